@@ -1,0 +1,71 @@
+// Package bell wakes a waiting process without polling and without knowing its
+// PID. A ring carries no information and may find nobody listening: write the
+// record first, then ring; listen first, then read the record.
+package bell
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// Bell is a named pipe with one listener.
+type Bell struct {
+	// Rung receives after one or more rings.
+	Rung <-chan struct{}
+	pipe *os.File
+}
+
+// Listen hangs a bell at path, taking over one that a dead listener left.
+func Listen(path string) (*Bell, error) {
+	if err := unix.Mkfifo(path, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, &fs.PathError{Op: "mkfifo", Path: path, Err: err}
+	}
+	// Holding the write end too keeps reads from seeing EOF between ringers.
+	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	rung := make(chan struct{}, 1)
+	go func() {
+		for rings := make([]byte, 64); ; {
+			if _, err := pipe.Read(rings); err != nil {
+				return
+			}
+			select {
+			case rung <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return &Bell{Rung: rung, pipe: pipe}, nil
+}
+
+// Close takes the bell down.
+func (b *Bell) Close() {
+	_ = os.Remove(b.pipe.Name())
+	_ = b.pipe.Close()
+}
+
+// Ring wakes the listener at path, if there is one. It never blocks.
+func Ring(path string) {
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	_, _ = unix.Write(fd, []byte{0})
+	_ = unix.Close(fd)
+}
+
+// RingAll rings every bell in dir.
+func RingAll(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeNamedPipe {
+			Ring(filepath.Join(dir, entry.Name()))
+		}
+	}
+}

@@ -1,0 +1,37 @@
+// Package config reads drover.toml.
+package config
+
+// FileName is the settings file at the root of a workspace.
+const FileName = "drover.toml"
+
+// Config is the content of drover.toml.
+type Config struct {
+	DefaultMethod  string `toml:"default_method"`
+	DefaultProfile string `toml:"default_profile"`
+	// OnFinish is called with the JSON summary when a batch ends, needs attention or goes on hold.
+	OnFinish []string           `toml:"on_finish"`
+	Profiles map[string]Profile `toml:"profiles"`
+	Methods  map[string]Method  `toml:"methods"`
+	Agents   map[string]Agent   `toml:"agents"`
+}
+
+// Method holds a method's own settings.
+type Method struct {
+	// Include are more paths that are part of the method.
+	Include []string `toml:"include" json:"include,omitempty"`
+	// Context paths are readable and pinned, but a change makes no result stale.
+	Context []string `toml:"context" json:"context,omitempty"`
+	// Results replaces results/<method>.
+	Results string   `toml:"results" json:"results,omitempty"`
+	Install []string `toml:"install" json:"install,omitempty"`
+}
+
+// Agent is a named party to sessions and delegation.
+type Agent struct {
+	// Instructions is a file in the workspace.
+	Instructions string   `toml:"instructions" json:"instructions,omitempty"`
+	Profile      string   `toml:"profile" json:"profile,omitempty"`
+	Delegates    []string `toml:"delegates" json:"delegates,omitempty"`
+	// MaxChildren bounds the children that one session runs at a time; 0 means the default.
+	MaxChildren int `toml:"max_children" json:"max_children,omitempty"`
+}

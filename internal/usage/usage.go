@@ -1,0 +1,85 @@
+// Package usage counts what workers consume.
+package usage
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Usage is what one launch, or a sum of launches, consumed. The zero value
+// means that nothing was spent, which is not the same as not knowing.
+type Usage struct {
+	InputTokens      int64 `json:"input_tokens,omitempty"` // without the cached ones
+	OutputTokens     int64 `json:"output_tokens,omitempty"`
+	CacheReadTokens  int64 `json:"cache_read_tokens,omitempty"`
+	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty"`
+	// KnownUSD is the part of the cost that was reported.
+	KnownUSD      float64 `json:"known_usd,omitempty"`
+	CostUnknown   bool    `json:"cost_unknown,omitempty"`
+	TokensUnknown bool    `json:"tokens_unknown,omitempty"`
+	// Notional dollars are list prices for work that a subscription covered.
+	Notional bool `json:"notional,omitempty"`
+	// Models are those that really answered, sorted.
+	Models []string `json:"models,omitempty"`
+}
+
+// Unknown is the usage of a worker that reported none.
+func Unknown() Usage { return Usage{CostUnknown: true, TokensUnknown: true} }
+
+// Add returns the sum. A sum with an unknown part is unknown.
+func (u Usage) Add(other Usage) Usage {
+	u.InputTokens += other.InputTokens
+	u.OutputTokens += other.OutputTokens
+	u.CacheReadTokens += other.CacheReadTokens
+	u.CacheWriteTokens += other.CacheWriteTokens
+	u.KnownUSD += other.KnownUSD
+	u.CostUnknown = u.CostUnknown || other.CostUnknown
+	u.TokensUnknown = u.TokensUnknown || other.TokensUnknown
+	u.Notional = u.Notional || other.Notional
+	u.Models = slices.Compact(slices.Sorted(slices.Values(slices.Concat(u.Models, other.Models))))
+	return u
+}
+
+// KnownTokens counts the reported tokens of every kind.
+func (u Usage) KnownTokens() int64 {
+	return u.InputTokens + u.OutputTokens + u.CacheReadTokens + u.CacheWriteTokens
+}
+
+// Cost is the cost in dollars, or nil if any part of it is unknown.
+func (u Usage) Cost() *float64 {
+	if u.CostUnknown {
+		return nil
+	}
+	return &u.KnownUSD
+}
+
+// Tokens is the number of tokens, or nil if any part of it is unknown.
+func (u Usage) Tokens() *int64 {
+	if u.TokensUnknown {
+		return nil
+	}
+	return new(u.KnownTokens())
+}
+
+// Dollars words the cost for people.
+func (u Usage) Dollars() string {
+	text := Dollars(u.KnownUSD)
+	switch {
+	case u.CostUnknown && u.KnownUSD == 0:
+		return "unknown"
+	case u.CostUnknown:
+		text = "at least " + text
+	}
+	if u.Notional {
+		text += " (notional)"
+	}
+	return text
+}
+
+// Dollars words an amount, never rounding a real cost down to nothing.
+func Dollars(amount float64) string {
+	if amount > 0 && amount < 0.01 {
+		return fmt.Sprintf("$%.4f", max(amount, 0.0001))
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}
