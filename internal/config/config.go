@@ -1,8 +1,16 @@
 // Package config reads drover.toml.
 package config
 
-// FileName is the settings file at the root of a workspace.
-const FileName = "drover.toml"
+const (
+	// FileName is the settings file at the root of a workspace.
+	FileName = "drover.toml"
+	// MethodsFolder has a folder for each method.
+	MethodsFolder = "methods"
+	// DefaultResults has a folder for each method that does not set its own.
+	DefaultResults = "results"
+	// DefaultMaxChildren is how many children a session runs at a time, unless its agent says otherwise.
+	DefaultMaxChildren = 8
+)
 
 // Config is the content of drover.toml.
 type Config struct {
@@ -34,4 +42,12 @@ type Agent struct {
 	Delegates    []string `toml:"delegates" json:"delegates,omitempty"`
 	// MaxChildren bounds the children that one session runs at a time; 0 means the default.
 	MaxChildren int `toml:"max_children" json:"max_children,omitempty"`
+}
+
+// ResultsOf is the folder that receives a method's results, relative to the workspace's root.
+func (c Config) ResultsOf(method string) string {
+	if folder := c.Methods[method].Results; folder != "" {
+		return folder
+	}
+	return DefaultResults + "/" + method
 }

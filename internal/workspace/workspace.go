@@ -1,0 +1,84 @@
+// Package workspace finds and makes the user's Git repository, which holds
+// methods and receives results.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/git"
+)
+
+var (
+	// ErrNotFound means that a folder is in no Git repository.
+	ErrNotFound = errors.New("not in a Git repository")
+	// ErrDetached means that no branch is checked out.
+	ErrDetached = errors.New("HEAD is detached, so results have no branch to go to: run `git switch BRANCH` or `git switch -c NEW`, or pass --no-integrate")
+	// ErrNoIdentity means that git does not know who is committing.
+	ErrNoIdentity = errors.New("git has no name and email to commit results with: set them with `git config user.name NAME` and `git config user.email ADDRESS`, or pass --no-integrate")
+)
+
+// Workspace is a checkout of a Git repository. Its paths are absolute and real.
+type Workspace struct {
+	Root   string
+	GitDir string
+	// CommonDir is shared by all linked worktrees of the repository.
+	CommonDir string
+}
+
+// Open finds the workspace that dir is in.
+func Open(ctx context.Context, dir string) (Workspace, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Workspace{}, err
+	}
+	if info, err := os.Stat(dir); err != nil {
+		return Workspace{}, fmt.Errorf("open the workspace: %w", err)
+	} else if !info.IsDir() {
+		return Workspace{}, fmt.Errorf("open the workspace: %s is not a folder", dir)
+	}
+	layout, err := git.Repo{Dir: dir}.Locate(ctx)
+	if failure, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failure.Stderr, "not a git repository") {
+		return Workspace{}, fmt.Errorf("%s is %w: make a workspace with `drover init`, or name one with -C DIR", dir, ErrNotFound)
+	}
+	if err != nil {
+		return Workspace{}, fmt.Errorf("open the workspace at %s: %w", dir, err)
+	}
+	return Workspace(layout), nil
+}
+
+// Git runs git at the workspace's root.
+func (w Workspace) Git() git.Repo { return git.Repo{Dir: w.Root} }
+
+// Branch is the short name of the branch that is checked out, or ErrDetached.
+func (w Workspace) Branch(ctx context.Context) (string, error) {
+	branch, err := w.Git().CurrentBranch(ctx)
+	if err == nil && branch == "" {
+		return "", ErrDetached
+	}
+	return branch, err
+}
+
+// CheckIdentity returns ErrNoIdentity if git would refuse to commit for want of a name or email.
+func (w Workspace) CheckIdentity(ctx context.Context) error {
+	err := w.Git().CheckIdentity(ctx)
+	if git.ExitCode(err) > 0 {
+		return ErrNoIdentity
+	}
+	return err
+}
+
+// Config reads the working copy of drover.toml. Without one, nothing is set.
+func (w Workspace) Config() (config.Config, error) {
+	data, err := os.ReadFile(filepath.Join(w.Root, config.FileName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return config.Config{}, err
+	}
+	return config.Parse(data)
+}
