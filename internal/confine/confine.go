@@ -1,0 +1,69 @@
+// Package confine keeps a process and its descendants to given paths, with Landlock.
+package confine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// Role is the hidden command of the drover binary that calls Main.
+const Role = "__confine"
+
+// Rules are the files and folders that a process may use, beyond the system's
+// programs and libraries. A path that does not exist grants nothing.
+type Rules struct {
+	Read, Write []string
+}
+
+// Wrap returns the command line on which drover runs argv under the rules.
+func (r Rules) Wrap(drover string, argv []string) []string {
+	wrapped := []string{drover, Role}
+	for _, path := range r.Read {
+		wrapped = append(wrapped, "--read", path)
+	}
+	for _, path := range r.Write {
+		wrapped = append(wrapped, "--write", path)
+	}
+	return append(append(wrapped, "--"), argv...)
+}
+
+// Main takes the arguments that follow Role, confines this process and replaces
+// it with the program. It returns only on failure.
+func Main(args []string) error {
+	rules := system()
+	for ; len(args) > 1 && (args[0] == "--read" || args[0] == "--write"); args = args[2:] {
+		if args[0] == "--read" {
+			rules.Read = append(rules.Read, args[1])
+		} else {
+			rules.Write = append(rules.Write, args[1])
+		}
+	}
+	if len(args) < 2 || args[0] != "--" {
+		return errors.New("usage: drover " + Role + " [--read PATH | --write PATH]... -- PROGRAM [ARG...]")
+	}
+	if err := restrict(rules); err != nil {
+		return fmt.Errorf("confine %s: %w", args[1], err)
+	}
+	return fmt.Errorf("start %s confined: %w", args[1], syscall.Exec(args[1], args[1:], os.Environ()))
+}
+
+// system is what any program needs to start, resolve a name and verify a
+// certificate. The rest of /etc and /dev stays out, since root may be the user.
+func system() Rules {
+	return Rules{
+		Read: []string{
+			"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store",
+			// Landlock itself keeps other processes' memory, files and environment private.
+			"/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup",
+			"/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/os-release",
+			"/etc/resolv.conf", "/etc/hosts", "/etc/host.conf", "/etc/nsswitch.conf", "/etc/gai.conf",
+			"/etc/passwd", "/etc/group", "/etc/gitconfig",
+			"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates",
+			"/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/pki/tls/openssl.cnf", "/etc/crypto-policies",
+			"/dev/random", "/dev/urandom",
+		},
+		Write: []string{"/dev/null", "/dev/zero", "/dev/full"},
+	}
+}

@@ -1,0 +1,61 @@
+package confine
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
+)
+
+// Available says why processes cannot be confined here, or returns nil.
+func Available() error {
+	_, err := version()
+	return err
+}
+
+func version() (int, error) {
+	abi, err := kernel.LandlockGetABIVersion()
+	if err != nil {
+		return 0, fmt.Errorf("this kernel does not offer Landlock, which takes Linux 5.13 with it enabled: %w", err)
+	}
+	return abi, nil
+}
+
+func restrict(rules Rules) error {
+	abi, err := version()
+	if err != nil {
+		return err
+	}
+	var granted []landlock.Rule
+	for _, path := range rules.Read {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			granted = append(granted, landlock.RODirs(path))
+		} else if err == nil {
+			granted = append(granted, landlock.ROFiles(path))
+		}
+	}
+	for _, path := range rules.Write {
+		switch info, err := os.Stat(path); {
+		case err != nil:
+		case !info.IsDir():
+			granted = append(granted, landlock.RWFiles(path))
+		case abi < 2:
+			// Asked to allow moves between folders on such a kernel, best effort would confine nothing.
+			granted = append(granted, landlock.RWDirs(path))
+		default:
+			granted = append(granted, landlock.RWDirs(path).WithRefer())
+		}
+	}
+	// A script's "> /dev/stderr" opens its log again by name.
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := stream.Stat(); err == nil && info.Mode().IsRegular() {
+			granted = append(granted, landlock.RWFiles(stream.Name()))
+		}
+	}
+	if err := landlock.V5.BestEffort().RestrictPaths(granted...); err != nil {
+		return err
+	}
+	// Where the kernel can, the worker also loses the power to signal its keeper.
+	return landlock.V6.BestEffort().RestrictScoped()
+}

@@ -1,0 +1,166 @@
+package harness
+
+import (
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// minSecret is the length below which masking a value would mangle ordinary text.
+const minSecret = 8
+
+// environment maps variables to their values.
+type environment map[string]string
+
+func environmentOf(entries []string) environment {
+	env := make(environment, len(entries))
+	env.set(entries...)
+	return env
+}
+
+func ownEnvironment() environment { return environmentOf(os.Environ()) }
+
+// set takes entries of the form NAME=value.
+func (e environment) set(entries ...string) {
+	for _, entry := range entries {
+		if name, value, ok := strings.Cut(entry, "="); ok {
+			e[name] = value
+		}
+	}
+}
+
+func (e environment) setDefault(name, value string) {
+	if e[name] == "" {
+		e[name] = value
+	}
+}
+
+func (e environment) list() []string {
+	entries := make([]string, 0, len(e))
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		entries = append(entries, name+"="+e[name])
+	}
+	return entries
+}
+
+// expand resolves a leading "~/".
+func (e environment) expand(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(e["HOME"], rest)
+	}
+	return path
+}
+
+// forProgram is all of the environment but its secrets.
+func (e environment) forProgram(request Request) environment {
+	return e.forWorker(request, func(name, value string) bool {
+		return !secretName(name) && urlPassword(value) == "" && !lendsGitLogin(name)
+	})
+}
+
+// forAgent is the basics, and the variables whose names match the CLI's own patterns.
+func (e environment) forAgent(request Request, own ...string) environment {
+	return e.forWorker(request, func(name, _ string) bool {
+		return matches(name, own...) || matches(name,
+			"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE", "LC_*",
+			"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "DO_NOT_TRACK",
+			"DROVER_STATE", "DROVER_CRASH_*") ||
+			matches(strings.ToUpper(name), "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+	})
+}
+
+func (e environment) forWorker(request Request, keep func(name, value string) bool) environment {
+	env := make(environment, len(e))
+	for name, value := range e {
+		if !describesLaunch(name) && (keep(name, value) || slices.Contains(request.Profile.Env, name)) {
+			env[name] = value
+		}
+	}
+	env.set(request.Vars...)
+	env.setDefault("PATH", "/usr/local/bin:/usr/bin:/bin")
+	if request.Places.Drover != "" {
+		env["PATH"] = filepath.Dir(request.Places.Drover) + string(filepath.ListSeparator) + env["PATH"]
+	}
+	env["PWD"] = request.Places.Output
+	return env
+}
+
+// secrets are the values to mask in whatever a worker with this environment leaves behind.
+func (e environment) secrets() []string {
+	var found []string
+	for name, value := range e {
+		if secretName(name) && !isFile(value) {
+			found = append(found, value)
+		}
+		found = append(found, urlPassword(value))
+	}
+	return maskable(found)
+}
+
+// isFile tells a variable that points to a credential from one that holds it.
+func isFile(value string) bool {
+	if !filepath.IsAbs(value) {
+		return false
+	}
+	_, err := os.Stat(value)
+	return err == nil
+}
+
+func maskable(secrets []string) []string {
+	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < minSecret })
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
+}
+
+// matches reports whether name is one of the patterns; a final "*" stands for any ending.
+func matches(name string, patterns ...string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		prefix, open := strings.CutSuffix(pattern, "*")
+		return name == pattern || open && strings.HasPrefix(name, prefix)
+	})
+}
+
+// describesLaunch is true of the variables that belong to one launch. When a
+// worker starts drover, its own must not pass for those of the inner launches.
+func describesLaunch(name string) bool {
+	rest, ours := strings.CutPrefix(name, "DROVER_")
+	return ours && matches(rest, "OUTPUT", "INPUT", "SOURCE", "WORKTREE", "TARGET", "ROLE", "ATTEMPT", "AGENT",
+		"SESSION", "TURN", "DESK", "LAUNCH", "RESET_FILE", "USAGE_FILE", "INSTRUCTIONS")
+}
+
+// secretName goes by whole words, so that MAX_TOKENS and KEYBOARD are no secrets.
+func secretName(name string) bool {
+	for word := range strings.SplitSeq(strings.ToUpper(name), "_") {
+		if matches(word, "KEY", "KEYS", "PASS", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "HEADERS", "JWT", "WEBHOOK") {
+			return true
+		}
+		for _, ending := range []string{"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE",
+			"CREDENTIAL", "CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY"} {
+			if strings.HasSuffix(word, ending) {
+				return true
+			}
+		}
+	}
+	return name == "MYSQL_PWD"
+}
+
+func lendsGitLogin(name string) bool {
+	return matches(name, "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_*", "GIT_CONFIG_VALUE_*", "GIT_CONFIG_PARAMETERS",
+		"GIT_ASKPASS", "SSH_ASKPASS", "SSH_AUTH_SOCK")
+}
+
+// urlPassword returns the password of a value that is a URL with one.
+func urlPassword(value string) string {
+	if !strings.Contains(value, "@") {
+		return ""
+	}
+	parsed, err := url.Parse(value)
+	if err != nil {
+		return ""
+	}
+	password, _ := parsed.User.Password()
+	return password
+}

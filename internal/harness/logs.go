@@ -1,0 +1,61 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+const (
+	// MaxReply bounds a command's reply, and one event of an agent's log.
+	MaxReply = 64 << 20
+	// maxMessage bounds what a report quotes of a worker's error.
+	maxMessage = 2000
+)
+
+// head returns up to limit bytes from the start of a file, and whether there
+// are more. A file that was never made is empty.
+func head(path string, limit int64) (text string, more bool, err error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", false, nil
+	} else if err != nil {
+		return "", false, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", false, err
+	}
+	var content strings.Builder
+	content.Grow(int(min(info.Size(), limit)))
+	_, err = io.Copy(&content, io.LimitReader(file, limit))
+	return content.String(), info.Size() > limit, err
+}
+
+// lastWords returns the end of a worker's stderr, if it can be read.
+func lastWords(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_, _ = file.Seek(-maxMessage, io.SeekEnd) // a shorter file is read from its start
+	text, _ := io.ReadAll(io.LimitReader(file, maxMessage))
+	return strings.TrimSpace(strings.ToValidUTF8(string(text), ""))
+}
+
+// howItEnded words the end of a worker that gave no account of its own.
+func howItEnded(ended Ended) string {
+	message := fmt.Sprintf("exit code %d", ended.ExitCode)
+	if ended.ExitCode < 0 {
+		message = "the worker did not exit by itself"
+	}
+	if words := lastWords(ended.Stderr); words != "" {
+		message += ": " + words
+	}
+	return message
+}

@@ -1,0 +1,87 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Program builds the process for a program of the method. It is found, and gets
+// its environment, as a command worker does, and it is never confined.
+func Program(argv []string, request Request) (Invocation, error) {
+	env := environmentOf(request.Environ).forProgram(request)
+	argv, err := resolveFor(argv, request, env)
+	if err != nil {
+		return Invocation{}, err
+	}
+	return Invocation{Argv: argv, Env: env.list(), Stdin: []byte(request.Prompt), Secrets: env.secrets()}, nil
+}
+
+// Resolve makes argv independent of the cwd and checks that its program can
+// run. A relative program with a slash is in the worktree, and so is a later
+// argument that starts with "./" and exists there. A bare name is looked up in
+// path, which has the form of $PATH.
+func Resolve(argv []string, worktree, path string) ([]string, error) {
+	if len(argv) == 0 || argv[0] == "" {
+		return nil, errors.New("the command is empty; name a program")
+	}
+	argv = slices.Clone(argv)
+	for i, arg := range argv[1:] {
+		if strings.HasPrefix(arg, "./") {
+			if _, err := os.Lstat(filepath.Join(worktree, arg)); err == nil {
+				argv[i+1] = filepath.Join(worktree, arg)
+			}
+		}
+	}
+	if !inWorktree(argv[0]) {
+		program, err := lookPath(argv[0], path)
+		argv[0] = program
+		return argv, err
+	}
+	program := filepath.Join(worktree, argv[0])
+	switch _, err := exec.LookPath(program); {
+	case errors.Is(err, os.ErrNotExist):
+		return nil, fmt.Errorf("%s is not in the worktree; commit it, and list its folder in the method's include", argv[0])
+	case err != nil:
+		return nil, fmt.Errorf("%s is not an executable file; chmod +x it and commit that", argv[0])
+	}
+	argv[0] = program
+	return argv, nil
+}
+
+// pinnedName is how workers and methods call the pinned binary.
+const pinnedName = "drover"
+
+func resolveFor(argv []string, request Request, env environment) ([]string, error) {
+	if len(argv) > 0 && argv[0] == pinnedName && request.Places.Drover != "" {
+		argv = slices.Concat([]string{request.Places.Drover}, argv[1:])
+	}
+	return Resolve(argv, request.Places.Worktree, env["PATH"])
+}
+
+func inWorktree(program string) bool {
+	return strings.Contains(program, "/") && !filepath.IsAbs(program)
+}
+
+// lookPath finds a bare or absolute program. Relative entries of path are
+// skipped: they would lead into a folder that workers write.
+func lookPath(program, path string) (string, error) {
+	if filepath.IsAbs(program) {
+		if _, err := exec.LookPath(program); err != nil {
+			return "", fmt.Errorf("cannot run %s: %w", program, errors.Unwrap(err))
+		}
+		return program, nil
+	}
+	for _, dir := range filepath.SplitList(path) {
+		if filepath.IsAbs(dir) {
+			if found, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+				return found, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("%s is not on PATH; install it, or give its path", program)
+}

@@ -1,0 +1,115 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/confine"
+)
+
+// reach is what a confined worker's task may touch.
+func reach(request Request) confine.Rules {
+	places, env := request.Places, environmentOf(request.Environ)
+	paths := func(own, granted []string) []string {
+		for _, path := range granted {
+			own = append(own, env.expand(path))
+		}
+		return slices.DeleteFunc(own, func(path string) bool { return path == "" })
+	}
+	return confine.Rules{
+		Read:  paths(append([]string{places.Source, places.Worktree, places.Input}, places.Readable...), request.Profile.Read),
+		Write: paths([]string{places.Output}, request.Profile.Write),
+	}
+}
+
+// underLandlock returns the command line that runs argv within the task's
+// reach, and within own, which is what the program needs for itself.
+func underLandlock(argv []string, request Request, env environment, own confine.Rules) []string {
+	rules := reach(request)
+	rules.Read = slices.Concat(rules.Read, own.Read, installation(argv[0], env), []string{request.Places.Drover})
+	rules.Write = append(rules.Write, own.Write...)
+	if request.Places.Desk != "" {
+		rules.Write = append(rules.Write, request.Places.Desk)
+	}
+	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"} {
+		if env[name] != "" {
+			rules.Read = append(rules.Read, env[name])
+		}
+	}
+	return rules.Wrap(request.Places.Drover, argv)
+}
+
+func checkLandlock(profile config.Profile) error {
+	if err := confine.Available(); err != nil && profile.Confined() {
+		return fmt.Errorf("cannot confine the %s harness: %w; set confine = false in the profile to run it with all your rights",
+			profile.Harness, err)
+	}
+	return nil
+}
+
+// installation lists what a program reads in order to run: its file, the
+// packages installed with it, and the same for its interpreter.
+func installation(program string, env environment) []string {
+	paths := ownFiles(program)
+	if interpreter, err := lookPath(interpreterOf(program), env["PATH"]); err == nil {
+		paths = append(paths, ownFiles(interpreter)...)
+	}
+	return paths
+}
+
+func ownFiles(program string) []string {
+	file, err := filepath.EvalSymlinks(program)
+	if err != nil {
+		return nil
+	}
+	if prefix, _, found := strings.Cut(file, "/node_modules/"); found {
+		return []string{filepath.Join(prefix, "node_modules")}
+	}
+	if dir := filepath.Dir(file); filepath.Base(dir) == "bin" {
+		return []string{file, filepath.Join(filepath.Dir(dir), "lib")}
+	}
+	return []string{file}
+}
+
+// interpreterOf returns the program that a script's first line names, or "".
+func interpreterOf(script string) string {
+	file, err := os.Open(script)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head := make([]byte, 256)
+	n, _ := file.Read(head)
+	line, _, _ := strings.Cut(string(head[:n]), "\n")
+	if line, ok := strings.CutPrefix(line, "#!"); ok {
+		for word := range strings.FieldsSeq(line) {
+			if filepath.Base(word) != "env" && word[0] != '-' {
+				return word
+			}
+		}
+	}
+	return ""
+}
+
+// workerDir is the part of a launch's folder that its worker may use. The rest
+// holds drover's records.
+func workerDir(places Places) string { return filepath.Join(places.Launch, "worker") }
+
+// handOver writes a file for the worker to read, and returns its path.
+func handOver(places Places, name, text string) (string, error) {
+	if err := os.MkdirAll(workerDir(places), 0o700); err != nil {
+		return "", err
+	}
+	path := filepath.Join(workerDir(places), name)
+	return path, os.WriteFile(path, []byte(text), 0o600)
+}
+
+// privateTemp gives the worker a temp folder of the session's own.
+func privateTemp(places Places, env environment) error {
+	env["TMPDIR"] = filepath.Join(places.State, "tmp")
+	return os.MkdirAll(env["TMPDIR"], 0o700)
+}
