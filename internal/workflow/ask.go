@@ -1,0 +1,116 @@
+package workflow
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"go.starlark.net/starlark"
+)
+
+const (
+	maxAttempts = 100
+	maxRole     = 100
+)
+
+func (s *scope) ask(unpack arguments) (starlark.Value, error) {
+	var (
+		request                 = Ask{Attempts: 1}
+		outputs, inputs, schema starlark.Value
+		check                   starlark.Callable
+	)
+	err := unpack("role", &request.Role, "prompt", &request.Prompt, "outputs", &outputs, "inputs??", &inputs,
+		"check??", &check, "schema??", &schema, "attempts??", &request.Attempts, "agent??", &request.Agent)
+	if err != nil {
+		return nil, err
+	}
+	if request.Outputs, err = toStrings(outputs); err != nil {
+		return nil, fmt.Errorf("outputs: %w", err)
+	}
+	if request.Inputs, err = toFiles(inputs, PreviousFolder); err != nil {
+		return nil, fmt.Errorf("inputs: %w", err)
+	}
+	if err := request.validate(); err != nil {
+		return nil, err
+	}
+	// Found now, this mistake costs nothing; found by calling, it costs an answer.
+	if fn, ok := check.(*starlark.Function); ok && !accepts(fn, 1) {
+		return nil, errors.New("check must take one argument, the files")
+	}
+	schemas, err := s.program.schemas(schema, request.Outputs)
+	if err != nil {
+		return nil, fmt.Errorf("schema: %w", err)
+	}
+	if len(schemas) > 0 {
+		request.Schemas = map[string]json.RawMessage{}
+		for name, schema := range schemas {
+			request.Schemas[name] = schema.text
+		}
+	}
+	var answer Files
+	err = s.step(func(place Place) (err error) {
+		request.Check = checker{s.evaluation, place, request.Outputs, schemas, check}.check
+		answer, err = s.host.Ask(s.ctx, place, request)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return toDict(answer), nil
+}
+
+func (a Ask) validate() error {
+	switch {
+	case a.Role == "" || len(a.Role) > maxRole || strings.ContainsFunc(a.Role, unicode.IsControl):
+		return fmt.Errorf("the role must be a name of 1 to %d bytes on one line; the prompt is the second argument", maxRole)
+	case strings.TrimSpace(a.Prompt) == "":
+		return errors.New("the prompt is empty")
+	case a.Attempts < 1 || a.Attempts > maxAttempts:
+		return fmt.Errorf("attempts must be from 1 to %d, not %d", maxAttempts, a.Attempts)
+	case len(a.Outputs) == 0:
+		return errors.New("outputs must name at least one file")
+	}
+	if err := checkNames(a.Outputs, ""); err != nil {
+		return fmt.Errorf("outputs: %w", err)
+	}
+	return nil
+}
+
+// checker judges the answers to one ask.
+type checker struct {
+	*evaluation
+	place   Place
+	outputs []string
+	schemas map[string]*schema
+	method  starlark.Callable
+}
+
+func (c checker) check(ctx context.Context, turn int, files Files) ([]string, error) {
+	var problems []string
+	for _, name := range c.outputs {
+		text, written := files[name]
+		if !written {
+			problems = append(problems, name+" was not written")
+		} else if schema := c.schemas[name]; schema != nil {
+			if problem := schema.problem(text); problem != "" {
+				problems = append(problems, name+" "+problem)
+			}
+		}
+	}
+	// The method's check may rely on every file being there and matching its schema.
+	if len(problems) > 0 || c.method == nil {
+		return problems, nil
+	}
+	value, err := c.call(ctx, c.place.child("check-"+strconv.Itoa(turn)), c.method, toDict(files))
+	if err != nil {
+		return nil, err
+	}
+	if problems, err = toRemarks(value); err != nil {
+		return nil, errorAt(c.position(c.method), "a check returns its problems: %v", err)
+	}
+	return problems, nil
+}

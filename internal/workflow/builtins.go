@@ -1,0 +1,95 @@
+package workflow
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.starlark.net/lib/json"
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+)
+
+// arguments unpacks a builtin's arguments, as starlark.UnpackArgs does.
+type arguments func(pairs ...any) error
+
+func builtins() starlark.StringDict {
+	return starlark.StringDict{
+		"ask":      builtin("ask", (*scope).ask),
+		"parallel": builtin("parallel", (*scope).parallel),
+		"run":      builtin("run", (*scope).run),
+		"read":     builtin("read", (*scope).read),
+		"stop":     builtin("stop", (*scope).stop),
+		"json":     json.Module,
+	}
+}
+
+// builtin gives fn its caller's scope, and puts its name before its errors.
+func builtin(name string, fn func(*scope, arguments) (starlark.Value, error)) *starlark.Builtin {
+	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+		value, err := fn(thread.Local(scopeKey).(*scope), func(pairs ...any) error {
+			return starlark.UnpackArgs(name, args, kwargs, pairs...)
+		})
+		if err != nil && !strings.HasPrefix(err.Error(), name+": ") {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+		return value, err
+	})
+}
+
+func (s *scope) run(unpack arguments) (starlark.Value, error) {
+	var argv, inputs starlark.Value
+	err := unpack("argv", &argv, "inputs??", &inputs)
+	if err != nil {
+		return nil, err
+	}
+	var request Run
+	if request.Argv, err = toStrings(argv); err != nil {
+		return nil, fmt.Errorf("argv: %w", err)
+	}
+	if len(request.Argv) == 0 || request.Argv[0] == "" {
+		return nil, errors.New("argv must begin with a program")
+	}
+	if strings.ContainsRune(strings.Join(request.Argv, ""), 0) {
+		return nil, errors.New("argv cannot hold a NUL byte; pass such text in inputs")
+	}
+	if request.Inputs, err = toFiles(inputs, ""); err != nil {
+		return nil, fmt.Errorf("inputs: %w", err)
+	}
+	var result RunResult
+	err = s.step(func(place Place) (err error) {
+		result, err = s.host.Run(s.ctx, place, request)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return starlarkstruct.FromStringDict(starlark.String("run"), starlark.StringDict{
+		"code":   starlark.MakeInt(result.Code),
+		"stdout": starlark.String(result.Stdout),
+		"stderr": starlark.String(result.Stderr),
+	}), nil
+}
+
+func (s *scope) read(unpack arguments) (starlark.Value, error) {
+	var file string
+	if err := unpack("path", &file); err != nil {
+		return nil, err
+	}
+	text, err := s.program.read(file)
+	return starlark.String(text), err
+}
+
+func (s *scope) stop(unpack arguments) (starlark.Value, error) {
+	var reason string
+	if err := unpack("reason", &reason); err != nil {
+		return nil, err
+	}
+	if s.host == nil {
+		return nil, errTopLevel
+	}
+	if strings.TrimSpace(reason) == "" {
+		reason = "the workflow stopped without giving a reason"
+	}
+	return nil, finalError{&Stop{Reason: reason}}
+}

@@ -1,0 +1,92 @@
+package workflow
+
+import (
+	"errors"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+)
+
+// agentPosition is the index of agent among ask's parameters.
+const agentPosition = 7
+
+// facts are what a method could do. They err towards yes.
+type facts struct{ asks, agents bool }
+
+// inspect learns what it can from a resolved file without running it, so that
+// a mistake is found at intake and not after earlier steps were paid for.
+func (p *Program) inspect(file *syntax.File) error {
+	var problems []error
+	called := map[syntax.Node]bool{}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.CallExpr:
+			if isAsk(node.Fn) {
+				called[node.Fn] = true
+				problems = append(problems, p.inspectAsk(node))
+			}
+		case *syntax.Ident:
+			if isAsk(node) {
+				p.facts.asks = true
+				// Under another name, its arguments cannot be seen.
+				p.facts.agents = p.facts.agents || !called[node]
+			}
+		case *syntax.Comprehension:
+			p.warnOfSharedVariable(node)
+		}
+		return true
+	})
+	return errors.Join(problems...)
+}
+
+func isAsk(expr syntax.Expr) bool {
+	id, ok := expr.(*syntax.Ident)
+	if !ok || id.Name != "ask" {
+		return false
+	}
+	binding, ok := id.Binding.(*resolve.Binding)
+	return ok && binding.Scope == resolve.Predeclared
+}
+
+func (p *Program) inspectAsk(call *syntax.CallExpr) error {
+	for i, arg := range call.Args {
+		if spread, ok := arg.(*syntax.UnaryExpr); ok && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
+			p.facts.agents = true
+		}
+		keyword, ok := arg.(*syntax.BinaryExpr)
+		if !ok || keyword.Op != syntax.EQ {
+			p.facts.agents = p.facts.agents || i >= agentPosition
+			continue
+		}
+		switch keyword.X.(*syntax.Ident).Name {
+		case "agent":
+			p.facts.agents = true
+		case "schema":
+			if literal, ok := keyword.Y.(*syntax.Literal); ok && literal.Token == syntax.STRING {
+				if _, err := p.schema(starlark.String(literal.Value.(string))); err != nil {
+					return errorAt(literal.TokenPos, "ask: schema: %v", err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// warnOfSharedVariable notices [lambda: f(x) for x in xs], whose functions all see the last x.
+func (p *Program) warnOfSharedVariable(list *syntax.Comprehension) {
+	lambda, ok := list.Body.(*syntax.LambdaExpr)
+	if !ok {
+		return
+	}
+	for _, free := range lambda.Function.(*resolve.Function).FreeVars {
+		// The comprehension's variables are the only ones bound after its body.
+		at, after, end := free.First.NamePos, syntax.End(lambda), list.Rbrack
+		if !before(at, after) && before(at, end) {
+			p.notes = append(p.notes, errorAt(lambda.Lambda,
+				"warning: every one of these functions sees the last %s; write `lambda %[1]s = %[1]s:`", free.First.Name).Error())
+		}
+	}
+}
+
+func before(a, b syntax.Position) bool { return a.Line < b.Line || a.Line == b.Line && a.Col < b.Col }

@@ -1,0 +1,157 @@
+package workflow
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	starlarkjson "go.starlark.net/lib/json"
+	"go.starlark.net/starlark"
+)
+
+// maxProblem bounds a violation's text, which quotes the offending value whole.
+const maxProblem = 1000
+
+type schema struct {
+	text     json.RawMessage
+	resolved *jsonschema.Resolved
+}
+
+// schemas interprets ask's schema argument, and returns the schemas by output name.
+func (p *Program) schemas(value starlark.Value, outputs []string) (map[string]*schema, error) {
+	if value == nil {
+		return nil, nil
+	}
+	all := map[string]*schema{}
+	if dict, ok := value.(*starlark.Dict); ok && namesFiles(dict, outputs) {
+		for key, each := range dict.Entries() {
+			name, _ := starlark.AsString(key)
+			if !slices.Contains(outputs, name) {
+				return nil, fmt.Errorf("%s is not among the outputs", key)
+			}
+			var err error
+			if all[name], err = p.schema(each); err != nil {
+				return nil, fmt.Errorf("for %s: %w", name, err)
+			}
+		}
+		return all, nil
+	}
+	one, err := p.schema(value)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range outputs {
+		if strings.HasSuffix(name, ".json") {
+			all[name] = one
+		}
+	}
+	if len(all) == 0 {
+		return nil, errors.New("no output ends in .json, so it would check nothing")
+	}
+	return all, nil
+}
+
+// namesFiles tells a dict of schemas by output name from a schema.
+func namesFiles(dict *starlark.Dict, outputs []string) bool {
+	return slices.ContainsFunc(dict.Keys(), func(key starlark.Value) bool {
+		name, _ := starlark.AsString(key)
+		return strings.HasSuffix(name, ".json") || slices.Contains(outputs, name)
+	})
+}
+
+// schema compiles a dict, JSON text or the path of a method file.
+func (p *Program) schema(value starlark.Value) (*schema, error) {
+	switch value := value.(type) {
+	case *starlark.Dict:
+		encoded, err := starlark.Call(new(starlark.Thread), starlarkjson.Module.Members["encode"], starlark.Tuple{value}, nil)
+		if err != nil {
+			return nil, errors.New(err.Error()) // Without the throwaway thread's empty backtrace.
+		}
+		return compileSchema(string(encoded.(starlark.String)))
+	case starlark.String:
+		if strings.HasPrefix(strings.TrimSpace(string(value)), "{") {
+			return compileSchema(string(value))
+		}
+		text, err := p.read(string(value))
+		if err != nil {
+			return nil, err
+		}
+		return compileSchema(text)
+	}
+	return nil, fmt.Errorf("got %s, want a dict, JSON text or the path of a file", value.Type())
+}
+
+func compileSchema(text string) (*schema, error) {
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, []byte(text)); err != nil {
+		return nil, fmt.Errorf("not valid JSON: %w", err)
+	}
+	var root jsonschema.Schema
+	if err := json.Unmarshal(compact.Bytes(), &root); err != nil {
+		return nil, fmt.Errorf("not a JSON Schema: %w", err)
+	}
+	// The validator knows each draft by one spelling only, and objects only once there is an answer.
+	switch {
+	case root.Schema == "":
+	case strings.Contains(root.Schema, "json-schema.org/draft-07/schema"):
+		root.Schema = "http://json-schema.org/draft-07/schema#"
+	case strings.Contains(root.Schema, "json-schema.org/draft/2020-12/schema"):
+		root.Schema = "https://json-schema.org/draft/2020-12/schema"
+	default:
+		return nil, fmt.Errorf("$schema %q is not supported; use draft 2020-12 or draft-07", root.Schema)
+	}
+	resolved, err := root.Resolve(nil)
+	if err == nil {
+		err = checkTypes(&root)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
+	}
+	return &schema{text: compact.Bytes(), resolved: resolved}, nil
+}
+
+// checkTypes refuses a misspelt type, which no answer could ever satisfy.
+func checkTypes(s *jsonschema.Schema) error {
+	if s == nil {
+		return nil
+	}
+	known := []string{"object", "array", "string", "number", "integer", "boolean", "null"}
+	for _, name := range append([]string{s.Type}, s.Types...) {
+		if name != "" && !slices.Contains(known, name) {
+			return fmt.Errorf("the type %q is not one of %s", name, strings.Join(known, ", "))
+		}
+	}
+	children := slices.Concat([]*jsonschema.Schema{s.Items, s.AdditionalProperties, s.Contains, s.If, s.Then, s.Else, s.Not},
+		s.PrefixItems, s.ItemsArray, s.AllOf, s.AnyOf, s.OneOf)
+	for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.PatternProperties, s.Defs, s.Definitions} {
+		children = slices.AppendSeq(children, maps.Values(named))
+	}
+	for _, child := range children {
+		if err := checkTypes(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// problem says what is wrong with text, to follow the file's name; or nothing.
+func (s *schema) problem(text string) string {
+	var instance any
+	if err := json.Unmarshal([]byte(text), &instance); err != nil {
+		return "is not valid JSON: " + err.Error()
+	}
+	err := s.resolved.Validate(instance)
+	if err == nil {
+		return ""
+	}
+	why := err.Error()
+	if len(why) > maxProblem {
+		why = strings.ToValidUTF8(why[:maxProblem/2]+" ... "+why[len(why)-maxProblem/2:], "")
+	}
+	return "does not match its schema: " + why
+}

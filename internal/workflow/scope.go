@@ -1,0 +1,140 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+)
+
+// The limits of one evaluation, shared by all its branches and checks.
+const (
+	maxSteps      = 5_000 // asks and runs
+	maxOperations = 30_000_000
+	maxCallDepth  = 1_000
+	maxNesting    = 16 // parallels and checks within one another
+	// maxStretch catches a loop whose operations grow ever dearer, as in s += "x".
+	maxStretch = 20 * time.Second
+
+	// Operations are paid for in advance, an instalment at a time, which keeps
+	// the shared counter off the hot path and gives every branch a price.
+	instalment = 256
+	// printCost keeps a runaway loop from filling the log.
+	printCost = 1_000
+)
+
+// evaluation is what the scopes of one Load, Analyse or Audit share.
+type evaluation struct {
+	program *Program
+	// host is nil while the top level runs.
+	host              Host
+	steps, operations atomic.Int64
+	// helpers holds a token for each goroutine that parallel has running.
+	helpers chan struct{}
+}
+
+func newEvaluation(p *Program, host Host) *evaluation {
+	return &evaluation{program: p, host: host, helpers: make(chan struct{}, maxHelpers)}
+}
+
+// A scope is one sequence of steps: an entry point, a branch or a check.
+type scope struct {
+	*evaluation
+	ctx     context.Context
+	thread  *starlark.Thread
+	place   Place
+	ordinal int
+	// resumed is when the scope last had to wait for a step.
+	resumed time.Time
+}
+
+const scopeKey = "scope"
+
+func (e *evaluation) newScope(ctx context.Context, place Place) *scope {
+	s := &scope{evaluation: e, ctx: ctx, place: place, resumed: time.Now()}
+	s.thread = &starlark.Thread{Print: s.print, OnMaxSteps: s.meter}
+	s.thread.SetLocal(scopeKey, s)
+	s.thread.SetMaxExecutionSteps(1)
+	return s
+}
+
+// call runs fn in a scope of its own, whose steps are placed under place.
+func (e *evaluation) call(ctx context.Context, place Place, fn starlark.Callable, args ...starlark.Value) (starlark.Value, error) {
+	s := e.newScope(ctx, place)
+	value, err := starlark.Call(s.thread, fn, args, nil)
+	if err == nil {
+		return value, nil
+	}
+	if _, final := errors.AsType[finalError](err); !final && ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return nil, explain(err, e.position(fn))
+}
+
+// position is where fn is defined, or the workflow's file for a builtin.
+func (e *evaluation) position(fn starlark.Callable) syntax.Position {
+	if defined, ok := fn.(*starlark.Function); ok {
+		return defined.Position()
+	}
+	return e.program.analyse.Position()
+}
+
+// meter runs before each instalment of operations, and cancels the thread at a limit.
+func (s *scope) meter(thread *starlark.Thread) {
+	thread.SetMaxExecutionSteps(thread.Steps + instalment)
+	switch {
+	case s.ctx.Err() != nil:
+		thread.Cancel(s.ctx.Err().Error())
+	case s.operations.Add(instalment) > maxOperations:
+		thread.Cancel(fmt.Sprintf("step limit: more than %d Starlark operations; end the loop, or move heavy work to a program and run() it", maxOperations))
+	case thread.CallStackDepth() > maxCallDepth:
+		thread.Cancel(fmt.Sprintf("depth limit: more than %d nested calls; end the recursion", maxCallDepth))
+	case time.Since(s.resumed) > maxStretch:
+		thread.Cancel(fmt.Sprintf("step limit: computing for more than %v; end the loop, or move heavy work to a program and run() it", maxStretch))
+	}
+}
+
+func (s *scope) print(_ *starlark.Thread, text string) {
+	s.operations.Add(printCost)
+	if s.host == nil {
+		s.program.notes = append(s.program.notes, text)
+		return
+	}
+	s.host.Print(text)
+}
+
+var errTopLevel = errors.New("not allowed at the top level of a file; call it from analyse")
+
+// next allots the scope's next place and waits for perform to act on it.
+func (s *scope) next(perform func(Place) error) error {
+	if s.host == nil {
+		return errTopLevel
+	}
+	if err := s.ctx.Err(); err != nil {
+		return finalError{err}
+	}
+	// Each parallel and each check adds two elements to a place.
+	if strings.Count(string(s.place), "/")/2 >= maxNesting {
+		return fmt.Errorf("depth limit: more than %d parallels and checks within one another; end the recursion", maxNesting)
+	}
+	s.ordinal++
+	err := perform(s.place.numbered(s.ordinal))
+	s.resumed = time.Now()
+	if err != nil {
+		return finalError{err}
+	}
+	return nil
+}
+
+// step is next for what the Host performs.
+func (s *scope) step(perform func(Place) error) error {
+	if s.steps.Add(1) > maxSteps {
+		return fmt.Errorf("step limit: more than %d asks and runs for one target; bound the loop", maxSteps)
+	}
+	return s.next(perform)
+}

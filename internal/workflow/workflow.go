@@ -1,0 +1,102 @@
+// Package workflow evaluates a method's Starlark.
+//
+// Evaluation is pure. Every effect is a step that is handed to a Host together
+// with its Place, and the same answers always lead to the same steps at the
+// same places. Recording and replay are the Host's business.
+package workflow
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+)
+
+// Files maps slash-separated relative names to text.
+type Files map[string]string
+
+// Place identifies a step by where it stands in the workflow, not by when it
+// ran. It is a relative path: "1" is the first step, "2/0/1" the first step in
+// branch 0 of the parallel that is step 2, and "1/check-2/1" the first step in
+// the check of turn 2 of ask 1. Analyse and Audit each count from "1".
+type Place string
+
+func (p Place) child(element string) Place {
+	if p == "" {
+		return Place(element)
+	}
+	return p + "/" + Place(element)
+}
+
+func (p Place) numbered(n int) Place { return p.child(strconv.Itoa(n)) }
+
+// PreviousFolder is where a correction finds the attempt before it, among its
+// inputs. An ask's own inputs cannot use the name.
+const PreviousFolder = "previous"
+
+// Ask has a worker write files. Its JSON is the recorded request.
+type Ask struct {
+	Role     string   `json:"role"`
+	Prompt   string   `json:"prompt"`
+	Outputs  []string `json:"outputs"`
+	Inputs   Files    `json:"inputs,omitempty"`
+	Attempts int      `json:"attempts"`
+	Agent    string   `json:"agent,omitempty"`
+	// Schemas are JSON Schemas by output name.
+	Schemas map[string]json.RawMessage `json:"schemas,omitempty"`
+	// Check is never nil. It reports missing outputs and schema violations and,
+	// if there are none, runs the method's own check, whose steps are placed
+	// under turn. Call it one turn at a time, before Host.Ask returns.
+	//
+	// Whether there are problems is repeatable. Their wording is not: of several
+	// violations of one schema, any may be named.
+	Check func(ctx context.Context, turn int, files Files) (problems []string, err error) `json:"-"`
+}
+
+// Run starts a program of the method. Its JSON is the recorded request.
+type Run struct {
+	Argv   []string `json:"argv"`
+	Inputs Files    `json:"inputs,omitempty"`
+}
+
+// RunResult is how a program ended. A non-zero code is not an error.
+type RunResult struct {
+	Code   int    `json:"code"`
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr"`
+}
+
+// Host performs a workflow's steps. Its methods are called concurrently under
+// parallel, and again from inside Ask.Check. Its errors end the evaluation and
+// come back as they are, joined in branch order if there are several.
+type Host interface {
+	Ask(ctx context.Context, place Place, ask Ask) (Files, error)
+	Run(ctx context.Context, place Place, run Run) (RunResult, error)
+	Print(text string)
+}
+
+// Target is what a workflow knows of the thing it analyses.
+type Target struct {
+	Identity, Name, Kind, Revision string
+	Started                        time.Time
+	Params                         map[string]string
+	// Gaps say what the frozen source lacks, such as submodules.
+	Gaps []string
+	// Previous is nil if the target has no result yet.
+	Previous *Previous
+}
+
+// Previous is a target's last result.
+type Previous struct {
+	Revision string `json:"revision"`
+	Files    Files  `json:"files"`
+}
+
+// Outcome is what analyse came to.
+type Outcome struct {
+	// Files is the publication, or nil if the run completed locally.
+	Files Files
+	// ReadParams and ReadPrevious say whether the workflow looked at
+	// target.params and target.previous, so that they may have shaped Files.
+	ReadParams, ReadPrevious bool
+}
