@@ -1,0 +1,110 @@
+package target
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+var errNotEntry = errors.New(`a target is a string, or an object such as {"source": "github.com/owner/repo"}`)
+
+func isJSON(first string) bool {
+	return strings.HasPrefix(first, "[") || strings.HasPrefix(first, "{")
+}
+
+// readJSON reads JSON Lines a line at a time, so that one broken line hides no
+// other, and anything else as a stream of arrays and objects.
+func (b *builder) readJSON(text string, first line) {
+	if first.text[0] != '{' || !strings.HasSuffix(first.text, "}") {
+		b.readJSONStream(text[first.offset:], first.number)
+		return
+	}
+	if b.tooMany(text) {
+		return
+	}
+	for l := range lines(text) {
+		if !l.ignored() {
+			b.addJSON(l.number, []byte(l.text))
+		}
+	}
+}
+
+// readJSONStream takes several arrays in a row, as paginated output has them.
+func (b *builder) readJSONStream(text string, number int) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	offset, inArray := 0, false
+	for b.count <= MaxTargets {
+		rest := strings.TrimLeft(text[decoder.InputOffset():], ", \t\n")
+		next := len(text) - len(rest)
+		number, offset = number+strings.Count(text[offset:next], "\n"), next
+		var err error
+		switch {
+		case rest == "" && !inArray:
+			return
+		case rest == "":
+			err = io.ErrUnexpectedEOF
+		case rest[0] == '[' && !inArray, rest[0] == ']':
+			_, err = decoder.Token()
+			inArray = !inArray
+		default:
+			var value json.RawMessage
+			if err = decoder.Decode(&value); err == nil {
+				b.addJSON(number, value)
+			}
+		}
+		if err != nil {
+			b.fail(number, fmt.Errorf("not valid JSON: %w", err))
+			return
+		}
+	}
+}
+
+func (b *builder) addJSON(number int, value []byte) {
+	if e, err := jsonEntry(value); err != nil {
+		b.fail(number, err)
+	} else {
+		b.add(number, e)
+	}
+}
+
+func jsonEntry(value []byte) (e entry, err error) {
+	if value[0] == '"' {
+		err = json.Unmarshal(value, &e.source)
+		return entry{source: trim(e.source)}, err
+	}
+	if value[0] != '{' {
+		return e, errNotEntry
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(value, &fields); err != nil {
+		return e, fmt.Errorf("not valid JSON: %w", err)
+	}
+	names := make([]string, 0, len(fields))
+	for field := range fields {
+		names = append(names, strings.ToLower(trim(field)))
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) < len(fields) {
+		return e, errors.New("two fields have names that differ only in case or spaces: rename one")
+	}
+	sourceField := sourceFieldOf(names)
+	for field, raw := range fields {
+		e.set(trim(field), jsonText(raw), sourceField)
+	}
+	return e, nil
+}
+
+// jsonText is a string's value, nothing for null, and the JSON of anything else.
+func jsonText(valid json.RawMessage) string {
+	var text string
+	if json.Unmarshal(valid, &text) == nil {
+		return text
+	}
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, valid)
+	return compact.String()
+}

@@ -1,0 +1,188 @@
+package target
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxTargets is the most targets that one list may hold.
+const MaxTargets = 1_000_000
+
+var (
+	errEncoding = errors.New("not UTF-8 text: save the list as UTF-8 (in a spreadsheet, as CSV UTF-8)")
+	errTooMany  = errors.New("more than 1,000,000 targets: split the list")
+)
+
+// List is the distinct targets of some input, in their order.
+type List struct {
+	Targets []Target
+	// Notes tell the user what was passed over, such as repeats.
+	Notes []string
+}
+
+// FromArgs reads targets given on a command line. The error names every bad one.
+func FromArgs(args []string, o Options) (List, error) {
+	b := newBuilder("argument", o)
+	for i, arg := range args {
+		b.add(i+1, entry{source: trim(arg)})
+	}
+	return b.finish()
+}
+
+// entry is one target as it was written.
+type entry struct {
+	source, kind, name, identity, revision string
+	params                                 map[string]string
+}
+
+// set stores a field under its name; sourceField names the one that holds the source.
+func (e *entry) set(field, value, sourceField string) {
+	switch strings.ToLower(field) {
+	case sourceField:
+		e.source = trim(value)
+	case "kind":
+		e.kind = value
+	case "name":
+		e.name = strings.Join(strings.Fields(value), " ")
+	case "identity":
+		e.identity = trim(value)
+	case "revision":
+		e.revision = trim(value)
+	default:
+		if e.params == nil {
+			e.params = map[string]string{}
+		}
+		e.params[field] = withoutLogin(value)
+	}
+}
+
+// withoutLogin keeps a second copy of a locator from carrying its credential into params.
+func withoutLogin(value string) string {
+	if !strings.Contains(value, "://") || !strings.ContainsAny(value, "@?") {
+		return value
+	}
+	if address, err := parseURL(value); err == nil && isWeb(address) {
+		if t, err := documentURL(address); err == nil && t.Credential != "" {
+			return t.Locator
+		}
+	}
+	return value
+}
+
+// sourceFieldOf picks the field that holds the source from names in lower case.
+func sourceFieldOf(names []string) string {
+	for _, name := range []string{"source", "url", "repo", "repository"} {
+		if slices.Contains(names, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// builder gathers targets and problems, so that all problems are told at once.
+type builder struct {
+	options  Options
+	unit     string // what a place is called, such as "list.csv line"
+	list     List
+	seen     map[string]sighting
+	count    int
+	problems []error
+}
+
+type sighting struct{ index, place int }
+
+func newBuilder(unit string, o Options) *builder {
+	return &builder{options: o.settled(), unit: unit, seen: map[string]sighting{}}
+}
+
+func (b *builder) fail(place int, err error) {
+	b.problems = append(b.problems, fmt.Errorf("%s %d: %w", b.unit, place, err))
+}
+
+func (b *builder) note(place int, text string) {
+	b.list.Notes = append(b.list.Notes, fmt.Sprintf("%s %d: %s", b.unit, place, text))
+}
+
+func (b *builder) add(place int, e entry) {
+	if b.count++; b.count > MaxTargets {
+		return
+	}
+	if e.source == "" {
+		b.fail(place, errors.New("no source is given (in a field named source, url or repo)"))
+		return
+	}
+	t, err := b.options.target(e)
+	if err != nil {
+		b.fail(place, fmt.Errorf("%.200q: %w", Redact(e.source), err))
+		return
+	}
+	earlier, repeated := b.seen[t.Identity]
+	if !repeated {
+		b.seen[t.Identity] = sighting{len(b.list.Targets), place}
+		b.list.Targets = append(b.list.Targets, t)
+		return
+	}
+	first := &b.list.Targets[earlier.index]
+	if field := conflict(*first, t); field != "" {
+		b.fail(place, fmt.Errorf("%s is also at %s %d with %s: a target has one result, so keep one of the two", t.Identity, b.unit, earlier.place, field))
+		return
+	}
+	if first.Credential == "" && t.Credential != "" {
+		first.Locator, first.Credential = t.Locator, t.Credential
+	}
+	b.note(place, fmt.Sprintf("%s repeats %s %d and runs once", t.Identity, b.unit, earlier.place))
+}
+
+func conflict(a, b Target) string {
+	switch {
+	case a.Revision != b.Revision:
+		return "another revision"
+	case !maps.Equal(a.Params, b.Params):
+		return "other params"
+	case a.SignedQuery() != b.SignedQuery():
+		return "another token in its URL"
+	}
+	return ""
+}
+
+func (b *builder) finish() (List, error) {
+	if b.count > MaxTargets {
+		return List{}, errTooMany
+	}
+	if len(b.problems) > 0 {
+		return List{}, errors.Join(b.problems...)
+	}
+	return b.list, nil
+}
+
+func (o Options) target(e entry) (Target, error) {
+	kind, err := ParseKind(e.kind)
+	if err != nil {
+		return Target{}, err
+	}
+	t, err := o.resolve(e.source, cmp.Or(kind, o.Kind))
+	if err != nil {
+		return Target{}, err
+	}
+	if e.identity != "" && e.identity != t.Identity && !slices.Contains(o.identities(e.identity), t.Identity) {
+		return Target{}, fmt.Errorf("its identity is %s, not %q: correct one or leave the identity out", t.Identity, Redact(e.identity))
+	}
+	if e.revision != "" && t.Kind == Documents {
+		return Target{}, errors.New("documents have no revision: leave it out")
+	}
+	if err := cmp.Or(CheckRevision(e.revision), checkText(e.name)); err != nil {
+		return Target{}, err
+	}
+	for field, value := range e.params {
+		if strings.ContainsRune(field, utf8.RuneError) || strings.ContainsRune(value, utf8.RuneError) {
+			return Target{}, errEncoding
+		}
+	}
+	t.Name, t.Revision, t.Params = cmp.Or(withoutLogin(e.name), t.Name), e.revision, e.params
+	return t, nil
+}

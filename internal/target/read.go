@@ -1,0 +1,118 @@
+package target
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"unicode"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxListBytes = 512 << 20
+
+// Read reads a list of targets: one a line, a table with a header, JSON or
+// JSON Lines. The content decides which; name is for messages. The error names
+// every bad line.
+func Read(r io.Reader, name string, o Options) (List, error) {
+	text, err := decode(r)
+	if err != nil {
+		return List{}, fmt.Errorf("%s: %w", name, err)
+	}
+	b := newBuilder(name+" line", o)
+	var first line
+	for first = range lines(text) {
+		if !first.ignored() {
+			break
+		}
+	}
+	if isJSON(first.text) {
+		b.readJSON(text, first)
+	} else if head, found := b.findHeader(text); found {
+		b.readTable(text, head)
+	} else {
+		b.readLines(text)
+	}
+	return b.finish()
+}
+
+func decode(r io.Reader) (string, error) {
+	var text strings.Builder
+	size, err := io.Copy(&text, io.LimitReader(transform.NewReader(r, encoding.BOMOverride(transform.Nop)), maxListBytes+1))
+	switch {
+	case err != nil:
+		return "", err
+	case size > maxListBytes:
+		return "", fmt.Errorf("larger than %d MiB: split the list", maxListBytes>>20)
+	case strings.ContainsRune(text.String(), 0):
+		return "", errEncoding
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n"), nil
+}
+
+type line struct {
+	number, offset int
+	text           string // trimmed
+}
+
+func lines(text string) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		number, offset := 1, 0
+		for raw := range strings.Lines(text) {
+			if !yield(line{number, offset, trim(raw)}) {
+				return
+			}
+			number, offset = number+1, offset+len(raw)
+		}
+	}
+}
+
+// ignored is true of comments, blank lines and a spreadsheet's empty rows.
+func (l line) ignored() bool {
+	return strings.HasPrefix(l.text, "#") || strings.Trim(l.text, delimiters+` "`) == ""
+}
+
+// source is the target on a line of a plain list, without a trailing comment or quotes.
+func (l line) source() string {
+	text := l.text
+	for _, quote := range []string{`"`, `'`} {
+		if rest, quoted := strings.CutPrefix(text, quote); quoted {
+			if inside, after, closed := strings.Cut(rest, quote); closed && (line{text: trim(after)}).ignored() {
+				return trim(inside)
+			}
+		}
+	}
+	for i := 1; i < len(text); i++ {
+		if text[i] == '#' && (text[i-1] == ' ' || text[i-1] == '\t') {
+			text = text[:i]
+		}
+	}
+	return strings.TrimRightFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' })
+}
+
+func (b *builder) readLines(text string) {
+	if b.tooMany(text) {
+		return
+	}
+	for l := range lines(text) {
+		if !l.ignored() {
+			b.add(l.number, entry{source: l.source()})
+		}
+	}
+}
+
+// tooMany counts a list with one target a line, to refuse it before any is parsed.
+func (b *builder) tooMany(text string) bool {
+	count := 0
+	for l := range lines(text) {
+		if !l.ignored() {
+			count++
+		}
+	}
+	if count > MaxTargets {
+		b.count = count
+	}
+	return count > MaxTargets
+}
