@@ -1,0 +1,171 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ErrStalled is a transfer that made no progress for too long.
+var ErrStalled = errors.New("the transfer stalled")
+
+// Login is a credential for one server.
+type Login struct {
+	// Origin is the server's scheme and host. No other is offered the credential.
+	Origin         string
+	User, Password string
+	// UserOnly leaves the password to the user's own credential helpers.
+	UserOnly bool
+}
+
+// Remote is a repository to fetch from. Nothing that it runs can prompt.
+type Remote struct {
+	URL string
+	// Login, if set, is used instead of the user's credential helpers.
+	Login Login
+	// Stall is how long git may be silent before it is given up.
+	Stall time.Duration
+}
+
+// History is how much a clone takes.
+type History int
+
+// The kinds of clone.
+const (
+	DefaultTip  History = iota // the default branch's last commit
+	CommitsOnly                // all branches and tags, without files where the server allows
+	Everything
+)
+
+// Clone makes a bare clone in dir.
+func (r Remote) Clone(ctx context.Context, dir string, history History) error {
+	args := []string{"clone", "--bare", "--progress", "--template=", "--no-reject-shallow"}
+	switch history {
+	case DefaultTip:
+		args = append(args, "--depth=1", "--no-tags")
+	case CommitsOnly:
+		args = append(args, "--filter=tree:0")
+	}
+	_, err := r.transfer(ctx, "", append(args, "--", r.URL, dir)...)
+	return err
+}
+
+// FetchCommit makes a bare repository in dir that holds one commit.
+func (r Remote) FetchCommit(ctx context.Context, dir, commit string) error {
+	format := "sha1"
+	if len(commit) == 64 {
+		format = "sha256"
+	}
+	if _, err := r.transfer(ctx, "", "init", "--bare", "--quiet", "--template=", "--object-format="+format, "--", dir); err != nil {
+		return err
+	}
+	_, err := r.transfer(ctx, dir, "fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.URL, commit)
+	return err
+}
+
+// Refs maps the remote's refs that end in one of the patterns, or else all its
+// branches and tags, to object ids. A peeled tag's name ends in "^{}".
+func (r Remote) Refs(ctx context.Context, patterns ...string) (map[string]string, error) {
+	args := []string{"ls-remote"}
+	if len(patterns) == 0 {
+		args = append(args, "--heads", "--tags")
+	}
+	// The settings of whatever repository we are in would not reach a clone, so they must not count here.
+	out, err := r.transfer(ctx, os.DevNull, slices.Concat(args, []string{"--", r.URL}, patterns)...)
+	refs := map[string]string{}
+	for line := range strings.Lines(string(out)) {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		refs[name] = id
+	}
+	return refs, err
+}
+
+// environment carries the settings and the login, which thus reach neither a
+// command line nor a file.
+func (r Remote) environment() []string {
+	env := []string{"GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never"}
+	settings := [][2]string{
+		{"core.hooksPath", os.DevNull}, {"core.fsync", "none"}, {"gc.auto", "0"}, {"maintenance.auto", "false"},
+		{"fetch.unpackLimit", "1"}, {"protocol.ext.allow", "never"}, {"credential.interactive", "false"},
+	}
+	scope := "credential." + r.Login.Origin
+	if r.Login.UserOnly {
+		settings = append(settings, [2]string{scope + ".username", r.Login.User})
+	} else if r.Login.Origin != "" {
+		// The empty value drops the user's helpers, one of which might store the login.
+		const helper = `!f() { if [ "$1" = get ]; then printf 'username=%s\npassword=%s\n' "$DROVER_GIT_USER" "$DROVER_GIT_PASSWORD"; fi; }; f`
+		settings = append(settings, [2]string{scope + ".helper", ""}, [2]string{scope + ".helper", helper})
+		env = append(env, "DROVER_GIT_USER="+r.Login.User, "DROVER_GIT_PASSWORD="+r.Login.Password)
+	}
+	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT")) // the user's own come first
+	for _, setting := range settings {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
+		count++
+	}
+	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
+}
+
+// transfer runs git under a watchdog that its progress reports keep at bay,
+// which works alike for every transport.
+func (r Remote) transfer(ctx context.Context, gitDir string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stderr := &transferLog{patience: r.Stall, watchdog: time.AfterFunc(r.Stall, func() { cancel(ErrStalled) })}
+	defer stderr.watchdog.Stop()
+	repo := Repo{Env: r.environment(), Disposable: true}
+	if gitDir != "" {
+		repo.Env = append(repo.Env, "GIT_DIR="+gitDir)
+	}
+	var stdout bytes.Buffer
+	cmd := repo.command(ctx, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, stderr
+	err := cmd.Run()
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return stdout.Bytes(), nil
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, &Error{Args: args, Code: exit.ExitCode(), Stderr: stderr.message(exit)}
+	}
+	return nil, fmt.Errorf("run git: %w", err)
+}
+
+// transferLog keeps the end of what git reports.
+type transferLog struct {
+	patience time.Duration
+	watchdog *time.Timer
+	tail     []byte
+}
+
+func (l *transferLog) Write(data []byte) (int, error) {
+	const keep = 16 << 10
+	l.watchdog.Reset(l.patience)
+	l.tail = append(l.tail, data...)
+	l.tail = l.tail[max(0, len(l.tail)-keep):]
+	return len(data), nil
+}
+
+// message is the log without its progress reports.
+func (l *transferLog) message(exit error) string {
+	var kept []string
+	for line := range strings.FieldsFuncSeq(string(l.tail), func(r rune) bool { return r == '\r' || r == '\n' }) {
+		line = strings.TrimSpace(line)
+		progress := strings.Contains(line, "% (") || strings.Contains(line, " objects: ") || strings.HasPrefix(line, "Cloning into") || strings.HasPrefix(line, "remote: Total")
+		if line != "" && !progress {
+			kept = append(kept, line)
+		}
+	}
+	if len(kept) == 0 {
+		return exit.Error()
+	}
+	return strings.Join(kept, "\n")
+}

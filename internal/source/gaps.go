@@ -1,0 +1,48 @@
+package source
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// maxListed bounds each kind of gap in a prompt. The provenance has them all.
+const maxListed = 20
+
+// Gaps says what the frozen tree lacks, one line each, for a worker's prompt
+// and for reports. Paths are quoted, since the source chose them.
+func (s Source) Gaps() []string {
+	var gaps []string
+	for _, module := range s.Submodules {
+		if module.Missing != "" {
+			gaps = append(gaps, fmt.Sprintf("Submodule %q is missing: %s.", module.Path, strings.TrimSuffix(module.Missing, ".")))
+		}
+	}
+	gaps = abridge(gaps, "And %d more submodules are missing.")
+	if len(s.LFSNotFetched) > 0 {
+		paths := make([]string, len(s.LFSNotFetched))
+		for i, path := range s.LFSNotFetched {
+			paths[i] = strconv.Quote(path)
+		}
+		gaps = append(gaps, "Git LFS content was not fetched, so these files hold only pointers: "+strings.Join(abridge(paths, "and %d more"), ", ")+".")
+	}
+	return append(gaps, abridge(s.Notes, "And %d more paths were left out or altered.")...)
+}
+
+func abridge(items []string, more string) []string {
+	if len(items) <= maxListed {
+		return items
+	}
+	return append(items[:maxListed:maxListed], fmt.Sprintf(more, len(items)-maxListed))
+}
+
+// oneLine makes what a server or git said short, and safe for a terminal.
+func oneLine(text string) string {
+	const keep = 600
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(text) > keep {
+		text = text[:keep] + "..."
+	}
+	return strings.ToValidUTF8(text, "?")
+}

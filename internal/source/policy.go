@@ -1,0 +1,47 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// policy is how much patience and room an acquisition gets.
+type policy struct {
+	tries   int
+	backoff time.Duration // before the second try; it doubles
+	stall   time.Duration
+	// documentBytes and documentFiles bound one documents target.
+	documentBytes int64
+	documentFiles int
+}
+
+func standard() policy {
+	return policy{tries: 4, backoff: 500 * time.Millisecond, stall: 2 * time.Minute, documentBytes: 256 << 20, documentFiles: 10_000}
+}
+
+// retry repeats attempt while it meets a passing fault.
+func (p policy) retry(ctx context.Context, attempt func() error) error {
+	for try, wait := 1, p.backoff; ; try, wait = try+1, 2*wait {
+		err := attempt()
+		fault, ok := errors.AsType[*Unavailable](err)
+		if !ok || !fault.passing {
+			return err
+		}
+		if try == p.tries {
+			fault.Reason += fmt.Sprintf(" (tried %d times)", try)
+			return fault
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(wait + rand.N(wait/2+1)): // slots that failed together return apart
+		}
+	}
+}
+
+func (p policy) stalled() *Unavailable {
+	return unavailable("the transfer stalled: nothing arrived for %s", p.stall)
+}
