@@ -49,8 +49,8 @@ type Method struct {
 	Folder  string   `json:"folder"`
 	Results string   `json:"results"`
 	Install []string `json:"install,omitempty"`
-	// Snapshot is the absolute path of the pinned files and their manifest. Read
-	// the files through Checkout. It is empty in a dry run.
+	// Snapshot is the absolute path of the folder that every worktree is a copy
+	// of. It is shared, and never written to. It is empty in a dry run.
 	Snapshot string `json:"snapshot"`
 	// Profile is zero if the workflow never asks.
 	Profile Profile          `json:"profile,omitzero"`

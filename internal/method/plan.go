@@ -1,0 +1,242 @@
+package method
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/workflow"
+)
+
+// plan is what a selection comes to in one tree.
+type plan struct {
+	config config.Config
+	// methods are the names of all the methods in the tree.
+	methods []string
+	// asks and usesAgents are what the workflow may do.
+	asks, usesAgents bool
+	settings
+	pins
+}
+
+// settings are the parts of drover.toml that a selection uses.
+type settings struct {
+	Name    string
+	Own     config.Method
+	Results string
+	Profile Profile
+	Agents  map[string]Agent
+}
+
+// makePlan returns a plan even with an error, to say which paths it wanted.
+func makePlan(t *tree, s Selection) (*plan, error) {
+	p := &plan{asks: s.Agent != "", pins: newPins(t)}
+	data, err := fs.ReadFile(t, config.FileName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return p, err
+	}
+	if p.config, err = config.Parse(data); err != nil {
+		return p, err
+	}
+	if s.Agent == "" {
+		if p.methods, err = t.methods(); err != nil {
+			return p, err
+		}
+	}
+	p.results = resultFolders(p.config)
+	if err := p.loadWorkflow(s); err != nil {
+		return p, err
+	}
+	if p.settings, err = p.choose(p.config, s); err != nil {
+		return p, err
+	}
+	return p, p.pinFiles()
+}
+
+func folderOf(method string) string {
+	if method == "" {
+		return ""
+	}
+	return config.MethodsFolder + "/" + method
+}
+
+// resultFolders are all the folders that hold results. The default one counts
+// whole, since it keeps the results of methods that are gone.
+func resultFolders(c config.Config) []string {
+	folders := []string{config.DefaultResults}
+	for _, name := range slices.Sorted(maps.Keys(c.Methods)) {
+		if folder := c.ResultsOf(name); !config.Within(folder, config.DefaultResults) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+func (p *plan) loadWorkflow(s Selection) (err error) {
+	if s.Agent != "" {
+		return nil
+	}
+	if p.Name, err = p.chooseMethod(p.config, s); err != nil {
+		return err
+	}
+	p.context = p.config.Methods[p.Name].Context
+	if err := p.pin(folderOf(p.Name), content); err != nil {
+		return err
+	}
+	folder, err := fs.Sub(p.tree, folderOf(p.Name))
+	if err != nil {
+		return err
+	}
+	program, err := workflow.Load(folder, p.Name)
+	if err != nil {
+		return err
+	}
+	p.asks, p.usesAgents = program.Asks(), program.UsesAgents()
+	return nil
+}
+
+func (p *plan) chooseMethod(c config.Config, s Selection) (string, error) {
+	if len(p.methods) == 0 {
+		return "", fmt.Errorf("the workspace has no method (a folder in %s with %s or %s): `drover init` adds some", config.MethodsFolder, workflowFile, promptFile)
+	}
+	name, err := pick("method", cmp.Or(s.Method, c.DefaultMethod), p.methods)
+	if err != nil {
+		return "", err
+	}
+	return name, errors.Join(config.CheckName(name), c.CheckResults(name, p.methods))
+}
+
+// pick takes the named one of the candidates or, without a name, the only one.
+func pick(kind, name string, candidates []string) (string, error) {
+	switch {
+	case name == "" && len(candidates) == 1:
+		return candidates[0], nil
+	case name == "" && len(candidates) == 0:
+		return "", fmt.Errorf("a %s is needed and there is none: add a [%[1]ss.NAME] table to %s", kind, config.FileName)
+	case name == "":
+		return "", fmt.Errorf("pass --%s, or set default_%[1]s in %s; choose from %s", kind, config.FileName, strings.Join(candidates, ", "))
+	case !slices.Contains(candidates, name):
+		return "", fmt.Errorf("no %s is named %q; %s", kind, name, config.Suggest(name, candidates))
+	}
+	return name, nil
+}
+
+// choose reads the selection's settings from c, which need not be the plan's own.
+func (p *plan) choose(c config.Config, s Selection) (chosen settings, err error) {
+	agents := slices.Sorted(maps.Keys(c.Agents))
+	if s.Agent != "" {
+		if _, err := pick("agent", s.Agent, agents); err != nil {
+			return chosen, err
+		}
+		chosen.Agents = reachable(c, []string{s.Agent})
+	} else {
+		if chosen.Name, err = p.chooseMethod(c, s); err != nil {
+			return chosen, err
+		}
+		chosen.Own, chosen.Results = c.Methods[chosen.Name], c.ResultsOf(chosen.Name)
+		if p.usesAgents {
+			chosen.Agents = reachable(c, agents)
+		}
+	}
+	if p.asks || s.Profile != "" {
+		name, err := pick("profile", cmp.Or(s.Profile, c.Agents[s.Agent].Profile, c.DefaultProfile), slices.Sorted(maps.Keys(c.Profiles)))
+		if err != nil {
+			return chosen, err
+		}
+		if p.asks {
+			chosen.Profile = profileOf(c, name)
+		}
+	}
+	return chosen, nil
+}
+
+func profileOf(c config.Config, name string) Profile {
+	return Profile{Name: name, Digest: profileDigest(c.Profiles[name]), Settings: c.Profiles[name]}
+}
+
+// reachable describes the named agents and all that they can delegate to.
+func reachable(c config.Config, names []string) map[string]Agent {
+	agents := map[string]Agent{}
+	for ; len(names) > 0; names = names[1:] {
+		if _, seen := agents[names[0]]; seen {
+			continue
+		}
+		set := c.Agents[names[0]]
+		agent := Agent{Instructions: set.Instructions, Delegates: set.Delegates, MaxChildren: cmp.Or(set.MaxChildren, config.DefaultMaxChildren)}
+		if set.Profile != "" {
+			agent.Profile = new(profileOf(c, set.Profile))
+		}
+		agents[names[0]] = agent
+		names = append(names, set.Delegates...)
+	}
+	return agents
+}
+
+// pinFiles decides what a worktree holds, and reports every path that it cannot.
+func (p *plan) pinFiles() error {
+	var errs []error
+	note := func(setting string, err error) {
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", setting, err))
+		}
+	}
+	for _, name := range p.Own.Include {
+		note("methods."+p.Name+".include", p.pin(name, content))
+	}
+	for _, name := range p.Own.Context {
+		note("methods."+p.Name+".context", p.pin(name, supporting))
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Agents)) {
+		if file := p.Agents[name].Instructions; file != "" {
+			note("agents."+name+".instructions", p.pinFile(file))
+		}
+	}
+	for _, entry := range p.tree.entries {
+		if isStartup(entry.Path) && !within(entry.Path, p.results) && !within(entry.Path, p.context) {
+			note("startup files", p.pin(entry.Path, content))
+		}
+	}
+	note("methods."+p.Name+".install", p.pinPrograms(p.Own.Install))
+	for _, profile := range p.method().Profiles() {
+		note("profiles."+profile.Name+".command", p.pinPrograms(profile.Settings.Command))
+	}
+	p.pinRootFiles()
+	return errors.Join(errs...)
+}
+
+// pinPrograms pins the folders of the files that a command names. One that is
+// not tracked may be what install makes.
+func (p *plan) pinPrograms(argv []string) error {
+	for _, arg := range argv {
+		name := path.Clean(arg)
+		if !strings.Contains(arg, "/") || name == "." || !fs.ValidPath(name) || within(name, p.results) {
+			continue
+		}
+		p.want(name, supporting)
+		resolved, _, err := p.tree.resolve(name)
+		if err != nil {
+			return err
+		}
+		if len(p.tree.at(resolved)) == 0 {
+			continue
+		}
+		if _, isFile := p.tree.search(resolved); isFile && path.Dir(name) != "." {
+			name = path.Dir(name)
+		}
+		if err := p.pin(name, supporting); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// method is the part of the record that the plan alone decides.
+func (p *plan) method() Method {
+	return Method{Name: p.Name, Folder: folderOf(p.Name), Results: p.Results, Install: p.Own.Install, Profile: p.Profile, Agents: p.Agents}
+}
