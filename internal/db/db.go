@@ -149,9 +149,9 @@ func classify(err error) error {
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
 		switch failure.Code() & 0xff {
 		case sqlite3.SQLITE_FULL:
-			return fmt.Errorf("%w: %w", err, syscall.ENOSPC)
+			return fmt.Errorf("%s: %w", err.Error(), syscall.ENOSPC)
 		case sqlite3.SQLITE_IOERR:
-			return fmt.Errorf("%w: %w", err, syscall.EIO)
+			return fmt.Errorf("%s: %w", err.Error(), syscall.EIO)
 		}
 	}
 	return err

@@ -37,6 +37,21 @@ func WriteJSON(path string, record any) error {
 	return WriteFile(path, append(data, '\n'))
 }
 
+// CacheJSON replaces a record atomically but does not sync it. It is for what
+// can be made again: after a power cut, read an unreadable one as absent.
+func CacheJSON(path string, record any) error {
+	data, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	crash.Point("before cache " + filepath.Base(path))
+	if err = os.WriteFile(path+".new", data, 0o600); err == nil {
+		err = os.Rename(path+".new", path)
+	}
+	crash.Point("after cache " + filepath.Base(path))
+	return err
+}
+
 // ReadJSON reads a record; found is false if there is none.
 func ReadJSON[T any](path string) (record T, found bool, err error) {
 	data, err := os.ReadFile(path)

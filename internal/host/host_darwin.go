@@ -1,0 +1,39 @@
+package host
+
+import (
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Boot identifies this boot of this machine.
+var Boot = sync.OnceValue(func() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+})
+
+// AdoptOrphans does nothing: macOS has no subreaper.
+func AdoptOrphans() error { return nil }
+
+// EndStrays kills what is left of an exited worker's process group.
+func EndStrays(worker int) { _ = unix.Kill(-worker, unix.SIGKILL) }
+
+// Descendants is, as an argument to kill, the worker's process group: the most
+// that can be reached on macOS.
+func Descendants(worker int) []int { return []int{-worker} }
+
+// Marked finds nothing on macOS.
+func Marked(string) map[string][]Process { return nil }
+
+// SharedFileSystem names the file system at path if it is not a local one.
+func SharedFileSystem(path string) string {
+	var stat unix.Statfs_t
+	if unix.Statfs(path, &stat) != nil || stat.Flags&unix.MNT_LOCAL != 0 {
+		return ""
+	}
+	return unix.ByteSliceToString(stat.Fstypename[:])
+}
+
+// Executable is the path of the running program.
+func Executable() (string, error) { return os.Executable() }

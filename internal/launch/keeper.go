@@ -1,0 +1,177 @@
+package launch
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/drover-cli/drover/internal/bell"
+	"github.com/drover-cli/drover/internal/crash"
+	"github.com/drover-cli/drover/internal/desk"
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/host"
+	"github.com/drover-cli/drover/internal/lease"
+)
+
+// ExitDiskFault is the status with which drover's own processes report a disk
+// fault, since they may be unable to write it anywhere. It is EX_IOERR.
+const ExitDiskFault = 74
+
+const (
+	// lingerGrace is how long a worker may take to exit after its final event.
+	lingerGrace = 3 * time.Second
+	// lookEvery paces the keeper's look at the logs of a worker that needs watching.
+	lookEvery = 500 * time.Millisecond
+)
+
+// Watcher returns, for a harness, a reader of its log that says after each line
+// whether the worker has given its final event. It returns nil for a worker
+// that has no such event.
+type Watcher func(harness string) func(line []byte) (final bool)
+
+type keeper struct {
+	launch      Launch
+	reservation Reservation
+	masker      *masker
+	bell        *bell.Bell
+	signals     chan os.Signal
+}
+
+// Keep is the keeper process: it starts the reserved worker, sees every
+// descendant out, and writes the settlement.
+func Keep(l Launch, watcher Watcher) error {
+	launchLock, busyLock := lease.Inherit(3), lease.Inherit(4)
+	defer runtime.KeepAlive(launchLock)
+	defer runtime.KeepAlive(busyLock)
+
+	k := keeper{launch: l, signals: make(chan os.Signal, 1)}
+	signal.Notify(k.signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	var secrets []string
+	if err := json.Unmarshal([]byte(os.Getenv(secretsVariable)), &secrets); err != nil {
+		return fmt.Errorf("a keeper is started by drover alone: %w", err)
+	}
+	k.masker = newMasker(secrets)
+	err := errors.Join(os.Unsetenv(secretsVariable), os.Setenv(markerVariable, l.ID()), host.AdoptOrphans())
+	if err != nil {
+		return err
+	}
+	if k.reservation, _, err = durable.ReadJSON[Reservation](l.reservation()); err != nil {
+		return err
+	}
+	if k.bell, err = k.reservation.Scope.Listen(l.ID()); err != nil {
+		return err
+	}
+	defer k.bell.Close()
+	files, err := l.openStreams()
+	if err != nil {
+		return err
+	}
+	if err := l.reserveSettlement(); err != nil {
+		return err
+	}
+	if err := durable.Mark(l.startedMark()); err != nil {
+		// No worker was started, so the mark would only raise a false doubt.
+		_ = os.Remove(l.startedMark())
+		return err
+	}
+	settlement := k.work(files, watcher(k.reservation.Harness))
+	crash.Point("after worker ended")
+	for {
+		// An answer in hand is worth waiting for: someone will make room.
+		err := l.settle(k.reservation, settlement, k.masker)
+		if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+			return err
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+// openStreams gives the worker files, not pipes, so that it outlives its keeper.
+func (l Launch) openStreams() ([]*os.File, error) {
+	const logFlags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	stdin, errIn := os.Open(l.Stdin())
+	stdout, errOut := os.OpenFile(l.Stdout(), logFlags, 0o600)
+	stderr, errErr := os.OpenFile(l.Stderr(), logFlags, 0o600)
+	return []*os.File{stdin, stdout, stderr}, errors.Join(errIn, errOut, errErr)
+}
+
+// work runs the worker and returns when none of its processes is left.
+func (k *keeper) work(files []*os.File, final func([]byte) bool) Settlement {
+	if end := k.calledOff(); end != "" {
+		return Settlement{End: end, ExitCode: -1}
+	}
+	family, err := startFamily(k.reservation.Argv, k.reservation.Dir, files)
+	if err != nil {
+		return Settlement{End: Unstartable, ExitCode: -1, Message: err.Error()}
+	}
+	crash.Point("after start worker")
+	settlement := k.supervise(family, final)
+	family.end()
+	settlement.DiskFull = settlement.ExitCode != 0 && host.Full(string(k.launch))
+	return settlement
+}
+
+func (k *keeper) supervise(family *family, final func([]byte) bool) Settlement {
+	// Time spent waiting for a delegated child is not the worker's own.
+	began := time.Now()
+	worked := func() time.Duration { return time.Since(began) - desk.Waited(k.launch.Desk()) }
+
+	var deadline, look <-chan time.Time
+	if k.reservation.Timeout > 0 {
+		deadline = time.After(k.reservation.Timeout)
+	}
+	if final != nil || k.reservation.Stall > 0 || k.masker != nil {
+		look = time.Tick(lookEvery)
+	}
+	log := NewTail(k.launch.Stdout())
+	var lastHeard time.Duration
+	var finished bool
+	for {
+		var end End
+		select {
+		case code := <-family.workerExited:
+			return Settlement{End: Exited, ExitCode: code}
+		case <-k.signals:
+			end = Cancelled
+		case <-k.bell.Rung:
+			end = k.calledOff()
+		case <-deadline:
+			if left := k.reservation.Timeout - worked(); left > 0 {
+				deadline = time.After(max(left, lookEvery/5))
+			} else {
+				end = TimedOut
+			}
+		case <-look:
+			// A failure to mask recurs at settlement, where it is dealt with.
+			_ = k.masker.logs(k.launch)
+			grew := log.Read(func(line []byte) { finished = final != nil && final(line) })
+			switch now := worked(); {
+			case grew:
+				lastHeard = now
+			case finished && now-lastHeard >= lingerGrace:
+				end = Lingered
+			case k.reservation.Stall > 0 && now-lastHeard >= k.reservation.Stall:
+				end = Stalled
+			}
+		}
+		if end != "" {
+			return Settlement{End: end, ExitCode: -1}
+		}
+	}
+}
+
+func (k *keeper) calledOff() End {
+	switch {
+	case k.reservation.Scope.Cancelled() || slices.ContainsFunc(k.reservation.CancelMarkers, durable.Exists):
+		return Cancelled
+	case durable.Exists(k.launch.suspendMark()):
+		return Suspended
+	}
+	return ""
+}

@@ -1,0 +1,82 @@
+// Package outcome is the queue's policy: how a run can end, which endings pause
+// the queue, and how they add up to a summary and an exit code. The local
+// controller and the fleet both use it.
+package outcome
+
+// Status is where a target stands.
+type Status string
+
+// The statuses, in the order in which summaries list them.
+const (
+	Pending    Status = "pending"
+	Running    Status = "running"
+	Current    Status = "current"
+	Published  Status = "published"
+	Integrated Status = "integrated"
+	Local      Status = "local"
+	Stopped    Status = "stopped"
+	Failed     Status = "failed"
+	Attention  Status = "attention"
+)
+
+// Statuses lists every status.
+var Statuses = []Status{Pending, Running, Current, Published, Integrated, Local, Stopped, Failed, Attention}
+
+// Code is the stable, machine-readable cause of a status.
+type Code string
+
+// Causes that leave a run pending: it goes on with the next resume.
+const (
+	UsageLimit   Code = "usage_limit"
+	Budget       Code = "budget"
+	TargetBudget Code = "target_budget"
+	DiskFault    Code = "disk"
+	Interrupted  Code = "interrupted"
+)
+
+// Causes of an ordinary stop.
+const (
+	SourceUnavailable Code = "source_unavailable"
+	GitLoginRefused   Code = "git_login_refused"
+	AttemptsSpent     Code = "attempts_spent"
+	Cancelled         Code = "cancelled"
+	WorkflowStop      Code = "workflow_stop"
+	ResultEdited      Code = "result_edited"
+)
+
+// Causes of a failure.
+const (
+	PreparationFailed Code = "preparation_failed"
+	GuardRefused      Code = "guard_refused"
+	WorkflowError     Code = "workflow_error"
+	Crashed           Code = "crashed"
+	LoginRejected     Code = "login_rejected"
+	Unstartable       Code = "unstartable"
+)
+
+// Causes that need an operator's acknowledgement.
+const (
+	UnsettledLaunch  Code = "unsettled_launch"
+	ReplayMismatch   Code = "replay_mismatch"
+	AuditInterrupted Code = "audit_interrupted"
+	DeliveryFailed   Code = "delivery_failed"
+)
+
+// IntegrationRefused marks a publication that could not be committed yet.
+const IntegrationRefused Code = "integration_refused"
+
+// Status is the status that the cause leads to.
+func (c Code) Status() Status {
+	switch c {
+	case UsageLimit, Budget, TargetBudget, DiskFault, Interrupted:
+		return Pending
+	case SourceUnavailable, GitLoginRefused, AttemptsSpent, Cancelled, WorkflowStop, ResultEdited:
+		return Stopped
+	case UnsettledLaunch, ReplayMismatch, AuditInterrupted, DeliveryFailed:
+		return Attention
+	case IntegrationRefused:
+		return Published
+	default:
+		return Failed
+	}
+}
