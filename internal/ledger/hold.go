@@ -1,0 +1,115 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/drover-cli/drover/internal/db"
+)
+
+// Without a reset time, the wait before each probe doubles between these bounds.
+const (
+	firstBackoff = time.Second
+	lastBackoff  = 15 * time.Minute
+)
+
+// Hold bars launches on a profile that has met its usage limit.
+type Hold struct {
+	Profile string `json:"profile"`
+	Message string `json:"message"`
+	// Until is when the oldest held launch probes.
+	Until time.Time `json:"until"`
+	// Renewed is when a launch last met the limit.
+	Renewed time.Time `json:"renewed"`
+	backoff time.Duration
+}
+
+func (h Hold) String() string {
+	return fmt.Sprintf("profile %s is on hold for a usage limit until %s", h.Profile, h.Until.Local().Format("Jan 2 15:04:05"))
+}
+
+// Limit is one launch's meeting with a usage limit.
+type Limit struct {
+	Profile, Message string
+	// ResetAt is zero if the provider did not say.
+	ResetAt time.Time
+	// Launched is when the launch was reserved.
+	Launched time.Time
+}
+
+// after is the hold that follows from meeting a limit under this one, which may be zero.
+func (h Hold) after(limit Limit, now time.Time) Hold {
+	// A launch that was under way when the hold began is no failed probe.
+	if limit.Launched.After(h.Renewed) {
+		h.backoff = min(max(2*h.backoff, firstBackoff), lastBackoff)
+		h.Renewed, h.Until = now, now.Add(h.backoff)
+		if limit.ResetAt.After(now) {
+			h.Until = limit.ResetAt
+		}
+	} else if limit.ResetAt.After(h.Until) {
+		h.Until = limit.ResetAt
+	}
+	h.Profile, h.Message = limit.Profile, limit.Message
+	return h
+}
+
+// Hold begins or renews the hold on a profile.
+func (l *Ledger) Hold(ctx context.Context, limit Limit) error {
+	return l.write(ctx, "hold", func(ctx context.Context, tx *sql.Tx) error {
+		holds, err := readHolds(ctx, tx)
+		if err != nil {
+			return err
+		}
+		hold, _ := find(holds, limit.Profile)
+		hold = hold.after(limit, time.Now())
+		_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?, ?)`,
+			hold.Profile, hold.Message, nanos(hold.Renewed), nanos(hold.Until), hold.backoff)
+		return err
+	})
+}
+
+// Lift ends the profile's hold because a launch got a reply. A launch from
+// before the hold proves nothing, and lifts nothing.
+func (l *Ledger) Lift(ctx context.Context, profile string, launched time.Time) error {
+	if _, held, err := l.holdOn(ctx, profile); err != nil || !held {
+		return err
+	}
+	return l.write(ctx, "lift hold", func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `DELETE FROM holds WHERE profile = ? AND renewed < ?`, profile, nanos(launched))
+		return err
+	})
+}
+
+// Holds lists the holds in force.
+func (l *Ledger) Holds(ctx context.Context) (holds []Hold, err error) {
+	err = l.read(ctx, func(database *sql.DB) error {
+		holds, err = readHolds(ctx, database)
+		return err
+	})
+	return holds, err
+}
+
+func (l *Ledger) holdOn(ctx context.Context, profile string) (Hold, bool, error) {
+	holds, err := l.Holds(ctx)
+	hold, held := find(holds, profile)
+	return hold, held, err
+}
+
+func readHolds(ctx context.Context, from db.Querier) ([]Hold, error) {
+	return db.All(ctx, from, func(row db.Row) (hold Hold, err error) {
+		var renewed, until int64
+		err = row.Scan(&hold.Profile, &hold.Message, &renewed, &until, &hold.backoff)
+		hold.Renewed, hold.Until = time.Unix(0, renewed), time.Unix(0, until)
+		return hold, err
+	}, `SELECT profile, message, renewed, until, backoff FROM holds ORDER BY profile`)
+}
+
+func find(holds []Hold, profile string) (Hold, bool) {
+	if i := slices.IndexFunc(holds, func(hold Hold) bool { return hold.Profile == profile }); i >= 0 {
+		return holds[i], true
+	}
+	return Hold{}, false
+}

@@ -1,0 +1,50 @@
+package turn
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/harness"
+	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/ledger"
+)
+
+// verdictPath holds the harness's report on a settled launch. It is written
+// after the ledger has been told, so a replay tells the ledger nothing twice.
+func verdictPath(l launch.Launch) string { return filepath.Join(string(l), "verdict.json") }
+
+// judge reads a settled launch and tells the ledger what it cost and met.
+func (s *taking) judge(ctx context.Context, l launch.Launch, record launch.Record) (harness.Report, error) {
+	report, err := s.adapter.Judge(harness.Ended{
+		Profile: s.turn.Profile, Places: s.turn.Folder.places(s.Places, l), Thread: s.outcome.History.Thread,
+		Stdout: l.Stdout(), Stderr: l.Stderr(), ExitCode: record.Settlement.ExitCode, At: record.Settlement.At,
+	})
+	if err != nil {
+		return report, err
+	}
+	// A CLI's own state has moved on since, so the first reading stands. A torn
+	// verdict counts as none.
+	if verdict, found, _ := durable.ReadJSON[harness.Report](verdictPath(l)); found {
+		verdict.Reply = report.Reply
+		return verdict, nil
+	}
+	profile, launched := s.turn.Label.Profile, record.Reservation.At
+	// A superseded step's replacement has the same path, so the ID alone is not enough.
+	charge := fmt.Sprint(l.ID(), "@", launched.UnixNano())
+	if err := s.Ledger.Charge(ctx, s.Account, s.Run, charge, report.Usage); err != nil {
+		return report, err
+	}
+	switch report.Class {
+	case harness.Limited:
+		err = s.Ledger.Hold(ctx, ledger.Limit{Profile: profile, Message: report.Message, ResetAt: report.ResetAt, Launched: launched})
+	case harness.Answered:
+		err = s.Ledger.Lift(ctx, profile, launched)
+	default:
+	}
+	if err != nil {
+		return report, err
+	}
+	return report, durable.WriteJSON(verdictPath(l), report)
+}
