@@ -1,0 +1,107 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/state"
+	"github.com/drover-cli/drover/internal/turn"
+)
+
+// Inspect asks the pinned child for the run's evidence. It changes nothing, and
+// works while the run is alive.
+func (j Job) Inspect(ctx context.Context, drover state.Binary) (inspection Inspection, err error) {
+	if j.Allocated() {
+		out, err := j.call(ctx, drover, nil, VerbInspect, "")
+		if err != nil {
+			return inspection, err
+		}
+		if err := json.Unmarshal(out, &inspection); err != nil {
+			return inspection, err
+		}
+	}
+	if record, err := j.Install().Read(); err == nil && record.State != launch.Unstarted {
+		install := Describe(turn.Trace{Launch: j.Install(), Record: record})
+		install.Step = "install"
+		inspection.Launches = append([]Launch{install}, inspection.Launches...)
+	}
+	return inspection, nil
+}
+
+// Interrupted is the receipt of a run whose pinned child died without leaving
+// one: attention if its records are in doubt, and otherwise pending.
+func (j Job) Interrupted(ctx context.Context, drover state.Binary) Receipt {
+	receipt := Receipt{Allocated: j.Allocated()}
+	// If the child cannot even be asked, the next entry says why.
+	inspection, _ := j.Inspect(ctx, drover)
+	for _, l := range inspection.Launches {
+		receipt.Usage = receipt.Usage.Add(l.Usage)
+	}
+	switch {
+	case inspection.Doubt != nil:
+		return receipt.Halted(inspection.Doubt)
+	case j.Scope().Cancelled():
+		return receipt.Halted(turn.ErrCancelled)
+	}
+	return receipt.Halted(outcome.Haltf(outcome.Interrupted, "interrupted; it goes on from where it was"))
+}
+
+// Acknowledge has the pinned child record the operator's word on whatever is in doubt.
+func (j Job) Acknowledge(ctx context.Context, drover state.Binary, useAnswer bool) error {
+	held, err := j.Lease()
+	if err != nil {
+		return fmt.Errorf("the run's lease: %w", err)
+	}
+	defer held.Release()
+	argument := ""
+	if useAnswer {
+		argument = UseAnswer
+	}
+	_, err = j.call(ctx, drover, []*os.File{held.File()}, VerbAcknowledge, argument)
+	return err
+}
+
+func (j Job) call(ctx context.Context, drover state.Binary, hold []*os.File, verb, argument string) ([]byte, error) {
+	if err := drover.Verify(); err != nil {
+		return nil, err
+	}
+	var stderr bytes.Buffer
+	child := exec.CommandContext(ctx, drover.Path, ChildRole, verb, string(j), argument)
+	child.Dir, child.Stderr, child.ExtraFiles = string(j), &stderr, hold
+	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	out, err := child.Output()
+	if err != nil && stderr.Len() > 0 {
+		err = errors.New(strings.TrimSpace(stderr.String()))
+	}
+	return out, err
+}
+
+// Describe is a launch's trace in the interface's terms.
+func Describe(trace turn.Trace) Launch {
+	label, used := trace.Reservation.Label, trace.Usage()
+	described := Launch{
+		ID: trace.Launch.ID(), Step: filepath.Base(string(trace.Folder())),
+		Role: label.Role, Agent: label.Agent, Session: label.Session, Harness: label.Harness, Attempt: label.Attempt, Turn: label.Turn,
+		State: string(trace.State), End: string(trace.Settlement.End),
+		Class: string(trace.Verdict.Class), Message: trace.Verdict.Message + trace.Settlement.Message, Troubles: trace.Verdict.Troubles,
+		Started: trace.Reservation.At, Ended: trace.Settlement.At, Usage: used, CostUSD: used.Cost(),
+		Stdout: trace.Launch.Stdout(), Stderr: trace.Launch.Stderr(), Output: trace.Launch.Output(),
+	}
+	if trace.Settlement.End == launch.Exited {
+		described.ExitCode = &trace.Settlement.ExitCode
+	}
+	if trace.State == launch.Unsettled {
+		described.Rebooted, described.Alive, described.HasAnswer = trace.Reservation.Rebooted(), trace.Launch.Processes(), trace.HasAnswer()
+	}
+	return described
+}

@@ -1,0 +1,88 @@
+package job
+
+import (
+	"path/filepath"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/lease"
+	"github.com/drover-cli/drover/internal/state"
+)
+
+// Job is the folder of one run.
+type Job string
+
+// At names the folder of a run.
+func At(dir state.Dir, run string) Job { return Job(filepath.Join(dir.Runs(), run)) }
+
+// State is the state folder that the job lies in.
+func (j Job) State() state.Dir { return state.Dir(filepath.Dir(filepath.Dir(string(j)))) }
+
+func (j Job) path(name string) string { return filepath.Join(string(j), name) }
+
+// OrderPath holds the Order.
+func (j Job) OrderPath() string { return j.path("order.json") }
+
+// PreviousPath holds the target's last result, as a workflow.Previous, if it has one.
+func (j Job) PreviousPath() string { return j.path("previous.json") }
+
+// ReceiptPath holds the last Receipt. Replay makes a lost one again.
+func (j Job) ReceiptPath() string { return j.path("receipt.json") }
+
+// ProgressPath holds the latest Progress.
+func (j Job) ProgressPath() string { return j.path("progress.json") }
+
+// BindingPath is the child's journal of the run's allocation.
+func (j Job) BindingPath() string { return j.path("binding.json") }
+
+// Worktree is the run's copy of the method.
+func (j Job) Worktree() string { return j.path("worktree") }
+
+// Source is the frozen source.
+func (j Job) Source() string { return j.path("source") }
+
+// Publication holds the accepted files and their provenance.
+func (j Job) Publication() string { return j.path("publication") }
+
+// Evidence is the pinned child's own folder.
+func (j Job) Evidence() string { return j.path("evidence") }
+
+// Scope reaches the run's keepers.
+func (j Job) Scope() launch.Scope { return launch.Scope(j) }
+
+func (j Job) leasePath() string { return j.path("lease") }
+
+// Lease takes the run's lease, or returns lease.ErrHeld.
+func (j Job) Lease() (*lease.Lease, error) { return lease.Try(j.leasePath()) }
+
+// Alive reports whether a controller, a pinned child or a keeper is at work on the run.
+func (j Job) Alive() bool { return j.Driven() || j.Scope().Busy() }
+
+// Driven reports whether a controller or a pinned child holds the run's lease.
+func (j Job) Driven() bool { return lease.Held(j.leasePath()) }
+
+// Allocated reports whether the run has begun.
+func (j Job) Allocated() bool { return durable.Exists(j.BindingPath()) }
+
+// Receipt returns the receipt of an entry, if that entry has ended.
+func (j Job) Receipt(entry int) (Receipt, bool) {
+	receipt, found, _ := durable.ReadJSON[Receipt](j.ReceiptPath())
+	return receipt, found && receipt.Entry == entry
+}
+
+// Progress is empty until the child has been at work for a moment.
+func (j Job) Progress() Progress {
+	progress, _, _ := durable.ReadJSON[Progress](j.ProgressPath())
+	return progress
+}
+
+// Remove deletes evidence.
+func (j Job) Remove(what Removal) error {
+	switch what {
+	case RemoveSources:
+		return durable.RemoveAll(j.Source())
+	case RemoveAll:
+		return durable.RemoveAll(string(j))
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/drover-cli/drover/internal/crash"
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/harness"
+	"github.com/drover-cli/drover/internal/host"
+	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/turn"
+)
+
+// prepared marks a finished worktree. Nothing in a worktree is synced, so the
+// mark holds for one boot only.
+type prepared struct {
+	Boot  string `json:"boot"`
+	Grant int    `json:"grant"`
+}
+
+func (j Job) preparedPath() string { return j.path("prepared.json") }
+
+// Install is the launch of the method's install command.
+func (j Job) Install() launch.Launch { return launch.Launch(j.path("install")) }
+
+// prepare makes the worktree, or finishes or redoes a half-made one. The caller holds the lease.
+func (j Job) prepare(ctx context.Context, a Assignment) error {
+	mark := prepared{Boot: host.Boot(), Grant: a.Entry.Grant}
+	old, found, _ := durable.ReadJSON[prepared](j.preparedPath())
+	if old == mark {
+		return nil
+	}
+	// A worktree that someone changed is for the child's guard to refuse. Only a
+	// retry replaces it.
+	if old.Boot == mark.Boot && found && a.Order.Plan.Method.Verify(j.Worktree()) == nil {
+		return durable.CacheJSON(j.preparedPath(), mark)
+	}
+	if err := durable.CacheJSON(j.OrderPath(), a.Order); err != nil {
+		return err
+	}
+	if err := j.makeWorktree(ctx, a); err != nil {
+		return err
+	}
+	for _, profile := range a.Order.Plan.Method.Profiles() {
+		if command := profile.Settings.Command; len(command) > 0 {
+			if _, err := harness.Resolve(command, j.Worktree(), searchPath(a.Order)); err != nil {
+				return fmt.Errorf("profile %s: %w", profile.Name, err)
+			}
+		}
+	}
+	return durable.CacheJSON(j.preparedPath(), mark)
+}
+
+func searchPath(order Order) string {
+	return filepath.Dir(order.Plan.Drover.Path) + string(os.PathListSeparator) + os.Getenv("PATH")
+}
+
+func (j Job) checkOut(order Order) error {
+	if err := durable.RemoveAll(j.Worktree()); err != nil {
+		return err
+	}
+	crash.Point("before checkout")
+	defer crash.Point("after checkout")
+	return order.Plan.Method.Checkout(j.Worktree())
+}
+
+// makeWorktree runs install under a keeper, so that it survives the controller
+// and leaves no process behind. An install costs nothing to repeat, so one that
+// is in doubt is simply done again.
+func (j Job) makeWorktree(ctx context.Context, a Assignment) error {
+	if len(a.Order.Plan.Method.Install) == 0 {
+		return j.checkOut(a.Order)
+	}
+	install := j.Install()
+	defer context.AfterFunc(ctx, func() { _ = install.Suspend(j.Scope()) })()
+	for ctx.Err() == nil {
+		record, err := install.Run(func() (launch.Start, error) { return j.stageInstall(a) })
+		if err != nil {
+			return err
+		}
+		ours := record.State == launch.Settled && !record.Reservation.Rebooted() && record.Reservation.Grant == a.Entry.Grant
+		if ours && record.Settlement.End != launch.Suspended && !record.Settlement.DiskFull {
+			return installError(install, record)
+		}
+		for _, process := range install.Processes() {
+			_ = syscall.Kill(process.PID, syscall.SIGKILL)
+		}
+		if err := durable.RemoveAll(string(install)); err != nil {
+			return err
+		}
+		if record.Settlement.DiskFull {
+			return fmt.Errorf("install: %w", syscall.ENOSPC)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (j Job) stageInstall(a Assignment) (launch.Start, error) {
+	plan := a.Order.Plan
+	if err := j.checkOut(a.Order); err != nil {
+		return launch.Start{}, err
+	}
+	argv, err := harness.Resolve(plan.Method.Install, j.Worktree(), searchPath(a.Order))
+	if err != nil {
+		return launch.Start{}, fmt.Errorf("install: %w", err)
+	}
+	return launch.Start{
+		Reservation: launch.Reservation{
+			Label: launch.Label{Role: "install", Grant: a.Entry.Grant},
+			Argv:  argv, Dir: j.Worktree(), Timeout: max(a.Entry.Timeout, DefaultTimeout), Scope: j.Scope(),
+		},
+		Drover: plan.Drover.Path,
+		// An installer is the user's own and may need their registry tokens.
+		Env: append(os.Environ(), "PATH="+searchPath(a.Order), "PWD="+j.Worktree(),
+			"DROVER_WORKTREE="+j.Worktree(), "DROVER_TARGET="+a.Order.Target.Identity),
+		Secrets: harness.Secrets(os.Environ()),
+	}, nil
+}
+
+func installError(install launch.Launch, record launch.Record) error {
+	switch settled := record.Settlement; {
+	case settled.End == launch.Cancelled:
+		return turn.ErrCancelled
+	case settled.End != launch.Exited:
+		return outcome.Haltf(outcome.PreparationFailed, "install %s %s", strings.ReplaceAll(string(settled.End), "_", " "), settled.Message)
+	case settled.ExitCode != 0:
+		return outcome.Haltf(outcome.PreparationFailed, "install exited with %d: %s", settled.ExitCode, lastWords(install.Stderr()))
+	}
+	return nil
+}
+
+// lastWords is the end of a log, on one line.
+func lastWords(path string) string {
+	var lines []string
+	keep := func(line []byte) { lines = append(lines[max(0, len(lines)-2):], fmt.Sprintf("%.300s", line)) }
+	log := launch.NewTail(path)
+	log.Read(keep)
+	log.Flush(keep)
+	return strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
+}

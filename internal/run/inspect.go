@@ -1,0 +1,110 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/turn"
+)
+
+// jobVariable tells a method's programs which run they serve.
+const jobVariable = "DROVER_RUN_DIR"
+
+// inspect reads the evidence. Its Doubt is meaningful only while no child is at work.
+func (r records) inspect() (job.Inspection, error) {
+	inspection := job.Inspection{Allocated: r.Allocated(), Launches: []job.Launch{}}
+	traces, err := turn.Traces(r.steps())
+	if err != nil {
+		return inspection, err
+	}
+	for _, trace := range traces {
+		inspection.Launches = append(inspection.Launches, job.Describe(trace))
+	}
+	if acquired, found, _ := durable.ReadJSON[acquisition](r.acquisition()); found {
+		inspection.Source = &acquired.Source
+	}
+	if durable.Exists(r.findings()) {
+		inspection.Findings = r.findings()
+	}
+	inspection.Problems = turn.Check(traces)
+	if inspection.Doubt = turn.Doubt(traces); inspection.Doubt != nil {
+		return inspection, nil
+	}
+	if steps := r.mismatched(); len(steps) > 0 {
+		inspection.Doubt = mismatch(steps[0])
+	} else if r.auditInterrupted() {
+		inspection.Doubt = errAuditInterrupted
+	}
+	return inspection, nil
+}
+
+// mismatched names the steps that carry a mismatchMark.
+func (r records) mismatched() []string {
+	marks, _ := fs.Glob(os.DirFS(r.steps()), "*/"+mismatchMark)
+	for i, mark := range marks {
+		marks[i] = filepath.Dir(mark)
+	}
+	return marks
+}
+
+// acknowledge clears every doubt, so that the next entry goes on.
+func (r records) acknowledge(_ context.Context, useAnswer bool) error {
+	traces, err := turn.Traces(r.steps())
+	if err != nil {
+		return err
+	}
+	if err := turn.Acknowledge(traces, useAnswer); err != nil {
+		return err
+	}
+	for _, step := range r.mismatched() {
+		// The old step stays as evidence, and its cost stays in the run's.
+		dir := filepath.Join(r.steps(), step)
+		aside := fmt.Sprintf("%s~superseded-%d", dir, time.Now().Unix())
+		if err := durable.Rename(dir, aside); err != nil {
+			return err
+		}
+		if err := os.Remove(filepath.Join(aside, mismatchMark)); err != nil {
+			return err
+		}
+	}
+	if r.auditInterrupted() {
+		return errors.Join(os.Remove(r.auditing()), durable.Sync(r.Evidence()))
+	}
+	return nil
+}
+
+// PrintTraces is `drover tool traces`: it prints the launches of the run whose
+// workflow called it, for an audit to read.
+func PrintTraces(_ []string, stdout io.Writer) error {
+	dir := os.Getenv(jobVariable)
+	if dir == "" {
+		return errors.New(`this tool is for a workflow to call, as run(["drover", "tool", "traces"])`)
+	}
+	inspection, err := records{job.Job(dir)}.inspect()
+	if err != nil {
+		return err
+	}
+	type trace struct {
+		job.Launch
+		// These shadow the optional fields, so that an audit finds every key.
+		Class    string   `json:"class"`
+		Message  string   `json:"message"`
+		Troubles []string `json:"troubles"`
+	}
+	traces := []trace{}
+	for _, l := range inspection.Launches {
+		if l.Harness != "" {
+			traces = append(traces, trace{Launch: l, Class: l.Class, Message: l.Message, Troubles: append([]string{}, l.Troubles...)})
+		}
+	}
+	return json.NewEncoder(stdout).Encode(traces)
+}

@@ -1,0 +1,91 @@
+package run
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/turn"
+	"github.com/drover-cli/drover/internal/workflow"
+)
+
+const (
+	requestFile = "request.json"
+	// mismatchMark flags a step at whose place the workflow asked for something else.
+	mismatchMark = "mismatch"
+	// longestFolderName keeps a deeply nested place within the file system's limit.
+	longestFolderName = 120
+)
+
+// steps is the workflow's host: it performs each step, or replays it.
+type steps struct {
+	*run
+	// prefix keeps the audit's places apart from the analysis's.
+	prefix       string
+	runner       turn.Runner
+	instructions string
+}
+
+func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
+	instructions, err := r.order.Plan.Method.Instructions(r.Worktree())
+	return &steps{run: r, prefix: prefix, runner: runner, instructions: instructions}, err
+}
+
+// request identifies what a step was asked to do.
+type request struct {
+	Place  workflow.Place `json:"place"`
+	Digest string         `json:"digest"`
+}
+
+// claim returns the folder of the step at place, having recorded its request or
+// found the same one on record.
+func (s *steps) claim(place workflow.Place, asked any) (turn.Folder, request, error) {
+	text, err := json.Marshal(asked)
+	if err != nil {
+		return "", request{}, err
+	}
+	want := request{Place: place, Digest: fmt.Sprintf("%x", sha256.Sum256(text))}
+	name := s.prefix + strings.ReplaceAll(string(place), "/", ".")
+	if len(name) > longestFolderName {
+		name = fmt.Sprintf("%.80s~%.12x", name, sha256.Sum256([]byte(name)))
+	}
+	dir := filepath.Join(s.steps(), name)
+	recorded, found, err := durable.ReadJSON[request](filepath.Join(dir, requestFile))
+	switch {
+	case err != nil:
+	case !found:
+		if err = durable.MkdirAll(dir); err == nil {
+			err = durable.WriteJSON(filepath.Join(dir, requestFile), want)
+		}
+	case recorded != want:
+		err = errors.Join(mismatch(name), durable.Mark(filepath.Join(dir, mismatchMark)))
+	}
+	return turn.Folder(dir), want, err
+}
+
+func mismatch(step string) *outcome.Halt {
+	return outcome.Haltf(outcome.ReplayMismatch, "on replay the workflow asked for something else at step %s than is on record", step)
+}
+
+// Run implements workflow.Host.
+func (s *steps) Run(ctx context.Context, place workflow.Place, program workflow.Run) (workflow.RunResult, error) {
+	folder, _, err := s.claim(place, program)
+	if err != nil {
+		return workflow.RunResult{}, err
+	}
+	exit, err := s.runner.Execute(ctx, turn.Program{
+		Folder: folder, Argv: program.Argv, Inputs: program.Inputs,
+		Profile: s.order.Plan.Method.Profile.Settings, Vars: []string{jobVariable + "=" + string(s.Job)},
+	})
+	return workflow.RunResult(exit), err
+}
+
+// Print implements workflow.Host. The child's stderr is the run's log.
+func (s *steps) Print(text string) { fmt.Fprintln(os.Stderr, text) }

@@ -1,0 +1,133 @@
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/host"
+)
+
+// Binary is a private copy of the drover program, which later upgrades leave alone.
+type Binary struct {
+	Path   string `json:"path"`
+	Digest string `json:"digest"`
+	// Stamp is the copy's inode and change time. While it holds, the bytes are
+	// unchanged and need no hashing, which would cost more than a whole run.
+	Stamp string `json:"stamp"`
+}
+
+// Binaries holds the pinned copies of drover.
+func (d Dir) Binaries() string { return d.Path("bin") }
+
+// PinSelf is Pin for the running program.
+func (d Dir) PinSelf() (Binary, error) {
+	self, err := host.Executable()
+	if err != nil {
+		return Binary{}, err
+	}
+	return d.Pin(self)
+}
+
+// Pin returns the private copy of a drover program, making it if need be.
+func (d Dir) Pin(program string) (Binary, error) {
+	origin, err := stamp(program)
+	if err != nil {
+		return Binary{}, err
+	}
+	memo := filepath.Join(d.Binaries(), origin+".json")
+	if pinned, found, _ := durable.ReadJSON[Binary](memo); found && pinned.verify(pinned.Path) == nil {
+		return pinned, nil
+	}
+	var pinned Binary
+	if pinned.Digest, err = digest(program); err != nil {
+		return Binary{}, err
+	}
+	// The name is drover because this folder leads every worker's PATH.
+	pinned.Path = filepath.Join(d.Binaries(), pinned.Digest[:16], "drover")
+	if pinned.verify(pinned.Path) != nil {
+		if err := copyProgram(program, pinned.Path); err != nil {
+			return Binary{}, fmt.Errorf("pin the drover binary: %w", err)
+		}
+	}
+	if pinned.Stamp, err = stamp(pinned.Path); err != nil {
+		return Binary{}, err
+	}
+	return pinned, durable.WriteJSON(memo, pinned)
+}
+
+// Verify checks that the copy is still the recorded code.
+func (b Binary) Verify() error { return b.verify(b.Path) }
+
+// VerifySelf checks that the running program is the recorded code.
+func (b Binary) VerifySelf() error {
+	self, err := host.Executable()
+	if err != nil {
+		return err
+	}
+	return b.verify(self)
+}
+
+func (b Binary) verify(path string) error {
+	now, err := stamp(path)
+	if err != nil || now == b.Stamp {
+		return err
+	}
+	if now, err = digest(path); err == nil && now != b.Digest {
+		err = fmt.Errorf("%s is not the drover binary that was recorded", b.Path)
+	}
+	return err
+}
+
+func stamp(path string) (string, error) {
+	var stat unix.Stat_t
+	if err := unix.Stat(path, &stat); err != nil {
+		return "", &os.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return fmt.Sprintf("%x-%x-%x-%x", stat.Dev, stat.Ino, stat.Size, stat.Ctim.Nano()), nil
+}
+
+func digest(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+func copyProgram(from, to string) error {
+	if err := durable.MkdirAll(filepath.Dir(to)); err != nil {
+		return err
+	}
+	original, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	// A child forked while the copy is open for writing would make it "busy" to exec.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	duplicate, err := renameio.NewPendingFile(to, renameio.WithTempDir(filepath.Dir(to)), renameio.WithStaticPermissions(0o700))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = duplicate.Cleanup() }()
+	if _, err := io.Copy(duplicate.File, original); err != nil {
+		return err
+	}
+	if err := duplicate.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return durable.Sync(filepath.Dir(to))
+}
