@@ -34,13 +34,15 @@ func Parse(data []byte) (Config, error) {
 	}
 	var c Config
 	var found problems
-	found.checkShape(nil, document, reflect.TypeFor[Config]())
-	if err := toml.Unmarshal(data, &c); err == nil {
-		c.validate(&found)
-	} else if len(found) == 0 {
+	found.checkTable(nil, document, reflect.TypeFor[Config]())
+	sound, err := toml.Marshal(document)
+	if err == nil {
+		err = toml.Unmarshal(sound, &c)
+	}
+	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", FileName, err)
 	}
-	if len(found) > 0 {
+	if c.validate(&found); len(found) > 0 {
 		return Config{}, found.locate(data)
 	}
 	return c, nil

@@ -9,46 +9,51 @@ import (
 	"strings"
 )
 
-// checkShape reports every unknown key and wrong type in a TOML value that is to become a want.
-func (p *problems) checkShape(at key, value any, want reflect.Type) {
-	if want.Kind() == reflect.Pointer {
-		want = want.Elem()
-	}
-	wanted, got := describe(want), describe(reflect.TypeOf(value))
-	switch {
-	case wanted == "" || (wanted == aNumber && got == aWholeNumber):
-	case wanted != got:
-		if text, ok := value.(string); ok && wanted == aList {
-			wanted += fmt.Sprintf(`, such as ["%s"]`, strings.Join(strings.Fields(text), `", "`))
-		}
-		p.add(at, "must be %s, not %s", wanted, got)
-	case wanted == aList:
-		for _, item := range value.([]any) {
-			p.checkShape(at.child("(item)"), item, want.Elem())
-		}
-	case wanted == aTable:
-		table, _ := value.(map[string]any)
-		p.checkTable(at, table, want)
-	}
-}
-
+// checkTable reports every unknown key and wrong type in a table that is to
+// become a want, and removes them, so that the rest can still be validated.
 func (p *problems) checkTable(at key, table map[string]any, want reflect.Type) {
-	if want.Kind() == reflect.Map {
-		for name, value := range table {
-			p.checkShape(at.child(name), value, want.Elem())
+	maps.DeleteFunc(table, func(name string, value any) bool {
+		if want.Kind() == reflect.Map {
+			return !p.fits(at.child(name), value, want.Elem())
 		}
-		return
-	}
-	fields := settings(want)
-	for name, value := range table {
+		fields := settings(want)
 		if field, known := fields[name]; known {
-			p.checkShape(at.child(name), value, field)
-		} else if _, topLevel := settings(reflect.TypeFor[Config]())[name]; topLevel {
+			return !p.fits(at.child(name), value, field)
+		}
+		if _, topLevel := settings(reflect.TypeFor[Config]())[name]; topLevel {
 			p.add(at.child(name), "this key belongs at the top of the file, above the first [table]")
 		} else {
 			p.add(at.child(name), "unknown key; %s", Suggest(name, slices.Collect(maps.Keys(fields))))
 		}
+		return true
+	})
+}
+
+func (p *problems) fits(at key, value any, want reflect.Type) bool {
+	if want.Kind() == reflect.Pointer {
+		want = want.Elem()
 	}
+	wanted, got := describe(want), describe(reflect.TypeOf(value))
+	if wanted != got && (wanted != aNumber || got != aWholeNumber) {
+		if text, ok := value.(string); ok && wanted == aList {
+			wanted += fmt.Sprintf(`, such as ["%s"]`, strings.Join(strings.Fields(text), `", "`))
+		}
+		p.add(at, "must be %s, not %s", wanted, got)
+		return false
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		p.checkTable(at, value, want)
+	case []any:
+		for _, item := range value {
+			var wrong problems
+			if !wrong.fits(at, item, want.Elem()) {
+				p.add(at, "each item %s", wrong[0].text)
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // settings are the TOML keys of a struct and their types.
@@ -69,11 +74,13 @@ const (
 	aWholeNumber = "a whole number"
 )
 
-// describe names a type as a user knows it, or is empty if any value will do.
+// describe names a type as a user knows it.
 func describe(t reflect.Type) string {
 	switch kind := t.Kind(); {
-	case kind == reflect.String || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+	case kind == reflect.String:
 		return "text in quotes"
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		return "a date or time"
 	case kind == reflect.Bool:
 		return "true or false"
 	case kind >= reflect.Int && kind <= reflect.Uint64:
@@ -82,10 +89,8 @@ func describe(t reflect.Type) string {
 		return aNumber
 	case kind == reflect.Slice:
 		return aList
-	case kind == reflect.Map || kind == reflect.Struct:
-		return aTable
 	}
-	return ""
+	return aTable
 }
 
 // Suggest helps with a name that is not among the known ones: it offers the

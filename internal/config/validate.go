@@ -21,7 +21,7 @@ func CheckName(name string) error {
 		}
 	}
 	if name == "" || len(name) > maxName {
-		return fmt.Errorf("the name %q must have 1 to %d characters", name, maxName)
+		return fmt.Errorf("the name %q must have 1 to %d bytes", name, maxName)
 	}
 	return nil
 }
