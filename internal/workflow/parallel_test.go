@@ -12,7 +12,7 @@ import (
 // L4: the first branch cannot finish before the last has.
 func TestPlacesDoNotDependOnFinishingOrder(t *testing.T) {
 	last := make(chan struct{})
-	h := &host{run: func(place workflow.Place, run workflow.Run) (workflow.RunResult, error) {
+	h := &host{run: func(_ workflow.Place, run workflow.Run) (workflow.RunResult, error) {
 		switch run.Argv[0] {
 		case "slow":
 			<-last

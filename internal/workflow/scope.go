@@ -19,7 +19,7 @@ const (
 	maxCallDepth  = 1_000
 	maxNesting    = 16 // parallels and checks within one another
 	// maxStretch catches a loop whose operations grow ever dearer, as in s += "x".
-	maxStretch = 20 * time.Second
+	maxStretch = 10 * time.Second
 
 	// Operations are paid for in advance, an instalment at a time, which keeps
 	// the shared counter off the hot path and gives every branch a price.
