@@ -13,6 +13,9 @@ import (
 	"time"
 )
 
+// noRepository, as GIT_DIR, keeps git from finding a repository around the current folder.
+const noRepository = "/nonexistent/drover.git"
+
 // ErrStalled is a transfer that made no progress for too long.
 var ErrStalled = errors.New("the transfer stalled")
 
@@ -46,7 +49,7 @@ const (
 
 // Clone makes a bare clone in dir.
 func (r Remote) Clone(ctx context.Context, dir string, history History) error {
-	args := []string{"clone", "--bare", "--progress", "--template=", "--no-reject-shallow"}
+	args := []string{"clone", "--bare", "--progress", "--template="}
 	switch history {
 	case DefaultTip:
 		args = append(args, "--depth=1", "--no-tags")
@@ -78,7 +81,7 @@ func (r Remote) Refs(ctx context.Context, patterns ...string) (map[string]string
 		args = append(args, "--heads", "--tags")
 	}
 	// The settings of whatever repository we are in would not reach a clone, so they must not count here.
-	out, err := r.transfer(ctx, os.DevNull, slices.Concat(args, []string{"--", r.URL}, patterns)...)
+	out, err := r.transfer(ctx, noRepository, slices.Concat(args, []string{"--", r.URL}, patterns)...)
 	refs := map[string]string{}
 	for line := range strings.Lines(string(out)) {
 		id, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -93,7 +96,7 @@ func (r Remote) environment() []string {
 	env := []string{"GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never"}
 	settings := [][2]string{
 		{"core.hooksPath", os.DevNull}, {"core.fsync", "none"}, {"gc.auto", "0"}, {"maintenance.auto", "false"},
-		{"fetch.unpackLimit", "1"}, {"protocol.ext.allow", "never"}, {"credential.interactive", "false"},
+		{"fetch.unpackLimit", "1"}, {"clone.rejectShallow", "false"}, {"protocol.ext.allow", "never"}, {"credential.interactive", "false"},
 	}
 	scope := "credential." + r.Login.Origin
 	if r.Login.UserOnly {

@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strings"
 )
@@ -84,7 +83,7 @@ func (r Repo) withoutOwnFilters(ctx context.Context) ([]string, error) {
 
 // SubmoduleURLs maps each path in a .gitmodules file to its URL.
 func SubmoduleURLs(ctx context.Context, file string) (map[string]string, error) {
-	repo := Repo{Env: []string{"GIT_DIR=" + os.DevNull}, Disposable: true}
+	repo := Repo{Env: []string{"GIT_DIR=" + noRepository}, Disposable: true}
 	out, err := repo.run(ctx, nil, "config", "-z", "--no-includes", "--file", file, "--list")
 	settings, urls := map[string]string{}, map[string]string{}
 	for _, record := range records(out) {

@@ -27,7 +27,8 @@ type remote struct {
 func (p policy) remote(t target.Target) *remote {
 	r := &remote{policy: p, url: t.Locator, logins: logins(t)}
 	for _, login := range r.logins {
-		if secret := cmp.Or(login.Password, login.User); secret != "" {
+		// Hiding a short name wherever it occurs would garble the message.
+		if secret := cmp.Or(login.Password, login.User); len(secret) >= 6 {
 			r.secrets = append(r.secrets, secret)
 		}
 	}

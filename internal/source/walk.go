@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/state"
 )
 
 // Digest is the content digest of a frozen tree: the paths, contents and
@@ -42,22 +43,13 @@ type walker struct {
 // which may lie inside top.
 func sourceWalker(top string, into *tree) walker {
 	w := walker{tree: into, top: top, source: true}
-	for _, dir := range []string{into.root, stateFolder()} {
+	stateRoot, _ := state.Root() // if there is none, there is none to avoid
+	for _, dir := range []string{into.root, stateRoot} {
 		if info, err := os.Stat(dir); err == nil {
 			w.avoid = append(w.avoid, info)
 		}
 	}
 	return w
-}
-
-func stateFolder() string {
-	if dir := os.Getenv("DROVER_STATE"); dir != "" {
-		return dir
-	}
-	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
-		return filepath.Join(dir, "drover")
-	}
-	return filepath.Join(os.Getenv("HOME"), ".local", "state", "drover")
 }
 
 // walk takes what is under folder; if only is not nil, just the names in it.

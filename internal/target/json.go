@@ -43,7 +43,7 @@ func (b *builder) readJSONStream(text string, number int) {
 		number, offset = number+strings.Count(text[offset:next], "\n"), next
 		var err error
 		switch {
-		case rest == "" && !inArray:
+		case !inArray && onlyComments(rest):
 			return
 		case rest == "":
 			err = io.ErrUnexpectedEOF
@@ -61,6 +61,18 @@ func (b *builder) readJSONStream(text string, number int) {
 			return
 		}
 	}
+}
+
+func onlyComments(text string) bool {
+	if isJSON(text) {
+		return false
+	}
+	for l := range lines(text) {
+		if !l.ignored() {
+			return false
+		}
+	}
+	return true
 }
 
 func (b *builder) addJSON(number int, value []byte) {

@@ -118,7 +118,7 @@ func (b *builder) add(place int, e entry) {
 	}
 	t, err := b.options.target(e)
 	if err != nil {
-		b.fail(place, fmt.Errorf("%.200q: %w", Redact(e.source), err))
+		b.fail(place, fmt.Errorf("%.300q: %w", Redact(e.source), err))
 		return
 	}
 	earlier, repeated := b.seen[t.Identity]
@@ -175,8 +175,11 @@ func (o Options) target(e entry) (Target, error) {
 	if e.revision != "" && t.Kind == Documents {
 		return Target{}, errors.New("documents have no revision: leave it out")
 	}
-	if err := cmp.Or(CheckRevision(e.revision), checkText(e.name)); err != nil {
+	if err := CheckRevision(e.revision); err != nil {
 		return Target{}, err
+	}
+	if err := checkText(e.name); err != nil {
+		return Target{}, fmt.Errorf("its name: %w", err)
 	}
 	for field, value := range e.params {
 		if strings.ContainsRune(field, utf8.RuneError) || strings.ContainsRune(value, utf8.RuneError) {

@@ -22,6 +22,8 @@ func Read(r io.Reader, name string, o Options) (List, error) {
 		return List{}, fmt.Errorf("%s: %w", name, err)
 	}
 	b := newBuilder(name+" line", o)
+	// Growing by steps would hold a long list in memory twice.
+	b.list.Targets = make([]Target, 0, min(strings.Count(text, "\n")+1, MaxTargets))
 	var first line
 	for first = range lines(text) {
 		if !first.ignored() {
@@ -34,6 +36,10 @@ func Read(r io.Reader, name string, o Options) (List, error) {
 		b.readTable(text, head)
 	} else {
 		b.readLines(text)
+	}
+	if b.count == 0 && len(b.problems) == 0 {
+		// A failed export must not pass for a batch with nothing left to do.
+		return List{}, fmt.Errorf("%s holds no targets: give one a line, or a table with a source column", name)
 	}
 	return b.finish()
 }
@@ -71,7 +77,12 @@ func lines(text string) iter.Seq[line] {
 
 // ignored is true of comments, blank lines and a spreadsheet's empty rows.
 func (l line) ignored() bool {
-	return strings.HasPrefix(l.text, "#") || strings.Trim(l.text, delimiters+` "`) == ""
+	return isComment(l.text) || strings.Trim(l.text, delimiters+` "`) == ""
+}
+
+// isComment also takes the fence around a list that was pasted from Markdown.
+func isComment(text string) bool {
+	return strings.HasPrefix(text, "#") || strings.HasPrefix(text, "// ") || strings.HasPrefix(text, "```")
 }
 
 // source is the target on a line of a plain list, without a trailing comment or quotes.

@@ -230,7 +230,7 @@ func checkText(text string) error {
 	case strings.ContainsRune(text, utf8.RuneError):
 		return errEncoding
 	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }):
-		return errors.New("contains a tab or another control character: a list with columns needs a header that names the source column")
+		return errors.New("contains a control character, such as a colour code or a tab (columns need a header that names the source column)")
 	}
 	return nil
 }

@@ -93,6 +93,14 @@ func (b *builder) readTable(text string, head header) {
 	reader := newCSV(body, head.comma)
 	reader.Comment = '#'
 	sourceField := sourceFieldOf(head.columns)
+	if head.columns[0] != sourceField {
+		// There the "#" could also start a value, such as a ticket number.
+		for l := range lines(body) {
+			if strings.HasPrefix(l.text, "#") && head.holdsTarget(l, b.options) {
+				b.note(head.number+l.number, "skipped as a comment: if it is not one, put its first cell in quotes")
+			}
+		}
+	}
 	for b.count <= MaxTargets {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -107,7 +115,7 @@ func (b *builder) readTable(text string, head header) {
 			cells[i] = trim(cell)
 		}
 		blank := !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
-		comment := strings.HasPrefix(cells[0], "#") && (len(cells) == 1 || head.columns[0] == sourceField)
+		comment := isComment(cells[0]) && (len(cells) == 1 || head.columns[0] == sourceField)
 		if blank || comment || slices.EqualFunc(cells, head.columns, strings.EqualFold) {
 			continue
 		}
