@@ -3,6 +3,7 @@
 package result
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -74,13 +75,19 @@ type ProfileRef struct {
 // ParseProvenance reads a provenance.json. Its errors wrap ErrForeign or ErrNewerFormat.
 func ParseProvenance(data []byte) (Provenance, error) {
 	var p Provenance
-	// A field of another type does not stop the decoder, so Format is known
-	// even when a newer format has changed the rest.
-	err := json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &p)
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	err := json.Unmarshal(data, &p)
+	if err != nil { // a newer format may have changed every other field
+		_ = json.Unmarshal(data, &struct {
+			Format *int `json:"format"`
+		}{&p.Format})
+	}
 	switch {
 	case p.Format > Format:
 		return Provenance{}, fmt.Errorf("%w: %s has format %d and this one reads format %d; upgrade drover",
 			ErrNewerFormat, ProvenanceFile, p.Format, Format)
+	case len(data) == 0:
+		return Provenance{}, fmt.Errorf("%w: %s is missing or empty", ErrForeign, ProvenanceFile)
 	case err != nil:
 		return Provenance{}, fmt.Errorf("%w: %s is unreadable: %w", ErrForeign, ProvenanceFile, err)
 	case p.Format < 1 || p.Identity == "":

@@ -1,0 +1,75 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/crash"
+	"github.com/drover-cli/drover/internal/durable"
+)
+
+// BranchRef is a branch's full name.
+func BranchRef(branch string) string { return "refs/heads/" + branch }
+
+// MoveBranch moves a branch from one commit to another, and fails if it is
+// not at from. SyncBranch makes the move durable.
+func (r Repo) MoveBranch(ctx context.Context, branch, from, to, reason string) error {
+	crash.Point("before move branch")
+	_, err := r.run(ctx, nil, unattended("-c", "core.filesRefLockTimeout=1000", "update-ref", "-m", reason, BranchRef(branch), to, from)...)
+	crash.Point("after move branch")
+	return err
+}
+
+// SyncBranch flushes the name of a branch's file; git has flushed its content.
+func SyncBranch(commonDir, branch string) error {
+	if tables := filepath.Join(commonDir, "reftable"); durable.Exists(tables) {
+		return durable.Sync(tables)
+	}
+	for dir := filepath.Dir(BranchRef(branch)); dir != "refs"; dir = filepath.Dir(dir) {
+		// The folder is gone if the refs have been packed since.
+		if err := durable.Sync(filepath.Join(commonDir, dir)); err != nil && !os.IsNotExist(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Stamp is a commit and the value of one of its trailers.
+type Stamp struct{ Commit, Value string }
+
+// StampsSince lists the commits that tip has and base lacks.
+func (r Repo) StampsSince(ctx context.Context, trailer, base, tip string) ([]Stamp, error) {
+	return r.stamps(ctx, trailer, "--ignore-missing", tip, "^"+base, "--")
+}
+
+// LastStamp finds the commit that last changed path.
+func (r Repo) LastStamp(ctx context.Context, trailer, tip, path string) (Stamp, error) {
+	stamps, err := r.stamps(ctx, trailer, "-1", "--no-follow", tip, "--", path)
+	if len(stamps) == 0 {
+		return Stamp{}, err
+	}
+	return stamps[0], nil
+}
+
+// WasAt reports whether the branch's reflog remembers it at commit.
+func (r Repo) WasAt(ctx context.Context, branch, commit string) (bool, error) {
+	out, err := r.run(ctx, nil, "rev-list", "--walk-reflogs", BranchRef(branch), "--")
+	return slices.Contains(strings.Fields(string(out)), commit), err
+}
+
+func (r Repo) stamps(ctx context.Context, trailer string, args ...string) ([]Stamp, error) {
+	format := "--format=%H %(trailers:key=" + trailer + ",valueonly,separator=%x20)"
+	out, err := r.run(ctx, nil, append([]string{"log", "-z", "--no-show-signature", format}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	var stamps []Stamp
+	for _, record := range records(out) {
+		commit, value, _ := strings.Cut(record, " ")
+		stamps = append(stamps, Stamp{commit, value})
+	}
+	return stamps, nil
+}

@@ -1,0 +1,185 @@
+package integrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/result"
+)
+
+// runTrailer ties a commit to its run, also after an amend or a rebase.
+const runTrailer = "Drover-Run"
+
+// add returns the commit that holds a publication, which it appends to the
+// series unless the branch has one. An error is the reason for a refusal.
+func (a *attempt) add(ctx context.Context, it *item) (commit string, err error) {
+	if err := checkPath(it.Path); err != nil {
+		return "", err
+	}
+	p, files, err := readPublication(it.Dir)
+	if err != nil {
+		return "", fmt.Errorf("%w: restore it, or remove the run with `drover clean` and analyse the target again", err)
+	}
+	after := git.Folder{}
+	for name, text := range files {
+		after[name] = git.HashOf(a.base).Blob([]byte(text))
+	}
+	before, err := a.series.Folder(it.Path)
+	if err != nil {
+		return "", explainObstacle(err, "on "+a.branch)
+	}
+	if before[result.ProvenanceFile] == after[result.ProvenanceFile] {
+		last, err := a.repo.LastStamp(ctx, runTrailer, a.base, it.Path+"/"+result.ProvenanceFile)
+		if err != nil || maps.Equal(before, after) || last.Value == oneLine(it.Run) || it.rewritten {
+			return last.Commit, err
+		}
+	}
+	if err := a.checkCommitted(*it, p, before, after); err != nil {
+		return "", err
+	}
+	if err := a.checkCheckout(ctx, it.Path, before); err != nil {
+		return "", err
+	}
+	who, err := a.authorship(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := a.series.Commit(it.Path, files, who, message(it.Run, p, len(before) > 0)); err != nil {
+		return "", err
+	}
+	it.Before, it.After, it.Hidden = before, after, a.hides(it.Path)
+	return a.series.Tip, nil
+}
+
+func checkPath(folder string) error {
+	if result.CheckNames(map[string]string{folder: ""}) != nil {
+		return fmt.Errorf("%q cannot hold a result: name a plain folder of the workspace as `results` in drover.toml", folder)
+	}
+	return nil
+}
+
+// readPublication returns verified files, the provenance among them.
+func readPublication(dir string) (result.Provenance, map[string]string, error) {
+	p, files, err := result.Read(dir)
+	if err != nil {
+		return p, nil, err
+	}
+	provenance, err := os.ReadFile(filepath.Join(dir, result.ProvenanceFile))
+	files[result.ProvenanceFile] = string(provenance)
+	return p, files, err
+}
+
+// checkCommitted refuses to replace what drover did not commit for this target.
+func (a *attempt) checkCommitted(it item, p result.Provenance, before, after git.Folder) error {
+	var old result.Provenance
+	suspects := slices.Sorted(maps.Keys(before))
+	if blob := before[result.ProvenanceFile]; blob.Regular() {
+		data, err := a.reader.Content(blob.OID)
+		if err != nil {
+			return err
+		}
+		switch old, err = result.ParseProvenance(data); {
+		case errors.Is(err, result.ErrNewerFormat):
+			return fmt.Errorf("%s was %w", it.Path, err)
+		case err != nil:
+		case old.Identity != p.Identity:
+			return fmt.Errorf("%s holds the result of %q, not of %q: move it away with `git mv` and commit", it.Path, old.Identity, p.Identity)
+		default:
+			if suspects, err = old.Edits(a.reader, before); err != nil {
+				return err
+			}
+		}
+	}
+	// After an interruption the user may have committed some of our files and
+	// not others. Neither those nor what was already accepted is their work.
+	edited := slices.DeleteFunc(suspects, func(name string) bool {
+		return before[name] == after[name] || it.After != nil && before[name] == it.Before[name]
+	})
+	switch {
+	case len(edited) == 0 || it.Force:
+		return nil
+	case old.Identity == "":
+		return fmt.Errorf("%s holds committed files with no readable %s (%s): move them away and commit, or allow their replacement with --force",
+			it.Path, result.ProvenanceFile, some(edited))
+	}
+	return fmt.Errorf("%s was edited in a commit (%s): move the edits away and commit, or allow their replacement with --force", it.Path, some(edited))
+}
+
+// checkCheckout refuses to touch the user's uncommitted work.
+func (a *attempt) checkCheckout(ctx context.Context, folder string, committed git.Folder) error {
+	if a.checkout == nil {
+		return nil
+	}
+	if err := a.checkout.Obstacle(folder); err != nil {
+		return explainObstacle(err, "in "+a.checkout.Dir)
+	}
+	changes, err := a.checkout.Changes(ctx, folder, committed, a.index)
+	if err != nil {
+		return err
+	}
+	if len(changes) > 0 {
+		return fmt.Errorf("%s has uncommitted changes (%s): move them away or undo them", filepath.Join(a.checkout.Dir, folder), some(changes))
+	}
+	for !durable.Exists(filepath.Join(a.checkout.Dir, folder)) {
+		folder = path.Dir(folder)
+	}
+	if err := unix.Access(filepath.Join(a.checkout.Dir, folder), unix.W_OK); err != nil {
+		return fmt.Errorf("%s: %w: make it writable", filepath.Join(a.checkout.Dir, folder), err)
+	}
+	return nil
+}
+
+// hides reports whether a sparse checkout leaves folder out of the working copy.
+func (a *attempt) hides(folder string) bool {
+	return a.checkout != nil && !durable.Exists(filepath.Join(a.checkout.Dir, folder)) &&
+		(a.cone.Excludes(folder) || a.index.Under(folder)[result.ProvenanceFile].Hidden)
+}
+
+func explainObstacle(err error, where string) error {
+	if obstacle, ok := errors.AsType[*git.NotFolderError](err); ok {
+		return fmt.Errorf("%s %s is a file, a symbolic link or another repository, and the result needs a folder there: move it away", obstacle.Path, where)
+	}
+	return err
+}
+
+func some(names []string) string {
+	const shown = 5
+	text := oneLine(strings.Join(names[:min(len(names), shown)], ", "))
+	if len(names) > shown {
+		text += fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	return text
+}
+
+func message(run string, p result.Provenance, replaces bool) string {
+	verb := "Add"
+	if replaces {
+		verb = "Update"
+	}
+	text := fmt.Sprintf("%s %s of %s\n\n", verb, oneLine(p.Method.Name), oneLine(p.Identity))
+	for _, trailer := range [][2]string{{runTrailer, run}, {"Drover-Method-Commit", p.Method.Commit}, {"Drover-Source-Revision", p.Source.Revision}} {
+		if value := oneLine(trailer[1]); value != "" {
+			text += trailer[0] + ": " + value + "\n"
+		}
+	}
+	return text
+}
+
+// oneLine keeps foreign text from adding a trailer or steering a terminal.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}), " ")
+}

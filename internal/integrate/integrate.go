@@ -1,0 +1,211 @@
+// Package integrate commits publications to the user's branch: exactly the
+// published bytes, once, and nothing of the user's.
+//
+// A batch is written in this order: objects, journal, working files, index,
+// branch, the caller's record. Until the branch moves, the journal says what
+// to take back; moving it first would leave, after a crash, a staged deletion
+// for the user's next commit to carry out.
+package integrate
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/drover-cli/drover/internal/crash"
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/lease"
+	"github.com/drover-cli/drover/internal/workspace"
+)
+
+const (
+	// batchLimit bounds the journal and the chains of deltas in a pack.
+	batchLimit = 256
+	// tries is how often a batch is rebuilt around the user's own work.
+	tries = 8
+)
+
+// Publication is a run's result and where it belongs.
+type Publication struct {
+	Run    string `json:"run"`
+	Branch string `json:"branch"`
+	// Path is relative to the workspace's root, such as results/review/SLUG.
+	Path string `json:"path"`
+	// Dir was made by result.Write.
+	Dir string `json:"dir"`
+	// Force may replace a committed result that a person edited, but never uncommitted changes.
+	Force bool `json:"force,omitempty"`
+}
+
+// Outcome is what became of a publication.
+type Outcome struct {
+	Run    string
+	Commit string
+	// Refusal is empty if the publication is integrated, else the cause and the next step.
+	Refusal string
+}
+
+// Integrator integrates into one workspace. Concurrent rounds take turns.
+type Integrator struct {
+	ws          workspace.Workspace
+	journalFile string
+
+	// Guarded by the repository's lock.
+	who   git.Authorship
+	asked time.Time
+}
+
+// New returns an Integrator that keeps its journal in journalDir.
+func New(ws workspace.Workspace, journalDir string) *Integrator {
+	return &Integrator{ws: ws, journalFile: filepath.Join(journalDir, "integration.json")}
+}
+
+// Integrate finishes an interrupted round, if there is one, and then commits
+// or refuses each of pubs.
+//
+// record must store outcomes durably. It may be called several times, and
+// after an interruption it is told again of runs that are not in pubs or that
+// it has already stored. An error is a local fault that loses nothing: call again.
+func (in *Integrator) Integrate(ctx context.Context, pubs []Publication, record func([]Outcome) error) error {
+	if len(pubs) == 0 && !durable.Exists(in.journalFile) {
+		return nil
+	}
+	own, err := git.OwnDir(in.ws.CommonDir)
+	if err != nil {
+		return err
+	}
+	lock, err := lease.Wait(ctx, filepath.Join(own, "integration"))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+
+	r := &round{Integrator: in, repo: in.ws.Git(), record: record}
+	r.repo.Hold = []*os.File{lock.File()}
+	if r.open, err = readJournal(in.journalFile); err != nil {
+		return err
+	}
+	for _, batch := range batches(r.open, pubs) {
+		if err := r.deliver(ctx, batch); err != nil {
+			return err
+		}
+	}
+	// Only the number of packs depends on this, and the next round tries again.
+	_ = r.repo.MergePacks(ctx, in.ws.CommonDir)
+	return nil
+}
+
+// round is one call of Integrate, under the repository's lock.
+type round struct {
+	*Integrator
+	repo   git.Repo
+	record func([]Outcome) error
+	// open is the journal whose effects are neither complete nor taken back.
+	open *journal
+}
+
+// batches groups the work: first the interrupted batch, then publications
+// that share a branch and no folder, in the order given.
+func batches(open *journal, pubs []Publication) [][]item {
+	var resumed []item
+	if open != nil {
+		resumed = slices.Clone(open.Items)
+	}
+	var all [][]item
+	latest := map[string]int{} // branch to its last batch
+	for _, pub := range pubs {
+		if i := slices.IndexFunc(resumed, func(it item) bool { return it.Run == pub.Run }); i >= 0 {
+			resumed[i].Dir, resumed[i].Force = pub.Dir, pub.Force
+			continue
+		}
+		i, started := latest[pub.Branch]
+		if !started || len(all[i]) == batchLimit || slices.ContainsFunc(all[i], func(it item) bool { return git.Overlap(it.Path, pub.Path) }) {
+			i, all = len(all), append(all, nil)
+			latest[pub.Branch] = i
+		}
+		all[i] = append(all[i], item{Publication: pub})
+	}
+	if open != nil {
+		return slices.Insert(all, 0, resumed)
+	}
+	return all
+}
+
+// deliver records an outcome for each item of a batch.
+func (r *round) deliver(ctx context.Context, items []item) error {
+	var failure error
+	for try := 0; ; try++ {
+		if r.open != nil {
+			// Leaving the checkout half changed is worse than a late exit.
+			landed, err := r.repair(context.WithoutCancel(ctx), items)
+			if fault := localFault(ctx, failure, err); fault != nil {
+				return fault
+			}
+			if recordErr := r.tell(landed); recordErr != nil {
+				return recordErr
+			}
+			items = slices.DeleteFunc(items, func(it item) bool {
+				return slices.ContainsFunc(landed, func(o Outcome) bool { return o.Run == it.Run })
+			})
+			if err != nil { // the journal stays for a later round
+				return r.tell(refuse(items, err))
+			}
+			r.open = nil
+		}
+		if fault := localFault(ctx, failure); fault != nil {
+			return fault
+		}
+		if len(items) == 0 || failure != nil && (!errors.Is(failure, git.ErrMoved) || try == tries) {
+			return r.finish(refuse(items, failure))
+		}
+		var outcomes []Outcome
+		if outcomes, failure = r.attempt(ctx, items); failure == nil {
+			return r.finish(outcomes)
+		}
+	}
+}
+
+// finish drops the journal once the caller has the outcomes. The removal is
+// not synced: a journal that comes back only has them recorded again.
+func (r *round) finish(outcomes []Outcome) error {
+	if err := r.tell(outcomes); err != nil {
+		return err
+	}
+	r.open = nil
+	crash.Point("before drop integration journal")
+	return os.RemoveAll(r.journalFile)
+}
+
+func (r *round) tell(outcomes []Outcome) error {
+	if len(outcomes) == 0 {
+		return nil
+	}
+	return r.record(outcomes)
+}
+
+// localFault returns the first of errs that says nothing about a publication
+// or the repository, and so must not become a refusal.
+func localFault(ctx context.Context, errs ...error) error {
+	for _, err := range errs {
+		if err != nil && (ctx.Err() != nil || durable.IsDiskFault(err) || errors.Is(err, errJournal)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func refuse(items []item, cause error) []Outcome {
+	outcomes := make([]Outcome, len(items))
+	for i, it := range items {
+		outcomes[i] = refusal(it, cause)
+	}
+	return outcomes
+}
+
+func refusal(it item, cause error) Outcome {
+	return Outcome{Run: it.Run, Refusal: cause.Error() + "; then run `drover resume`"}
+}
