@@ -1,0 +1,115 @@
+package agenttest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// messagesAPI is Anthropic's, which Claude Code and Pi call.
+type messagesAPI struct{}
+
+func (messagesAPI) parse(body []byte) (Request, error) {
+	var sent struct {
+		Model    string
+		System   content
+		Messages []struct {
+			Role    string
+			Content content
+		}
+	}
+	if err := json.Unmarshal(body, &sent); err != nil {
+		return Request{}, err
+	}
+	request := Request{CLI: Claude, Model: sent.Model, System: sent.System.String()}
+	if strings.Contains(request.System, "operating inside pi") {
+		request.CLI = Pi
+	}
+	for _, message := range sent.Messages {
+		for _, block := range message.Content {
+			switch block.Type {
+			case "text":
+				request.add(message.Role, block.Text)
+			case "tool_use":
+				request.History = append(request.History, Message{Call, block.Name})
+			case "tool_result":
+				request.History = append(request.History, Message{Result, block.Content.String()})
+			}
+		}
+	}
+	return request, nil
+}
+
+func (a messagesAPI) answer(w http.ResponseWriter, request Request, reply Reply, id string) {
+	send(w, "message_start", `,"message":{"id":"msg_%s","type":"message","role":"assistant","model":%q,"content":[],`+
+		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":0,"output_tokens":1}}`,
+		id, request.Model, InputTokens, CacheReadTokens)
+	stop := "end_turn"
+	if reply.action == say {
+		send(w, "content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`)
+		for piece := range slices.Chunk([]rune(reply.text), 1000) {
+			send(w, "content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":%s}`, asJSON(string(piece)))
+		}
+	} else {
+		name, input := a.toolCall(request.CLI, reply)
+		stop = "tool_use"
+		send(w, "content_block_start", `,"index":0,"content_block":{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, id, name)
+		send(w, "content_block_delta", `,"index":0,"delta":{"type":"input_json_delta","partial_json":%s}`, asJSON(input))
+	}
+	if reply.fault == CutStream {
+		return
+	}
+	send(w, "content_block_stop", `,"index":0`)
+	send(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, OutputTokens)
+	send(w, "message_stop", "")
+}
+
+func (messagesAPI) toolCall(cli CLI, reply Reply) (name, input string) {
+	pathKey, prefix := "file_path", "mcp__drover__"
+	if cli == Pi {
+		pathKey, prefix = "path", ""
+	}
+	switch reply.action {
+	case write:
+		name, input = "Write", asJSON(map[string]string{pathKey: reply.path, "content": reply.text})
+	case read:
+		name, input = "Read", asJSON(map[string]string{pathKey: reply.path})
+	case shell:
+		name, input = "Bash", asJSON(map[string]string{"command": reply.text})
+	default:
+		name, input = reply.delegation()
+		name = prefix + name
+	}
+	if cli == Pi {
+		name = strings.ToLower(name)
+	}
+	return name, input
+}
+
+func (messagesAPI) refuse(w http.ResponseWriter, reply Reply) {
+	status, kind, message := http.StatusInternalServerError, "api_error", "Internal server error"
+	switch reply.fault {
+	case BadLogin:
+		status, kind, message = http.StatusUnauthorized, "authentication_error", "invalid x-api-key"
+	case NoCredit:
+		status, kind, message = http.StatusBadRequest, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."
+	case BadRequest:
+		status, kind, message = http.StatusBadRequest, "invalid_request_error", "The request is malformed."
+	case RateLimit:
+		status, kind, message = http.StatusTooManyRequests, "rate_limit_error", "Rate limit reached"
+	case UsageLimit:
+		status, kind, message = http.StatusTooManyRequests, "rate_limit_error", "Usage limit reached"
+		w.Header().Set("Anthropic-Ratelimit-Unified-Status", "rejected")
+		w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
+		if !reply.until.IsZero() {
+			w.Header().Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(reply.until.Unix(), 10))
+			w.Header().Set("Retry-After", strconv.Itoa(max(0, int(time.Until(reply.until).Seconds()))))
+		}
+	}
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `{"type":"error","error":{"type":%q,"message":%q}}`, kind, message)
+}
