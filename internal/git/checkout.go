@@ -22,6 +22,9 @@ type Checkout struct {
 	GitDir, CommonDir string
 	// Branch is empty if HEAD is detached.
 	Branch string
+
+	// tabled are the signs of an unfinished operation that are in a reftable, not in files.
+	tabled []string
 }
 
 // Checkouts lists the working copies of the repository that has one at here.
@@ -54,14 +57,29 @@ func (r Repo) Checkouts(ctx context.Context, here Layout) ([]Checkout, error) {
 		if branch, attached := strings.CutPrefix(readTrimmed(gitDir, "HEAD"), "ref: refs/heads/"); attached {
 			c.Branch = branch
 		}
-		if c.Branch == ".invalid" && c.Present() { // HEAD is in a reftable
-			if c.Branch, err = c.CurrentBranch(ctx); err != nil {
+		if c.Branch == ".invalid" {
+			if err := c.readReftable(ctx); err != nil {
 				return nil, err
 			}
 		}
 		checkouts = append(checkouts, c)
 	}
 	return checkouts, nil
+}
+
+func (c *Checkout) readReftable(ctx context.Context) (err error) {
+	repo := Repo{Dir: c.GitDir, Env: slices.Concat(c.Env, []string{"GIT_DIR=" + c.GitDir})}
+	if c.Branch, err = repo.CurrentBranch(ctx); err != nil {
+		return err
+	}
+	signs := []string{"CHERRY_PICK_HEAD", "REVERT_HEAD"}
+	commits, err := repo.ResolveCommits(ctx, signs...)
+	for i, commit := range commits {
+		if commit != "" {
+			c.tabled = append(c.tabled, signs[i])
+		}
+	}
+	return err
 }
 
 // mainRoot is the root of the main working copy, or "" if the repository is bare.
@@ -100,7 +118,7 @@ func (c Checkout) Unfinished(branch string) string {
 		{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"}, {"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick or revert"}, {"BISECT_LOG", "bisect"},
 	} {
-		if durable.Exists(filepath.Join(c.GitDir, sign[0])) {
+		if durable.Exists(filepath.Join(c.GitDir, sign[0])) || slices.Contains(c.tabled, sign[0]) {
 			return sign[1]
 		}
 	}

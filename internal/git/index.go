@@ -106,8 +106,8 @@ type IndexEdit struct {
 // only for a rename. If the index is rewritten meanwhile, the work is done
 // again under the lock.
 func (c Checkout) EditIndex(ctx context.Context, seen Index, edits []IndexEdit) (Index, error) {
-	draft := filepath.Join(c.GitDir, "drover-index")
-	defer c.DiscardDraft()
+	draft := c.draftFile()
+	defer c.discardDraft()
 	drafted := !c.Rewritten(seen)
 	if drafted {
 		if err := c.draftIndex(ctx, draft, edits); err != nil {
@@ -138,10 +138,10 @@ func (c Checkout) EditIndex(ctx context.Context, seen Index, edits []IndexEdit) 
 	return installed, durable.Sync(c.GitDir)
 }
 
-// DiscardDraft removes what an interrupted EditIndex left.
-func (c Checkout) DiscardDraft() {
-	draft := filepath.Join(c.GitDir, "drover-index")
-	_, _ = os.Remove(draft), os.Remove(draft+".lock")
+func (c Checkout) draftFile() string { return filepath.Join(c.GitDir, "drover-index") }
+
+func (c Checkout) discardDraft() {
+	_, _ = os.Remove(c.draftFile()), os.Remove(c.draftFile()+".lock")
 }
 
 func (c Checkout) confirm(ctx context.Context, seen Index) error {
@@ -155,7 +155,7 @@ func (c Checkout) confirm(ctx context.Context, seen Index) error {
 }
 
 func (c Checkout) draftIndex(ctx context.Context, draft string, edits []IndexEdit) error {
-	c.DiscardDraft()
+	c.discardDraft()
 	// Git replaces an index and never writes into one, so a link is a copy.
 	if err := os.Link(c.indexFile(), draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

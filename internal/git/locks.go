@@ -33,9 +33,6 @@ func (e *LockedError) Error() string {
 
 // awaitUnlocked waits briefly for a lock to go.
 func awaitUnlocked(ctx context.Context, path string) error {
-	if owner, _ := os.Readlink(path); owner == ownLock {
-		return os.Remove(path)
-	}
 	for deadline := time.Now().Add(lockPatience); ; {
 		if _, err := os.Lstat(path); err != nil {
 			return nil
@@ -56,8 +53,20 @@ func AwaitBranch(ctx context.Context, commonDir, branch string) error {
 	return awaitUnlocked(ctx, filepath.Join(commonDir, BranchRef(branch)+".lock"))
 }
 
+// Tidy removes the draft and the lock that a killed EditIndex left.
+func (c Checkout) Tidy() error {
+	c.discardDraft()
+	if owner, _ := os.Readlink(c.indexFile() + ".lock"); owner == ownLock {
+		return os.Remove(c.indexFile() + ".lock")
+	}
+	return nil
+}
+
 // AwaitUnlocked returns once the checkout's index and HEAD are not locked, or a *LockedError.
 func (c Checkout) AwaitUnlocked(ctx context.Context) error {
+	if err := c.Tidy(); err != nil {
+		return err
+	}
 	if err := awaitUnlocked(ctx, c.indexFile()+".lock"); err != nil {
 		return err
 	}

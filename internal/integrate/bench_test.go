@@ -74,3 +74,30 @@ func BenchmarkRound(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkGrowth fills one folder in rounds of 20, merging of packs
+// included. Run it with -benchtime 1x.
+func BenchmarkGrowth(b *testing.B) {
+	const total, size, part = 10_000, 20, 2000
+	for b.Loop() {
+		f := newFixture(b)
+		random := rand.New(rand.NewPCG(1, 2))
+		var cpu, slowest time.Duration
+		for done := size; done <= total; done += size {
+			pubs := make([]Publication, size)
+			for i := range pubs {
+				pubs[i] = f.publish(fmt.Sprintf("github.com-owner-%012x", random.Uint64()>>16), report)
+			}
+			used, start := cpuTime(), time.Now()
+			if got := f.integrate(pubs...)[pubs[0].Run]; got.Commit == "" {
+				b.Fatal(got.Refusal)
+			}
+			cpu, slowest = cpu+cpuTime()-used, max(slowest, time.Since(start))
+			if done%part == 0 {
+				b.Logf("to %d results: %v of CPU each, slowest round %v", done, cpu/part, slowest)
+				cpu, slowest = 0, 0
+			}
+		}
+		b.Log(f.Git("count-objects", "-vH"))
+	}
+}

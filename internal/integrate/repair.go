@@ -36,7 +36,10 @@ func (r *round) repair(ctx context.Context, pending []item) (landed []Outcome, e
 	undone := slices.DeleteFunc(slices.Clone(j.Items), func(it item) bool { return commits[oneLine(it.Run)] != "" })
 	checkouts, err := r.repo.Checkouts(ctx, git.Layout(r.ws))
 	i := slices.IndexFunc(checkouts, func(c git.Checkout) bool { return c.GitDir == j.Checkout && c.Present() })
-	if i < 0 || len(undone) == 0 {
+	if i < 0 {
+		return landed, err
+	}
+	if err := checkouts[i].Tidy(); err != nil || len(undone) == 0 {
 		return landed, err
 	}
 	if operation := checkouts[i].Unfinished(checkouts[i].Branch); operation != "" {
@@ -88,7 +91,6 @@ func align(ctx context.Context, c git.Checkout, items []item, stale func(item) g
 	if err := c.AwaitUnlocked(ctx); err != nil {
 		return err
 	}
-	c.DiscardDraft()
 	reader, err := c.OpenReader(ctx)
 	if err != nil {
 		return err
