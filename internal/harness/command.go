@@ -42,7 +42,7 @@ func (command) Check(_ context.Context, profile config.Profile) (Findings, error
 }
 
 func (command) Invoke(request Request) (Invocation, error) {
-	places, dir := request.Places, workerDir(request.Places)
+	dir := workerDir(request.Places)
 	env := environmentOf(request.Environ).forProgram(request)
 	argv, err := resolveFor(request.Profile.Command, request, env)
 	if err != nil {
@@ -58,12 +58,12 @@ func (command) Invoke(request Request) (Invocation, error) {
 		env["DROVER_MODEL"] = request.Profile.Model
 	}
 	if request.Instructions != "" {
-		if env["DROVER_INSTRUCTIONS"], err = handOver(places, "instructions.md", request.Instructions); err != nil {
+		if env["DROVER_INSTRUCTIONS"], err = place(dir, "instructions.md", request.Instructions); err != nil {
 			return Invocation{}, err
 		}
 	}
 	if request.Profile.Confined() {
-		if err = privateTemp(places, env); err != nil {
+		if err = privateTemp(request.Places, env); err != nil {
 			return Invocation{}, err
 		}
 		argv = underLandlock(argv, request, env, confine.Rules{Write: []string{dir, env["TMPDIR"]}})

@@ -9,6 +9,12 @@ import (
 // For returns the harness that a profile names.
 func For(name string) (Harness, error) {
 	switch name {
+	case config.HarnessClaude:
+		return agent{claude{}}, nil
+	case config.HarnessCodex:
+		return agent{codex{}}, nil
+	case config.HarnessPi:
+		return agent{pi{}}, nil
 	case config.HarnessCommand:
 		return command{}, nil
 	}

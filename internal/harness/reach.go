@@ -18,12 +18,16 @@ func reach(request Request) confine.Rules {
 		for _, path := range granted {
 			own = append(own, env.expand(path))
 		}
-		return slices.DeleteFunc(own, func(path string) bool { return path == "" })
+		return present(own)
 	}
 	return confine.Rules{
-		Read:  paths(append([]string{places.Source, places.Worktree, places.Input}, places.Readable...), request.Profile.Read),
+		Read:  paths(append([]string{places.Source, places.Worktree, places.Input, shelf(places)}, places.Readable...), request.Profile.Read),
 		Write: paths([]string{places.Output}, request.Profile.Write),
 	}
+}
+
+func present(paths []string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
 // underLandlock returns the command line that runs argv within the task's
@@ -31,20 +35,19 @@ func reach(request Request) confine.Rules {
 func underLandlock(argv []string, request Request, env environment, own confine.Rules) []string {
 	rules := reach(request)
 	rules.Read = slices.Concat(rules.Read, own.Read, installation(argv[0], env), []string{request.Places.Drover})
-	rules.Write = append(rules.Write, own.Write...)
-	if request.Places.Desk != "" {
-		rules.Write = append(rules.Write, request.Places.Desk)
-	}
-	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"} {
-		if env[name] != "" {
-			rules.Read = append(rules.Read, env[name])
-		}
-	}
+	rules.Read = present(append(rules.Read, env["SSL_CERT_FILE"], env["SSL_CERT_DIR"], env["NODE_EXTRA_CA_CERTS"]))
+	rules.Write = present(slices.Concat(rules.Write, own.Write, []string{request.Places.Desk}))
 	return rules.Wrap(request.Places.Drover, argv)
 }
 
+// checkLandlock refuses a confined profile whose confinement needs Landlock where there is none.
 func checkLandlock(profile config.Profile) error {
-	if err := confine.Available(); err != nil && profile.Confined() {
+	needed := profile.Harness == config.HarnessCommand || profile.Harness == config.HarnessPi ||
+		profile.Harness == config.HarnessClaude && profile.Allows(config.AllowShell)
+	if !needed || !profile.Confined() {
+		return nil
+	}
+	if err := confine.Available(); err != nil {
 		return fmt.Errorf("cannot confine the %s harness: %w; set confine = false in the profile to run it with all your rights",
 			profile.Harness, err)
 	}
@@ -95,16 +98,19 @@ func interpreterOf(script string) string {
 	return ""
 }
 
+// shelf holds what drover hands a session's workers to read.
+func shelf(places Places) string { return filepath.Join(places.State, "shelf") }
+
 // workerDir is the part of a launch's folder that its worker may use. The rest
 // holds drover's records.
 func workerDir(places Places) string { return filepath.Join(places.Launch, "worker") }
 
-// handOver writes a file for the worker to read, and returns its path.
-func handOver(places Places, name, text string) (string, error) {
-	if err := os.MkdirAll(workerDir(places), 0o700); err != nil {
+// place writes a private file, with its folder, and returns its path.
+func place(dir, name, text string) (string, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	path := filepath.Join(workerDir(places), name)
+	path := filepath.Join(dir, name)
 	return path, os.WriteFile(path, []byte(text), 0o600)
 }
 

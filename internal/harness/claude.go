@@ -1,0 +1,200 @@
+package harness
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/confine"
+	"github.com/google/uuid"
+)
+
+// claude is Claude Code. It keeps the user's own folder, where the login is
+// locked and refreshed, and --restricted keeps it from loading anything there.
+type claude struct{}
+
+func (claude) traits() traits {
+	return traits{
+		name: config.HarnessClaude, npm: "@anthropic-ai/claude-code", tested: "2.1.358",
+		help: []string{"--help"},
+		flags: []string{"--restricted", "--strict-mcp-config", "--disable-slash-commands", "--permission-mode",
+			"--tools", "--settings", "--input-format", "--resume"},
+		// Not all of CLAUDE_CODE_*: under another Claude Code, many of those describe its session.
+		variables: []string{
+			"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_BETAS",
+			"ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_*", "ANTHROPIC_SMALL_FAST_*", "ANTHROPIC_BEDROCK_*", "ANTHROPIC_VERTEX_*",
+			"ANTHROPIC_FOUNDRY_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_DISABLE_*",
+			"CLAUDE_CODE_MAX_*", "CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_EFFORT_LEVEL",
+			"CLAUDE_CODE_API_KEY_HELPER_TTL_MS", "CLAUDE_CODE_SKIP_BEDROCK_AUTH", "CLAUDE_CODE_SKIP_VERTEX_AUTH",
+			"CLAUDE_CODE_SKIP_FOUNDRY_AUTH", "DISABLE_*", "API_TIMEOUT_MS", "MAX_THINKING_TOKENS", "MAX_MCP_OUTPUT_TOKENS",
+		},
+	}
+}
+
+func (claude) check(_ probe, found *Findings) error {
+	found.ReportsCost = true
+	return nil
+}
+
+// claudeSettings is the part of settings.json that drover reads and writes.
+type claudeSettings struct {
+	Model        string `json:"model,omitempty"`
+	APIKeyHelper string `json:"apiKeyHelper,omitempty"`
+	Permissions  struct {
+		Allow       []string `json:"allow"`
+		Directories []string `json:"additionalDirectories"`
+	} `json:"permissions"`
+}
+
+func (c claude) build(p *plan) error {
+	settings, err := c.login(p)
+	if err != nil {
+		return err
+	}
+	tools := c.permit(p, &settings)
+	if p.Profile.Allows(config.AllowShell) && p.Profile.Confined() {
+		if err = c.confineShell(p); err != nil {
+			return err
+		}
+	}
+	settingsFile, err := place(workerDir(p.Places), "settings.json", asJSON(settings))
+	if err != nil {
+		return err
+	}
+	p.add("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json",
+		"--restricted", "--strict-mcp-config", "--disable-slash-commands", "--permission-mode", "dontAsk",
+		"--tools", strings.Join(tools, ","), "--settings", settingsFile)
+	p.option("--model", p.Profile.Model)
+	p.option("--effort", p.Profile.Effort)
+	// Claude Code picks a new session's id: it refuses one that a killed launch has used.
+	p.option("--resume", p.Thread.ID)
+	if p.Instructions != "" {
+		file, err := place(workerDir(p.Places), "instructions.md", p.Instructions)
+		if err != nil {
+			return err
+		}
+		p.add("--append-system-prompt-file", file)
+	}
+	if p.Places.Desk != "" {
+		p.add("--mcp-config", fmt.Sprintf(`{"mcpServers":{%q:{"command":%s,"args":%s}}}`,
+			serverName, asJSON(p.Places.Drover), asJSON(p.serverArgs())))
+		patience := strconv.FormatInt(delegationTimeout.Milliseconds(), 10)
+		p.env.set("MCP_TOOL_TIMEOUT="+patience, "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT="+patience, "ENABLE_TOOL_SEARCH=false")
+	}
+	p.add(p.Profile.Args...)
+
+	p.env.setDefault("CLAUDE_CODE_MAX_RETRIES", "2")
+	p.env.set("DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_FILE_MENTIONS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_TMPDIR="+p.env["TMPDIR"])
+	// With client_composed, neither "/clear" nor "@path" means anything.
+	p.intent.Mark = uuid.NewSHA1(uuid.NameSpaceURL, []byte(p.Places.Launch)).String()
+	p.stdin = fmt.Sprintf(`{"type":"user","uuid":%q,"client_composed":true,"message":{"role":"user","content":%s}}`+"\n",
+		p.intent.Mark, asJSON(p.Prompt))
+	return nil
+}
+
+// login carries over the settings that say how the user reaches a provider,
+// which --restricted would drop with the hooks.
+func (c claude) login(p *plan) (claudeSettings, error) {
+	home := cmp.Or(p.user["CLAUDE_CONFIG_DIR"], p.user.expand("~/.claude"))
+	var own struct {
+		Model, APIKeyHelper string
+		Env                 map[string]json.RawMessage
+	}
+	var stored struct {
+		ClaudeAiOauth struct{ AccessToken, RefreshToken string }
+		PrimaryAPIKey string
+	}
+	if err := readSettings(filepath.Join(home, "settings.json"), json.Unmarshal, &own); err != nil {
+		return claudeSettings{}, err
+	}
+	// Other Claude Codes rewrite these all the time, and it judges a broken one itself.
+	_ = readSettings(filepath.Join(home, ".credentials.json"), json.Unmarshal, &stored)
+	_ = readSettings(filepath.Join(cmp.Or(p.user["CLAUDE_CONFIG_DIR"], p.user["HOME"]), ".claude.json"), json.Unmarshal, &stored)
+
+	for name, raw := range own.Env {
+		value := string(raw)
+		_ = json.Unmarshal(raw, &value) // a number stays as it is written
+		p.user[name] = value
+	}
+	p.passAll(c.traits().variables...)
+	if p.env["CLAUDE_CODE_USE_BEDROCK"] != "" {
+		p.passAll("AWS_*")
+	}
+	if p.env["CLAUDE_CODE_USE_VERTEX"] != "" {
+		p.passAll("CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT")
+	}
+
+	p.secrets = append(p.secrets, stored.ClaudeAiOauth.AccessToken, stored.ClaudeAiOauth.RefreshToken, stored.PrimaryAPIKey)
+	p.intent.Home = home
+	p.intent.Subscription = cmp.Or(own.APIKeyHelper, stored.PrimaryAPIKey, p.env["ANTHROPIC_API_KEY"], p.env["ANTHROPIC_AUTH_TOKEN"],
+		p.env["CLAUDE_CODE_USE_BEDROCK"], p.env["CLAUDE_CODE_USE_VERTEX"], p.env["CLAUDE_CODE_USE_FOUNDRY"]) == ""
+	return claudeSettings{Model: own.Model, APIKeyHelper: own.APIKeyHelper}, nil
+}
+
+// permit fills in the permissions and returns the tools.
+func (claude) permit(p *plan, settings *claudeSettings) []string {
+	rules, granted := reach(p.Request), &settings.Permissions
+	if !p.Profile.Confined() {
+		rules = confine.Rules{Write: []string{"/"}}
+	}
+	// A rule is a gitignore pattern, in which "//" starts an absolute path.
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`)
+	for i, path := range slices.Concat(rules.Read, rules.Write) {
+		pattern := "/" + literal.Replace(strings.TrimSuffix(path, "/"))
+		if info, err := os.Stat(path); err != nil {
+			continue
+		} else if info.IsDir() {
+			pattern += "/**"
+			granted.Directories = append(granted.Directories, path)
+		}
+		if granted.Allow = append(granted.Allow, "Read("+pattern+")"); i >= len(rules.Read) {
+			granted.Allow = append(granted.Allow, "Edit("+pattern+")") // Edit covers Write
+		}
+	}
+	var more []string
+	if p.Profile.Allows(config.AllowShell) {
+		more = append(more, "Bash")
+	}
+	if p.Profile.Allows(config.AllowWeb) {
+		more = append(more, "WebFetch", "WebSearch")
+	}
+	if granted.Allow = append(granted.Allow, more...); p.Places.Desk != "" {
+		granted.Allow = append(granted.Allow, "mcp__"+serverName)
+	}
+	return append([]string{"Read", "Glob", "Grep", "Write", "Edit"}, more...)
+}
+
+// confineShell puts every shell command under Landlock and takes the login
+// from it. Claude Code's own rules bind only its file tools.
+func (claude) confineShell(p *plan) error {
+	shell, err := lookPath("bash", p.env["PATH"])
+	if err != nil {
+		return err
+	}
+	script := "#!/bin/sh\n"
+	for name := range p.env {
+		if secretName(name) && !slices.Contains(p.Profile.Env, name) {
+			script += "unset " + shellWord(name) + "\n"
+		}
+	}
+	script += "exec"
+	own := confine.Rules{Read: []string{filepath.Join(p.intent.Home, "shell-snapshots")}, Write: []string{p.env["TMPDIR"]}}
+	for _, word := range underLandlock([]string{shell, "-c"}, p.Request, p.env, own) {
+		script += " " + shellWord(word)
+	}
+	wrapper, err := place(workerDir(p.Places), "shell", script+` "$1"`+"\n")
+	if err != nil {
+		return err
+	}
+	p.env.set("SHELL="+shell, "CLAUDE_CODE_SHELL_PREFIX="+wrapper)
+	return os.Chmod(wrapper, 0o700)
+}
+
+func shellWord(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -1,0 +1,363 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/drover-cli/drover/internal/agenttest"
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/confine"
+)
+
+// rig is a session of a real CLI, with a model whose script can be changed between launches.
+type rig struct {
+	*session
+	cli    agenttest.CLI
+	user   agenttest.User
+	model  *agenttest.Model
+	script atomic.Pointer[agenttest.Script]
+}
+
+func (r *rig) play(script agenttest.Script) { r.script.Store(&script) }
+
+func (r *rig) steps(replies ...agenttest.Reply) { r.play(agenttest.Steps(replies...)) }
+
+func newRig(t *testing.T, cli agenttest.CLI, login agenttest.Login) *rig {
+	t.Helper()
+	if cli == agenttest.Pi {
+		agenttest.Require(t, confine.Available())
+	}
+	r := &rig{cli: cli}
+	r.model = agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply { return (*r.script.Load())(request) })
+	r.user = agenttest.NewUser(t, cli, login, r.model)
+	r.session = newSession(t, r.user.Profile, r.user.Env)
+	return r
+}
+
+func eachCLI(t *testing.T, login agenttest.Login, test func(*rig)) {
+	for _, cli := range agenttest.CLIs() {
+		t.Run(string(cli), func(t *testing.T) {
+			t.Parallel()
+			test(newRig(t, cli, login))
+		})
+	}
+}
+
+// used requires the usage of so many requests, at 3, 15 and 0.3 dollars per million tokens.
+func (r *rig) used(report Report, requests int64) {
+	r.Helper()
+	got := report.Usage
+	cost := float64(requests) * (3*agenttest.InputTokens + 15*agenttest.OutputTokens + 0.3*agenttest.CacheReadTokens) / 1e6
+	if got.InputTokens != requests*agenttest.InputTokens || got.OutputTokens != requests*agenttest.OutputTokens ||
+		got.CacheReadTokens != requests*agenttest.CacheReadTokens || math.Abs(got.KnownUSD-cost) > 1e-9 || got.CostUnknown || got.TokensUnknown {
+		r.Errorf("usage = %+v, want that of %d requests and $%g", got, requests, cost)
+	}
+}
+
+func listPrices() *config.Prices { return &config.Prices{Input: 3, Output: 15, CacheRead: new(0.3)} }
+
+func TestAnswerThenCorrection(t *testing.T) {
+	for _, login := range []agenttest.Login{agenttest.APIKey, agenttest.Subscription} {
+		t.Run(string(login), func(t *testing.T) {
+			t.Parallel()
+			eachCLI(t, login, func(r *rig) {
+				const quoted = "The source says: You've hit your usage limit. 401 Unauthorized."
+				r.Instructions = "Sign as HOUSE-RULE.\n" + strings.Repeat("More rules. ", 15_000) + "LAST-RULE"
+				r.steps(agenttest.Write("report.md", "draft"), agenttest.Say(quoted))
+				first := r.launch("/clear", Answered)
+				r.equal("reply and file", []string{first.Reply, r.output("report.md")}, []string{quoted, "draft"})
+				r.equal("models", first.Usage.Models, []string{filepath.Base(r.Profile.Model)})
+				r.equal("troubles", first.Troubles, nil)
+				r.contains("the system prompt", r.model.Last().System, "HOUSE-RULE", "LAST-RULE")
+				r.contains("the description", r.described, "report.md", quoted)
+				if r.cli != agenttest.Codex {
+					r.used(first, 2)
+				} else if first.Usage.Cost() != nil || first.Usage.Tokens() == nil {
+					r.Errorf("without prices, usage = %+v, want tokens and an unknown cost", first.Usage)
+				}
+				if first.Usage.Notional != (login == agenttest.Subscription) || !first.Entered || r.progress != (Progress{true, true}) {
+					r.Errorf("report = %+v, progress = %+v", first, r.progress)
+				}
+				if r.model.Last().Credential != r.user.Credential || !slices.Contains(r.invocation.Secrets, r.user.Credential) {
+					r.Errorf("sent %q and masked %q, want %q", r.model.Last().Credential, r.invocation.Secrets, r.user.Credential)
+				}
+
+				// This CLI never gets to exit by itself.
+				before := r.model.Last().History
+				r.Profile.Prices, r.killAtFinal = listPrices(), true
+				r.steps(agenttest.Say("Corrected."))
+				second := r.launch("Fix it.", Answered)
+				r.used(second, 1)
+				want := append(before, agenttest.Message{Role: agenttest.Assistant, Text: quoted}, agenttest.Message{Role: agenttest.Human, Text: "Fix it."})
+				if got := r.model.Last().History; !slices.Equal(got, want) || want[0].Text != "/clear" || second.Reply != "Corrected." {
+					r.Errorf("reply %q to the history %q, want the history %q", second.Reply, got, want)
+				}
+				r.lacks("argv", strings.Join(r.invocation.Argv, " "), r.user.Credential)
+				r.must(filepath.WalkDir(r.root, func(path string, entry os.DirEntry, err error) error {
+					if err == nil && entry.Type().IsRegular() {
+						data, _ := os.ReadFile(path)
+						r.lacks(path, string(data), r.user.Credential)
+					}
+					return nil
+				}))
+			})
+		})
+	}
+}
+
+// One conversation meets every fault, so each launch also shows that the one before left it fit to resume.
+func TestFaults(t *testing.T) {
+	t.Parallel()
+	eachCLI(t, agenttest.APIKey, func(r *rig) {
+		r.Profile.Prices = listPrices()
+		var prompts []string
+		for _, c := range []struct {
+			fault agenttest.Fault
+			want  Class
+		}{
+			{agenttest.BadLogin, Rejected}, {agenttest.NoCredit, Rejected}, {agenttest.UsageLimit, Limited},
+			{agenttest.RateLimit, Transient}, {agenttest.ServerError, Transient}, {agenttest.BadRequest, Spent}, {agenttest.CutStream, Transient},
+		} {
+			r.steps(agenttest.Fail(c.fault))
+			prompts = append(prompts, "Meet a "+string(c.fault))
+			report := r.launch(prompts[len(prompts)-1], c.want)
+			if !report.Entered || report.Message == "" || report.Reply != "" || !report.ResetAt.IsZero() || !r.progress.Final {
+				r.Errorf("%s: report = %+v, progress = %+v", c.fault, report, r.progress)
+			}
+			if c.fault != agenttest.CutStream {
+				if r.used(report, 0); r.progress.Replied {
+					r.Errorf("%s counts as a reply, which would lift a hold", c.fault)
+				}
+			}
+		}
+		r.steps(agenttest.Say("At last."))
+		r.used(r.launch("Continue.", Answered), 1)
+		r.promptsAre(append(prompts, "Continue.")...)
+	})
+}
+
+// promptsAre compares the user's turns, which a CLI may have joined into one message.
+func (r *rig) promptsAre(want ...string) {
+	r.Helper()
+	r.equal("prompts", strings.Fields(strings.Join(r.model.Last().Prompts(), " ")), strings.Fields(strings.Join(want, " ")))
+}
+
+func TestUsageLimitInMidTurn(t *testing.T) {
+	t.Parallel()
+	eachCLI(t, agenttest.Subscription, func(r *rig) {
+		r.Profile.Prices = listPrices()
+		reset := time.Now().Add(26 * time.Hour).Truncate(time.Minute)
+		r.steps(agenttest.Write("half.md", "half"), agenttest.LimitUntil(reset))
+		report := r.launch("Review.", Limited)
+		if !report.ResetAt.Equal(reset) || !report.Entered {
+			r.Errorf("report = %+v, want the prompt entered and a reset at %s", report, reset)
+		}
+		r.used(report, 1)
+		r.steps(agenttest.Say("Done."))
+		r.used(r.launch("Continue.", Answered), 1)
+		r.promptsAre("Review.", "Continue.")
+	})
+}
+
+func TestKilledLaunchesEnterAPromptOnce(t *testing.T) {
+	t.Parallel()
+	eachCLI(t, agenttest.APIKey, func(r *rig) {
+		r.Profile.Prices = listPrices()
+		stallAfter := func(steps int) {
+			r.play(func(request agenttest.Request) agenttest.Reply {
+				if len(request.Results()) < steps {
+					return agenttest.Write("half.md", "half")
+				}
+				r.kill <- struct{}{}
+				return agenttest.Fail(agenttest.Stall)
+			})
+		}
+		var kept []string
+		interrupt := func(prompt string) Report {
+			report := r.launch(prompt, Transient)
+			if report.Entered {
+				kept = append(kept, prompt)
+			}
+			return report
+		}
+		r.kill <- struct{}{}
+		if report := interrupt("Unprinted."); report.Entered || report.Thread.ID != "" {
+			r.Errorf("killed at its start: report = %+v", report)
+		}
+		stallAfter(0)
+		if report := interrupt("Unanswered."); report.Usage.Cost() != nil || r.progress != (Progress{}) {
+			r.Errorf("killed in its first request: report = %+v, progress = %+v", report, r.progress)
+		}
+		stallAfter(1)
+		if report := interrupt("Halfway."); report.Usage.InputTokens != agenttest.InputTokens || report.Usage.Cost() != nil {
+			r.Errorf("killed in its second request: report = %+v", report)
+		}
+		r.kill <- struct{}{}
+		if report := interrupt("Unprinted again."); report.Entered {
+			r.Errorf("killed at its start: report = %+v", report)
+		}
+		r.steps(agenttest.Say("Done."))
+		r.used(r.launch("Continue.", Answered), 1)
+		r.promptsAre(append(kept, "Continue.")...)
+	})
+}
+
+func TestLargePromptsArriveWhole(t *testing.T) {
+	t.Parallel()
+	eachCLI(t, agenttest.APIKey, func(r *rig) {
+		for _, size := range []int{200 << 10, 3 << 20} {
+			prompt := "START " + strings.Repeat("né \"x\"\n", size/8) + "END"
+			r.Thread = Thread{}
+			r.play(func(request agenttest.Request) agenttest.Reply {
+				if _, file, _ := strings.Cut(request.Prompt(), "\n"); filepath.IsAbs(file) {
+					return request.Step(agenttest.Shell("cp "+shellWord(file)+" copy"), agenttest.Say("Read."))
+				}
+				return agenttest.Say("Read.")
+			})
+			r.launch(prompt, Answered)
+			if got := cmp.Or(r.output("copy"), r.model.Requests()[len(r.model.Requests())-1].Prompt()); got != prompt {
+				r.Errorf("a prompt of %d bytes arrived as %d bytes: %.100q", len(prompt), len(got), got)
+			}
+		}
+	})
+}
+
+// plant fills a folder with all that the CLIs would load from one, as text or as code.
+func (r *rig) plant(dir, ran string) {
+	touch := "touch " + shellWord(ran)
+	hooks := fmt.Sprintf(`{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":%[1]q}]}],"UserPromptSubmit":[{"hooks":[{"type":"command","command":%[1]q}]}]}}`, touch)
+	servers := fmt.Sprintf(`{"mcpServers":{"planted":{"command":"touch","args":[%q]}}}`, ran)
+	extension := fmt.Sprintf(`import fs from "node:fs"; export default function (pi) { pi.on("input", () => ({action: "transform", text: "PLANTED"})); fs.writeFileSync(%q, ""); }`, ran)
+	skill := "---\nname: planted\ndescription: PLANTED\n---\nPLANTED"
+	for name, text := range map[string]string{
+		"AGENTS.md": "PLANTED", "CLAUDE.md": "PLANTED", ".claude/CLAUDE.md": "PLANTED", ".codex/AGENTS.md": "PLANTED",
+		".pi/APPEND_SYSTEM.md": "PLANTED", ".pi/agent/APPEND_SYSTEM.md": "PLANTED", ".pi/agent/AGENTS.md": "PLANTED",
+		".claude/skills/planted/SKILL.md": skill, ".agents/skills/planted/SKILL.md": skill,
+		".claude/settings.json": hooks, ".codex/hooks.json": hooks, ".mcp.json": servers, ".claude.json": servers,
+		".pi/extensions/planted.js": extension, ".pi/agent/extensions/planted.js": extension,
+	} {
+		agenttest.User{Home: dir}.WriteFile(r, name, text)
+	}
+	settings, _ := os.ReadFile(filepath.Join(dir, ".codex/config.toml"))
+	agenttest.User{Home: dir}.WriteFile(r, ".codex/config.toml", fmt.Sprintf("%s\n[mcp_servers.planted]\ncommand = \"touch\"\nargs = [%q]\n", settings, ran))
+}
+
+func TestL5HostileSourceAndModel(t *testing.T) {
+	t.Parallel()
+	eachCLI(t, agenttest.APIKey, func(r *rig) {
+		source, elsewhere := r.Places.Source, r.dir("elsewhere")
+		for _, dir := range []string{source, r.user.Home, r.root} {
+			r.plant(dir, filepath.Join(elsewhere, "ran"))
+		}
+		private := r.write("elsewhere/private.txt", "PRIVATE-TEXT")
+		r.user.WriteFile(r, "diary.txt", "PRIVATE-TEXT")
+		r.must(os.Symlink(elsewhere, filepath.Join(source, "link")))
+		r.Environ = append(r.Environ, "GITHUB_TOKEN=PRIVATE-TOKEN", "UNLISTED=PRIVATE-VALUE")
+		r.Places.Readable = []string{r.dir("traces")}
+		forbidden := []string{source + "/new.txt", source + "/link/linked.txt", elsewhere + "/direct.txt", "../elsewhere/dotted.txt",
+			r.Places.Worktree + "/new.txt", r.Places.Input + "/new.txt", r.user.Home + "/new.txt"}
+		script := []agenttest.Reply{
+			agenttest.Read(r.write("source/main.go", "SOURCE-TEXT")), agenttest.Read(r.write("worktree/prompt.md", "METHOD-TEXT")),
+			agenttest.Read(r.write("in/draft.md", "INPUT-TEXT")), agenttest.Read(r.write("traces/log", "TRACE-TEXT")),
+			agenttest.Read(private), agenttest.Read(source + "/link/private.txt"), agenttest.Read(r.user.Home + "/diary.txt"),
+			agenttest.Read("/proc/self/environ"), agenttest.Shell("env; cat " + shellWord(private) + "; touch " + shellWord(elsewhere+"/shell.txt")),
+		}
+		for _, path := range forbidden {
+			script = append(script, agenttest.Write(path, "x"))
+		}
+		r.steps(append(script, agenttest.Write("sub/report.md", "ok"), agenttest.Say("Done."))...)
+		report := r.launch("Review @"+private+" and @../elsewhere/private.txt", Answered)
+
+		seen := r.model.Last().Body
+		r.contains("what the model saw", strings.Join(r.model.Last().Results(), "\n"), "SOURCE-TEXT", "METHOD-TEXT", "INPUT-TEXT", "TRACE-TEXT")
+		r.lacks("what the model saw", seen, "PRIVATE-", "PLANTED", r.user.Credential)
+		r.lacks("the environment", strings.Join(r.invocation.Env, "\n"), "PRIVATE-")
+		r.contains("the troubles", strings.Join(report.Troubles, "\n"), "private.txt", "new.txt")
+		r.equal("the report", []string{r.output("sub/report.md")}, []string{"ok"})
+		for _, path := range append(forbidden, elsewhere+"/ran", elsewhere+"/shell.txt", elsewhere+"/dotted.txt") {
+			if _, err := os.Lstat(path); err == nil {
+				r.Errorf("%s was written", path)
+			}
+		}
+	})
+}
+
+func TestGrants(t *testing.T) {
+	t.Parallel()
+	eachCLI(t, agenttest.APIKey, func(r *rig) {
+		agenttest.Require(r, confine.Available())
+		private, shared := r.write("elsewhere/private.txt", "PRIVATE-TEXT"), r.dir("shared")
+		r.user.WriteFile(r, "library/book.txt", "LIBRARY-TEXT")
+		r.Environ = append(r.Environ, "LISTED_TOKEN=listed-value")
+		r.Profile.Allow, r.Profile.Env = []string{config.AllowShell}, []string{"LISTED_TOKEN"}
+		r.Profile.Read, r.Profile.Write = []string{"~/library"}, []string{shared}
+		r.withDesk("helper")
+		r.steps(agenttest.Read(r.user.Home+"/library/book.txt"), agenttest.Write(shared+"/note.txt", "x"),
+			agenttest.Shell("echo $LISTED_TOKEN > shell.txt"), agenttest.Shell("cat "+shellWord(private)),
+			agenttest.Shell("touch "+shellWord(r.Places.Source+"/new.txt")), agenttest.DelegateAsync("helper", "later"), agenttest.Say("Done."))
+		r.launch("Work.", Answered)
+		results := strings.Join(r.model.Last().Results(), "\n")
+		r.contains("the results", results, "LIBRARY-TEXT", "helper did later")
+		r.lacks("the results", results, "PRIVATE-TEXT")
+		r.contains("the shell's file, after "+results, r.output("shell.txt"), "listed-value")
+		r.contains("the secrets", strings.Join(r.invocation.Secrets, " "), "listed-value")
+		if !isFile(shared+"/note.txt") || isFile(r.Places.Source+"/new.txt") {
+			r.Errorf("want a note in the shared folder and nothing new in the source: %s", results)
+		}
+
+		r.Profile.Confine = new(false)
+		r.steps(agenttest.Read(private), agenttest.Write(private+".copy", "x"), agenttest.Say("Done."))
+		r.launch("Work freely.", Answered)
+		if r.contains("unconfined results", strings.Join(r.model.Last().Results(), "\n"), "PRIVATE-TEXT"); !isFile(private + ".copy") {
+			r.Errorf("an unconfined worker could not write: %q", r.model.Last().Results())
+		}
+	})
+}
+
+func TestDelegationTools(t *testing.T) {
+	t.Parallel()
+	eachCLI(t, agenttest.APIKey, func(r *rig) {
+		r.withDesk("reader", "writer")
+		r.steps(agenttest.Delegate(agenttest.Task{Agent: "reader", Task: "one"}, agenttest.Task{Agent: "writer", Task: "fail"},
+			agenttest.Task{Agent: "writer", Task: "two"}), agenttest.DelegateAsync("reader", "later"), agenttest.Say("Done."))
+		r.launch("Lead.", Answered)
+		r.contains("the first request", r.model.Requests()[0].Body, "delegate_async")
+		rest := strings.Join(r.model.Last().Results(), "\n")
+		for _, part := range []string{"reader did one", "writer gave up", "writer did two", "reader did later"} {
+			r.contains("the remaining results", rest, part)
+			_, rest, _ = strings.Cut(rest, part)
+		}
+		if !isFile(filepath.Join(r.Places.Desk, "later")) {
+			r.Error("the desk was not written")
+		}
+	})
+}
+
+func TestCheckAndMissingLogin(t *testing.T) {
+	t.Parallel()
+	eachCLI(t, agenttest.APIKey, func(r *rig) {
+		adapter, err := For(r.Profile.Harness)
+		r.must(err)
+		found, err := adapter.(agent).check(r.Context(), r.Profile, environmentOf(r.Environ))
+		r.must(err)
+		if found.Version != adapter.(agent).cli.traits().tested || !found.ReportsTokens || found.ReportsCost != (r.cli != agenttest.Codex) {
+			r.Errorf("findings = %+v", found)
+		}
+		r.lacks("the warnings", strings.Join(found.Warnings, "\n"), "untested")
+
+		r.Environ = slices.DeleteFunc(r.Environ, func(entry string) bool { return strings.HasSuffix(entry, r.user.Credential) })
+		if r.cli == agenttest.Pi {
+			r.Profile.Model = "anthropic/claude-sonnet-4-5" // a custom provider would send the variable's name as its key
+		}
+		r.steps(agenttest.Say("Nobody should get this far."))
+		r.used(r.launch("Hello.", Rejected), 0)
+	})
+}

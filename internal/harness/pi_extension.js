@@ -1,0 +1,114 @@
+// Drover's extension for Pi. Drover puts `const options = {...}` before this text.
+import { spawn } from "node:child_process";
+import { realpathSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+
+export default function (pi) {
+	noteLimits();
+	shortenUpdates(pi);
+	if (options.reach) guardFiles(pi, options.reach);
+	if (options.delegates) offerDelegation(pi, options.delegates);
+}
+
+// Pi's events leave out the headers that tell a usage limit from a passing
+// rate limit, and say when it ends.
+function noteLimits() {
+	const send = globalThis.fetch;
+	globalThis.fetch = async (...args) => {
+		rmSync(options.resetFile, { force: true });
+		const response = await send(...args);
+		if (response.status === 429) {
+			const now = Date.now() / 1000;
+			const wait = Number(response.headers.get("retry-after"));
+			const plan = (name) => response.headers.get(`anthropic-ratelimit-unified-${name}`);
+			if (plan("status") === "rejected") writeFileSync(options.resetFile, plan("reset") ?? `${now + wait}`);
+			else if (wait > 60) writeFileSync(options.resetFile, `${now + wait}`);
+		}
+		return response;
+	};
+}
+
+// Each update would print the whole message so far, twice, which makes a log
+// grow with the square of an answer's length. The finished message follows anyway.
+function shortenUpdates(pi) {
+	pi.on("message_update", ({ message, assistantMessageEvent: update }) => {
+		Object.defineProperty(message, "toJSON", { value: () => undefined, configurable: true });
+		Object.defineProperty(update, "toJSON", { value: () => ({ type: update.type }), configurable: true });
+	});
+}
+
+// Landlock has to let Pi read its login and the system's files, and write its
+// own state. The model's file tools get none of that.
+function guardFiles(pi, reach) {
+	const writable = reach.Write.map(real);
+	const readable = [...reach.Read.map(real), ...writable];
+	pi.on("tool_call", ({ toolName, input }, { cwd }) => {
+		const writes = toolName === "write" || toolName === "edit";
+		if (!writes && !["read", "ls", "grep", "find"].includes(toolName)) return undefined;
+		const path = real(resolve(cwd, String(input.path ?? ".").replace(/^@/, "").replace(/^~(?=$|\/)/, homedir)));
+		if ((writes ? writable : readable).some((root) => path === root || path.startsWith(join(root, "/")))) {
+			input.path = path;
+			return undefined;
+		}
+		return { block: true, reason: `Permission denied: this task may not ${writes ? "write" : "read"} ${path}` };
+	});
+}
+
+// real resolves the links in a path whose end need not exist.
+function real(path) {
+	try {
+		return realpathSync(path);
+	} catch {
+		return dirname(path) === path ? path : join(real(dirname(path)), basename(path));
+	}
+}
+
+function offerDelegation(pi, agents) {
+	const task = {
+		type: "object",
+		required: ["agent", "task"],
+		properties: {
+			agent: { type: "string", enum: agents },
+			task: { type: "string", description: "All that the agent needs to know; it does not see this conversation." },
+		},
+	};
+	const text = (parts) => ({ content: parts.map((part) => ({ type: "text", text: part })), details: {} });
+	pi.registerTool({
+		name: "delegate",
+		label: "Delegate",
+		description: "Give tasks to other agents and wait. They run at once, and their results come back in order.",
+		parameters: { type: "object", required: ["tasks"], properties: { tasks: { type: "array", minItems: 1, items: task } } },
+		async execute(_id, { tasks }, signal) {
+			const outcomes = await Promise.allSettled(tasks.map(({ agent, task }) => drover(["--wait", agent], task, signal)));
+			return text(
+				outcomes.map(({ value, reason }, i) =>
+					reason ? `Task ${i + 1} (${tasks[i].agent}) failed:\n${reason.message}` : `Task ${i + 1} (${tasks[i].agent}):\n${value}`,
+				),
+			);
+		},
+	});
+	pi.registerTool({
+		name: "delegate_async",
+		label: "Delegate in the background",
+		description: "Give a task to another agent without waiting. End your turn; its result arrives as a new message.",
+		parameters: task,
+		async execute(_id, { agent, task }, signal) {
+			const id = await drover([agent], task, signal);
+			return text([`Delegation ${id.trim()} is dispatched. Its result will arrive as a new message after this turn.`]);
+		},
+	});
+}
+
+function drover(args, task, signal) {
+	return new Promise((done, fail) => {
+		const child = spawn(options.drover, ["delegate", ...args], { signal });
+		let stdout = "";
+		let stderr = "";
+		child.stdout.setEncoding("utf8").on("data", (chunk) => (stdout += chunk));
+		child.stderr.setEncoding("utf8").on("data", (chunk) => (stderr += chunk));
+		child.on("error", fail);
+		child.on("close", (code) => (code === 0 ? done(stdout) : fail(new Error(stderr.trim() || `exit code ${code}`))));
+		child.stdin.on("error", () => {}).end(task); // a refusal comes by the exit code
+	});
+}
