@@ -48,7 +48,7 @@ func Open(ctx context.Context, path string, schemas ...Schema) (*sql.DB, error) 
 		return nil, err
 	}
 	for _, schema := range schemas {
-		if err := schema.apply(ctx, database, path); err != nil {
+		if err := schema.apply(ctx, database, path, true); err != nil {
 			_ = database.Close()
 			return nil, fmt.Errorf("%s: %w", path, classify(err))
 		}
@@ -56,7 +56,18 @@ func Open(ctx context.Context, path string, schemas ...Schema) (*sql.DB, error) 
 	return database, nil
 }
 
-func (s Schema) apply(ctx context.Context, database *sql.DB, path string) error {
+// Apply brings the schema up to date in a database that someone else opened,
+// and leaves that database's settings as they are.
+func (s Schema) Apply(ctx context.Context, database *sql.DB) error {
+	var path string
+	if err := database.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&path); err != nil {
+		return err
+	}
+	return classify(s.apply(ctx, database, path, false))
+}
+
+// apply takes an empty path for a database in memory.
+func (s Schema) apply(ctx context.Context, database *sql.DB, path string, useWAL bool) error {
 	files, err := fs.Glob(s.Migrations, "*.sql")
 	if err != nil {
 		return err
@@ -71,13 +82,17 @@ func (s Schema) apply(ctx context.Context, database *sql.DB, path string) error 
 		return fmt.Errorf("format %d %w", version, ErrNewerFormat)
 	}
 	// Neither the switch to WAL nor goose takes turns with other processes.
-	lock, err := lease.Wait(ctx, path+".lock")
-	if err != nil {
-		return err
+	if path != "" {
+		lock, err := lease.Wait(ctx, path+".lock")
+		if err != nil {
+			return err
+		}
+		defer lock.Release()
 	}
-	defer lock.Release()
-	if _, err := database.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
-		return err
+	if useWAL {
+		if _, err := database.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+			return err
+		}
 	}
 	provider, err := goose.NewProvider(goose.DialectSQLite3, database, s.Migrations,
 		goose.WithTableName(s.VersionTable), goose.WithDisableGlobalRegistry(true))
@@ -124,6 +139,11 @@ func Each(ctx context.Context, from Querier, visit func(Row) error, query string
 	if err != nil {
 		return err
 	}
+	return Visit(rows, visit)
+}
+
+// Visit calls visit for every row, and closes rows.
+func Visit(rows *sql.Rows, visit func(Row) error) error {
 	defer func() { _ = rows.Close() }()
 	for rows.Next() {
 		if err := visit(rows); err != nil {

@@ -98,6 +98,8 @@ type Receipt struct {
 	Usage      usage.Usage `json:"usage,omitzero"`
 	// Audit sums up the advisory audit, if it had something to say.
 	Audit string `json:"audit,omitempty"`
+	// Origin is the earlier run whose outcome made this one needless.
+	Origin string `json:"origin,omitempty"`
 	// Ended is when the child wrote the receipt.
 	Ended time.Time `json:"ended,omitzero"`
 }

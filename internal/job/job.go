@@ -86,3 +86,11 @@ func (j Job) Remove(what Removal) error {
 	}
 	return nil
 }
+
+// Cancel ends the run's workers through their keepers, and bars new ones until a retry.
+func (j Job) Cancel() error {
+	if err := durable.MkdirAll(string(j)); err != nil {
+		return err
+	}
+	return j.Scope().Cancel()
+}

@@ -24,13 +24,29 @@ type Basis struct {
 	Revision      string
 	// Params is nil unless the workflow read them.
 	Params map[string]string
-	// Uncommitted marks a publication that is not on the branch.
-	Uncommitted bool
+	// Status is integrated, published (and withheld from the branch) or local.
+	Status outcome.Status
 }
 
 // BasisOf is the basis of a committed result.
 func BasisOf(p result.Provenance) Basis {
-	return Basis{Run: p.Run, MethodDigest: p.Method.Digest, ProfileDigest: p.Profile.Digest, Revision: p.Source.Revision, Params: p.Params}
+	return Basis{
+		Run: p.Run, MethodDigest: p.Method.Digest, ProfileDigest: p.Profile.Digest,
+		Revision: p.Source.Revision, Params: p.Params, Status: outcome.Integrated,
+	}
+}
+
+// Receipt ends a claim that b made needless.
+func (b Basis) Receipt() *Receipt {
+	receipt := &Receipt{Status: outcome.Current, Origin: b.Run, Revision: b.Revision}
+	switch b.Status {
+	case outcome.Published:
+		receipt.Status, receipt.Published = outcome.Published, true
+	case outcome.Local:
+		receipt.Code, receipt.Reason = outcome.CompletedLocally, "its last run completed locally"
+	default:
+	}
+	return receipt
 }
 
 // SameMethod reports whether a new run would differ from b in its source at most.

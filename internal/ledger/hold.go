@@ -3,11 +3,11 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/drover-cli/drover/internal/db"
+	"github.com/drover-cli/drover/internal/outcome"
 )
 
 // Without a reset time, the wait before each probe doubles between these bounds.
@@ -16,19 +16,13 @@ const (
 	lastBackoff  = 15 * time.Minute
 )
 
-// Hold bars launches on a profile that has met its usage limit.
+// Hold bars launches on a profile that has met its usage limit. At Until the
+// oldest held launch probes.
 type Hold struct {
-	Profile string `json:"profile"`
-	Message string `json:"message"`
-	// Until is when the oldest held launch probes.
-	Until time.Time `json:"until"`
+	outcome.Hold
 	// Renewed is when a launch last met the limit.
-	Renewed time.Time `json:"renewed"`
+	Renewed time.Time
 	backoff time.Duration
-}
-
-func (h Hold) String() string {
-	return fmt.Sprintf("profile %s is on hold for a usage limit until %s", h.Profile, h.Until.Local().Format("Jan 2 15:04:05"))
 }
 
 // Limit is one launch's meeting with a usage limit.

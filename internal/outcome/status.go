@@ -3,6 +3,8 @@
 // controller and the fleet both use it.
 package outcome
 
+import "slices"
+
 // Status is where a target stands.
 type Status string
 
@@ -65,6 +67,9 @@ const (
 // IntegrationRefused marks a publication that could not be committed yet.
 const IntegrationRefused Code = "integration_refused"
 
+// CompletedLocally marks a current target whose last run published nothing.
+const CompletedLocally Code = "completed_locally"
+
 // Status is the status that the cause leads to.
 func (c Code) Status() Status {
 	switch c {
@@ -80,3 +85,9 @@ func (c Code) Status() Status {
 		return Failed
 	}
 }
+
+// In reports whether s passes a filter. An empty one passes every status.
+func (s Status) In(only []Status) bool { return len(only) == 0 || slices.Contains(only, s) }
+
+// Finished reports whether nothing is left to do or to decide for the target.
+func (s Status) Finished() bool { return s == Current || s == Integrated || s == Local }

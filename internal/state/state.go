@@ -120,3 +120,6 @@ func CheckRoom(path string) error {
 	}
 	return nil
 }
+
+// Root is the folder of all state that d lies in.
+func (d Dir) Root() string { return filepath.Dir(filepath.Dir(string(d))) }

@@ -40,6 +40,16 @@ func (u Usage) Add(other Usage) Usage {
 	return u
 }
 
+// Since returns what was added to earlier to make u.
+func (u Usage) Since(earlier Usage) Usage {
+	u.InputTokens -= earlier.InputTokens
+	u.OutputTokens -= earlier.OutputTokens
+	u.CacheReadTokens -= earlier.CacheReadTokens
+	u.CacheWriteTokens -= earlier.CacheWriteTokens
+	u.KnownUSD -= earlier.KnownUSD
+	return u
+}
+
 // KnownTokens counts the reported tokens of every kind.
 func (u Usage) KnownTokens() int64 {
 	return u.InputTokens + u.OutputTokens + u.CacheReadTokens + u.CacheWriteTokens

@@ -1,0 +1,187 @@
+package outcome
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/drover-cli/drover/internal/usage"
+)
+
+// Format is the version of the JSON that commands print. Fields may be added within it.
+const Format = 1
+
+// The exit codes of working commands.
+const (
+	ExitDone       = 0
+	ExitFailed     = 1
+	ExitStopped    = 2
+	ExitUnfinished = 3
+)
+
+// Text is a string that is null in JSON when it is empty.
+type Text string
+
+// MarshalJSON implements json.Marshaler.
+func (t Text) MarshalJSON() ([]byte, error) {
+	if t == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(t))
+}
+
+// MarshalJSON implements json.Marshaler: no cause is null.
+func (c Code) MarshalJSON() ([]byte, error) { return Text(c).MarshalJSON() }
+
+// Target is where one target stands.
+type Target struct {
+	Identity string `json:"identity"`
+	Name     string `json:"name"`
+	Method   string `json:"method"`
+	Status   Status `json:"status"`
+	Reason   Text   `json:"reason"`
+	Code     Code   `json:"reason_code"`
+	// Run is, for a current target, the run that made its result.
+	Run          Text `json:"run"`
+	MethodCommit Text `json:"method_commit"`
+	Profile      Text `json:"profile"`
+	Worktree     Text `json:"worktree"`
+	// Result is the result's folder in the workspace, or where it will be once integrated.
+	Result Text `json:"result"`
+	// Publication is the folder of a result that is not integrated.
+	Publication Text        `json:"publication,omitempty"`
+	Commit      Text        `json:"commit,omitempty"`
+	Revision    Text        `json:"source_revision"`
+	CostUSD     *float64    `json:"cost_usd"`
+	Tokens      *int64      `json:"tokens"`
+	Usage       usage.Usage `json:"usage"`
+	Audit       Text        `json:"audit,omitempty"`
+	// Roles are what the workers of a running target are doing.
+	Roles []string `json:"roles,omitempty"`
+	// Slot, Started and Ended describe the target's last claim. Slots count from 1.
+	Slot    int       `json:"slot,omitempty"`
+	Started time.Time `json:"started_at,omitzero"`
+	Ended   time.Time `json:"ended_at,omitzero"`
+}
+
+// WithUsage returns the target with every figure that derives from used.
+func (t Target) WithUsage(used usage.Usage) Target {
+	t.Usage, t.CostUSD, t.Tokens = used, used.Cost(), used.Tokens()
+	return t
+}
+
+// Hold is a profile that waits for a usage limit to end.
+type Hold struct {
+	Profile string    `json:"profile"`
+	Message string    `json:"message"`
+	Until   time.Time `json:"until"`
+}
+
+func (h Hold) String() string {
+	return "profile " + h.Profile + " is on hold for a usage limit until " + h.Until.Local().Format("Jan 2 15:04:05")
+}
+
+// Summary is where a set of targets stands.
+type Summary struct {
+	Counts map[Status]int `json:"counts"`
+	// Paused is why no new run is claimed.
+	Paused Text   `json:"paused"`
+	Holds  []Hold `json:"holds,omitempty"`
+	// Unintegrated counts the publications that should be on their branch and are not.
+	Unintegrated int `json:"unintegrated,omitempty"`
+	// Skipped counts the listed targets that --only, --min-age or --limit left out.
+	Skipped int         `json:"skipped,omitempty"`
+	Usage   usage.Usage `json:"usage"`
+	// Controlled says that a controller is at work.
+	Controlled bool `json:"controller_running"`
+	// Forecast is set by a dry run.
+	Forecast *Forecast `json:"forecast,omitempty"`
+	// Targets yields the targets with one of the given statuses, or all of them.
+	// There may be too many to hold at once.
+	Targets func(only ...Status) iter.Seq2[Target, error] `json:"-"`
+}
+
+// Forecast is what a dry run expects.
+type Forecast struct {
+	Runs int `json:"runs"`
+	// MaxWorkers is the most workers that could run at once.
+	MaxWorkers int `json:"max_workers"`
+	// CostUSD is estimated from earlier results, and nil without any of known cost.
+	CostUSD *float64 `json:"estimated_cost_usd"`
+}
+
+// Total is the number of targets.
+func (s Summary) Total() (total int) {
+	for _, n := range s.Counts {
+		total += n
+	}
+	return total
+}
+
+// ExitCode is the first of these that applies: unfinished, failed, stopped, done.
+func (s Summary) ExitCode() int {
+	switch {
+	case s.Counts[Pending]+s.Counts[Running]+s.Counts[Attention]+s.Unintegrated > 0:
+		return ExitUnfinished
+	case s.Counts[Failed] > 0:
+		return ExitFailed
+	case s.Counts[Stopped] > 0:
+		return ExitStopped
+	}
+	return ExitDone
+}
+
+// WriteJSON writes the summary as one document, a target at a time.
+func (s Summary) WriteJSON(w io.Writer) error {
+	head, err := json.Marshal(struct {
+		Format int `json:"format"`
+		Summary
+		CostUSD *float64 `json:"cost_usd"`
+	}{Format, s, s.Usage.Cost()})
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	// A bufio.Writer keeps its first error for Flush.
+	_, _ = out.Write(head[:len(head)-1])
+	_, _ = out.WriteString(`,"targets":[`)
+	separator := "\n"
+	for target, err := range s.Targets() {
+		if err != nil {
+			return err
+		}
+		line, err := json.Marshal(target)
+		if err != nil {
+			return err
+		}
+		_, _ = out.WriteString(separator)
+		_, _ = out.Write(line)
+		separator = ",\n"
+	}
+	_, _ = out.WriteString("]}\n")
+	return out.Flush()
+}
+
+// Listed returns the summary of targets that are all at hand.
+func Listed(targets []Target) Summary {
+	s := Summary{Counts: map[Status]int{}}
+	for _, target := range targets {
+		s.Counts[target.Status]++
+		s.Usage = s.Usage.Add(target.Usage)
+		if target.Code == IntegrationRefused {
+			s.Unintegrated++
+		}
+	}
+	s.Targets = func(only ...Status) iter.Seq2[Target, error] {
+		return func(yield func(Target, error) bool) {
+			for _, target := range targets {
+				if target.Status.In(only) && !yield(target, nil) {
+					return
+				}
+			}
+		}
+	}
+	return s
+}

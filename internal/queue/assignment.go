@@ -1,0 +1,102 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/result"
+	"github.com/drover-cli/drover/internal/store"
+)
+
+func (c *Controller) assignment(run store.Run, reach job.Reach) job.Assignment {
+	order := run.Order()
+	order.Target.Credential = c.Credentials[run.Target.Identity]
+	return job.Assignment{
+		Order: order, Reach: reach,
+		Entry: job.Entry{
+			Number: run.Entry, Grant: run.Grants, Allocated: run.Allocated,
+			Workers: cmp.Or(c.Settings.Workers, run.Plan.Workers), Timeout: cmp.Or(c.Settings.Timeout, run.Plan.Timeout),
+		},
+		Screen: func(ctx context.Context) (*job.Receipt, error) { return c.screen(ctx, run, order) },
+	}
+}
+
+// screen returns the receipt for a run that an earlier outcome makes needless, or nil.
+func (c *Controller) screen(ctx context.Context, run store.Run, order job.Order) (*job.Receipt, error) {
+	history, err := c.records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
+	if err != nil {
+		return nil, err
+	}
+	var earlier []job.Basis
+	for _, old := range history {
+		if old.Origin == "" && (old.Status == outcome.Local || old.Status == outcome.Published && old.Integration == store.Withheld) {
+			earlier = append(earlier, basisOf(old))
+		}
+	}
+	shelf, done, err := c.shelves.open(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	basis, err := c.queue.job(run.ID).Screen(ctx, order, shelf, earlier)
+	if basis == nil {
+		return nil, err
+	}
+	receipt := basis.Receipt()
+	if c.IntegratedFirst[basis.Run] {
+		// This very command committed the result, so "current" would undersell it.
+		receipt.Status = outcome.Integrated
+	}
+	return receipt, nil
+}
+
+// shelfLife bounds how stale a view of the branch may be when a run is screened.
+const shelfLife = 10 * time.Second
+
+// shelves shares one view of the committed results among the runs being
+// screened, since reading a large results folder for each would not scale.
+type shelves struct {
+	queue *Queue
+
+	mu      sync.Mutex
+	shelf   *result.Shelf
+	key     [2]string
+	opened  time.Time
+	readers *sync.WaitGroup
+}
+
+// open returns a view that is no older than the run's place in the queue.
+func (s *shelves) open(ctx context.Context, run store.Run) (_ *result.Shelf, done func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := [2]string{run.Plan.Branch, run.Plan.Method.Results}
+	if s.shelf == nil || s.key != key || s.opened.Before(run.Queued) || time.Since(s.opened) > shelfLife {
+		s.retire()
+		s.key, s.opened, s.readers = key, time.Now(), &sync.WaitGroup{}
+		if s.shelf, err = s.queue.openShelf(ctx, *run.Plan); err != nil {
+			return nil, nil, err
+		}
+	}
+	s.readers.Add(1)
+	return s.shelf, s.readers.Done, nil
+}
+
+func (s *shelves) retire() {
+	if shelf, readers := s.shelf, s.readers; shelf != nil {
+		s.shelf = nil
+		go func() {
+			readers.Wait()
+			_ = shelf.Close()
+		}()
+	}
+}
+
+func (s *shelves) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retire()
+}

@@ -1,0 +1,305 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/drover-cli/drover/internal/bell"
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/lease"
+	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/state"
+	"github.com/drover-cli/drover/internal/store"
+)
+
+// holdsEvery paces the controller's look at the ledger for holds to report.
+const holdsEvery = time.Second
+
+// Charter is all that a controller knows beyond the records. Detach hands it to another process.
+type Charter struct {
+	Settings Settings
+	Shift    int64
+	// Scope is the shift whose targets the summary covers, or store.AnyShift.
+	Scope   int64
+	Skipped int
+	// Credentials came in the targets' locators, by identity. They are never recorded.
+	Credentials map[string]string
+	// IntegratedFirst has the runs whose publications were offered before intake.
+	IntegratedFirst map[string]bool
+}
+
+// Controller holds the workspace's lock and works through one shift.
+type Controller struct {
+	Charter
+	// Notes are for the operator, from intake.
+	Notes []string
+
+	queue   *Queue
+	records *store.Store
+	lock    *lease.Lease
+	shelves *shelves
+
+	// The rest belongs to Run's goroutine.
+	observe    func(Event)
+	slots      map[int]store.Run
+	ended      chan claimEnd
+	integrator *integrator
+	notifier   *notifier
+	breaker    outcome.Breaker
+	budget     budget
+	holds      map[string]time.Time
+	// paused is why no more runs are claimed in this shift.
+	paused string
+	// faults are errors of the controller's own, reported when it has drained.
+	faults error
+}
+
+type claimEnd struct {
+	slot    int
+	receipt job.Receipt
+	// err is set if the run was left going.
+	err error
+}
+
+func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter Charter) *Controller {
+	return &Controller{
+		Charter: charter, queue: q, records: records, lock: lock, shelves: &shelves{queue: q},
+		slots: map[int]store.Run{}, ended: make(chan claimEnd), holds: map[string]time.Time{},
+	}
+}
+
+// Close gives up the controller's lock.
+func (c *Controller) Close() {
+	c.shelves.close()
+	c.lock.Leave()
+}
+
+// Run works until nothing is left that it may claim. When drain is closed it
+// claims no more and lets the runs at work finish. When ctx ends it cancels
+// preparation, leaves the runs going and returns. observe is called from several
+// goroutines, one at a time.
+func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe func(Event)) error {
+	woken, err := bell.Listen(c.queue.bellPath())
+	if err != nil {
+		return err
+	}
+	defer woken.Close()
+	c.observe = oneAtATime(observe)
+	c.notifier = c.newNotifier()
+	c.integrator = c.startIntegrator(ctx)
+	// The records stay usable after ctx ends, for the summary's sake.
+	lasting := context.WithoutCancel(ctx)
+
+	var stop <-chan time.Time
+	if !c.Settings.StopAt.IsZero() {
+		stop = time.After(time.Until(c.Settings.StopAt))
+	}
+	holds := time.NewTicker(holdsEvery)
+	defer holds.Stop()
+	c.reconcile(ctx)
+	for c.fill(ctx, drain); len(c.slots) > 0; {
+		select {
+		case end := <-c.ended:
+			c.settle(lasting, end)
+		case <-woken.Rung:
+		case <-stop:
+		case <-drain:
+			drain = nil
+			c.drain(lasting)
+		case err := <-c.integrator.failed:
+			c.fault(lasting, err)
+		case <-holds.C:
+			c.reportHolds(lasting)
+			continue
+		}
+		c.fill(ctx, drain)
+	}
+	if err := c.integrator.finish(); err != nil && ctx.Err() == nil {
+		c.fault(lasting, err)
+	}
+	c.reportHolds(lasting)
+	if c.Settings.Stage == "" {
+		c.notifier.notify(lasting, eventFinished)
+	}
+	c.notifier.wait()
+	return c.faults
+}
+
+// fill claims runs for the free slots.
+func (c *Controller) fill(ctx context.Context, drain <-chan struct{}) {
+	for ctx.Err() == nil && c.paused == "" && len(c.slots) < c.Settings.Jobs {
+		select {
+		case <-drain:
+			return
+		default:
+		}
+		claimed, err := c.claimNext(ctx)
+		if err != nil && ctx.Err() == nil {
+			c.fault(ctx, err)
+		}
+		if !claimed {
+			return
+		}
+	}
+}
+
+// claimNext reports whether there may be more to claim.
+func (c *Controller) claimNext(ctx context.Context) (bool, error) {
+	next, found, err := c.records.Next(ctx, c.Shift)
+	if !found {
+		return false, err
+	}
+	if n, err := c.records.InAttention(ctx); err != nil || n > 0 {
+		return false, err
+	}
+	if stop := c.Settings.StopAt; !stop.IsZero() && !time.Now().Before(stop) {
+		c.pause(ctx, "the time given by --stop-after is up")
+		return false, nil
+	}
+	if err := cmp.Or(state.CheckRoom(string(c.queue.State)), state.CheckRoom(c.queue.Workspace.Root)); err != nil {
+		c.pause(ctx, err.Error())
+		return false, nil
+	}
+	if ok, halt, err := c.affords(ctx, next); !ok {
+		if halt != nil {
+			c.pause(ctx, halt.Reason)
+		}
+		return false, err
+	}
+	slot := c.freeSlot()
+	run, claimed, err := c.records.Claim(ctx, next.ID, slot)
+	if claimed {
+		c.occupy(ctx, slot, run, c.Settings.reach())
+	}
+	return err == nil, err
+}
+
+func (c *Controller) freeSlot() int {
+	for slot := 1; ; slot++ {
+		if _, taken := c.slots[slot]; !taken {
+			return slot
+		}
+	}
+}
+
+// occupy works on a claimed run in a slot.
+func (c *Controller) occupy(ctx context.Context, slot int, run store.Run, reach job.Reach) {
+	c.slots[slot] = run
+	c.observe(Event{Target: new(c.queue.view(run))})
+	assignment := c.assignment(run, reach)
+	go func() {
+		receipt, err := c.queue.job(run.ID).Work(ctx, assignment)
+		c.ended <- claimEnd{slot: slot, receipt: receipt, err: err}
+	}()
+}
+
+func (c *Controller) settle(ctx context.Context, end claimEnd) {
+	claimed := c.slots[end.slot]
+	delete(c.slots, end.slot)
+	if end.err == nil {
+		c.collect(ctx, claimed, end.receipt)
+	}
+}
+
+// collect records a receipt and acts on it. If that fails, the receipt is still
+// in the run's folder for the next controller.
+func (c *Controller) collect(ctx context.Context, claimed store.Run, receipt job.Receipt) {
+	run, err := c.records.Settle(ctx, claimed.ID, receipt)
+	if err != nil {
+		c.fault(ctx, err)
+		return
+	}
+	c.budget.note(claimed, run)
+	if run.Integration != store.Waiting || run.Status != outcome.Published || c.Settings.Stage != "" {
+		c.observe(Event{Target: new(c.queue.view(run))})
+	}
+	if run.Integration == store.Waiting || run.Plan.Clean != "" {
+		c.integrator.offer()
+	}
+	if run.Status == outcome.Attention {
+		c.notifier.notify(ctx, eventAttention)
+	}
+	// Another shift's run that was only waited for is no news about this one.
+	if run.Shift != c.Shift && run.Code == outcome.Interrupted {
+		return
+	}
+	reason := c.breaker.Note(outcome.Ending{
+		Identity: run.Target.Identity, Host: run.Target.Host(), Acquired: run.Revision != "",
+		Status: receipt.Status, Code: receipt.Code, Reason: receipt.Reason,
+	})
+	if reason != "" {
+		c.pause(ctx, reason)
+	}
+}
+
+// pause stops claims for the rest of the shift. The first reason stands.
+func (c *Controller) pause(ctx context.Context, reason string) {
+	if c.paused == "" {
+		c.paused = reason
+		c.observe(Event{Note: "paused: " + reason})
+		// If the disk is the reason, the summary still has it from memory.
+		_ = c.records.Pause(ctx, reason)
+	}
+}
+
+func (c *Controller) fault(ctx context.Context, err error) {
+	halt := outcome.Gravest(err, outcome.Because(outcome.Crashed))
+	if halt.Code != outcome.DiskFault {
+		c.faults = errors.Join(c.faults, err)
+	}
+	c.pause(ctx, halt.Reason)
+}
+
+// drain lets the runs at work finish, but not wait out a usage limit. A
+// low-level command cancels them instead.
+func (c *Controller) drain(ctx context.Context) {
+	c.pause(ctx, "interrupted by a signal")
+	err := c.queue.Ledger.StopWaiting(ctx, ledger.QueueAccount)
+	for _, run := range c.slots {
+		if c.Settings.Stage == Running && run.Shift == c.Shift {
+			err = errors.Join(err, c.queue.job(run.ID).Cancel())
+		}
+	}
+	if err != nil {
+		c.fault(ctx, err)
+	}
+}
+
+func (c *Controller) reportHolds(ctx context.Context) {
+	// Children that cannot read the ledger report it; here it is only news.
+	holds, _ := c.queue.Ledger.Holds(ctx)
+	was := c.holds
+	c.holds = map[string]time.Time{}
+	for _, hold := range holds {
+		until, known := was[hold.Profile]
+		if c.holds[hold.Profile] = hold.Until; !until.Equal(hold.Until) {
+			c.observe(Event{Note: hold.String()})
+		}
+		if delete(was, hold.Profile); !known {
+			c.notifier.notify(ctx, eventHold)
+		}
+	}
+	for profile := range was {
+		c.observe(Event{Note: "the hold on profile " + profile + " is lifted"})
+	}
+}
+
+// Status is where the controller's targets stand. It may be called while Run is at work.
+func (c *Controller) Status(ctx context.Context) (outcome.Summary, error) {
+	summary, err := c.queue.summary(ctx, c.records, c.Scope)
+	summary.Skipped = c.Skipped
+	return summary, err
+}
+
+// Summary is Status once Run has returned.
+func (c *Controller) Summary(ctx context.Context) (outcome.Summary, error) {
+	summary, err := c.Status(ctx)
+	summary.Controlled, summary.Paused = false, cmp.Or(summary.Paused, outcome.Text(c.paused))
+	if c.Settings.Stage != "" {
+		summary.Unintegrated = 0
+	}
+	return summary, err
+}

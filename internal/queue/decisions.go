@@ -1,0 +1,141 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/store"
+	"github.com/drover-cli/drover/internal/turn"
+)
+
+// The operator's decisions. Each takes the named targets or, with no name, all
+// that it applies to; each works beside a controller; and each returns where
+// those targets then stand.
+
+// Acknowledge records that the operator has seen what is in doubt, and makes the
+// targets pending. With useAnswer, an answer found in an unsettled launch's log
+// is used instead of a replacement launch.
+func (q *Queue) Acknowledge(ctx context.Context, names Names, useAnswer bool) (outcome.Summary, error) {
+	return q.decide(ctx, names, "acknowledge", []outcome.Status{outcome.Attention}, func(records *store.Store, runs []store.Run) error {
+		var refusals []error
+		for _, run := range runs {
+			err := q.job(run.ID).Acknowledge(ctx, run.Plan.Drover, useAnswer)
+			if err == nil {
+				err = records.Acknowledge(ctx, run.ID)
+			}
+			if err != nil {
+				refusals = append(refusals, fmt.Errorf("%s: %w", run.Target.Identity, err))
+			}
+		}
+		return errors.Join(refusals...)
+	})
+}
+
+// Retry makes stopped and failed targets pending, with fresh attempts for the step that failed.
+func (q *Queue) Retry(ctx context.Context, names Names) (outcome.Summary, error) {
+	return q.decide(ctx, names, "retry", []outcome.Status{outcome.Stopped, outcome.Failed}, func(records *store.Store, runs []store.Run) error {
+		for _, run := range runs {
+			if run.Cleaned && len(names.Targets) > 0 {
+				return fmt.Errorf("%s has been cleaned, so there is no run to retry; start a new one with `drover analyse`", run.Target.Identity)
+			}
+			if err := q.job(run.ID).Scope().Uncancel(); err != nil {
+				return err
+			}
+		}
+		return records.Retry(ctx, ids(runs))
+	})
+}
+
+// Cancel stops pending and running targets, and returns when their workers have ended.
+func (q *Queue) Cancel(ctx context.Context, names Names) (outcome.Summary, error) {
+	return q.decide(ctx, names, "cancel", []outcome.Status{outcome.Pending, outcome.Running}, func(records *store.Store, runs []store.Run) error {
+		// The pending go first, or a controller would claim them for the slots that come free.
+		if err := records.Cancel(ctx, ids(runs), turn.ErrCancelled); err != nil {
+			return err
+		}
+		running, err := gather(records.List(ctx, store.AnyShift, outcome.Running))
+		if err != nil {
+			return err
+		}
+		chosen := ids(runs)
+		running = slices.DeleteFunc(running, func(run store.Run) bool { return !slices.Contains(chosen, run.ID) })
+		for _, run := range running {
+			if err := q.job(run.ID).Cancel(); err != nil {
+				return err
+			}
+		}
+		for _, run := range running {
+			waiting := job.Assignment{Order: run.Order(), Entry: job.Entry{Number: run.Entry}, Reach: job.WaitOnly}
+			receipt, err := q.job(run.ID).Work(ctx, waiting)
+			if err == nil {
+				_, err = records.Settle(ctx, run.ID, receipt)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		// One that came back pending in the meantime was meant too.
+		return records.Cancel(ctx, ids(running), turn.ErrCancelled)
+	})
+}
+
+func (q *Queue) decide(ctx context.Context, names Names, verb string, from []outcome.Status, apply func(*store.Store, []store.Run) error) (outcome.Summary, error) {
+	records, err := q.existing(ctx)
+	if err == nil && records != nil && !q.Controlled() {
+		err = q.collectEnded(ctx, records)
+	}
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	named, err := q.choose(ctx, names, from...)
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	runs := slices.DeleteFunc(slices.Clone(named), func(run store.Run) bool { return !run.Status.In(from) })
+	for _, run := range named {
+		fits := func(other store.Run) bool { return other.Target.Identity == run.Target.Identity }
+		// Saying the same thing twice is no error.
+		if !run.Status.In(from) && run.Status != decided[verb] && !slices.ContainsFunc(runs, fits) {
+			return outcome.Summary{}, fmt.Errorf("%s is %s, so there is nothing to %s%s", run.Target.Identity, run.Status, verb, instead(run.Status))
+		}
+	}
+	if len(runs) > 0 {
+		defer q.wake()
+		if err := apply(records, runs); err != nil {
+			return outcome.Summary{}, err
+		}
+	}
+	return q.reread(ctx, named)
+}
+
+var decided = map[string]outcome.Status{"acknowledge": outcome.Pending, "retry": outcome.Pending, "cancel": outcome.Stopped}
+
+func instead(status outcome.Status) string {
+	switch status {
+	case outcome.Attention:
+		return "; see `drover inspect`, then `drover acknowledge`"
+	case outcome.Stopped, outcome.Failed:
+		return "; `drover retry` gives it another go"
+	default:
+		return ""
+	}
+}
+
+// collectEnded records the end of every run that outlived its controller. One
+// that was only interrupted is left for a controller to carry on.
+func (q *Queue) collectEnded(ctx context.Context, records *store.Store) error {
+	running, err := gather(records.List(ctx, store.AnyShift, outcome.Running))
+	for _, run := range running {
+		if err != nil || q.job(run.ID).Alive() {
+			continue
+		}
+		if receipt := q.lastWord(ctx, run); receipt.Status != outcome.Pending {
+			_, err = records.Settle(ctx, run.ID, receipt)
+		}
+	}
+	return err
+}

@@ -1,0 +1,96 @@
+package queue
+
+import (
+	"context"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/source"
+	"github.com/drover-cli/drover/internal/store"
+	"github.com/drover-cli/drover/internal/target"
+)
+
+// Detail is all that is on record about one target's run.
+type Detail struct {
+	outcome.Target
+	Kind    target.Kind `json:"kind"`
+	Locator string      `json:"locator"`
+	Branch  string      `json:"branch"`
+	// Excluded are unrelated files that were dirty at intake and did not reach the run.
+	Excluded []string `json:"excluded"`
+	// Evidence is the run's folder and Log drover's own log in it, unless they are gone.
+	Evidence outcome.Text   `json:"evidence"`
+	Log      outcome.Text   `json:"log"`
+	Findings outcome.Text   `json:"audit_findings"`
+	Source   *source.Source `json:"source"`
+	Launches []job.Launch   `json:"launches"`
+	// Earlier are the runs that this one superseded, newest first.
+	Earlier []outcome.Target `json:"earlier_runs"`
+	// Next is what the operator should type, if anything.
+	Next []outcome.Step `json:"next"`
+}
+
+// Inspect returns the evidence of the first named target's newest run. It changes nothing.
+func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
+	runs, err := q.FindAll(ctx, names)
+	if err != nil {
+		return Detail{}, err
+	}
+	records, err := q.records(ctx)
+	if err != nil {
+		return Detail{}, err
+	}
+	run := q.observe(ctx, runs[0])
+	detail := Detail{
+		Target: q.view(run), Kind: run.Target.Kind, Locator: run.Target.Locator, Branch: run.Plan.Branch,
+		Excluded: append([]string{}, run.Plan.Method.Excluded...), Launches: []job.Launch{}, Earlier: []outcome.Target{},
+	}
+	history, err := records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
+	if err != nil {
+		return detail, err
+	}
+	maker := run
+	for _, old := range history {
+		if old.ID == run.Origin {
+			maker = old
+		}
+		if old.ID != run.ID {
+			detail.Earlier = append(detail.Earlier, q.view(old))
+		}
+	}
+	if err := q.addEvidence(ctx, &detail, maker); err != nil {
+		return detail, err
+	}
+	detail.Next = nextSteps(detail)
+	return detail, nil
+}
+
+func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker store.Run) error {
+	j := q.job(maker.ID)
+	if !durable.Exists(string(j)) {
+		return nil
+	}
+	inspection, err := j.Inspect(ctx, maker.Plan.Drover)
+	detail.Evidence, detail.Log = outcome.Text(j), outcome.Text(j.Scope().LogPath())
+	detail.Findings, detail.Source = outcome.Text(inspection.Findings), inspection.Source
+	detail.Launches = append(detail.Launches, inspection.Launches...)
+	return err
+}
+
+func nextSteps(detail Detail) []outcome.Step {
+	steps := []outcome.Step{}
+	for _, l := range detail.Launches {
+		if len(l.Alive) > 0 {
+			steps = append(steps, outcome.Step{Command: launch.KillCommand(l.Alive), Why: "or wait: the " + l.Role + " launch still has living processes"})
+		}
+		if l.HasAnswer {
+			steps = append(steps, outcome.Step{
+				Command: "drover acknowledge --use-answer " + outcome.Quote(detail.Identity),
+				Why:     "takes the complete answer in the " + l.Role + " launch's log, at no cost; or else",
+			})
+		}
+	}
+	return append(steps, detail.Steps()...)
+}

@@ -1,0 +1,152 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/store"
+	"github.com/drover-cli/drover/internal/target"
+)
+
+// Keeps decides what typing a target again does to its latest run: true if that
+// run stands, and false if a new one supersedes it. A new run costs nothing when
+// the result turns out to be current.
+func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
+	same := sameWork(old, plan, t)
+	switch old.Status {
+	case outcome.Running, outcome.Attention:
+		return true
+	case outcome.Pending:
+		was := old.Plan
+		return old.Allocated || same && old.Target.Locator == t.Locator && was.Branch == plan.Branch &&
+			was.NoIntegrate == plan.NoIntegrate && was.Force == plan.Force && was.Clean == plan.Clean &&
+			was.Workers == plan.Workers && was.Timeout == plan.Timeout
+	case outcome.Stopped, outcome.Failed:
+		// Another spelling is worth a new run only if the old one never reached the source.
+		respelled := old.Revision == "" && old.Target.Locator != t.Locator
+		return same && !respelled && !plan.Force && !old.Cleaned
+	case outcome.Published:
+		return old.Integration != store.Withheld
+	default:
+		return false
+	}
+}
+
+func sameWork(old store.Run, plan job.Plan, t target.Target) bool {
+	was := old.Plan.Method
+	return was.Digest == plan.Method.Digest && was.Profile.Digest == plan.Method.Profile.Digest &&
+		old.Target.Revision == t.Revision && (!old.ReadParams || maps.Equal(old.Target.Params, t.Params))
+}
+
+// enrolment is an intake that has passed its checks.
+type enrolment struct {
+	plan       job.Plan
+	candidates []Candidate
+	notes      []string
+}
+
+// check makes every refusal that intake can make, before anything is recorded.
+func (q *Queue) check(ctx context.Context, in Intake, terms ledger.Terms) (*enrolment, error) {
+	// A state of a newer format is refused before a snapshot is added to it.
+	if _, err := q.existing(ctx); err != nil {
+		return nil, err
+	}
+	plan, err := q.Plan(ctx, in, terms, true)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := q.Candidates(ctx, in, plan, false)
+	return &enrolment{plan: plan, candidates: candidates}, err
+}
+
+// record writes down every target for a shift.
+func (e *enrolment) record(tx *store.Tx, shift int64) error {
+	planID, err := tx.AddPlan(e.plan)
+	if err != nil {
+		return err
+	}
+	for _, c := range e.candidates {
+		old, found, err := tx.Latest(c.Target.Identity, e.plan.Method.Name)
+		switch {
+		case err != nil:
+			return err
+		case found && Keeps(old, e.plan, *c.Target):
+			e.noteDifference(old, *c.Target)
+			if err := tx.Assign(old, shift); err != nil {
+				return err
+			}
+			continue
+		case found:
+			if err := tx.Retire(old); err != nil {
+				return err
+			}
+		}
+		// The never-analysed go first and then the stalest, so that nights cut
+		// short by a cap still come to cover the list.
+		if err := tx.Add(store.Addition{PlanID: planID, Plan: &e.plan, Target: *c.Target, Shift: shift, Rank: c.Finished}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *enrolment) noteDifference(old store.Run, t target.Target) {
+	if was := old.Plan.Method; !sameWork(old, e.plan, t) {
+		e.notes = append(e.notes, fmt.Sprintf("%s has an unfinished run that differs from this request; it continues as recorded, with method commit %.12s%s",
+			t.Identity, was.Commit, withProfile(was.Profile.Name)))
+	}
+}
+
+func withProfile(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " and profile " + name
+}
+
+// Add queues targets for the running controller, or else for the next resume.
+// It returns where they stand, and notes for the operator.
+func (q *Queue) Add(ctx context.Context, in Intake) (outcome.Summary, []string, error) {
+	var account ledger.Account
+	var err error
+	if q.Controlled() {
+		if account, err = q.Ledger.Account(ctx, ledger.QueueAccount); err != nil {
+			return outcome.Summary{}, nil, err
+		}
+	}
+	enrolled, err := q.check(ctx, in, account.Terms)
+	if err != nil {
+		return outcome.Summary{}, nil, err
+	}
+	records, err := q.records(ctx)
+	if err == nil {
+		enrolled.plan.Drover, err = q.State.PinSelf()
+	}
+	if err != nil {
+		return outcome.Summary{}, nil, err
+	}
+	var added []store.Run
+	err = records.Enrol(ctx, func(tx *store.Tx) error {
+		shift, err := tx.Shift()
+		if err == nil {
+			err = enrolled.record(tx, shift.Number)
+		}
+		for i := 0; err == nil && i < len(enrolled.candidates); i++ {
+			var run store.Run
+			run, _, err = tx.Latest(enrolled.candidates[i].Target.Identity, enrolled.plan.Method.Name)
+			added = append(added, run)
+		}
+		return err
+	})
+	if err != nil {
+		return outcome.Summary{}, nil, err
+	}
+	q.wake()
+	summary := q.listed(ctx, added)
+	summary.Skipped = len(in.Targets) - len(added)
+	return summary, enrolled.notes, nil
+}

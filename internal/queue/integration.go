@@ -1,0 +1,165 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/drover-cli/drover/internal/integrate"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/store"
+)
+
+const (
+	// roundSize bounds the publications that one round of integration commits.
+	roundSize = 256
+	// A round's cost hardly depends on its size, so between rounds the integrator
+	// rests restFactor times as long as it worked, up to longestRest.
+	restFactor  = 12
+	longestRest = 3 * time.Second
+)
+
+// integrator commits publications beside the slots, so that none waits for Git.
+type integrator struct {
+	offered   chan struct{}
+	finishing chan struct{}
+	// failed receives the first fault; done receives what the last round returned.
+	failed, done chan error
+}
+
+func (c *Controller) startIntegrator(ctx context.Context) *integrator {
+	in := &integrator{
+		offered: make(chan struct{}, 1), finishing: make(chan struct{}),
+		failed: make(chan error, 1), done: make(chan error, 1),
+	}
+	if c.Settings.Stage != "" {
+		in.done <- nil
+		return in
+	}
+	work := func() error {
+		err := c.queue.integrateWaiting(ctx, c.records, func(run store.Run) { c.observe(Event{Target: new(c.queue.view(run))}) })
+		return errors.Join(err, c.queue.cleanAsPlanned(ctx, c.records))
+	}
+	go func() {
+		for err := c.records.OfferRefused(ctx); ; err = nil {
+			began := time.Now()
+			if err = errors.Join(err, work()); err != nil && ctx.Err() == nil {
+				select {
+				case in.failed <- err:
+				default:
+				}
+			}
+			if !in.await(min(restFactor*time.Since(began), longestRest)) {
+				in.done <- work()
+				return
+			}
+		}
+	}()
+	return in
+}
+
+// await rests, then waits for an offer. It returns false when it is time to finish.
+func (in *integrator) await(rest time.Duration) bool {
+	select {
+	case <-time.After(rest):
+	case <-in.finishing:
+		return false
+	}
+	select {
+	case <-in.offered:
+		return true
+	case <-in.finishing:
+		return false
+	}
+}
+
+func (in *integrator) offer() {
+	select {
+	case in.offered <- struct{}{}:
+	default:
+	}
+}
+
+// finish integrates what is left.
+func (in *integrator) finish() error {
+	close(in.finishing)
+	return <-in.done
+}
+
+// integrateWaiting repairs an interrupted round, and then commits or refuses every waiting publication.
+func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, changed func(store.Run)) error {
+	for {
+		runs, err := records.Waiting(ctx, roundSize)
+		if err == nil {
+			err = q.integrate(ctx, records, runs, changed)
+		}
+		if err != nil || len(runs) < roundSize {
+			return err
+		}
+	}
+}
+
+func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []store.Run, changed func(store.Run)) (err error) {
+	publications := make([]integrate.Publication, len(runs))
+	for i, run := range runs {
+		publications[i] = integrate.Publication{
+			Run: run.Maker(), Branch: run.Plan.Branch, Path: run.Order().ResultPath(),
+			Dir: q.job(run.Maker()).Publication(), Force: run.Plan.Force,
+		}
+		// Only a withheld publication can have been recorded on a detached HEAD.
+		if run.Plan.Branch == "" {
+			if publications[i].Branch, err = q.Workspace.Branch(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return integrate.New(q.Workspace, q.State.Path("integration")).Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
+		verdicts := make([]store.Verdict, len(outcomes))
+		for i, o := range outcomes {
+			verdicts[i] = store.Verdict{Maker: o.Run, Commit: o.Commit, Refusal: o.Refusal}
+		}
+		runs, err := records.RecordIntegration(ctx, verdicts)
+		for i := 0; err == nil && i < len(runs); i++ {
+			changed(runs[i])
+		}
+		return err
+	})
+}
+
+// Integrate commits the publications of the named targets, or else all that
+// there are, also those that --no-integrate withheld. Trials are left alone.
+func (q *Queue) Integrate(ctx context.Context, names Names) (outcome.Summary, error) {
+	held, records, err := q.lock(ctx)
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	defer held.Release()
+	if err := q.collectEnded(ctx, records); err != nil {
+		return outcome.Summary{}, err
+	}
+	runs, err := q.choose(ctx, names, outcome.Published)
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	var due []store.Run
+	for _, run := range runs {
+		switch {
+		case run.Status.Finished() || run.Integration == store.Done || run.Plan.Method.Trial && len(names.Targets) == 0:
+		case run.Plan.Method.Trial:
+			return outcome.Summary{}, fmt.Errorf("%s has a trial result; commit the method and run `drover analyse`, which reuses it", run.Target.Identity)
+		case run.Integration == store.Unpublished:
+			return outcome.Summary{}, fmt.Errorf("%s is %s and has nothing to integrate", run.Target.Identity, run.Status)
+		default:
+			due = append(due, run)
+		}
+	}
+	err = records.Offer(ctx, ids(due))
+	for start := 0; err == nil && (start == 0 || start < len(due)); start += roundSize {
+		err = q.integrate(ctx, records, due[start:min(start+roundSize, len(due))], func(store.Run) {})
+	}
+	if err = errors.Join(err, q.cleanAsPlanned(ctx, records)); err != nil {
+		return outcome.Summary{}, err
+	}
+	return q.reread(ctx, runs)
+}

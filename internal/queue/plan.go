@@ -1,0 +1,91 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/drover-cli/drover/internal/harness"
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/method"
+	"github.com/drover-cli/drover/internal/target"
+	"github.com/drover-cli/drover/internal/workspace"
+)
+
+// DefaultJobs bounds the runs at work at once, unless the operator sets another number.
+const DefaultJobs = 4
+
+// Intake is a request to analyse targets. One target is a batch of one.
+type Intake struct {
+	Targets     []target.Target
+	Selection   method.Selection
+	NoIntegrate bool
+	Force       bool
+	Clean       job.Removal
+	// Workers and Timeout take their defaults when zero.
+	Workers int
+	Timeout time.Duration
+	Narrowing
+}
+
+// Plan makes intake's checks and returns what it would record for every target.
+// With pin it also pins the method's files; the drover binary is left to the caller.
+func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin bool) (plan job.Plan, err error) {
+	plan = job.Plan{
+		NoIntegrate: in.NoIntegrate || in.Selection.Uncommitted, Force: in.Force, Clean: in.Clean,
+		Workers: cmp.Or(in.Workers, job.DefaultWorkers), Timeout: cmp.Or(in.Timeout, job.DefaultTimeout),
+	}
+	// Whatever would stop a result from being committed is found before it is paid for.
+	plan.Branch, err = q.Workspace.Branch(ctx)
+	if errors.Is(err, workspace.ErrDetached) && plan.NoIntegrate {
+		err = nil
+	}
+	if err == nil && !plan.NoIntegrate {
+		err = q.Workspace.CheckIdentity(ctx)
+	}
+	if err != nil {
+		return plan, err
+	}
+	snapshots := ""
+	if pin {
+		snapshots = q.State.Snapshots()
+	}
+	if plan.Method, err = method.Select(ctx, q.Workspace, in.Selection, snapshots); err != nil {
+		return plan, err
+	}
+	return plan, CheckProfiles(ctx, plan.Method, terms)
+}
+
+// CheckProfiles refuses a profile that cannot run here, or on which a cap could not be enforced.
+func CheckProfiles(ctx context.Context, m method.Method, terms ledger.Terms) error {
+	for _, profile := range m.Profiles() {
+		adapter, err := harness.For(profile.Settings.Harness)
+		if err != nil {
+			return fmt.Errorf("profile %s: %w", profile.Name, err)
+		}
+		findings, err := adapter.Check(ctx, profile.Settings)
+		switch {
+		case err != nil:
+			return fmt.Errorf("profile %s: %w", profile.Name, err)
+		case (terms.MaxCost > 0 || terms.MaxCostPerRun > 0) && !findings.ReportsCost:
+			return fmt.Errorf("a cost cap cannot be enforced, because profile %s reports no cost; %s", profile.Name, capAdvice(profile))
+		case terms.MaxTokens > 0 && !findings.ReportsTokens:
+			return fmt.Errorf("a token cap cannot be enforced, because profile %s reports no tokens; %s", profile.Name, capAdvice(profile))
+		}
+	}
+	return nil
+}
+
+func capAdvice(profile method.Profile) string {
+	if profile.Settings.Harness == "command" {
+		return "have its worker write $DROVER_USAGE_FILE and set reports_usage = true, or leave the cap out"
+	}
+	return "give the profile prices, or use --max-tokens"
+}
+
+func capped(terms ledger.Terms) bool {
+	return terms.MaxCost > 0 || terms.MaxCostPerRun > 0 || terms.MaxTokens > 0
+}

@@ -1,0 +1,162 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/result"
+	"github.com/drover-cli/drover/internal/source"
+	"github.com/drover-cli/drover/internal/store"
+	"github.com/drover-cli/drover/internal/target"
+)
+
+// The reasons for which a target needs a run. They are also a dry run's reason codes.
+const (
+	Missing       outcome.Code = "missing"
+	MethodChanged outcome.Code = "method_changed"
+	SourceChanged outcome.Code = "source_changed"
+	Forced        outcome.Code = "forced"
+	// Unchecked is for a result by the same method whose source was not asked for its head.
+	Unchecked outcome.Code = "source_unchecked"
+)
+
+// headsAtOnce bounds the questions to sources that a check has in flight.
+const headsAtOnce = 8
+
+// Narrowing leaves some listed targets out of a refresh.
+type Narrowing struct {
+	// Only keeps the targets that need a run for one of these reasons.
+	Only []outcome.Code
+	// MinAge leaves out targets whose result is younger.
+	MinAge time.Duration
+	// Limit keeps the first so many that are left.
+	Limit int
+}
+
+// Candidate is a listed target and what is known of its last outcome.
+type Candidate struct {
+	Target *target.Target
+	// Finished is when its last outcome was made, in Unix seconds; 0 if it has none.
+	Finished int64
+	last     *lastOutcome
+}
+
+type lastOutcome struct {
+	job.Basis
+	cost                         *float64
+	methodChanged, sourceChanged bool
+	// checked says that the source answered; otherwise unreachable may say why not.
+	checked     bool
+	unreachable error
+}
+
+// needs reports whether the target needs a run for the given reason.
+func (c Candidate) needs(reason outcome.Code) bool {
+	switch {
+	case c.last == nil:
+		return reason == Missing
+	case reason == MethodChanged:
+		return c.last.methodChanged
+	}
+	// A source that cannot be reached is kept, so that it stops with its cause.
+	return reason == SourceChanged && (c.last.sourceChanged || c.last.unreachable != nil)
+}
+
+// Candidates looks up the last outcome of each listed target, and returns those
+// that the intake's narrowing keeps. It asks sources for their heads only if
+// checkSources is set or the narrowing depends on them.
+func (q *Queue) Candidates(ctx context.Context, in Intake, plan job.Plan, checkSources bool) ([]Candidate, error) {
+	shelf, err := q.openShelf(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	defer shelf.Close()
+	local, err := q.localOutcomes(ctx, plan.Method.Name)
+	if err != nil {
+		return nil, err
+	}
+	candidates := make([]Candidate, len(in.Targets))
+	for i := range in.Targets {
+		c := Candidate{Target: &in.Targets[i]}
+		// An unreadable result counts as none here, and stops its target when it is claimed.
+		if p, found, err := shelf.Lookup(c.Target.Slug()); found && err == nil {
+			c.Finished, c.last = p.FinishedAt.Unix(), &lastOutcome{Basis: job.BasisOf(p), cost: p.CostUSD}
+		}
+		if run, ok := local[c.Target.Identity]; ok && run.Ended.Unix() >= c.Finished {
+			c.Finished, c.last = run.Ended.Unix(), &lastOutcome{Basis: basisOf(run), cost: run.Usage.Cost()}
+		}
+		if c.last != nil {
+			c.last.methodChanged = !c.last.SameMethod(plan.Method, *c.Target)
+		}
+		candidates[i] = c
+	}
+	candidates = slices.DeleteFunc(candidates, func(c Candidate) bool {
+		return c.last != nil && in.MinAge > 0 && time.Since(time.Unix(c.Finished, 0)) < in.MinAge
+	})
+	if checkSources || slices.Contains(in.Only, SourceChanged) {
+		askHeads(ctx, candidates)
+	}
+	candidates = slices.DeleteFunc(candidates, func(c Candidate) bool {
+		return len(in.Only) > 0 && !slices.ContainsFunc(in.Only, c.needs)
+	})
+	if in.Limit > 0 {
+		candidates = candidates[:min(in.Limit, len(candidates))]
+	}
+	return candidates, context.Cause(ctx)
+}
+
+func askHeads(ctx context.Context, candidates []Candidate) {
+	var asking errgroup.Group
+	asking.SetLimit(headsAtOnce)
+	for _, c := range candidates {
+		if c.last != nil {
+			asking.Go(func() error {
+				head, err := source.Head(ctx, *c.Target)
+				c.last.checked, c.last.unreachable = err == nil, err
+				c.last.sourceChanged = err == nil && head != c.last.Revision
+				return nil
+			})
+		}
+	}
+	_ = asking.Wait()
+}
+
+// localOutcomes returns each target's newest local completion, which only the state folder knows of.
+func (q *Queue) localOutcomes(ctx context.Context, method string) (map[string]store.Run, error) {
+	records, err := q.existing(ctx)
+	if records == nil {
+		return nil, err
+	}
+	newest := map[string]store.Run{}
+	for run, err := range records.LocalCompletions(ctx, method) {
+		if err != nil {
+			return nil, err
+		}
+		newest[run.Target.Identity] = run
+	}
+	return newest, nil
+}
+
+// basisOf is the basis of an outcome that is not on the branch.
+func basisOf(run store.Run) job.Basis {
+	basis := job.Basis{
+		Run: run.ID, MethodDigest: run.Plan.Method.Digest, ProfileDigest: run.Plan.Method.Profile.Digest,
+		Revision: run.Revision, Status: run.Status,
+	}
+	if run.ReadParams {
+		if basis.Params = run.Target.Params; basis.Params == nil {
+			basis.Params = map[string]string{}
+		}
+	}
+	return basis
+}
+
+func (q *Queue) openShelf(ctx context.Context, plan job.Plan) (*result.Shelf, error) {
+	return result.OpenShelf(ctx, q.Workspace, cmp.Or(plan.Branch, "HEAD"), plan.Method.Results)
+}

@@ -1,0 +1,165 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/store"
+)
+
+// Settings bound one controller's shift.
+type Settings struct {
+	// Jobs bounds the runs at work at once. Zero is the default, and for Resume the last shift's bound.
+	Jobs int
+	// Workers and Timeout, if set, replace the recorded ones for this shift.
+	Workers int
+	Timeout time.Duration
+	Terms   ledger.Terms
+	// StopAt is when claiming stops.
+	StopAt time.Time
+	// Stage limits the shift to one of the low-level steps.
+	Stage Stage
+}
+
+// Stage is a part of a run's life.
+type Stage string
+
+// The stages. The empty one is all of them.
+const (
+	Preparing Stage = "prepare"
+	Running   Stage = "run"
+)
+
+// Start becomes the workspace's controller, for the intake's targets.
+func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Controller, error) {
+	if q.Controlled() {
+		return nil, ErrControlled
+	}
+	enrolled, err := q.check(ctx, in, settings.Terms)
+	if err != nil {
+		return nil, err
+	}
+	settings.Jobs = cmp.Or(settings.Jobs, DefaultJobs)
+	return q.control(ctx, settings, func(c *Controller) error {
+		if enrolled.plan.Drover, err = q.State.PinSelf(); err != nil {
+			return err
+		}
+		if err := c.integrateFirst(ctx, enrolled); err != nil {
+			return err
+		}
+		err := c.beginShift(ctx, func(tx *store.Tx) error { return enrolled.record(tx, c.Shift) })
+		c.Scope, c.Skipped = c.Shift, len(in.Targets)-len(enrolled.candidates)
+		c.Notes = append(c.Notes, enrolled.notes...)
+		for _, t := range in.Targets {
+			if t.Credential != "" {
+				c.Credentials[t.Identity] = t.Credential
+			}
+		}
+		return err
+	})
+}
+
+// Resume becomes the workspace's controller, for the named targets or else for all.
+func (q *Queue) Resume(ctx context.Context, names Names, settings Settings) (*Controller, error) {
+	return q.control(ctx, settings, func(c *Controller) error {
+		runs, err := q.FindAll(ctx, names)
+		if err != nil {
+			return err
+		}
+		return c.beginShift(ctx, func(tx *store.Tx) error {
+			if err := c.assign(tx, runs); err != nil || !capped(settings.Terms) {
+				return err
+			}
+			plans, err := tx.Plans(c.Shift)
+			for i := 0; err == nil && i < len(plans); i++ {
+				err = CheckProfiles(ctx, plans[i].Method, settings.Terms)
+			}
+			return err
+		})
+	})
+}
+
+func (c *Controller) assign(tx *store.Tx, named []store.Run) error {
+	if len(named) == 0 {
+		c.Scope = store.AnyShift
+		return tx.AssignUnfinished(c.Shift)
+	}
+	c.Scope = c.Shift
+	for _, run := range named {
+		if err := tx.Assign(run, c.Shift); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// control takes the controller's lock and has begin start the shift.
+func (q *Queue) control(ctx context.Context, settings Settings, begin func(*Controller) error) (*Controller, error) {
+	held, records, err := q.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := q.newController(held, records, Charter{Settings: settings, Credentials: map[string]string{}, IntegratedFirst: map[string]bool{}})
+	if err := begin(c); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Controller) beginShift(ctx context.Context, enrol func(*store.Tx) error) error {
+	err := c.records.Enrol(ctx, func(tx *store.Tx) error {
+		shift, err := tx.BeginShift(c.Settings.Jobs)
+		if err != nil {
+			return err
+		}
+		c.Shift, c.Settings.Jobs = shift.Number, cmp.Or(shift.Jobs, DefaultJobs)
+		return enrol(tx)
+	})
+	if err != nil {
+		return err
+	}
+	return c.queue.Ledger.Begin(ctx, ledger.QueueAccount, c.Settings.Terms)
+}
+
+// integrateFirst commits the publications that the intake's targets still have,
+// so that none is paid for and then superseded unseen.
+func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
+	if c.Settings.Stage != "" || e.plan.NoIntegrate {
+		return nil
+	}
+	published := map[string]store.Run{}
+	for run, err := range c.records.List(ctx, store.AnyShift, outcome.Published) {
+		if err != nil {
+			return err
+		}
+		if run.Plan.Method.Name == e.plan.Method.Name && !run.Plan.Method.Trial {
+			published[run.Target.Identity] = run
+		}
+	}
+	var ids []string
+	for _, candidate := range e.candidates {
+		if run, ok := published[candidate.Target.Identity]; ok {
+			ids = append(ids, run.ID)
+			c.IntegratedFirst[run.Maker()] = true
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	if err := c.records.Offer(ctx, ids); err != nil {
+		return err
+	}
+	return c.queue.integrateWaiting(ctx, c.records, func(store.Run) {})
+}
+
+func (s Settings) reach() job.Reach {
+	if s.Stage == Preparing {
+		return job.PrepareOnly
+	}
+	return job.ToTheEnd
+}

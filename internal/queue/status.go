@@ -1,0 +1,153 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/store"
+)
+
+// Status is where every target of the workspace stands. It changes nothing.
+func (q *Queue) Status(ctx context.Context) (outcome.Summary, error) {
+	records, err := q.existing(ctx)
+	if records == nil {
+		return outcome.Listed(nil), err
+	}
+	return q.summary(ctx, records, store.AnyShift)
+}
+
+func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) (s outcome.Summary, err error) {
+	totals, running, err := records.Snapshot(ctx, shift)
+	if err != nil {
+		return s, err
+	}
+	s = outcome.Summary{Counts: totals.Counts, Usage: totals.Usage, Unintegrated: totals.Unintegrated, Controlled: q.Controlled()}
+	inAttention, err := records.InAttention(ctx)
+	if err != nil {
+		return s, err
+	}
+	observed := map[string]store.Run{}
+	for _, recorded := range running {
+		run := q.observe(ctx, recorded)
+		observed[run.ID] = run
+		s.Usage = s.Usage.Add(run.Usage.Since(recorded.Usage))
+		if s.Counts[outcome.Running]--; s.Counts[outcome.Running] == 0 {
+			delete(s.Counts, outcome.Running)
+		}
+		s.Counts[run.Status]++
+		if run.Status == outcome.Attention {
+			inAttention++
+		}
+		if run.Integration == store.Waiting && recorded.Integration == store.Unpublished {
+			s.Unintegrated++
+		}
+	}
+	s.Targets = func(only ...outcome.Status) iter.Seq2[outcome.Target, error] {
+		recorded := only
+		if len(only) > 0 && !outcome.Running.In(only) && s.Counts[outcome.Running] < len(running) {
+			recorded = append([]outcome.Status{outcome.Running}, only...)
+		}
+		return func(yield func(outcome.Target, error) bool) {
+			for run, err := range records.List(ctx, shift, recorded...) {
+				if err != nil {
+					yield(outcome.Target{}, err)
+					return
+				}
+				if seen, ok := observed[run.ID]; ok && run.Status == outcome.Running {
+					run = seen
+				}
+				if run.Status.In(only) && !yield(q.view(run), nil) {
+					return
+				}
+			}
+		}
+	}
+	return s, q.addPauses(ctx, records, &s, inAttention)
+}
+
+func (q *Queue) addPauses(ctx context.Context, records *store.Store, s *outcome.Summary, inAttention int) error {
+	shift, err := records.Shift(ctx)
+	if err != nil {
+		return err
+	}
+	s.Paused = outcome.Text(cmp.Or(outcome.AttentionPause(inAttention), shift.Paused))
+	holds, err := q.Ledger.Holds(ctx)
+	// A hold outlives the work that met it, and then holds nothing up.
+	if s.Counts[outcome.Pending]+s.Counts[outcome.Running] > 0 {
+		for _, hold := range holds {
+			s.Holds = append(s.Holds, hold.Hold)
+			s.Paused = cmp.Or(s.Paused, outcome.Text(hold.String()))
+		}
+	}
+	return err
+}
+
+// listed is the summary of some runs.
+func (q *Queue) listed(ctx context.Context, runs []store.Run) outcome.Summary {
+	targets := make([]outcome.Target, len(runs))
+	for i, run := range runs {
+		targets[i] = q.view(q.observe(ctx, run))
+	}
+	summary := outcome.Listed(targets)
+	summary.Controlled = q.Controlled()
+	return summary
+}
+
+// reread is the summary of some runs as they stand now.
+func (q *Queue) reread(ctx context.Context, runs []store.Run) (outcome.Summary, error) {
+	records, err := q.existing(ctx)
+	for i := 0; err == nil && i < len(runs); i++ {
+		var run store.Run
+		var found bool
+		if run, found, err = records.ByID(ctx, runs[i].ID); found {
+			runs[i] = run
+		}
+	}
+	return q.listed(ctx, runs), err
+}
+
+// view is a run as every interface shows it.
+func (q *Queue) view(run store.Run) outcome.Target {
+	m := run.Plan.Method
+	view := outcome.Target{
+		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name,
+		Status: run.Status, Reason: outcome.Text(run.Reason), Code: run.Code,
+		Run: outcome.Text(run.Maker()), MethodCommit: outcome.Text(m.Commit), Profile: outcome.Text(m.Profile.Name),
+		Commit: outcome.Text(run.Commit), Revision: outcome.Text(run.Revision), Audit: outcome.Text(run.Audit),
+		Slot: run.Slot, Started: run.Started, Ended: run.Ended,
+	}
+	j := q.job(run.Maker())
+	if run.ID != "" && run.Origin == "" && !run.Cleaned {
+		view.Worktree = outcome.Text(j.Worktree())
+	}
+	if run.Integration != store.Unpublished || run.Status == outcome.Current && run.Code != outcome.CompletedLocally {
+		view.Result = outcome.Text(run.Order().ResultPath())
+	}
+	if run.Integration != store.Unpublished && run.Integration != store.Done {
+		view.Publication = outcome.Text(j.Publication())
+	}
+	if run.Status == outcome.Running {
+		view.Roles = j.Progress().Roles
+	}
+	return view.WithUsage(run.Usage)
+}
+
+func gather(runs iter.Seq2[store.Run, error]) (all []store.Run, _ error) {
+	for run, err := range runs {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, run)
+	}
+	return all, nil
+}
+
+func ids(runs []store.Run) []string {
+	all := make([]string, len(runs))
+	for i, run := range runs {
+		all[i] = run.ID
+	}
+	return all
+}

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+
+	"github.com/drover-cli/drover/internal/outcome"
+)
+
+// unintegrated lets SQLite use the partial index of that name.
+const unintegrated = `integration IN ('waiting', 'refused') `
+
+// Waiting returns up to limit runs whose publications wait for integration.
+func (s *Store) Waiting(ctx context.Context, limit int) ([]Run, error) {
+	return s.read(ctx).runs(selectRuns+`WHERE `+unintegrated+`AND integration = 'waiting' ORDER BY seq LIMIT ?`, limit)
+}
+
+// OfferRefused makes every refused publication wait for integration again.
+func (s *Store) OfferRefused(ctx context.Context) error {
+	_, err := s.update(ctx, "offer refused", `UPDATE runs SET integration = 'waiting' WHERE `+unintegrated+`AND integration = 'refused'`)
+	return err
+}
+
+// Offer makes the given runs' withheld or refused publications wait for integration.
+func (s *Store) Offer(ctx context.Context, ids []string) error {
+	return s.forEach(ctx, "offer", ids, `UPDATE runs SET integration = 'waiting' WHERE id = ?1 AND integration IN ('withheld', 'refused')`)
+}
+
+// Verdict is what became of the publication that a run made.
+type Verdict struct {
+	Maker, Commit string
+	// Refusal is empty if it was integrated.
+	Refusal string
+}
+
+// RecordIntegration stores verdicts, and returns the latest runs that they changed.
+func (s *Store) RecordIntegration(ctx context.Context, verdicts []Verdict) (changed []Run, err error) {
+	err = s.write(ctx, "integrated", func(tx *Tx) error {
+		for _, verdict := range verdicts {
+			// A publication may also stand for a later run of its target, which reuses it.
+			runs, err := tx.runs(selectRuns+`WHERE id = ?1 UNION ALL `+selectRuns+`WHERE latest AND origin = ?1
+				AND (identity, method) = (SELECT identity, method FROM runs WHERE id = ?1)`, verdict.Maker)
+			if err != nil {
+				return err
+			}
+			for _, run := range runs {
+				if run.Integration == Unpublished || run.Integration == Done || run.Integration == Withheld && verdict.Refusal != "" {
+					continue
+				}
+				run = run.after(verdict)
+				_, err := tx.exec(`UPDATE runs SET status = ?, code = ?, reason = ?, integration = ?, git_commit = ? WHERE id = ?`,
+					run.Status, run.Code, run.Reason, run.Integration, run.Commit, run.ID)
+				if err != nil {
+					return err
+				}
+				if run.Latest {
+					changed = append(changed, run)
+				}
+			}
+		}
+		return nil
+	})
+	return changed, err
+}
+
+// after leaves the status of a run whose audit is unfinished as it is.
+func (r Run) after(verdict Verdict) Run {
+	status, code := outcome.Integrated, outcome.Code("")
+	r.Integration, r.Commit = Done, verdict.Commit
+	if verdict.Refusal != "" {
+		status, code, r.Integration = outcome.Published, outcome.IntegrationRefused, Refused
+	}
+	if r.Status == outcome.Published {
+		r.Status, r.Code, r.Reason = status, code, verdict.Refusal
+	}
+	return r
+}
+
+// DueForCleaning returns up to limit finished runs whose plan says --clean.
+func (s *Store) DueForCleaning(ctx context.Context, limit int) ([]Run, error) {
+	return s.read(ctx).runs(selectRuns+`WHERE clean_due AND status IN ('integrated', 'local') ORDER BY seq LIMIT ?`, limit)
+}
