@@ -81,6 +81,9 @@ type Label struct {
 	Profile string `json:"profile,omitempty"`
 	// Grant is how many times the operator had said retry when it was reserved.
 	Grant int `json:"grant,omitempty"`
+	// Excused is how many of its turn's failures the operator had acknowledged.
+	// Each is followed by one more launch of the same turn.
+	Excused int `json:"excused,omitempty"`
 }
 
 // End says why a launch ended.

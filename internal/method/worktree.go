@@ -172,17 +172,30 @@ func (m Method) Instructions(worktree string) (string, error) {
 			if !durable.Exists(filepath.Join(m.Snapshot, folder, name)) {
 				continue
 			}
-			data, err := os.ReadFile(filepath.Join(worktree, folder, name))
-			if err == nil {
-				data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-			}
+			text, err := readText(filepath.Join(worktree, folder, name))
 			if err != nil {
 				return "", fmt.Errorf("read the method's instructions: %w", err)
 			}
-			if text := strings.TrimSpace(strings.ReplaceAll(string(data), "\r\n", "\n")); text != "" && !slices.Contains(texts, text) {
+			if text != "" && !slices.Contains(texts, text) {
 				texts = append(texts, text)
 			}
 		}
 	}
 	return strings.Join(texts, "\n\n"), nil
+}
+
+// ReadInstructions is the text of the agent's own instructions, if it has any.
+func (a Agent) ReadInstructions(worktree string) (string, error) {
+	if a.Instructions == "" {
+		return "", nil
+	}
+	return readText(filepath.Join(worktree, a.Instructions))
+}
+
+func readText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return strings.TrimSpace(strings.ReplaceAll(string(data), "\r\n", "\n")), err
 }

@@ -15,6 +15,9 @@ import (
 
 // Ask implements workflow.Host. An ask is a session, and each attempt a turn in it.
 func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask) (workflow.Files, error) {
+	if err := s.checkAgent(ask.Agent); err != nil {
+		return nil, err
+	}
 	folder, recorded, err := s.claim(place, ask)
 	if err != nil {
 		return nil, err
@@ -51,6 +54,9 @@ func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask)
 
 // attempt takes one prompt to its outcome.
 func (s *steps) attempt(ctx context.Context, t turn.Turn) (turn.Outcome, error) {
+	if t.Label.Agent != "" {
+		return s.attemptAsAgent(ctx, t)
+	}
 	return s.runner.Take(ctx, t)
 }
 

@@ -28,7 +28,7 @@ func Main(ctx context.Context, args []string, stdout io.Writer) error {
 	}
 	verb, records, argument := args[0], records{job.Job(args[1])}, args[2]
 	if verb == job.VerbInspect {
-		inspection, err := records.inspect()
+		inspection, err := records.inspect(ctx)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/session"
 	"github.com/drover-cli/drover/internal/turn"
 )
 
@@ -20,7 +21,7 @@ import (
 const jobVariable = "DROVER_RUN_DIR"
 
 // inspect reads the evidence. Its Doubt is meaningful only while no child is at work.
-func (r records) inspect() (job.Inspection, error) {
+func (r records) inspect(ctx context.Context) (job.Inspection, error) {
 	inspection := job.Inspection{Allocated: r.Allocated(), Launches: []job.Launch{}}
 	traces, err := turn.Traces(r.steps())
 	if err != nil {
@@ -43,8 +44,13 @@ func (r records) inspect() (job.Inspection, error) {
 		inspection.Doubt = mismatch(steps[0])
 	} else if r.auditInterrupted() {
 		inspection.Doubt = errAuditInterrupted
+	} else {
+		err = r.withSessions(func(sessions *session.Registry, run string) (err error) {
+			inspection.Doubt, err = sessions.FailedDelivery(ctx, run)
+			return err
+		})
 	}
-	return inspection, nil
+	return inspection, err
 }
 
 // mismatched names the steps that carry a mismatchMark.
@@ -57,12 +63,23 @@ func (r records) mismatched() []string {
 }
 
 // acknowledge clears every doubt, so that the next entry goes on.
-func (r records) acknowledge(_ context.Context, useAnswer bool) error {
+func (r records) acknowledge(ctx context.Context, useAnswer bool) error {
 	traces, err := turn.Traces(r.steps())
 	if err != nil {
 		return err
 	}
 	if err := turn.Acknowledge(traces, useAnswer); err != nil {
+		return err
+	}
+	err = r.withSessions(func(sessions *session.Registry, run string) error {
+		for _, step := range r.mismatched() {
+			if err := sessions.ForgetStep(ctx, run, turn.Folder(filepath.Join(r.steps(), step))); err != nil {
+				return err
+			}
+		}
+		return sessions.AcknowledgeRun(ctx, run)
+	})
+	if err != nil {
 		return err
 	}
 	for _, step := range r.mismatched() {
@@ -89,7 +106,7 @@ func PrintTraces(_ []string, stdout io.Writer) error {
 	if dir == "" {
 		return errors.New(`this tool is for a workflow to call, as run(["drover", "tool", "traces"])`)
 	}
-	inspection, err := records{job.Job(dir)}.inspect()
+	inspection, err := records{job.Job(dir)}.inspect(context.Background())
 	if err != nil {
 		return err
 	}

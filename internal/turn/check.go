@@ -20,7 +20,7 @@ func Check(traces []Trace) (problems []string) {
 			switch sameTurn := before.Reservation.Turn == trace.Reservation.Turn; {
 			case before.State == launch.Unsettled:
 				report(trace, "followed an unsettled launch that nobody acknowledged")
-			case sameTurn && before.final():
+			case sameTurn && before.final() && before.Reservation.Excused == trace.Reservation.Excused:
 				report(trace, "repeated a launch that had finished")
 			}
 		}

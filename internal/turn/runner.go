@@ -46,12 +46,15 @@ type Folder string
 
 func (f Folder) path(name string) string { return filepath.Join(string(f), name) }
 
+// Input is where the folder's workers find their inputs.
+func (f Folder) Input() string { return f.path("in") }
+
 func (f Folder) launch(turn, try int) launch.Launch {
 	return launch.Launch(f.path(fmt.Sprintf("%d.%d", turn, try)))
 }
 
 func (f Folder) places(shared harness.Places, l launch.Launch) harness.Places {
-	shared.Output, shared.Input, shared.State, shared.Launch = f.path("out"), f.path("in"), f.path("state"), string(l)
+	shared.Output, shared.Input, shared.State, shared.Launch = f.path("out"), f.Input(), f.path("state"), string(l)
 	return shared
 }
 

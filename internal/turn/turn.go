@@ -108,6 +108,8 @@ type taking struct {
 	// entered says that the prompt is in the worker's history already.
 	entered bool
 	faults  int
+	// failures counts the launches that would have ended the turn, had none been excused.
+	failures int
 	// notBefore delays the next launch.
 	notBefore time.Time
 }
@@ -196,6 +198,10 @@ func (s *taking) backOff(record launch.Record, weight int, message string) (done
 }
 
 func (s *taking) spend(format string, args ...any) (done bool, err error) {
+	if s.failures++; s.failures <= s.turn.Label.Excused {
+		s.faults, s.notBefore = 0, time.Time{}
+		return false, nil
+	}
 	if s.outcome.Failure = fmt.Sprintf(format, args...); s.outcome.Failure == "" {
 		s.outcome.Failure = "the worker failed without saying why"
 	}
