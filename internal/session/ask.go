@@ -243,8 +243,8 @@ func (r *Registry) ready(ctx context.Context, t tree, root node) error {
 		return err
 	}
 	if now.Status == outcome.Attention {
-		return outcome.Haltf(*now.Code, "the prompt was not queued, because the session needs attention: %s; see `drover sessions %s`, then `drover acknowledge %[2]s`",
-			*now.Reason, root.id)
+		return outcome.Haltf(now.Code, "the prompt was not queued, because the session needs attention: %s; see `drover sessions %s`, then `drover acknowledge %[2]s`",
+			now.Reason, root.id)
 	}
 	if !cancelled {
 		return nil

@@ -3,14 +3,14 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
+	"strings"
 	"time"
 
 	"github.com/drover-cli/drover/internal/harness"
 	"github.com/drover-cli/drover/internal/ledger"
 	"github.com/drover-cli/drover/internal/method"
+	"github.com/drover-cli/drover/internal/turn"
 )
 
 // Bounds limit a tree outside an analysis. A zero field keeps what the tree has,
@@ -52,31 +52,18 @@ func (r *Registry) rebound(ctx context.Context, t tree, b Bounds, fresh bool) er
 		cmp.Or(b.Workers, t.workers), int64(cmp.Or(b.Timeout, t.timeout)), t.id)
 }
 
-// checkProfiles refuses a profile that cannot run here, or cannot be held to the caps.
+// checkProfiles refuses a tree in which some worker cannot run, or cannot be held to the caps.
 func checkProfiles(ctx context.Context, m method.Method, terms ledger.Terms) error {
-	var problems []error
 	for _, profile := range m.Profiles() {
-		if err := checkProfile(ctx, m, profile, terms); err != nil {
-			problems = append(problems, fmt.Errorf("profile %s: %w", profile.Name, err))
+		if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, terms); err != nil {
+			return err
+		}
+		// Nothing is installed in a session's worktree, so the snapshot has all its programs.
+		if command := profile.Settings.Command; len(command) > 0 && strings.Contains(command[0], "/") {
+			if _, err := harness.Resolve(command, m.Snapshot, ""); err != nil {
+				return fmt.Errorf("profile %s: %w", profile.Name, err)
+			}
 		}
 	}
-	return errors.Join(problems...)
-}
-
-func checkProfile(ctx context.Context, m method.Method, profile method.Profile, terms ledger.Terms) error {
-	adapter, err := harness.For(profile.Settings.Harness)
-	if err != nil {
-		return err
-	}
-	found, err := adapter.Check(ctx, profile.Settings)
-	switch command := profile.Settings.Command; {
-	case err != nil:
-	case terms.MaxCost > 0 && !found.ReportsCost:
-		err = errors.New("its worker reports no cost, so --max-cost cannot be enforced")
-	case terms.MaxTokens > 0 && !found.ReportsTokens:
-		err = errors.New("its worker reports no tokens, so --max-tokens cannot be enforced")
-	case len(command) > 0 && command[0] != "drover":
-		_, err = harness.Resolve(command, m.Snapshot, os.Getenv("PATH"))
-	}
-	return err
+	return nil
 }

@@ -20,12 +20,12 @@ const Answered outcome.Status = "answered"
 // Standing is a status and, where there is one, its cause.
 type Standing struct {
 	Status outcome.Status `json:"status"`
-	Reason *string        `json:"reason"`
-	Code   *outcome.Code  `json:"reason_code"`
+	Reason outcome.Text   `json:"reason"`
+	Code   outcome.Code   `json:"reason_code"`
 }
 
 func halted(halt *outcome.Halt) Standing {
-	return Standing{Status: halt.Code.Status(), Reason: new(halt.Reason), Code: new(halt.Code)}
+	return Standing{Status: halt.Code.Status(), Reason: outcome.Text(halt.Reason), Code: halt.Code}
 }
 
 // Session is a session as listings show it.
