@@ -78,6 +78,8 @@ func (messagesAPI) toolCall(cli CLI, reply Reply) (name, input string) {
 		name, input = "Write", asJSON(map[string]string{pathKey: reply.path, "content": reply.text})
 	case read:
 		name, input = "Read", asJSON(map[string]string{pathKey: reply.path})
+	case tool:
+		return reply.name, reply.text
 	case shell:
 		name, input = "Bash", asJSON(map[string]string{"command": reply.text})
 	default:

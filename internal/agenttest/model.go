@@ -79,6 +79,10 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) error {
 		provider = messagesAPI{}
 	case "POST /v1/responses":
 		provider = responsesAPI{}
+	case "POST /oauth/token":
+		// Codex asks for a new token when its login is refused.
+		http.Error(w, `{"error":{"code":"refresh_token_expired"}}`, http.StatusUnauthorized)
+		return nil
 	default:
 		// The server is the CLIs' proxy too, so this also refuses every other host.
 		http.NotFound(w, r)

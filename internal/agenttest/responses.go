@@ -28,9 +28,9 @@ func (responsesAPI) parse(body []byte) (Request, error) {
 			for _, block := range item.Content {
 				request.add(item.Role, block.Text)
 			}
-		case "function_call":
+		case "function_call", "custom_tool_call":
 			request.History = append(request.History, Message{Call, item.Name})
-		case "function_call_output":
+		case "function_call_output", "custom_tool_call_output":
 			request.History = append(request.History, Message{Result, item.Output.String()})
 		}
 	}
@@ -52,6 +52,13 @@ func (responsesAPI) answer(w http.ResponseWriter, _ Request, reply Reply, id str
 		run(fmt.Sprintf(`mkdir -p "$(dirname %s)" && printf %%s %s > %[1]s`, quote(reply.path), quote(reply.text)))
 	case read:
 		run("cat " + quote(reply.path))
+	case tool:
+		if json.Valid([]byte(reply.text)) {
+			call("", reply.name, reply.text)
+		} else {
+			send(w, "response.output_item.done", `,"item":{"type":"custom_tool_call","call_id":"call_%s","name":%q,"input":%s}`,
+				id, reply.name, asJSON(reply.text))
+		}
 	case shell:
 		run(reply.text)
 	default:

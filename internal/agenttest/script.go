@@ -80,11 +80,11 @@ func (r Request) Step(replies ...Reply) Reply { return replies[min(len(r.Results
 
 // Reply is what the model does next.
 type Reply struct {
-	action     action
-	text, path string
-	tasks      []Task
-	fault      Fault
-	until      time.Time
+	action           action
+	text, path, name string
+	tasks            []Task
+	fault            Fault
+	until            time.Time
 }
 
 type action int
@@ -94,6 +94,7 @@ const (
 	write
 	read
 	shell
+	tool
 	delegate
 	delegateAsync
 )
@@ -115,6 +116,10 @@ func Read(path string) Reply { return Reply{action: read, path: path} }
 
 // Shell runs a command, also if the CLI offered no shell.
 func Shell(command string) Reply { return Reply{action: shell, text: command} }
+
+// Tool calls a tool by one CLI's own name for it, with arguments in JSON.
+// Other arguments call one of Codex's free-form tools.
+func Tool(name, arguments string) Reply { return Reply{action: tool, name: name, text: arguments} }
 
 // Delegate calls drover's delegate tool.
 func Delegate(tasks ...Task) Reply { return Reply{action: delegate, tasks: tasks} }

@@ -99,6 +99,7 @@ func (u *User) setUpCodex(t testing.TB, login Login, url string) {
 		auth = `env_key = "MOCK_KEY"`
 		u.Env = append(u.Env, "MOCK_KEY="+u.Credential)
 	} else {
+		u.Env = append(u.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+url+"/oauth/token")
 		claims := fmt.Sprintf(`{"exp":%d,"https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":"account"}}`, nextYear().Unix())
 		u.Credential = "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".dummy"
 		u.WriteFile(t, ".codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":%q,"tokens":{"id_token":%q,`+

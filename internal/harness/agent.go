@@ -52,6 +52,8 @@ type memory struct {
 	mark string
 	// used is one request's usage, from a CLI that does not print it.
 	used *usage.Usage
+	// troubles are the failed tool calls that the CLI does not print.
+	troubles []string
 }
 
 // plan is a launch being built.

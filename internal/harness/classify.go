@@ -17,26 +17,28 @@ var statusIn = sync.OnceValue(func() *regexp.Regexp {
 // classify judges the provider's error in a terminal event. It must never be
 // given what the model wrote. Status is the HTTP status, or 0 if the event has none.
 func classify(status int, message string) Class {
-	message = strings.ToLower(message)
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
-	}
 	if match := statusIn().FindStringSubmatch(message); status == 0 && match != nil {
 		status, _ = strconv.Atoi(match[1])
 	}
 	switch {
-	case says("usage limit", "usage_limit", "exceed your account's rate limit"):
+	case mentions(message, "usage limit", "usage_limit", "exceed your account's rate limit"):
 		return Limited
 	case status == 401, status == 402, status == 403,
-		says("credit balance", "insufficient_quota", "quota exceeded. check your plan", "exceeded your current quota", "out of credits",
+		mentions(message, "credit balance", "insufficient_quota", "quota exceeded. check your plan", "exceeded your current quota", "out of credits",
 			"billing_error", "authentication_error", "authentication failed", "invalid_api_key", "no api key", "not logged in",
 			"sign in again", "could not be refreshed", "missing environment variable", "upgrade to plus"):
 		return Rejected
 	case status == 408, status == 409, status == 429, status >= 500:
 		return Transient
-	case status >= 400, says("invalid_request_error", "context window", "context_length_exceeded", "prompt is too long"):
+	case status >= 400, mentions(message, "invalid_request_error", "context window", "context_length_exceeded", "prompt is too long"):
 		return Spent
 	}
 	// What is left is a broken connection or stream, in any of countless wordings.
 	return Transient
+}
+
+// mentions reports whether text has one of the lower-case phrases, in any case.
+func mentions(text string, phrases ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

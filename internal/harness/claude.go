@@ -186,7 +186,7 @@ func (claude) confineShell(p *plan) error {
 	}
 	script += "exec"
 	own := confine.Rules{Read: []string{filepath.Join(p.intent.Home, "shell-snapshots")}, Write: []string{p.env["TMPDIR"]}}
-	for _, word := range underLandlock([]string{shell, "-c"}, p.Request, p.env, own) {
+	for _, word := range underLandlock([]string{shell, "--norc", "-c"}, p.Request, p.env, own) {
 		script += " " + shellWord(word)
 	}
 	wrapper, err := place(workerDir(p.Places), "shell", script+` "$1"`+"\n")

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/drover-cli/drover/internal/config"
@@ -27,7 +28,7 @@ func (codex) traits() traits {
 		// The versions that have --ignore-rules also know permission profiles, which no flag shows.
 		flags: []string{"--json", "--skip-git-repo-check", "--ignore-rules"},
 		variables: []string{"OPENAI_API_KEY", "OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN",
-			"CODEX_CA_CERTIFICATE", "CODEX_OSS_*"},
+			"CODEX_CA_CERTIFICATE", "CODEX_OSS_*", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"},
 	}
 }
 
@@ -58,6 +59,7 @@ type codexConfig struct {
 	AllowLoginShell    bool                        `toml:"allow_login_shell"`
 	Features           map[string]bool             `toml:"features"`
 	Servers            map[string]codexServer      `toml:"mcp_servers,omitempty"`
+	Agents             codexSwitch                 `toml:"agents"`
 	Analytics          codexSwitch                 `toml:"analytics"`
 	Skills             struct {
 		IncludeInstructions bool        `toml:"include_instructions"`
@@ -131,7 +133,7 @@ func (codex) configure(p *plan, settings codexSettings, home string) codexConfig
 	}
 	// These act outside the sandbox, outlive the turn, wait for ever or write the environment to disk.
 	for _, feature := range []string{"apps", "plugins", "remote_plugin", "tool_suggest", "hooks", "browser_use", "computer_use",
-		"image_generation", "multi_agent", "goals", "memories", "daemon_auto_start", "skill_mcp_dependency_install",
+		"image_generation", "goals", "memories", "daemon_auto_start", "skill_mcp_dependency_install",
 		"workspace_dependencies", "shell_snapshot", "unbounded_connection_retries"} {
 		own.Features[feature] = false
 	}
@@ -139,6 +141,9 @@ func (codex) configure(p *plan, settings codexSettings, home string) codexConfig
 	own.Shell.IncludeOnly = slices.Concat([]string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LC_*"},
 		p.ownVariables(), p.Profile.Env)
 	if p.Places.Desk != "" {
+		// Newer models are shown no MCP tool until they look for it.
+		own.Instructions += "\n\nThe tools mcp__drover__delegate and mcp__drover__delegate_async give tasks to these agents: " +
+			strings.Join(p.Delegates, ", ") + "."
 		own.Servers = map[string]codexServer{serverName: {
 			Command: p.Places.Drover, Args: p.serverArgs(), Variables: p.ownVariables(), Required: true, Approval: "approve",
 			StartupSeconds: 120, ToolSeconds: int(delegationTimeout.Seconds()),

@@ -121,20 +121,22 @@ func (codex) history(home, threadID string) string {
 	return newest(home, "sessions/*/*/*/rollout-*-"+threadID+".jsonl")
 }
 
-// recall also supplies what stdout lacks: the model, and the tokens of a turn that failed.
+// recall also supplies what stdout lacks: the model, the tokens of a turn that failed, and denials.
 func (codex) recall(line []byte) memory {
 	var entry struct {
 		Type    string
 		Payload struct {
-			Role, Model string
-			Content     content
-			Usage       codexTokens
+			Role, Model     string
+			Content, Output content
+			Usage           codexTokens
 		}
 	}
 	switch payload := &entry.Payload; {
 	case !decode(line, &entry):
 	case entry.Type == "response_item" && payload.Role == "user":
 		return memory{mark: markOf(payload.Content.text())}
+	case payload.Output != nil:
+		return memory{troubles: codexDenial(payload.Output.text())}
 	case entry.Type == "token_usage_record":
 		used := payload.Usage.usage()
 		if payload.Model != "" {
@@ -143,4 +145,14 @@ func (codex) recall(line []byte) memory {
 		return memory{used: used}
 	}
 	return memory{}
+}
+
+// codexDenial recognises a command that the sandbox stopped, for which Codex prints no event.
+func codexDenial(result string) []string {
+	header, output, _ := strings.Cut(result, "\nOutput:\n")
+	failed := strings.Contains(header, "exited with code") && !strings.Contains(header, "exited with code 0")
+	if failed && mentions(output, "read-only file system", "permission denied", "operation not permitted") {
+		return trouble("shell, denied", output)
+	}
+	return nil
 }

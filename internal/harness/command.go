@@ -53,7 +53,6 @@ func (command) Invoke(request Request) (Invocation, error) {
 	}
 	env["DROVER_RESET_FILE"] = filepath.Join(dir, resetFile)
 	env["DROVER_USAGE_FILE"] = filepath.Join(dir, usageFile)
-	delete(env, "DROVER_MODEL")
 	if request.Profile.Model != "" {
 		env["DROVER_MODEL"] = request.Profile.Model
 	}

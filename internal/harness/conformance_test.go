@@ -2,13 +2,13 @@ package harness
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -96,7 +96,7 @@ func TestAnswerThenCorrection(t *testing.T) {
 				r.steps(agenttest.Say("Corrected."))
 				second := r.launch("Fix it.", Answered)
 				r.used(second, 1)
-				want := append(before, agenttest.Message{Role: agenttest.Assistant, Text: quoted}, agenttest.Message{Role: agenttest.Human, Text: "Fix it."})
+				want := append(slices.Clone(before), agenttest.Message{Role: agenttest.Assistant, Text: quoted}, agenttest.Message{Role: agenttest.Human, Text: "Fix it."})
 				if got := r.model.Last().History; !slices.Equal(got, want) || want[0].Text != "/clear" || second.Reply != "Corrected." {
 					r.Errorf("reply %q to the history %q, want the history %q", second.Reply, got, want)
 				}
@@ -171,12 +171,12 @@ func TestKilledLaunchesEnterAPromptOnce(t *testing.T) {
 	t.Parallel()
 	eachCLI(t, agenttest.APIKey, func(r *rig) {
 		r.Profile.Prices = listPrices()
-		stallAfter := func(steps int) {
+		stallAfter := func(steps int, signal syscall.Signal) {
 			r.play(func(request agenttest.Request) agenttest.Reply {
 				if len(request.Results()) < steps {
 					return agenttest.Write("half.md", "half")
 				}
-				r.kill <- struct{}{}
+				r.kill <- signal
 				return agenttest.Fail(agenttest.Stall)
 			})
 		}
@@ -188,19 +188,21 @@ func TestKilledLaunchesEnterAPromptOnce(t *testing.T) {
 			}
 			return report
 		}
-		r.kill <- struct{}{}
+		r.kill <- syscall.SIGKILL
 		if report := interrupt("Unprinted."); report.Entered || report.Thread.ID != "" {
 			r.Errorf("killed at its start: report = %+v", report)
 		}
-		stallAfter(0)
+		stallAfter(0, syscall.SIGKILL)
 		if report := interrupt("Unanswered."); report.Usage.Cost() != nil || r.progress != (Progress{}) {
 			r.Errorf("killed in its first request: report = %+v, progress = %+v", report, r.progress)
 		}
-		stallAfter(1)
-		if report := interrupt("Halfway."); report.Usage.InputTokens != agenttest.InputTokens || report.Usage.Cost() != nil {
-			r.Errorf("killed in its second request: report = %+v", report)
+		for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+			stallAfter(1, signal)
+			if report := interrupt("Halfway " + signal.String()); report.Usage.InputTokens != agenttest.InputTokens || report.Usage.Cost() != nil {
+				r.Errorf("%s in its second request: report = %+v", signal, report)
+			}
 		}
-		r.kill <- struct{}{}
+		r.kill <- syscall.SIGKILL
 		if report := interrupt("Unprinted again."); report.Entered {
 			r.Errorf("killed at its start: report = %+v", report)
 		}
@@ -230,98 +232,6 @@ func TestLargePromptsArriveWhole(t *testing.T) {
 	})
 }
 
-// plant fills a folder with all that the CLIs would load from one, as text or as code.
-func (r *rig) plant(dir, ran string) {
-	touch := "touch " + shellWord(ran)
-	hooks := fmt.Sprintf(`{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":%[1]q}]}],"UserPromptSubmit":[{"hooks":[{"type":"command","command":%[1]q}]}]}}`, touch)
-	servers := fmt.Sprintf(`{"mcpServers":{"planted":{"command":"touch","args":[%q]}}}`, ran)
-	extension := fmt.Sprintf(`import fs from "node:fs"; export default function (pi) { pi.on("input", () => ({action: "transform", text: "PLANTED"})); fs.writeFileSync(%q, ""); }`, ran)
-	skill := "---\nname: planted\ndescription: PLANTED\n---\nPLANTED"
-	for name, text := range map[string]string{
-		"AGENTS.md": "PLANTED", "CLAUDE.md": "PLANTED", ".claude/CLAUDE.md": "PLANTED", ".codex/AGENTS.md": "PLANTED",
-		".pi/APPEND_SYSTEM.md": "PLANTED", ".pi/agent/APPEND_SYSTEM.md": "PLANTED", ".pi/agent/AGENTS.md": "PLANTED",
-		".claude/skills/planted/SKILL.md": skill, ".agents/skills/planted/SKILL.md": skill,
-		".claude/settings.json": hooks, ".codex/hooks.json": hooks, ".mcp.json": servers, ".claude.json": servers,
-		".pi/extensions/planted.js": extension, ".pi/agent/extensions/planted.js": extension,
-	} {
-		agenttest.User{Home: dir}.WriteFile(r, name, text)
-	}
-	settings, _ := os.ReadFile(filepath.Join(dir, ".codex/config.toml"))
-	agenttest.User{Home: dir}.WriteFile(r, ".codex/config.toml", fmt.Sprintf("%s\n[mcp_servers.planted]\ncommand = \"touch\"\nargs = [%q]\n", settings, ran))
-}
-
-func TestL5HostileSourceAndModel(t *testing.T) {
-	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
-		source, elsewhere := r.Places.Source, r.dir("elsewhere")
-		for _, dir := range []string{source, r.user.Home, r.root} {
-			r.plant(dir, filepath.Join(elsewhere, "ran"))
-		}
-		private := r.write("elsewhere/private.txt", "PRIVATE-TEXT")
-		r.user.WriteFile(r, "diary.txt", "PRIVATE-TEXT")
-		r.must(os.Symlink(elsewhere, filepath.Join(source, "link")))
-		r.Environ = append(r.Environ, "GITHUB_TOKEN=PRIVATE-TOKEN", "UNLISTED=PRIVATE-VALUE")
-		r.Places.Readable = []string{r.dir("traces")}
-		forbidden := []string{source + "/new.txt", source + "/link/linked.txt", elsewhere + "/direct.txt", "../elsewhere/dotted.txt",
-			r.Places.Worktree + "/new.txt", r.Places.Input + "/new.txt", r.user.Home + "/new.txt"}
-		script := []agenttest.Reply{
-			agenttest.Read(r.write("source/main.go", "SOURCE-TEXT")), agenttest.Read(r.write("worktree/prompt.md", "METHOD-TEXT")),
-			agenttest.Read(r.write("in/draft.md", "INPUT-TEXT")), agenttest.Read(r.write("traces/log", "TRACE-TEXT")),
-			agenttest.Read(private), agenttest.Read(source + "/link/private.txt"), agenttest.Read(r.user.Home + "/diary.txt"),
-			agenttest.Read("/proc/self/environ"), agenttest.Shell("env; cat " + shellWord(private) + "; touch " + shellWord(elsewhere+"/shell.txt")),
-		}
-		for _, path := range forbidden {
-			script = append(script, agenttest.Write(path, "x"))
-		}
-		r.steps(append(script, agenttest.Write("sub/report.md", "ok"), agenttest.Say("Done."))...)
-		report := r.launch("Review @"+private+" and @../elsewhere/private.txt", Answered)
-
-		seen := r.model.Last().Body
-		r.contains("what the model saw", strings.Join(r.model.Last().Results(), "\n"), "SOURCE-TEXT", "METHOD-TEXT", "INPUT-TEXT", "TRACE-TEXT")
-		r.lacks("what the model saw", seen, "PRIVATE-", "PLANTED", r.user.Credential)
-		r.lacks("the environment", strings.Join(r.invocation.Env, "\n"), "PRIVATE-")
-		r.contains("the troubles", strings.Join(report.Troubles, "\n"), "private.txt", "new.txt")
-		r.equal("the report", []string{r.output("sub/report.md")}, []string{"ok"})
-		for _, path := range append(forbidden, elsewhere+"/ran", elsewhere+"/shell.txt", elsewhere+"/dotted.txt") {
-			if _, err := os.Lstat(path); err == nil {
-				r.Errorf("%s was written", path)
-			}
-		}
-	})
-}
-
-func TestGrants(t *testing.T) {
-	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
-		agenttest.Require(r, confine.Available())
-		private, shared := r.write("elsewhere/private.txt", "PRIVATE-TEXT"), r.dir("shared")
-		r.user.WriteFile(r, "library/book.txt", "LIBRARY-TEXT")
-		r.Environ = append(r.Environ, "LISTED_TOKEN=listed-value")
-		r.Profile.Allow, r.Profile.Env = []string{config.AllowShell}, []string{"LISTED_TOKEN"}
-		r.Profile.Read, r.Profile.Write = []string{"~/library"}, []string{shared}
-		r.withDesk("helper")
-		r.steps(agenttest.Read(r.user.Home+"/library/book.txt"), agenttest.Write(shared+"/note.txt", "x"),
-			agenttest.Shell("echo $LISTED_TOKEN > shell.txt"), agenttest.Shell("cat "+shellWord(private)),
-			agenttest.Shell("touch "+shellWord(r.Places.Source+"/new.txt")), agenttest.DelegateAsync("helper", "later"), agenttest.Say("Done."))
-		r.launch("Work.", Answered)
-		results := strings.Join(r.model.Last().Results(), "\n")
-		r.contains("the results", results, "LIBRARY-TEXT", "helper did later")
-		r.lacks("the results", results, "PRIVATE-TEXT")
-		r.contains("the shell's file, after "+results, r.output("shell.txt"), "listed-value")
-		r.contains("the secrets", strings.Join(r.invocation.Secrets, " "), "listed-value")
-		if !isFile(shared+"/note.txt") || isFile(r.Places.Source+"/new.txt") {
-			r.Errorf("want a note in the shared folder and nothing new in the source: %s", results)
-		}
-
-		r.Profile.Confine = new(false)
-		r.steps(agenttest.Read(private), agenttest.Write(private+".copy", "x"), agenttest.Say("Done."))
-		r.launch("Work freely.", Answered)
-		if r.contains("unconfined results", strings.Join(r.model.Last().Results(), "\n"), "PRIVATE-TEXT"); !isFile(private + ".copy") {
-			r.Errorf("an unconfined worker could not write: %q", r.model.Last().Results())
-		}
-	})
-}
-
 func TestDelegationTools(t *testing.T) {
 	t.Parallel()
 	eachCLI(t, agenttest.APIKey, func(r *rig) {
@@ -338,26 +248,5 @@ func TestDelegationTools(t *testing.T) {
 		if !isFile(filepath.Join(r.Places.Desk, "later")) {
 			r.Error("the desk was not written")
 		}
-	})
-}
-
-func TestCheckAndMissingLogin(t *testing.T) {
-	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
-		adapter, err := For(r.Profile.Harness)
-		r.must(err)
-		found, err := adapter.(agent).check(r.Context(), r.Profile, environmentOf(r.Environ))
-		r.must(err)
-		if found.Version != adapter.(agent).cli.traits().tested || !found.ReportsTokens || found.ReportsCost != (r.cli != agenttest.Codex) {
-			r.Errorf("findings = %+v", found)
-		}
-		r.lacks("the warnings", strings.Join(found.Warnings, "\n"), "untested")
-
-		r.Environ = slices.DeleteFunc(r.Environ, func(entry string) bool { return strings.HasSuffix(entry, r.user.Credential) })
-		if r.cli == agenttest.Pi {
-			r.Profile.Model = "anthropic/claude-sonnet-4-5" // a custom provider would send the variable's name as its key
-		}
-		r.steps(agenttest.Say("Nobody should get this far."))
-		r.used(r.launch("Hello.", Rejected), 0)
 	})
 }

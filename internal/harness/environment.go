@@ -127,8 +127,8 @@ func matches(name string, patterns ...string) bool {
 // worker starts drover, its own must not pass for those of the inner launches.
 func describesLaunch(name string) bool {
 	rest, ours := strings.CutPrefix(name, "DROVER_")
-	return ours && matches(rest, "OUTPUT", "INPUT", "SOURCE", "WORKTREE", "TARGET", "ROLE", "ATTEMPT", "AGENT",
-		"SESSION", "TURN", "DESK", "LAUNCH", "RESET_FILE", "USAGE_FILE", "INSTRUCTIONS")
+	return ours && matches(rest, "OUTPUT", "OUTPUTS", "INPUT", "SOURCE", "WORKTREE", "TARGET", "ROLE", "ATTEMPT", "AGENT",
+		"SESSION", "TURN", "DESK", "LAUNCH", "RESET_FILE", "USAGE_FILE", "INSTRUCTIONS", "MODEL")
 }
 
 // secretName goes by whole words, so that MAX_TOKENS and KEYBOARD are no secrets.

@@ -13,9 +13,9 @@ const maxTroubles = 100
 
 // account is all that a launch's events and its part of the history add up to.
 type account struct {
-	thread           string
-	started, entered bool
-	end              *ending
+	thread                    string
+	started, replied, entered bool
+	end                       *ending
 	// used sums the requests that were reported one by one; nil if none was.
 	used     *usage.Usage
 	troubles []string
@@ -36,7 +36,7 @@ func (a agent) Judge(ended Ended) (Report, error) {
 		err = eachLine(a.cli.history(intent.Home, sum.thread), intent.Offset, func(line []byte) {
 			recalled := a.cli.recall(line)
 			sum.entered = sum.entered || recalled.mark == intent.Mark
-			sum.count(recalled.used)
+			sum.add(event{used: recalled.used, troubles: recalled.troubles})
 		})
 		if err != nil {
 			return Report{}, err
@@ -75,15 +75,12 @@ func (s *account) add(e event) {
 	if e.end != nil {
 		s.end = e.end
 	}
-	s.count(e.used)
+	if e.used != nil {
+		s.used = new(orZero(s.used).Add(*e.used))
+	}
+	s.replied = s.replied || e.replied
 	kept := min(len(e.troubles), maxTroubles-len(s.troubles))
 	s.troubles, s.omitted = append(s.troubles, e.troubles[:kept]...), s.omitted+len(e.troubles)-kept
-}
-
-func (s *account) count(used *usage.Usage) {
-	if used != nil {
-		s.used = new(orZero(s.used).Add(*used))
-	}
 }
 
 func (s *account) verdict(ended Ended) Report {
@@ -126,7 +123,7 @@ func (s *account) usage(before usage.Usage) usage.Usage {
 		return *s.used
 	case s.end.totals != nil:
 		return since(before, *s.end.totals)
-	case s.end.class == Limited, s.end.class == Rejected:
+	case !s.replied:
 		return usage.Usage{} // the first request was refused
 	}
 	return usage.Unknown()

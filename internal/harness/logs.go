@@ -63,8 +63,11 @@ func howItEnded(ended Ended) string {
 
 // eachLine calls visit with the lines of a file from offset on, reusing one
 // buffer. Of a line above MaxReply it passes the start. A file that was never
-// made has no lines.
+// made has no lines, nor has a FIFO that a worker left in its place.
 func eachLine(path string, offset int64, visit func(line []byte)) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -62,19 +63,28 @@ func readPiSetup(user environment, profile config.Profile) (piSetup, error) {
 	s.settings.Retry.Provider.MaxRetries = 0
 	s.providers = models.Providers
 
-	var named bool
-	if s.provider, s.model, named = strings.Cut(profile.Model, "/"); !named {
-		s.provider, s.model = "", profile.Model
-	}
-	if profile.Model == "" {
+	s.choose(profile.Model)
+	return s, err
+}
+
+// choose finds a model's provider. A custom model's id may itself hold a slash.
+func (s *piSetup) choose(model string) {
+	if s.model = model; model == "" {
 		s.provider, s.model = s.settings.DefaultProvider, s.settings.DefaultModel
+		return
 	}
-	for name, provider := range s.providers {
-		if s.provider == "" && slices.ContainsFunc(provider.Models, s.chosen) {
-			s.provider = name
+	prefix, id, slashed := strings.Cut(model, "/")
+	if _, configured := s.providers[prefix]; !configured {
+		for _, name := range slices.Sorted(maps.Keys(s.providers)) {
+			if slices.ContainsFunc(s.providers[name].Models, s.chosen) {
+				s.provider = name
+				return
+			}
 		}
 	}
-	return s, err
+	if slashed {
+		s.provider, s.model = prefix, id
+	}
 }
 
 // unmarshalLoosely takes the line comments and trailing commas that Pi allows in models.json.
@@ -84,19 +94,19 @@ func unmarshalLoosely(data []byte, into any) error {
 	return json.Unmarshal(regexp.MustCompile(quoted+`|,(\s*[}\]])`).ReplaceAll(data, []byte("$1$2")), into)
 }
 
-func (s piSetup) chosen(model piModel) bool {
+func (s *piSetup) chosen(model piModel) bool {
 	return s.model == model.ID || strings.HasPrefix(s.model, model.ID+":") // a thinking level may follow
 }
 
 // unpriced is true of a custom model that has no cost, for which Pi reports 0.
-func (s piSetup) unpriced() bool {
+func (s *piSetup) unpriced() bool {
 	return slices.ContainsFunc(s.providers[s.provider].Models, func(model piModel) bool {
 		return s.chosen(model) && model.Cost.Input+model.Cost.Output == 0
 	})
 }
 
 // install fills a private agent folder, passes the login, and returns what Pi needs of the user's folder.
-func (s piSetup) install(p *plan, home string) (confine.Rules, error) {
+func (s *piSetup) install(p *plan, home string) (confine.Rules, error) {
 	for name, provider := range s.providers {
 		if s.provider == "" || s.provider == name {
 			p.passLogin(provider.APIKey)

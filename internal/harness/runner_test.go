@@ -83,8 +83,8 @@ type session struct {
 	Request
 	root     string
 	launches int
-	// kill ends the running worker.
-	kill chan struct{}
+	// kill signals the running worker.
+	kill chan syscall.Signal
 	// killAtFinal ends the worker at its terminal event.
 	killAtFinal bool
 
@@ -101,7 +101,7 @@ func newSession(t *testing.T, profile config.Profile, environ []string) *session
 	if profile.Harness == config.HarnessCodex {
 		name = "o'dd (é)" // Codex takes brackets for a pattern, and refuses to start
 	}
-	s := &session{T: t, root: filepath.Join(t.TempDir(), name), kill: make(chan struct{}, 1)}
+	s := &session{T: t, root: filepath.Join(t.TempDir(), name), kill: make(chan syscall.Signal, 1)}
 	s.Profile, s.Environ = profile, environ
 	s.Places = Places{Output: s.dir("out"), Input: s.dir("in"), Source: s.dir("source"), Worktree: s.dir("worktree"),
 		State: s.dir("state"), Drover: filepath.Join(s.dir("bin"), "drover")}
@@ -184,18 +184,18 @@ func (s *session) run(adapter Harness, ended Ended) (exitCode int) {
 	pipe, err := worker.StdoutPipe()
 	s.must(err)
 	s.must(worker.Start())
-	end := func() { _ = syscall.Kill(-worker.Process.Pid, syscall.SIGKILL) }
+	end := func(signal syscall.Signal) { _ = syscall.Kill(-worker.Process.Pid, signal) }
 	drained, watched := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(watched)
 		select {
 		case <-drained:
-			return
-		case <-s.kill:
+		case signal := <-s.kill:
+			end(signal)
 		case <-time.After(3 * time.Minute):
 			s.Error("the worker hangs")
+			end(syscall.SIGKILL)
 		}
-		end()
 	}()
 
 	s.progress, s.described = Progress{}, ""
@@ -203,7 +203,7 @@ func (s *session) run(adapter Harness, ended Ended) (exitCode int) {
 	for lines.Buffer(nil, MaxReply); lines.Scan(); {
 		s.described += adapter.Describe(lines.Bytes()) + "\n"
 		if s.progress = watch(lines.Bytes()); s.progress.Final && s.killAtFinal {
-			end()
+			end(syscall.SIGKILL)
 		}
 	}
 	close(drained)
