@@ -40,8 +40,11 @@ func SyncBranch(commonDir, branch string) error {
 // Stamp is a commit and the value of one of its trailers.
 type Stamp struct{ Commit, Value string }
 
-// StampsSince lists the commits that tip has and base lacks.
+// StampsSince lists the commits that tip has and base lacks; with no base, all.
 func (r Repo) StampsSince(ctx context.Context, trailer, base, tip string) ([]Stamp, error) {
+	if base == "" {
+		return r.stamps(ctx, trailer, tip, "--")
+	}
 	return r.stamps(ctx, trailer, "--ignore-missing", tip, "^"+base, "--")
 }
 

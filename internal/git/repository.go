@@ -55,11 +55,26 @@ func (r Repo) CheckIdentity(ctx context.Context) error {
 	return nil
 }
 
+// The identity of commits that no person made.
+const (
+	droverName  = "drover"
+	droverEmail = "drover@localhost"
+)
+
+// ConfigureAsDrover makes drover the identity of a repository that is its own.
+func (r Repo) ConfigureAsDrover(ctx context.Context) error {
+	_, err := r.run(ctx, nil, "config", "user.name", droverName)
+	if err == nil {
+		_, err = r.run(ctx, nil, "config", "user.email", droverEmail)
+	}
+	return err
+}
+
 // AsDrover is the repository with drover as the author and committer of new commits.
 func (r Repo) AsDrover() Repo {
 	r.Env = slices.Concat(r.Env, []string{
-		"GIT_AUTHOR_NAME=drover", "GIT_AUTHOR_EMAIL=drover@localhost",
-		"GIT_COMMITTER_NAME=drover", "GIT_COMMITTER_EMAIL=drover@localhost",
+		"GIT_AUTHOR_NAME=" + droverName, "GIT_AUTHOR_EMAIL=" + droverEmail,
+		"GIT_COMMITTER_NAME=" + droverName, "GIT_COMMITTER_EMAIL=" + droverEmail,
 	})
 	return r
 }

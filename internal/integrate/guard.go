@@ -111,10 +111,10 @@ func (a *attempt) checkCommitted(it item, p result.Provenance, before, after git
 	case len(edited) == 0 || it.Force:
 		return nil
 	case old.Identity == "":
-		return fmt.Errorf("%s holds committed files with no readable %s (%s): move them away and commit, or allow their replacement with --force",
+		return fmt.Errorf("%s holds committed files with no readable %s (%s): move them away and commit, or allow their replacement with `drover integrate --force`",
 			it.Path, result.ProvenanceFile, some(edited))
 	}
-	return fmt.Errorf("%s was edited in a commit (%s): move the edits away and commit, or allow their replacement with --force", it.Path, some(edited))
+	return fmt.Errorf("%s was edited in a commit (%s): move the edits away and commit, or allow their replacement with `drover integrate --force`", it.Path, some(edited))
 }
 
 // checkCheckout refuses to touch the user's uncommitted work.

@@ -47,6 +47,8 @@ type enrolment struct {
 	plan       job.Plan
 	candidates []Candidate
 	notes      []string
+	// integratedFirst has the runs whose publications this command has just offered.
+	integratedFirst map[string]bool
 }
 
 // check makes every refusal that intake can make, before anything is recorded.
@@ -74,7 +76,7 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 		switch {
 		case err != nil:
 			return err
-		case found && Keeps(old, e.plan, *c.Target):
+		case found && (Keeps(old, e.plan, *c.Target) || e.finishes(old, *c.Target)):
 			e.noteDifference(old, *c.Target)
 			if err := tx.Assign(old, shift); err != nil {
 				return err
@@ -92,6 +94,12 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 		}
 	}
 	return nil
+}
+
+// finishes reports whether this is a --force command typed again to get its own
+// publication integrated, which must not force yet another run.
+func (e *enrolment) finishes(old store.Run, t target.Target) bool {
+	return e.integratedFirst[old.Maker()] && old.Plan.Force && !old.Plan.NoIntegrate && e.plan.Force && sameWork(old, e.plan, t)
 }
 
 func (e *enrolment) noteDifference(old store.Run, t target.Target) {

@@ -92,7 +92,7 @@ func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, chan
 	for {
 		runs, err := records.Waiting(ctx, roundSize)
 		if err == nil {
-			err = q.integrate(ctx, records, runs, changed)
+			err = q.integrate(ctx, records, runs, false, changed)
 		}
 		if err != nil || len(runs) < roundSize {
 			return err
@@ -100,12 +100,12 @@ func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, chan
 	}
 }
 
-func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []store.Run, changed func(store.Run)) (err error) {
+func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []store.Run, force bool, changed func(store.Run)) (err error) {
 	publications := make([]integrate.Publication, len(runs))
 	for i, run := range runs {
 		publications[i] = integrate.Publication{
 			Run: run.Maker(), Branch: run.Plan.Branch, Path: run.Order().ResultPath(),
-			Dir: q.job(run.Maker()).Publication(), Force: run.Plan.Force,
+			Dir: q.job(run.Maker()).Publication(), Force: force || run.Plan.Force,
 		}
 		// Only a withheld publication can have been recorded on a detached HEAD.
 		if run.Plan.Branch == "" {
@@ -128,8 +128,9 @@ func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []stor
 }
 
 // Integrate commits the publications of the named targets, or else all that
-// there are, also those that --no-integrate withheld. Trials are left alone.
-func (q *Queue) Integrate(ctx context.Context, names Names) (outcome.Summary, error) {
+// there are, also those that --no-integrate withheld. Trials are left alone. With
+// force they replace results that a person has edited and committed.
+func (q *Queue) Integrate(ctx context.Context, names Names, force bool) (outcome.Summary, error) {
 	held, records, err := q.lock(ctx)
 	if err != nil {
 		return outcome.Summary{}, err
@@ -154,12 +155,18 @@ func (q *Queue) Integrate(ctx context.Context, names Names) (outcome.Summary, er
 			due = append(due, run)
 		}
 	}
-	err = records.Offer(ctx, ids(due))
-	for start := 0; err == nil && (start == 0 || start < len(due)); start += roundSize {
-		err = q.integrate(ctx, records, due[start:min(start+roundSize, len(due))], func(store.Run) {})
-	}
-	if err = errors.Join(err, q.cleanAsPlanned(ctx, records)); err != nil {
+	if err = errors.Join(q.integrateNow(ctx, records, due, force), q.cleanAsPlanned(ctx, records)); err != nil {
 		return outcome.Summary{}, err
 	}
 	return q.reread(ctx, runs)
+}
+
+// integrateNow offers these runs' publications, withheld or refused though they were.
+func (q *Queue) integrateNow(ctx context.Context, records *store.Store, runs []store.Run, force bool) error {
+	err := records.Offer(ctx, ids(runs))
+	// Even with no run, one round repairs an interrupted one.
+	for start := 0; err == nil && (start == 0 || start < len(runs)); start += roundSize {
+		err = q.integrate(ctx, records, runs[start:min(start+roundSize, len(runs))], force, func(store.Run) {})
+	}
+	return err
 }

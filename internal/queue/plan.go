@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/drover-cli/drover/internal/harness"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/ledger"
 	"github.com/drover-cli/drover/internal/method"
 	"github.com/drover-cli/drover/internal/target"
+	"github.com/drover-cli/drover/internal/turn"
 	"github.com/drover-cli/drover/internal/workspace"
 )
 
@@ -62,28 +61,11 @@ func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin boo
 // CheckProfiles refuses a profile that cannot run here, or on which a cap could not be enforced.
 func CheckProfiles(ctx context.Context, m method.Method, terms ledger.Terms) error {
 	for _, profile := range m.Profiles() {
-		adapter, err := harness.For(profile.Settings.Harness)
-		if err != nil {
-			return fmt.Errorf("profile %s: %w", profile.Name, err)
-		}
-		findings, err := adapter.Check(ctx, profile.Settings)
-		switch {
-		case err != nil:
-			return fmt.Errorf("profile %s: %w", profile.Name, err)
-		case (terms.MaxCost > 0 || terms.MaxCostPerRun > 0) && !findings.ReportsCost:
-			return fmt.Errorf("a cost cap cannot be enforced, because profile %s reports no cost; %s", profile.Name, capAdvice(profile))
-		case terms.MaxTokens > 0 && !findings.ReportsTokens:
-			return fmt.Errorf("a token cap cannot be enforced, because profile %s reports no tokens; %s", profile.Name, capAdvice(profile))
+		if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, terms); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func capAdvice(profile method.Profile) string {
-	if profile.Settings.Harness == "command" {
-		return "have its worker write $DROVER_USAGE_FILE and set reports_usage = true, or leave the cap out"
-	}
-	return "give the profile prices, or use --max-tokens"
 }
 
 func capped(terms ledger.Terms) bool {

@@ -141,20 +141,18 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 			published[run.Target.Identity] = run
 		}
 	}
-	var ids []string
+	var due []store.Run
 	for _, candidate := range e.candidates {
 		if run, ok := published[candidate.Target.Identity]; ok {
-			ids = append(ids, run.ID)
+			due = append(due, run)
 			c.IntegratedFirst[run.Maker()] = true
 		}
 	}
-	if len(ids) == 0 {
+	if len(due) == 0 {
 		return nil
 	}
-	if err := c.records.Offer(ctx, ids); err != nil {
-		return err
-	}
-	return c.queue.integrateWaiting(ctx, c.records, func(store.Run) {})
+	e.integratedFirst = c.IntegratedFirst
+	return c.queue.integrateNow(ctx, c.records, due, e.plan.Force)
 }
 
 func (s Settings) reach() job.Reach {

@@ -25,8 +25,8 @@ type Binary struct {
 	Stamp string `json:"stamp"`
 }
 
-// Binaries holds the pinned copies of drover.
-func (d Dir) Binaries() string { return d.Path("bin") }
+// Binaries holds the pinned copies of drover, which all workspaces share.
+func (d Dir) Binaries() string { return filepath.Join(d.Root(), "bin") }
 
 // PinSelf is Pin for the running program.
 func (d Dir) PinSelf() (Binary, error) {

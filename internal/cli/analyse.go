@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/target"
+)
+
+// analysisFlags are those of analyse and batch.
+type analysisFlags struct {
+	intake               intakeFlags
+	control              controlFlags
+	dryRun, checkSources bool
+}
+
+func (a *app) addAnalysisFlags(command *cobra.Command, f *analysisFlags) {
+	a.addIntakeFlags(command, &f.intake)
+	addControlFlags(command, &f.control)
+	addDetachFlag(command, &f.control)
+	addDryRunFlags(command, f)
+}
+
+func addDryRunFlags(command *cobra.Command, f *analysisFlags) {
+	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "say what would run and why, and record nothing")
+	command.Flags().BoolVar(&f.checkSources, "check-remote", false, "with --dry-run, ask each source whether it has changed")
+}
+
+func (a *app) analyseCommand() *cobra.Command {
+	var f analysisFlags
+	command := &cobra.Command{
+		Use: "analyse TARGET...", Aliases: []string{"analyze"},
+		Short: "Analyse repositories, folders or documents, and commit the results",
+		Long: `Analyse each target with a committed method, and commit its result.
+
+A target is a repository (https://, ssh://, git@host:, file:// or host/owner/repo)
+or a local folder; with --kind documents it is a file or URL. Typing the same
+command again is always safe: it continues what is unfinished and repeats nothing.`,
+		Example: `  drover analyse github.com/spf13/cobra
+  drover analyse ../service --method inventory
+  drover analyse --kind documents paper.pdf --max-cost 2`,
+		Args: needs("one or more targets", 1, -1),
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			if err := a.readTargets(q, &f.intake, args, ""); err != nil {
+				return err
+			}
+			return a.analyse(ctx, q, &f)
+		}),
+	}
+	a.addAnalysisFlags(command, &f)
+	return command
+}
+
+func (a *app) batchCommand() *cobra.Command {
+	var f analysisFlags
+	command := &cobra.Command{
+		Use:   "batch FILE",
+		Short: "Analyse every target in a list",
+		Long: `Analyse every target in a list, as analyse does. FILE has one target a line, or is
+CSV, JSON or JSON Lines with a source field; - is stdin. Relative paths in it start
+at the list's folder.`,
+		Example: `  drover batch repos.csv --jobs 8 --max-cost 50
+  gh repo list my-org --json url | drover batch -
+  drover batch repos.txt --only source-changed --min-age 30d --dry-run`,
+		Args: needs("one list file, or - for stdin", 1, 1),
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			if err := a.readTargets(q, &f.intake, nil, args[0]); err != nil {
+				return err
+			}
+			return a.analyse(ctx, q, &f)
+		}),
+	}
+	a.addAnalysisFlags(command, &f)
+	return command
+}
+
+func (a *app) analyse(ctx context.Context, q *queue.Queue, f *analysisFlags) error {
+	if f.dryRun {
+		summary, err := q.Preview(ctx, f.intake.Intake, f.control.settings(), f.checkSources)
+		if err != nil {
+			return err
+		}
+		return a.printSummary(summary)
+	}
+	if f.checkSources {
+		return errors.New("--check-remote goes with --dry-run; a real run always checks")
+	}
+	interrupts := a.catchInterrupts(ctx)
+	defer interrupts.release()
+	controller, err := q.Start(ctx, f.intake.Intake, f.control.settings())
+	if err != nil {
+		return err
+	}
+	// The list is on record now, and a long one is better not kept in memory.
+	f.intake.Targets = nil
+	return a.work(interrupts, q, controller, f.control.detach)
+}
+
+func (a *app) addCommand() *cobra.Command {
+	var f intakeFlags
+	var from string
+	command := &cobra.Command{
+		Use:   "add TARGET...",
+		Short: "Queue targets for the running controller or the next resume",
+		Example: `  drover add github.com/spf13/pflag
+  drover add --from more.csv --method inventory`,
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			if err := a.readTargets(q, &f, args, from); err != nil {
+				return err
+			}
+			summary, notes, err := q.Add(ctx, f.Intake)
+			if err != nil {
+				return err
+			}
+			a.notes(notes)
+			return a.printSummary(summary)
+		}),
+	}
+	a.addIntakeFlags(command, &f)
+	addFromFlag(command, &from)
+	return command
+}
+
+func addFromFlag(command *cobra.Command, from *string) {
+	command.Flags().StringVar(from, "from", "", "read the targets from a list `FILE`, as batch does")
+}
+
+// readTargets fills in the intake's targets from either the arguments or a list file.
+func (a *app) readTargets(q *queue.Queue, f *intakeFlags, args []string, file string) (err error) {
+	options := target.Options{Kind: f.kind, Dir: a.path("."), Workspace: q.Workspace.Root}
+	var list target.List
+	switch {
+	case (len(args) == 0) == (file == ""):
+		return errors.New("name one or more targets, or give a list with --from, but not both")
+	case file == "":
+		list, err = target.FromArgs(args, options)
+	case file == "-":
+		list, err = target.Read(a.stdin, "stdin", options)
+	default:
+		list, err = readList(a.path(file), file, options)
+	}
+	a.notes(list.Notes)
+	f.Targets = list.Targets
+	return err
+}
+
+func readList(path, name string, options target.Options) (target.List, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return target.List{}, fmt.Errorf("cannot read the list %s: %w; for a single target use `drover analyse`", target.Redact(name), errors.Unwrap(err))
+	}
+	defer file.Close()
+	// A list that comes through a pipe has no folder of its own.
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		options.Dir = filepath.Dir(path)
+	}
+	return target.Read(file, name, options)
+}
+
+func (a *app) notes(notes []string) {
+	const most = 20
+	for _, note := range notes[:min(most, len(notes))] {
+		a.note("note: %s", note)
+	}
+	if len(notes) > most {
+		a.note("note: and %d more like these", len(notes)-most)
+	}
+}
+
+// stageCode is the exit code of a command that only has a stage to complete.
+func stageCode(summary outcome.Summary) int {
+	delete(summary.Counts, outcome.Pending)
+	if code := summary.ExitCode(); code != outcome.ExitDone || summary.Paused == "" {
+		return code
+	}
+	return outcome.ExitUnfinished
+}

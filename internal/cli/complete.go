@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+)
+
+// mostCompletions keeps a shell quick in a workspace with a great many targets.
+const mostCompletions = 500
+
+// completeFrom offers what list finds in the workspace. A failure offers nothing.
+func (a *app) completeFrom(list func(ctx context.Context, q *queue.Queue) []string) ([]string, cobra.ShellCompDirective) {
+	ctx := context.Background()
+	q, err := queue.Open(ctx, a.path("."))
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	defer q.Close()
+	return list(ctx, q), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) completeProfiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return a.completeFrom(func(_ context.Context, q *queue.Queue) []string {
+		settings, _ := q.Workspace.Config()
+		return slices.Sorted(maps.Keys(settings.Profiles))
+	})
+}
+
+func (a *app) completeMethods(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return a.completeFrom(func(_ context.Context, q *queue.Queue) (names []string) {
+		entries, _ := os.ReadDir(filepath.Join(q.Workspace.Root, config.MethodsFolder))
+		for _, entry := range entries {
+			if entry.IsDir() {
+				names = append(names, entry.Name())
+			}
+		}
+		return names
+	})
+}
+
+// completeTargets offers the recorded targets that have one of the given statuses, or all.
+func (a *app) completeTargets(only ...outcome.Status) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return a.completeFrom(func(ctx context.Context, q *queue.Queue) (names []string) {
+			summary, err := q.Status(ctx)
+			if err != nil {
+				return nil
+			}
+			for t, err := range summary.Targets(only...) {
+				if err != nil || len(names) == mostCompletions {
+					break
+				}
+				if strings.HasPrefix(t.Identity, typed) {
+					names = append(names, cobra.CompletionWithDesc(t.Identity, string(t.Status)))
+				}
+			}
+			return names
+		})
+	}
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+)
+
+// decision is an operator's decision on named targets; with no name, on all that it applies to.
+type decision func(ctx context.Context, q *queue.Queue, names queue.Names) (outcome.Summary, error)
+
+// deciding completes a command that takes TARGET... or --all.
+func (a *app) deciding(command *cobra.Command, decide decision, appliesTo ...outcome.Status) *cobra.Command {
+	var names queue.Names
+	var all bool
+	command.Flags().BoolVar(&all, "all", false, "every target that it applies to")
+	a.addNameFlags(command, &names, appliesTo...)
+	command.RunE = a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+		if all == (len(args) > 0) {
+			return fmt.Errorf("%s takes either one or more targets or --all; see `%s --help`", command.Name(), command.CommandPath())
+		}
+		summary, err := decide(ctx, q, a.naming(names, args))
+		if err != nil {
+			return err
+		}
+		if summary.Total() == 0 && !a.json {
+			fmt.Fprintf(a.stdout, "There is no target to %s.\n", command.Name())
+			return nil
+		}
+		return a.printSummary(summary)
+	})
+	return command
+}
+
+func (a *app) acknowledgeCommand() *cobra.Command {
+	var useAnswer bool
+	command := a.deciding(&cobra.Command{
+		Use:   "acknowledge TARGET... | --all",
+		Short: "Accept that a launch is in doubt, and allow one replacement",
+		Long: `Clear a target's attention, after looking at it with drover inspect. Each launch
+that is in doubt may then be replaced once, by the next resume. It is refused while
+a process of such a launch is still alive.`,
+		Example: "  drover acknowledge cobra && drover resume\n  drover acknowledge --use-answer cobra",
+	}, func(ctx context.Context, q *queue.Queue, names queue.Names) (outcome.Summary, error) {
+		return q.Acknowledge(ctx, names, useAnswer)
+	}, outcome.Attention)
+	command.Flags().BoolVar(&useAnswer, "use-answer", false, "take the complete answer in the launch's log instead of paying for another")
+	return command
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	return a.deciding(&cobra.Command{
+		Use:   "retry TARGET... | --all",
+		Short: "Give stopped or failed targets fresh attempts",
+		Long: `Make stopped or failed targets pending, with fresh attempts for the step that
+failed. The next resume runs them; no finished step runs again.`,
+		Example: "  drover retry --all && drover resume",
+	}, func(ctx context.Context, q *queue.Queue, names queue.Names) (outcome.Summary, error) {
+		return q.Retry(ctx, names)
+	}, outcome.Stopped, outcome.Failed)
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return a.deciding(&cobra.Command{
+		Use:     "cancel TARGET... | --all",
+		Short:   "Stop pending targets, and end the workers of running ones",
+		Long:    "Stop pending and running targets. It returns when their workers have ended. Retry undoes it.",
+		Example: "  drover cancel cobra\n  drover cancel --all",
+	}, func(ctx context.Context, q *queue.Queue, names queue.Names) (outcome.Summary, error) {
+		return q.Cancel(ctx, names)
+	}, outcome.Pending, outcome.Running)
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/transcript"
+	"github.com/drover-cli/drover/internal/tui"
+)
+
+// followEvery paces logs --follow.
+const followEvery = 400 * time.Millisecond
+
+// logSource says what there is to read now, and whether more may come.
+type logSource func() (launches []job.Launch, ownLog string, live bool, err error)
+
+func (a *app) logsCommand() *cobra.Command {
+	var names queue.Names
+	var follow, raw bool
+	command := &cobra.Command{
+		Use:     "logs TARGET",
+		Short:   "Show what a target's workers said and did",
+		Example: "  drover logs cobra\n  drover logs cobra -f",
+		Args:    needs("one target", 1, 1),
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			return a.printLogs(ctx, targetLogs(ctx, q, a.naming(names, args)), follow, raw)
+		}),
+	}
+	a.addNameFlags(command, &names)
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the run ends")
+	command.Flags().BoolVar(&raw, "raw", false, "show an agent's events as it printed them")
+	return command
+}
+
+func targetLogs(ctx context.Context, q *queue.Queue, names queue.Names) logSource {
+	return func() ([]job.Launch, string, bool, error) {
+		detail, err := q.Inspect(ctx, names)
+		live := detail.Status == outcome.Running || detail.Status == outcome.Pending && q.Controlled()
+		return detail.Launches, string(detail.Log), live, err
+	}
+}
+
+func (a *app) printLogs(ctx context.Context, source logSource, follow, raw bool) (err error) {
+	launches, ownLog, live, err := source()
+	if err != nil {
+		return err
+	}
+	out := tui.NewLogWriter(a.stdout)
+	if a.json {
+		a.printed, out = true, transcript.NewJSONWriter(a.stdout)
+	}
+	defer func() { err = errors.Join(err, out.Close()) }()
+	reader := transcript.NewReader(raw)
+	for {
+		last := !follow || !live
+		reader.Read(launches, ownLog, last, out.Write)
+		if err := out.Flush(); err != nil || last {
+			if len(launches) == 0 {
+				a.note("no launch is on record: none was needed yet, or the evidence has been cleaned")
+			}
+			return err
+		}
+		select {
+		case <-time.After(followEvery):
+		case <-ctx.Done():
+			return nil
+		}
+		if launches, ownLog, live, err = source(); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+)
+
+// addNameFlags lets a command that names recorded targets choose among their methods, and completes the names.
+func (a *app) addNameFlags(command *cobra.Command, names *queue.Names, completed ...outcome.Status) {
+	a.addMethodFlag(command, &names.Method, "only runs of the method with this `NAME`")
+	command.ValidArgsFunction = a.completeTargets(completed...)
+}
+
+// naming returns names with the given targets added.
+func (a *app) naming(names queue.Names, targets []string) queue.Names {
+	names.Targets, names.Dir = append(names.Targets, targets...), a.path(".")
+	return names
+}
+
+// resumeFlags are those of resume and run.
+type resumeFlags struct {
+	names   queue.Names
+	control controlFlags
+	// overrides has the Workers and Timeout that replace the recorded ones.
+	overrides queue.Settings
+}
+
+func (a *app) addResumeFlags(command *cobra.Command, f *resumeFlags) {
+	command.Flags().StringArrayVar(&f.names.Targets, "target", nil, "work only on this `TARGET`; may be repeated")
+	_ = command.RegisterFlagCompletionFunc("target", a.completeTargets(outcome.Pending, outcome.Running))
+	a.addNameFlags(command, &f.names, outcome.Pending, outcome.Running)
+	addControlFlags(command, &f.control)
+	command.Flags().Lookup("jobs").DefValue = "as last time"
+	command.Flags().Var(positive(&f.overrides.Workers, "as recorded"), "workers", "most workers that one run has at once")
+	command.Flags().Var(duration(&f.overrides.Timeout, "as recorded"), "timeout", "longest time for one launch")
+}
+
+func (f *resumeFlags) settings(stage queue.Stage) queue.Settings {
+	settings := f.control.settings()
+	settings.Workers, settings.Timeout, settings.Stage = f.overrides.Workers, f.overrides.Timeout, stage
+	return settings
+}
+
+func (a *app) resume(ctx context.Context, q *queue.Queue, f *resumeFlags, args []string, stage queue.Stage) error {
+	interrupts := a.catchInterrupts(ctx)
+	defer interrupts.release()
+	controller, err := q.Resume(ctx, a.naming(f.names, args), f.settings(stage))
+	if err != nil {
+		return err
+	}
+	return a.work(interrupts, q, controller, f.control.detach)
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	var f resumeFlags
+	command := &cobra.Command{
+		Use:   "resume [--target TARGET]...",
+		Short: "Collect what has finished, and go on with all that is pending",
+		Long: `Reconcile the records with what is really running, then work on every pending
+target, or on those named. Each keeps its recorded run, method and profile. Resume
+acknowledges nothing and grants no attempts. Caps are per command: give them again.`,
+		Example: `  drover resume
+  drover resume --target cobra --max-cost 5`,
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error { return a.resume(ctx, q, &f, args, "") }),
+	}
+	a.addResumeFlags(command, &f)
+	addDetachFlag(command, &f.control)
+	return command
+}

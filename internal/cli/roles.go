@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/drover-cli/drover/internal/confine"
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/run"
+	"github.com/drover-cli/drover/internal/turn"
+)
+
+// playRole runs the parts that drover starts itself as. They start for every
+// launch, so they do without the command tree.
+func (a *app) playRole(args []string) (code int, isRole bool) {
+	if len(args) == 0 {
+		return 0, false
+	}
+	ctx := context.Background()
+	var err error
+	switch args[0] {
+	case launch.KeeperRole:
+		err = turn.Keep(args[len(args)-1])
+	case job.ChildRole:
+		err = run.Main(ctx, args[1:], a.stdout)
+	case confine.Role:
+		err = confine.Main(args[1:])
+	case queue.ControllerRole:
+		err = a.takeOver(ctx)
+	default:
+		return 0, false
+	}
+	if exit, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(exit), true
+	}
+	fmt.Fprintln(a.stderr, err)
+	if durable.IsDiskFault(err) {
+		return launch.ExitDiskFault, true
+	}
+	return 1, true
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/tui"
+)
+
+func (a *app) prepareCommand() *cobra.Command {
+	var f intakeFlags
+	var from string
+	command := &cobra.Command{
+		Use:     "prepare TARGET...",
+		Short:   "Record targets and make their worktrees, and run nothing",
+		Example: `  drover prepare github.com/spf13/cobra --method review`,
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			if err := a.readTargets(q, &f, args, from); err != nil {
+				return err
+			}
+			interrupts := a.catchInterrupts(ctx)
+			defer interrupts.release()
+			controller, err := q.Start(ctx, f.Intake, queue.Settings{Stage: queue.Preparing})
+			if err != nil {
+				return err
+			}
+			return a.work(interrupts, q, controller, false)
+		}),
+	}
+	a.addIntakeFlags(command, &f)
+	addFromFlag(command, &from)
+	return command
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f resumeFlags
+	command := &cobra.Command{
+		Use:     "run [TARGET...]",
+		Short:   "Run recorded targets up to their publication, and commit nothing",
+		Long:    "Run recorded targets up to their publication, and commit nothing. An interrupt cancels them.",
+		Example: `  drover run github.com/spf13/cobra`,
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			return a.resume(ctx, q, &f, args, queue.Running)
+		}),
+	}
+	a.addResumeFlags(command, &f)
+	return command
+}
+
+func (a *app) integrateCommand() *cobra.Command {
+	var names queue.Names
+	var force bool
+	command := &cobra.Command{
+		Use:     "integrate [TARGET...]",
+		Short:   "Commit results that are published and not yet on their branch",
+		Example: "  drover integrate\n  drover integrate cobra",
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			summary, err := q.Integrate(ctx, a.naming(names, args), force)
+			if err == nil {
+				err = a.printSummary(summary)
+			}
+			if err == nil && summary.Unintegrated > 0 {
+				return exitWith(outcome.ExitUnfinished)
+			}
+			return err
+		}),
+	}
+	a.addNameFlags(command, &names, outcome.Published)
+	command.Flags().BoolVar(&force, "force", false, "replace a result that was edited by hand and committed")
+	return command
+}
+
+func (a *app) cleanCommand() *cobra.Command {
+	var names queue.Names
+	var sources bool
+	command := &cobra.Command{
+		Use:   "clean [TARGET...]",
+		Short: "Remove the evidence of finished runs",
+		Long: `Remove the worktrees, sources and logs of finished runs. Committed results stay.
+
+A run that is unintegrated, unsettled or stopped is removed only if you name it,
+and can then no longer be resumed or retried.`,
+		Example: "  drover clean\n  drover clean --sources\n  drover clean github.com/spf13/cobra",
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			what := job.RemoveAll
+			if sources {
+				what = job.RemoveSources
+			}
+			done, err := q.Clean(ctx, a.naming(names, args), what)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(done)
+			}
+			tui.WriteCleaning(a.stdout, done.Removed, done.Kept)
+			return nil
+		}),
+	}
+	a.addNameFlags(command, &names)
+	command.Flags().BoolVar(&sources, "sources", false, "remove only the frozen sources")
+	command.Flags().Bool("all", false, "every finished run, as without a target")
+	return command
+}

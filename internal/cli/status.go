@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/tui"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var all bool
+	command := &cobra.Command{
+		Use:     "status",
+		Short:   "Show where every target stands, and what needs you",
+		Example: "  drover status\n  drover status --watch\n  drover status --json | jq .counts",
+		Args:    noArguments(),
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, _ []string) error {
+			summary, err := q.Status(ctx)
+			if err != nil {
+				return err
+			}
+			if all && !a.json {
+				return tui.WriteSummary(a.stdout, summary, tui.Everything)
+			}
+			return a.printSummary(summary)
+		}),
+	}
+	command.Flags().BoolVar(&all, "all", false, "list every target, however many there are")
+	return command
+}
+
+func (a *app) inspectCommand() *cobra.Command {
+	var names queue.Names
+	command := &cobra.Command{
+		Use:   "inspect TARGET",
+		Short: "Show one target's run, its launches and what to type next",
+		Long: `Show one target's run, its launches and what to type next. Name it by any spelling
+of its locator, by a part of it that no other target has, or by its run.`,
+		Example: "  drover inspect cobra",
+		Args:    needs("one target", 1, 1),
+		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			detail, err := q.Inspect(ctx, a.naming(names, args))
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(detail)
+			}
+			return tui.WriteDetail(a.stdout, detail)
+		}),
+	}
+	a.addNameFlags(command, &names)
+	return command
+}

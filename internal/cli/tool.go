@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/citation"
+	"github.com/drover-cli/drover/internal/gather"
+	"github.com/drover-cli/drover/internal/run"
+	"github.com/drover-cli/drover/internal/survey"
+)
+
+func (a *app) toolCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "tool",
+		Short:   "Programs for methods to call with run()",
+		Example: `  run(["drover", "tool", "survey"])   # in workflow.star`,
+	}
+	add := func(name, short string, main func([]string, io.Writer) error) {
+		command.AddCommand(&cobra.Command{
+			Use: name, Short: short, Example: `  run(["drover", "tool", "` + name + `"])   # in workflow.star`,
+			RunE: func(_ *cobra.Command, args []string) error { return main(args, a.stdout) },
+		})
+	}
+	add("survey", "Describe the source as JSON: languages, size, licence, manifests, tests, CI", survey.Main)
+	add("citations", "List the path:line citations in the inputs that the source lacks", citation.Main)
+	add("results", "Gather a folder of results as JSON", gather.Main)
+	add("traces", "List the run's launches as JSON, with their failed and denied tool calls", run.PrintTraces)
+	return command
+}

@@ -1,0 +1,133 @@
+// Package doctor checks that a workspace is ready for an unattended night, and
+// that its records keep drover's invariants.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/confine"
+	"github.com/drover-cli/drover/internal/harness"
+	"github.com/drover-cli/drover/internal/host"
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/method"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/state"
+)
+
+// Verdict is the outcome of one check.
+type Verdict string
+
+// The verdicts. Only Fail makes doctor exit with 1.
+const (
+	OK   Verdict = "ok"
+	Warn Verdict = "warn"
+	Fail Verdict = "fail"
+)
+
+// Check is one finding.
+type Check struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"status"`
+	Detail  string  `json:"detail"`
+}
+
+// Report is all findings.
+type Report struct {
+	OK     bool    `json:"ok"`
+	Checks []Check `json:"checks"`
+}
+
+// Options describe the work to check for.
+type Options struct {
+	Selection     method.Selection
+	Jobs, Workers int
+}
+
+func (r *Report) add(name string, verdict Verdict, format string, args ...any) {
+	r.Checks = append(r.Checks, Check{Name: name, Verdict: verdict, Detail: fmt.Sprintf(format, args...)})
+	r.OK = r.OK && verdict != Fail
+}
+
+// expect adds a failure for err, and otherwise the good news.
+func (r *Report) expect(name string, err error, format string, args ...any) bool {
+	if err != nil {
+		r.add(name, Fail, "%v", err)
+	} else {
+		r.add(name, OK, format, args...)
+	}
+	return err == nil
+}
+
+// Examine makes every check. It starts no worker.
+func Examine(ctx context.Context, q *queue.Queue, options Options) Report {
+	r := Report{OK: true}
+	branch, err := q.Workspace.Branch(ctx)
+	r.expect("git", errors.Join(err, q.Workspace.CheckIdentity(ctx)), "results are committed to %s in %s", branch, q.Workspace.Root)
+	m, err := method.Select(ctx, q.Workspace, options.Selection, "")
+	if r.expect("method", err, "%s is committed, at %.12s", m.Name, m.Commit) {
+		for _, profile := range m.Profiles() {
+			r.examineProfile(ctx, profile)
+		}
+	}
+	jobs, workers := cmp.Or(options.Jobs, queue.DefaultJobs), cmp.Or(options.Workers, job.DefaultWorkers)
+	r.add("workers", OK, "the provider sees at most %d workers at once (%d jobs of %d)", jobs*workers, jobs, workers)
+	r.examineState(q)
+	r.examineRecords(ctx, q)
+	return r
+}
+
+func (r *Report) examineProfile(ctx context.Context, profile method.Profile) {
+	adapter, err := harness.For(profile.Settings.Harness)
+	var findings harness.Findings
+	if err == nil {
+		findings, err = adapter.Check(ctx, profile.Settings)
+	}
+	if err != nil {
+		err = fmt.Errorf("profile %s: %w", profile.Name, err)
+	}
+	program := cmp.Or(strings.TrimSpace(findings.Program+" "+findings.Version), strings.Join(profile.Settings.Command, " "))
+	if !r.expect("harness", err, "profile %s runs %s", profile.Name, program) {
+		return
+	}
+	for _, warning := range findings.Warnings {
+		r.add("harness", Warn, "profile %s: %s", profile.Name, warning)
+	}
+}
+
+func (r *Report) examineState(q *queue.Queue) {
+	if err := confine.Available(); err != nil {
+		r.add("confinement", Warn, "%v; pi and confined commands will be refused", err)
+	} else {
+		r.add("confinement", OK, "Landlock is available for pi and confined commands; claude and codex confine themselves")
+	}
+	if !r.expect("worktrees", q.State.Create(), "they go under %s, outside the workspace", q.State.Runs()) {
+		return
+	}
+	r.expect("locking", q.State.CheckLocking(), "locks exclude on the state folder's file system")
+	for _, path := range []string{string(q.State), q.Workspace.Root} {
+		room, err := host.RoomAt(path)
+		inodes := "no fixed number of"
+		if room.Inodes != ^uint64(0) {
+			inodes = fmt.Sprint(room.Inodes)
+		}
+		r.expect("disk", cmp.Or(err, state.CheckRoom(path)), "%.1f GiB and %s inodes free at %s", float64(room.Bytes)/(1<<30), inodes, path)
+	}
+}
+
+func (r *Report) examineRecords(ctx context.Context, q *queue.Queue) {
+	checked, problems, err := q.Verify(ctx)
+	for _, problem := range problems {
+		r.add("records", Fail, "%s", problem)
+	}
+	if len(problems) == 0 && !r.expect("records", err, "%d runs checked; every invariant holds", checked) {
+		return
+	}
+	if summary, err := q.Status(ctx); err == nil && summary.Counts[outcome.Attention] > 0 {
+		r.add("queue", Warn, "%s, so no run is claimed; see `drover status`", outcome.AttentionPause(summary.Counts[outcome.Attention]))
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package drovertest
+
+var raceFlags []string

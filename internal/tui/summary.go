@@ -1,0 +1,185 @@
+package tui
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/usage"
+)
+
+// Extent is how many targets of one status a summary lists.
+type Extent int
+
+// The extents.
+const (
+	Brief      Extent = 20
+	Everything Extent = 1 << 30
+)
+
+const longestReason = 600
+
+// WriteSummary lists the targets, those that need the operator last, then sums
+// them up and says what to type.
+func WriteSummary(w io.Writer, s outcome.Summary, extent Extent) error {
+	out, p := bufio.NewWriter(w), paletteFor(w)
+	if s.Total() == 0 && s.Skipped == 0 {
+		fmt.Fprintln(out, "No targets yet. Start with `drover analyse TARGET` or `drover batch FILE`.")
+		return out.Flush()
+	}
+	if s.Forecast != nil {
+		extent = Everything
+	}
+	var needy []outcome.Target
+	for _, status := range []outcome.Status{
+		outcome.Current, outcome.Integrated, outcome.Local, outcome.Pending, outcome.Running,
+		outcome.Published, outcome.Stopped, outcome.Failed, outcome.Attention,
+	} {
+		// A long run of targets that need nothing is only counted.
+		if n := s.Counts[status]; n == 0 || n > int(extent) && status.Finished() {
+			continue
+		}
+		listed := 0
+		for t, err := range s.Targets(status) {
+			if err != nil {
+				return err
+			}
+			if listed++; listed > int(extent) {
+				fmt.Fprintf(out, "%s and %d more; see `drover status --all`\n", p.status(status), s.Counts[status]-int(extent))
+				break
+			}
+			fmt.Fprintln(out, p.target(t))
+			if !status.Finished() && listed <= int(Brief) {
+				needy = append(needy, t)
+			}
+		}
+	}
+	fmt.Fprintln(out, p.totals(s))
+	writeForecast(out, s.Forecast)
+	for _, hold := range s.Holds {
+		if hold.String() != string(s.Paused) {
+			fmt.Fprintln(out, p.paint(yellow, "Held:"), Harmless(hold.String()))
+		}
+	}
+	if s.Paused != "" {
+		fmt.Fprintln(out, p.paint(yellow, "Paused:"), oneLine(string(s.Paused), longestReason))
+	}
+	if s.Forecast == nil {
+		writeSteps(out, p, advise(s, needy))
+	}
+	return out.Flush()
+}
+
+// target is one target on one line.
+func (p palette) target(t outcome.Target) string {
+	var facts []string
+	if t.Result != "" && t.Publication == "" {
+		facts = append(facts, string(t.Result))
+	}
+	if t.Status == outcome.Published && t.Reason == "" {
+		facts = append(facts, string(t.Publication))
+	}
+	if len(t.Roles) > 0 {
+		facts = append(facts, strings.Join(t.Roles, ", "))
+	}
+	if t.Usage.KnownUSD > 0 {
+		facts = append(facts, t.Usage.Dollars())
+	}
+	if t.Audit != "" {
+		facts = append(facts, string(t.Audit))
+	}
+	line := p.status(t.Status) + " " + Harmless(t.Identity)
+	if len(facts) > 0 {
+		line += "  " + p.paint(faint, oneLine(strings.Join(facts, " · "), longestReason))
+	}
+	if t.Reason != "" {
+		line += "  " + oneLine(string(t.Reason), longestReason)
+	}
+	return line
+}
+
+func (p palette) totals(s outcome.Summary) string {
+	var parts []string
+	for _, status := range outcome.Statuses {
+		if n := s.Counts[status]; n > 0 {
+			parts = append(parts, p.paint(styleOf(status), fmt.Sprint(n, " ", status)))
+		}
+	}
+	if s.Skipped > 0 {
+		parts = append(parts, fmt.Sprint(s.Skipped, " more left out"))
+	}
+	line := p.paint(bold, count(s.Total(), "target")+":") + " " + strings.Join(parts, ", ")
+	if s.Usage.KnownUSD > 0 || s.Usage.CostUnknown {
+		line += " · cost " + s.Usage.Dollars()
+	}
+	if tokens := s.Usage.KnownTokens(); tokens > 0 {
+		line += fmt.Sprint(" · ", tokens, " tokens")
+	}
+	return line
+}
+
+func writeForecast(out io.Writer, f *outcome.Forecast) {
+	if f == nil {
+		return
+	}
+	cost := "unknown, with no earlier result of known cost"
+	if f.CostUSD != nil {
+		cost = "about " + usage.Dollars(*f.CostUSD)
+	}
+	fmt.Fprintf(out, "Dry run: %s would run, with at most %s at once. Cost: %s.\n", count(f.Runs, "target"), count(f.MaxWorkers, "worker"), cost)
+}
+
+// advise is what to type, the most pressing first. A lone target is named, and many are --all.
+func advise(s outcome.Summary, needy []outcome.Target) (steps []outcome.Step) {
+	var resume *outcome.Step
+	for _, t := range slices.Backward(needy) {
+		if t.Status == outcome.Pending && s.Controlled {
+			continue
+		}
+		if many := s.Counts[t.Status] > 1; many && t.Status != outcome.Attention {
+			t.Identity = "--all"
+		} else if t.Status == outcome.Attention || t.Status == outcome.Failed {
+			steps = append(steps, outcome.Step{Command: "drover inspect " + outcome.Quote(t.Identity), Why: "shows the evidence"})
+		}
+		for _, step := range t.Steps() {
+			step.Command = strings.Replace(step.Command, "integrate --all", "integrate", 1)
+			switch {
+			case strings.HasPrefix(step.Command, "drover resume"):
+				if resume == nil || len(step.Command) > len(resume.Command) {
+					resume = &step
+				}
+			case !slices.ContainsFunc(steps, func(other outcome.Step) bool { return other.Command == step.Command }):
+				steps = append(steps, step)
+			}
+		}
+	}
+	switch {
+	case s.Controlled && s.Counts[outcome.Pending]+s.Counts[outcome.Running] > 0:
+		steps = append(steps, outcome.Step{Command: "drover status --watch", Why: "follows the controller that is at work"})
+	case resume != nil:
+		steps = append(steps, *resume)
+	case s.Counts[outcome.Running] > 0:
+		steps = append(steps, outcome.Step{Command: "drover resume", Why: "collects the runs that are going on by themselves"})
+	}
+	return steps
+}
+
+func writeSteps(out io.Writer, p palette, steps []outcome.Step) {
+	if len(steps) > 0 {
+		fmt.Fprintln(out, p.paint(bold, "Next:"))
+	}
+	for _, step := range steps {
+		fmt.Fprintf(out, "  %s  %s\n", Harmless(step.Command), p.paint(faint, "# "+Harmless(step.Why)))
+	}
+}
+
+// WriteCleaning reports what clean removed and kept.
+func WriteCleaning(out io.Writer, removed, kept int) {
+	fmt.Fprintf(out, "Cleaned %s.\n", count(removed, "run"))
+	if kept > 0 {
+		fmt.Fprintf(out, "Kept %s, unfinished or unintegrated; name a target to remove its runs too.\n", count(kept, "run"))
+	}
+}
