@@ -2,19 +2,22 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/session"
 )
 
 // decision is an operator's decision on named targets; with no name, on all that it applies to.
 type decision func(ctx context.Context, q *queue.Queue, names queue.Names) (outcome.Summary, error)
 
-// deciding completes a command that takes TARGET... or --all.
-func (a *app) deciding(command *cobra.Command, decide decision, appliesTo ...outcome.Status) *cobra.Command {
+// deciding completes a command that takes TARGET... or --all. With forSessions, it takes sessions too.
+func (a *app) deciding(command *cobra.Command, decide decision, forSessions *sessionDecision, appliesTo ...outcome.Status) *cobra.Command {
 	var names queue.Names
 	var all bool
 	command.Flags().BoolVar(&all, "all", false, "every target that it applies to")
@@ -23,7 +26,20 @@ func (a *app) deciding(command *cobra.Command, decide decision, appliesTo ...out
 		if all == (len(args) > 0) {
 			return fmt.Errorf("%s takes either one or more targets or --all; see `%s --help`", command.Name(), command.CommandPath())
 		}
-		summary, err := decide(ctx, q, a.naming(names, args))
+		sessions, targets, err := forSessions.decide(ctx, q, args)
+		summary := outcome.Listed(nil)
+		if all || len(targets) > 0 {
+			var refused error
+			summary, refused = decide(ctx, q, a.naming(names, targets))
+			err = errors.Join(err, refused)
+		}
+		if err == nil && len(sessions) > 0 {
+			if a.json {
+				summary.Sessions, err = json.Marshal(sessions)
+			} else if err = a.printSessions(sessions, ""); summary.Total() == 0 {
+				return err
+			}
+		}
 		if err != nil {
 			return err
 		}
@@ -39,14 +55,20 @@ func (a *app) deciding(command *cobra.Command, decide decision, appliesTo ...out
 func (a *app) acknowledgeCommand() *cobra.Command {
 	var useAnswer bool
 	command := a.deciding(&cobra.Command{
-		Use:   "acknowledge TARGET... | --all",
+		Use:   "acknowledge TARGET|SESSION... | --all",
 		Short: "Accept that a launch is in doubt, and allow one replacement",
 		Long: `Clear a target's attention, after looking at it with drover inspect. Each launch
 that is in doubt may then be replaced once, by the next resume. It is refused while
-a process of such a launch is still alive.`,
+a process of such a launch is still alive. A session is acknowledged the same way,
+also after a failed delivery, and goes on with drover recover.`,
 		Example: "  drover acknowledge cobra && drover resume\n  drover acknowledge --use-answer cobra",
 	}, func(ctx context.Context, q *queue.Queue, names queue.Names) (outcome.Summary, error) {
 		return q.Acknowledge(ctx, names, useAnswer)
+	}, &sessionDecision{
+		apply: func(ctx context.Context, sessions *session.Registry, id string) (bool, error) {
+			return sessions.Acknowledge(ctx, id, useAnswer)
+		},
+		forTarget: func(session.Session) bool { return true },
 	}, outcome.Attention)
 	command.Flags().BoolVar(&useAnswer, "use-answer", false, "take the complete answer in the launch's log instead of paying for another")
 	return command
@@ -61,16 +83,21 @@ failed. The next resume runs them; no finished step runs again.`,
 		Example: "  drover retry --all && drover resume",
 	}, func(ctx context.Context, q *queue.Queue, names queue.Names) (outcome.Summary, error) {
 		return q.Retry(ctx, names)
-	}, outcome.Stopped, outcome.Failed)
+	}, nil, outcome.Stopped, outcome.Failed)
 }
 
 func (a *app) cancelCommand() *cobra.Command {
 	return a.deciding(&cobra.Command{
-		Use:     "cancel TARGET... | --all",
+		Use:     "cancel TARGET|SESSION... | --all",
 		Short:   "Stop pending targets, and end the workers of running ones",
-		Long:    "Stop pending and running targets. It returns when their workers have ended. Retry undoes it.",
+		Long:    "Stop pending and running targets. It returns when their workers have ended. Retry undoes it.\nCancelling a session cancels its descendants.",
 		Example: "  drover cancel cobra\n  drover cancel --all",
 	}, func(ctx context.Context, q *queue.Queue, names queue.Names) (outcome.Summary, error) {
 		return q.Cancel(ctx, names)
+	}, &sessionDecision{
+		apply: func(ctx context.Context, sessions *session.Registry, id string) (bool, error) {
+			return sessions.Cancel(ctx, id)
+		},
+		forTarget: func(s session.Session) bool { return s.Parent == "" },
 	}, outcome.Pending, outcome.Running)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/session"
 	"github.com/drover-cli/drover/internal/transcript"
 	"github.com/drover-cli/drover/internal/tui"
 )
@@ -24,11 +25,16 @@ func (a *app) logsCommand() *cobra.Command {
 	var names queue.Names
 	var follow, raw bool
 	command := &cobra.Command{
-		Use:     "logs TARGET",
-		Short:   "Show what a target's workers said and did",
+		Use:     "logs TARGET|SESSION",
+		Short:   "Show what the workers of a target or session said and did",
 		Example: "  drover logs cobra\n  drover logs cobra -f",
-		Args:    needs("one target", 1, 1),
-		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+		Args:    needs("one target or session", 1, 1),
+		RunE: a.inSessions(func(ctx context.Context, q *queue.Queue, sessions *session.Registry, args []string) error {
+			if s, isSession, err := namedSession(ctx, q, sessions, args[0]); err != nil {
+				return err
+			} else if isSession {
+				return a.printLogs(ctx, sessionLogs(ctx, sessions, s.ID), follow, raw)
+			}
 			return a.printLogs(ctx, targetLogs(ctx, q, a.naming(names, args)), follow, raw)
 		}),
 	}

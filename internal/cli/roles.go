@@ -11,6 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/run"
+	"github.com/drover-cli/drover/internal/session"
 	"github.com/drover-cli/drover/internal/turn"
 )
 
@@ -27,6 +28,8 @@ func (a *app) playRole(args []string) (code int, isRole bool) {
 		err = turn.Keep(args[len(args)-1])
 	case job.ChildRole:
 		err = run.Main(ctx, args[1:], a.stdout)
+	case session.DriverRole:
+		err = session.Drive(ctx, args[1:])
 	case confine.Role:
 		err = confine.Main(args[1:])
 	case queue.ControllerRole:

@@ -99,7 +99,14 @@ loses a result and never guesses.`,
 		a.retryCommand(),
 		a.cancelCommand(),
 	)
-	group(groupSessions, "Agents and delegation:")
+	group(groupSessions, "Agents and delegation:",
+		a.askCommand(),
+		a.delegateCommand(),
+		a.sessionsCommand(),
+		a.delegationsCommand(),
+		a.recoverCommand(),
+		a.mcpCommand(),
+	)
 	group(groupRepair, "One step at a time:",
 		a.prepareCommand(),
 		a.runCommand(),

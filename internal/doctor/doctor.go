@@ -78,6 +78,7 @@ func Examine(ctx context.Context, q *queue.Queue, options Options) Report {
 	r.add("workers", OK, "the provider sees at most %d workers at once (%d jobs of %d)", jobs*workers, jobs, workers)
 	r.examineState(q)
 	r.examineRecords(ctx, q)
+	r.examineSessions(ctx, q)
 	return r
 }
 

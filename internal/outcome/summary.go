@@ -98,6 +98,8 @@ type Summary struct {
 	Controlled bool `json:"controller_running"`
 	// Forecast is set by a dry run.
 	Forecast *Forecast `json:"forecast,omitempty"`
+	// Sessions lists those that a decision applied to besides the targets.
+	Sessions json.RawMessage `json:"sessions,omitempty"`
 	// Targets yields the targets with one of the given statuses, or all of them.
 	// There may be too many to hold at once.
 	Targets func(only ...Status) iter.Seq2[Target, error] `json:"-"`

@@ -205,7 +205,10 @@ func (r *Registry) follow(ctx context.Context, request Request) (Ticket, error) 
 	if err := r.ready(ctx, t, root); err != nil {
 		return Ticket{}, err
 	}
-	if err := r.rebound(ctx, t, request.Bounds, !t.driven()); err != nil {
+	if t, err = r.tree(ctx, root.id); err != nil {
+		return Ticket{}, err
+	}
+	if err := r.rebound(ctx, t, request.Bounds); err != nil {
 		return Ticket{}, err
 	}
 	if err := r.Recover(ctx); err != nil {
@@ -243,8 +246,7 @@ func (r *Registry) ready(ctx context.Context, t tree, root node) error {
 		return err
 	}
 	if now.Status == outcome.Attention {
-		return outcome.Haltf(now.Code, "the prompt was not queued, because the session needs attention: %s; see `drover sessions %s`, then `drover acknowledge %[2]s`",
-			now.Reason, root.id)
+		return outcome.Haltf(now.Code, "%s; the new prompt was not queued", now.Reason)
 	}
 	if !cancelled {
 		return nil

@@ -13,8 +13,8 @@ import (
 	"github.com/drover-cli/drover/internal/turn"
 )
 
-// Bounds limit a tree outside an analysis. A zero field keeps what the tree has,
-// except that a new invocation always sets its own WaitUntil.
+// Bounds limit a tree outside an analysis. It keeps its Workers and Timeout until
+// others are given, while Terms are those of one invocation.
 type Bounds struct {
 	Workers int
 	// Timeout bounds each launch.
@@ -22,34 +22,42 @@ type Bounds struct {
 	ledger.Terms
 }
 
-// rebound gives a tree new bounds. With fresh or a new cap, spending counts from nothing again.
-func (r *Registry) rebound(ctx context.Context, t tree, b Bounds, fresh bool) error {
-	capped := b.MaxCost > 0 || b.MaxTokens > 0
-	if capped {
+// rebound gives a tree new bounds. A tree at rest begins a new invocation; one
+// that is under way keeps the terms that are not given.
+func (r *Registry) rebound(ctx context.Context, t tree, b Bounds) (err error) {
+	if b.MaxCost > 0 || b.MaxTokens > 0 {
 		if err := checkProfiles(ctx, t.plan.Method, b.Terms); err != nil {
 			return err
 		}
 	}
-	if fresh || b.Terms != (ledger.Terms{}) {
-		account, err := r.ledger.Account(ctx, t.account())
-		if err != nil {
-			return err
-		}
-		account.Terms = ledger.Terms{
-			MaxCost: cmp.Or(b.MaxCost, account.MaxCost), MaxTokens: cmp.Or(b.MaxTokens, account.MaxTokens), WaitUntil: b.WaitUntil,
-		}
-		if fresh || capped {
-			account.SpentUSD, account.SpentTokens = 0, 0
-		}
-		if err := r.ledger.Set(ctx, t.account(), account); err != nil {
-			return err
-		}
+	if t.calls == t.served {
+		err = r.ledger.Begin(ctx, t.account(), b.Terms)
+	} else if b.Terms != (ledger.Terms{}) {
+		err = r.amend(ctx, t.account(), b.Terms)
+	}
+	if err != nil {
+		return err
 	}
 	if b.Workers == 0 && b.Timeout == 0 {
 		return nil
 	}
 	return r.exec(ctx, "set bounds", `UPDATE trees SET workers = ?, timeout = ? WHERE id = ?`,
 		cmp.Or(b.Workers, t.workers), int64(cmp.Or(b.Timeout, t.timeout)), t.id)
+}
+
+func (r *Registry) amend(ctx context.Context, name string, terms ledger.Terms) error {
+	account, err := r.ledger.Account(ctx, name)
+	if err != nil {
+		return err
+	}
+	if terms.MaxCost > 0 {
+		account.MaxCost, account.SpentUSD = terms.MaxCost, 0
+	}
+	if terms.MaxTokens > 0 {
+		account.MaxTokens, account.SpentTokens = terms.MaxTokens, 0
+	}
+	account.WaitUntil = cmp.Or(terms.WaitUntil, account.WaitUntil)
+	return r.ledger.Set(ctx, name, account)
 }
 
 // checkProfiles refuses a tree in which some worker cannot run, or cannot be held to the caps.

@@ -24,7 +24,8 @@ type Standing struct {
 	Code   outcome.Code   `json:"reason_code"`
 }
 
-func halted(halt *outcome.Halt) Standing {
+// Halted is the standing of a session that met halt.
+func Halted(halt *outcome.Halt) Standing {
 	return Standing{Status: halt.Code.Status(), Reason: outcome.Text(halt.Reason), Code: halt.Code}
 }
 
@@ -41,11 +42,13 @@ type Session struct {
 	Depth int    `json:"depth"`
 	Standing
 	// CostUSD and Usage leave out the session's descendants.
-	CostUSD   *float64    `json:"cost_usd"`
-	Usage     usage.Usage `json:"usage"`
-	Folder    string      `json:"folder"`
-	CreatedAt time.Time   `json:"created_at"`
-	Turns     []Turn      `json:"turns"`
+	CostUSD *float64    `json:"cost_usd"`
+	Usage   usage.Usage `json:"usage"`
+	Folder  string      `json:"folder"`
+	// Log is where drover's own processes in the session's tree write.
+	Log       string    `json:"log"`
+	CreatedAt time.Time `json:"created_at"`
+	Turns     []Turn    `json:"turns"`
 }
 
 // Turn is a turn as listings show it. Only Show fills in what follows Error.
@@ -76,7 +79,7 @@ func (r *Registry) describeAll(ctx context.Context, nodes []node) (_ []Session, 
 func (r *Registry) describe(ctx context.Context, n node) (Session, error) {
 	s := Session{
 		ID: n.id, Agent: n.agent, Profile: n.profile, Parent: n.parent, Delegation: n.delegation, Run: n.run, Depth: n.depth,
-		Folder: string(n.folder), CreatedAt: time.Unix(0, n.created).UTC(),
+		Folder: string(n.folder), Log: n.scope.LogPath(), CreatedAt: time.Unix(0, n.created).UTC(),
 	}
 	turns, err := r.turns(ctx, n.id)
 	last, err := first(turns, err, n.id)
@@ -109,9 +112,9 @@ func (t turnRow) standing() Standing {
 	case TurnAnswered:
 		return Standing{Status: Answered}
 	case TurnCancelled:
-		return halted(turn.ErrCancelled)
+		return Halted(turn.ErrCancelled)
 	default:
-		return halted(&outcome.Halt{Code: outcome.AttemptsSpent, Reason: t.Failure})
+		return Halted(&outcome.Halt{Code: outcome.AttemptsSpent, Reason: t.Failure})
 	}
 }
 
@@ -120,14 +123,14 @@ func (r *Registry) busyStanding(ctx context.Context, n node, turns []turnRow, tr
 	if next := slices.IndexFunc(turns, turnRow.open); next >= 0 {
 		open := turns[next]
 		if open.status == TurnAttention {
-			return halted(deliveryFailed(open.number, open.Failure)), nil
+			return Halted(deliveryFailed(open.number, open.Failure)), nil
 		}
 		if doubt := ownDoubt(open, traces); doubt != nil {
-			return halted(doubt), nil
+			return Halted(doubt), nil
 		}
 	}
 	if n.halt.Code != "" {
-		return halted(&n.halt), nil
+		return Halted(&n.halt), nil
 	}
 	if lease.Held(leasePath(n.scope)) {
 		return Standing{Status: outcome.Running}, nil
@@ -135,11 +138,11 @@ func (r *Registry) busyStanding(ctx context.Context, n node, turns []turnRow, tr
 	family, err := r.traces(ctx, n.id)
 	switch doubt := turn.Doubt(family); {
 	case doubt != nil:
-		return halted(doubt), err
+		return Halted(doubt), err
 	case slices.ContainsFunc(family, func(t turn.Trace) bool { return t.State == launch.Alive }):
 		return Standing{Status: outcome.Running}, err
 	case durable.Exists(n.cancelMarker()):
-		return halted(turn.ErrCancelled), err
+		return Halted(turn.ErrCancelled), err
 	}
-	return halted(outcome.Haltf(outcome.Interrupted, "it has no driver; it goes on from where it was")), err
+	return Halted(outcome.Haltf(outcome.Interrupted, "it has no driver; it goes on from where it was")), err
 }

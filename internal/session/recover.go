@@ -53,7 +53,7 @@ func (r *Registry) Resume(ctx context.Context, b Bounds) ([]Session, error) {
 		return nil, err
 	}
 	for _, t := range trees {
-		if err := r.rebound(ctx, t, b, t.calls == t.served); err != nil {
+		if err := r.rebound(ctx, t, b); err != nil {
 			return nil, err
 		}
 		if err := r.revive(ctx, t); err != nil {

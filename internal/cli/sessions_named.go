@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/session"
+)
+
+// namedSession returns the session that name means, if it means one. A target
+// that the name fits too goes first, unless the name is a whole ID.
+func namedSession(ctx context.Context, q *queue.Queue, sessions *session.Registry, name string) (session.Session, bool, error) {
+	found, err := sessions.Find(ctx, name)
+	if errors.Is(err, session.ErrNotFound) {
+		return found, false, nil
+	}
+	if found.ID != name {
+		if _, err := q.FindAll(ctx, queue.Names{Targets: []string{name}}); err == nil {
+			return found, false, nil
+		}
+	}
+	return found, err == nil, err
+}
+
+// sessionDecision is what a decision means for a session.
+type sessionDecision struct {
+	// apply reports whether there was anything to do.
+	apply func(ctx context.Context, sessions *session.Registry, id string) (bool, error)
+	// forTarget says which sessions of an analysis stand for its target.
+	forTarget func(session.Session) bool
+}
+
+// decide applies the decision to the sessions among names or, with no name, to
+// every unfinished one. It returns them as they then stand, and the names of targets.
+func (d *sessionDecision) decide(ctx context.Context, q *queue.Queue, names []string) (decided []session.Session, targets []string, err error) {
+	if d == nil {
+		return nil, names, nil
+	}
+	sessions := session.In(q.State)
+	defer sessions.Close()
+	var chosen []session.Session
+	if len(names) == 0 {
+		if chosen, err = sessions.Unfinished(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, name := range names {
+		switch s, isSession, err := namedSession(ctx, q, sessions, name); {
+		case err != nil:
+			return nil, nil, err
+		case !isSession:
+			targets = append(targets, name)
+		case s.Run != "" && d.forTarget(s):
+			targets = append(targets, s.Run)
+		default:
+			chosen = append(chosen, s)
+		}
+	}
+	var refusals []error
+	for _, s := range chosen {
+		did, err := d.apply(ctx, sessions, s.ID)
+		if err == nil && (did || len(names) > 0) {
+			var now session.Session
+			now, err = sessions.Find(ctx, s.ID)
+			decided = append(decided, now)
+		}
+		if err != nil {
+			refusals = append(refusals, fmt.Errorf("session %s: %w", s.ID, err))
+		}
+	}
+	return decided, targets, errors.Join(refusals...)
+}
+
+func sessionLogs(ctx context.Context, sessions *session.Registry, id string) logSource {
+	return func() (launches []job.Launch, ownLog string, live bool, err error) {
+		now, err := sessions.Find(ctx, id)
+		if err != nil {
+			return nil, "", false, err
+		}
+		traces, err := sessions.Traces(ctx, id)
+		for _, trace := range traces {
+			launches = append(launches, job.Describe(trace))
+		}
+		return launches, now.Log, now.Status == outcome.Running, err
+	}
+}
