@@ -94,7 +94,7 @@ func (a *app) analyse(ctx context.Context, q *queue.Queue, f *analysisFlags) err
 	}
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
-	controller, err := q.Start(ctx, f.intake.Intake, f.control.settings())
+	controller, err := q.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
 	if err != nil {
 		return err
 	}

@@ -99,7 +99,9 @@ func (s Schema) apply(ctx context.Context, database *sql.DB, path string, useWAL
 	if err != nil {
 		return err
 	}
+	crash.Point("before migrate")
 	_, err = provider.Up(ctx)
+	crash.Point("after migrate")
 	return err
 }
 

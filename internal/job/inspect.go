@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/state"
@@ -41,11 +42,14 @@ func (j Job) Inspect(ctx context.Context, drover state.Binary) (inspection Inspe
 // Interrupted is the receipt of a run whose pinned child died without leaving
 // one: attention if its records are in doubt, and otherwise pending.
 func (j Job) Interrupted(ctx context.Context, drover state.Binary) Receipt {
-	receipt := Receipt{Allocated: j.Allocated()}
+	receipt := Receipt{Allocated: j.Allocated(), Published: durable.Exists(j.Publication())}
 	// If the child cannot even be asked, the next entry says why.
 	inspection, _ := j.Inspect(ctx, drover)
 	for _, l := range inspection.Launches {
 		receipt.Usage = receipt.Usage.Add(l.Usage)
+	}
+	if inspection.Source != nil {
+		receipt.Revision = inspection.Source.Revision
 	}
 	switch {
 	case inspection.Doubt != nil:

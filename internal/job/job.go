@@ -1,8 +1,11 @@
 package job
 
 import (
+	"errors"
+	"io/fs"
 	"path/filepath"
 
+	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/lease"
@@ -41,6 +44,13 @@ func (j Job) Worktree() string { return j.path("worktree") }
 // Source is the frozen source.
 func (j Job) Source() string { return j.path("source") }
 
+func (j Job) discardedSource() string { return j.path("source.discarded") }
+
+// HasSource reports whether any of the frozen source still takes up room.
+func (j Job) HasSource() bool {
+	return durable.Exists(j.Source()) || durable.Exists(j.discardedSource())
+}
+
 // Publication holds the accepted files and their provenance.
 func (j Job) Publication() string { return j.path("publication") }
 
@@ -78,9 +88,18 @@ func (j Job) Progress() Progress {
 
 // Remove deletes evidence.
 func (j Job) Remove(what Removal) error {
+	crash.Point("before remove " + string(what))
+	defer crash.Point("after remove " + string(what))
 	switch what {
 	case RemoveSources:
-		return durable.RemoveAll(j.Source())
+		// It goes in one step, or a retry could take what is left for the whole source.
+		if err := durable.RemoveAll(j.discardedSource()); err != nil {
+			return err
+		}
+		if err := durable.Rename(j.Source(), j.discardedSource()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return durable.RemoveAll(j.discardedSource())
 	case RemoveAll:
 		return durable.RemoveAll(string(j))
 	}

@@ -65,8 +65,6 @@ func (j Job) checkOut(order Order) error {
 	if err := durable.RemoveAll(j.Worktree()); err != nil {
 		return err
 	}
-	crash.Point("before checkout")
-	defer crash.Point("after checkout")
 	return order.Plan.Method.Checkout(j.Worktree())
 }
 
@@ -80,7 +78,7 @@ func (j Job) makeWorktree(ctx context.Context, a Assignment) error {
 	install := j.Install()
 	defer context.AfterFunc(ctx, func() { _ = install.Suspend(j.Scope()) })()
 	for ctx.Err() == nil {
-		record, err := install.Run(func() (launch.Start, error) { return j.stageInstall(a) })
+		record, err := install.Run(func() (launch.Start, error) { return j.stageInstall(ctx, a) })
 		if err != nil {
 			return err
 		}
@@ -88,9 +86,13 @@ func (j Job) makeWorktree(ctx context.Context, a Assignment) error {
 		if ours && record.Settlement.End != launch.Suspended && !record.Settlement.DiskFull {
 			return installError(install, record)
 		}
-		for _, process := range install.Processes() {
-			_ = syscall.Kill(process.PID, syscall.SIGKILL)
+		// What is left of an old installer must not write into the new worktree.
+		for alive := install.Survivors(); len(alive) > 0 && ctx.Err() == nil; alive = install.Survivors() {
+			for _, process := range alive {
+				_ = syscall.Kill(process.PID, syscall.SIGKILL)
+			}
 		}
+		crash.Point("before discard install")
 		if err := durable.RemoveAll(string(install)); err != nil {
 			return err
 		}
@@ -101,7 +103,11 @@ func (j Job) makeWorktree(ctx context.Context, a Assignment) error {
 	return context.Cause(ctx)
 }
 
-func (j Job) stageInstall(a Assignment) (launch.Start, error) {
+func (j Job) stageInstall(ctx context.Context, a Assignment) (launch.Start, error) {
+	// A suspension that came before the launch had a folder left no mark.
+	if ctx.Err() != nil {
+		return launch.Start{}, context.Cause(ctx)
+	}
 	plan := a.Order.Plan
 	if err := j.checkOut(a.Order); err != nil {
 		return launch.Start{}, err

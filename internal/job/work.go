@@ -91,6 +91,10 @@ func (j Job) work(ctx context.Context, a Assignment) (Receipt, error) {
 			return receipt, nil
 		}
 		if a.Reach == WaitOnly {
+			// The records are final only when the last keeper has gone.
+			if err := j.Scope().AwaitIdle(ctx); err != nil {
+				return Receipt{}, err
+			}
 			return j.Interrupted(ctx, a.Order.Plan.Drover), nil
 		}
 		if j.Scope().Cancelled() && !j.Allocated() {

@@ -165,6 +165,16 @@ func (l Launch) read(started bool) (record Record, err error) {
 // Processes lists the living processes that carry the launch's marker.
 func (l Launch) Processes() []host.Process { return Living()[l.ID()] }
 
+// Survivors is Processes for a decision that rests on there being none. It looks
+// twice, since a process shows no marker while it changes its program.
+func (l Launch) Survivors() []host.Process {
+	if alive := l.Processes(); len(alive) > 0 {
+		return alive
+	}
+	time.Sleep(killEvery)
+	return l.Processes()
+}
+
 // Living lists the living processes of every launch, by its ID.
 func Living() map[string][]host.Process { return host.Marked(markerVariable) }
 

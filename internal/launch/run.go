@@ -114,6 +114,7 @@ func (l Launch) startKeeper(lock *lease.Lease, stage func() (Start, error)) (*ex
 	keeper.Stderr = log
 	keeper.ExtraFiles = []*os.File{lock.File(), busy.File()}
 	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	crash.Point("before start keeper")
 	return keeper, keeper.Start()
 }
 
@@ -143,7 +144,7 @@ func (l Launch) Acknowledge(end End, secrets []string) error {
 
 // CheckQuiet returns an error that names the launch's living processes, if it has any.
 func (l Launch) CheckQuiet() error {
-	if alive := l.Processes(); len(alive) > 0 {
+	if alive := l.Survivors(); len(alive) > 0 {
 		return fmt.Errorf("processes of the unsettled launch are still alive; wait for them to finish, or end them with: %s", KillCommand(alive))
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/drover-cli/drover/internal/bell"
+	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/lease"
 )
@@ -44,6 +45,8 @@ func (s Scope) Cancelled() bool { return durable.Exists(s.CancelMarker()) }
 
 // Uncancel lets the scope start workers again.
 func (s Scope) Uncancel() error {
+	crash.Point("before uncancel")
+	defer crash.Point("after uncancel")
 	if err := os.Remove(s.CancelMarker()); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

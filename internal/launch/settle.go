@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
 )
 
@@ -67,6 +68,7 @@ func (l Launch) archive(dir string, secrets *masker) error {
 		if err := errors.Join(os.Chmod(dir, 0o700), os.Rename(dir, l.Output())); err != nil {
 			return err
 		}
+		crash.Point("after archive output")
 	}
 	err := errors.Join(secrets.tree(l.Output()), durable.SyncTree(l.Output()), durable.Sync(string(l)))
 	// What the worker made unreadable cannot become a result either.

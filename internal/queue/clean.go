@@ -9,6 +9,7 @@ import (
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/session"
 	"github.com/drover-cli/drover/internal/store"
 )
 
@@ -37,7 +38,7 @@ func (q *Queue) Clean(ctx context.Context, names Names, what job.Removal) (done 
 	}
 	runs = slices.DeleteFunc(runs, func(run store.Run) bool {
 		j := q.job(run.ID)
-		if !durable.Exists(string(j)) && run.Status != outcome.Published || what == job.RemoveSources && !durable.Exists(j.Source()) ||
+		if !durable.Exists(string(j)) && run.Status != outcome.Published || what == job.RemoveSources && !j.HasSource() ||
 			names.Method != "" && run.Plan.Method.Name != names.Method {
 			return true
 		}
@@ -103,7 +104,14 @@ func (q *Queue) remove(ctx context.Context, records *store.Store, runs []store.R
 			return 0, err
 		}
 	}
+	sessions := session.In(q.State)
+	defer sessions.Close()
 	for _, run := range runs {
+		if what == job.RemoveAll {
+			if err := sessions.Forget(ctx, run.ID); err != nil {
+				return removed, err
+			}
+		}
 		if err := q.job(run.ID).Remove(what); err != nil {
 			return removed, err
 		}

@@ -18,6 +18,9 @@ import (
 // holdsEvery paces the controller's look at the ledger for holds to report.
 const holdsEvery = time.Second
 
+// signalled is the reason for the pause of a drain.
+const signalled = "interrupted by a signal"
+
 // Charter is all that a controller knows beyond the records. Detach hands it to another process.
 type Charter struct {
 	Settings Settings
@@ -116,6 +119,11 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 			continue
 		}
 		c.fill(ctx, drain)
+	}
+	select {
+	case <-drain: // the signal came when no run was at work, or ended the last
+		c.pause(lasting, signalled)
+	default:
 	}
 	if err := c.integrator.finish(); err != nil && ctx.Err() == nil {
 		c.fault(lasting, err)
@@ -256,7 +264,7 @@ func (c *Controller) fault(ctx context.Context, err error) {
 // drain lets the runs at work finish, but not wait out a usage limit. A
 // low-level command cancels them instead.
 func (c *Controller) drain(ctx context.Context) {
-	c.pause(ctx, "interrupted by a signal")
+	c.pause(ctx, signalled)
 	err := c.queue.Ledger.StopWaiting(ctx, ledger.QueueAccount)
 	for _, run := range c.slots {
 		if c.Settings.Stage == Running && run.Shift == c.Shift {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"syscall"
 
+	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/lease"
 )
 
@@ -44,6 +45,7 @@ func (c *Controller) Detach() error {
 	if err := detached.Start(); err != nil {
 		return err
 	}
+	crash.Point("after start detached controller")
 	_, err = io.Copy(pipe, bytes.NewReader(charter))
 	_ = pipe.Close()
 	go func() { _ = detached.Wait() }()

@@ -37,6 +37,13 @@ func (r records) acquire(ctx context.Context, t target.Target) (source.Source, e
 	if found && t.Kind == target.Repository {
 		t.Revision = old.Source.Revision
 	}
+	if found {
+		// Whatever a kill leaves in the source's place from here on must prove itself by its digest.
+		old.Boot = ""
+		if err := durable.WriteJSON(r.acquisition(), old); err != nil {
+			return source.Source{}, err
+		}
+	}
 	if err := durable.RemoveAll(r.Source()); err != nil {
 		return source.Source{}, err
 	}

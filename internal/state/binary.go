@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
+	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/host"
 )
@@ -126,8 +127,10 @@ func copyProgram(from, to string) error {
 	if _, err := io.Copy(duplicate.File, original); err != nil {
 		return err
 	}
+	crash.Point("before pin binary")
 	if err := duplicate.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
+	crash.Point("after pin binary")
 	return durable.Sync(filepath.Dir(to))
 }

@@ -116,13 +116,15 @@ func (t Trace) HasAnswer() bool {
 // whose log holds a complete answer is taken as it is instead. Nothing changes
 // if a process of any of them is alive, or if there is no answer to use.
 func Acknowledge(traces []Trace, useAnswer bool) error {
+	// An acknowledgement that was cut short may have taken the answer already.
+	taken := slices.ContainsFunc(traces, func(t Trace) bool { return t.Settlement.End == launch.Adopted && t.Verdict.Class == "" })
 	traces = slices.DeleteFunc(slices.Clone(traces), func(t Trace) bool { return t.State != launch.Unsettled })
 	for _, trace := range traces {
 		if err := trace.Launch.CheckQuiet(); err != nil {
 			return err
 		}
 	}
-	if useAnswer && !slices.ContainsFunc(traces, Trace.HasAnswer) {
+	if useAnswer && !taken && !slices.ContainsFunc(traces, Trace.HasAnswer) {
 		return errors.New("no unsettled launch has a complete answer in its log; acknowledge without --use-answer to allow a replacement")
 	}
 	for _, trace := range traces {
