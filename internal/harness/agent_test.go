@@ -74,8 +74,9 @@ func TestPiRetryIsNotTheEnd(t *testing.T) {
 func TestPiRefusesToResumeALostSession(t *testing.T) {
 	s := newSession(t, config.Profile{Harness: config.HarnessPi, Command: []string{"/bin/sh"}, Confine: new(false)}, []string{"HOME=" + t.TempDir()})
 	s.Places.Launch, s.Thread.ID = s.dir("launch"), "lost"
-	_, err := agent{pi{}}.Invoke(s.Request)
-	s.contains("the error", fmt.Sprint(err), "is gone")
+	invocation, err := agent{pi{}}.Invoke(s.Request)
+	s.must(err)
+	s.contains("the command", fmt.Sprint(invocation.Argv), "--session lost ")
 }
 
 func TestHugeLogsAreStreamed(t *testing.T) {

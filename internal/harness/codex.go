@@ -14,8 +14,13 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// codexMaxPrompt is the most characters that Codex takes.
-const codexMaxPrompt = 1 << 20
+const (
+	// codexMaxPrompt is the most characters that Codex takes.
+	codexMaxPrompt = 1 << 20
+	// codexMaxResult is how many tokens of a child's result Codex keeps. By default
+	// it keeps a few pages; with no bound, one result could overflow the context.
+	codexMaxResult = 64_000
+)
 
 // codex is OpenAI's Codex CLI. Each session gets a CODEX_HOME of its own, with
 // the user's provider and login and none of their instructions, hooks or servers.
@@ -88,6 +93,11 @@ type codexServer struct {
 	Approval       string   `toml:"default_tools_approval_mode"`
 	StartupSeconds int      `toml:"startup_timeout_sec"`
 	ToolSeconds    int      `toml:"tool_timeout_sec"`
+	Tools          struct {
+		Delegate struct {
+			OutputTokens int `toml:"output_token_limit"`
+		} `toml:"delegate"`
+	} `toml:"tools"`
 }
 
 func (c codex) build(p *plan) error {
@@ -144,10 +154,12 @@ func (codex) configure(p *plan, settings codexSettings, home string) codexConfig
 		// Newer models are shown no MCP tool until they look for it.
 		own.Instructions += "\n\nThe tools mcp__drover__delegate and mcp__drover__delegate_async give tasks to these agents: " +
 			strings.Join(p.Delegates, ", ") + "."
-		own.Servers = map[string]codexServer{serverName: {
+		server := codexServer{
 			Command: p.Places.Drover, Args: p.serverArgs(), Variables: p.ownVariables(), Required: true, Approval: "approve",
 			StartupSeconds: 120, ToolSeconds: int(delegationTimeout.Seconds()),
-		}}
+		}
+		server.Tools.Delegate.OutputTokens = codexMaxResult
+		own.Servers = map[string]codexServer{serverName: server}
 	}
 	if !p.Profile.Confined() {
 		own.SandboxMode = "danger-full-access"

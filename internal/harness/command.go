@@ -80,12 +80,9 @@ func (command) Watch() func([]byte) Progress {
 func (command) Describe(line []byte) string { return strings.TrimRight(string(line), "\r\n") }
 
 func (command) Judge(ended Ended) (Report, error) {
-	reply, more, err := head(ended.Stdout, MaxReply)
+	reply, err := commandReply(ended)
 	if err != nil {
 		return Report{}, err
-	}
-	if more {
-		reply += fmt.Sprintf("\n[drover: the reply is cut at %d MiB; the launch's log has all of it]\n", MaxReply>>20)
 	}
 	report := Report{Class: Answered, Reply: reply}
 	if report.Usage, err = reportedUsage(ended); err != nil {
@@ -99,6 +96,17 @@ func (command) Judge(ended Ended) (Report, error) {
 		report.Class, report.Message = Spent, howItEnded(ended)
 	}
 	return report, nil
+}
+
+func commandReply(ended Ended) (string, error) {
+	if ended.FilesOnly {
+		return "", nil
+	}
+	reply, more, err := head(ended.Stdout, MaxReply)
+	if more {
+		reply += fmt.Sprintf("\n[drover: the reply is cut at %d MiB; the launch's log has all of it]\n", MaxReply>>20)
+	}
+	return reply, err
 }
 
 // note reads a file that the worker may have left for drover. Anything but a

@@ -237,11 +237,12 @@ func TestDelegationTools(t *testing.T) {
 	eachCLI(t, agenttest.APIKey, func(r *rig) {
 		r.withDesk("reader", "writer")
 		r.steps(agenttest.Delegate(agenttest.Task{Agent: "reader", Task: "one"}, agenttest.Task{Agent: "writer", Task: "fail"},
-			agenttest.Task{Agent: "writer", Task: "two"}), agenttest.DelegateAsync("reader", "later"), agenttest.Say("Done."))
+			agenttest.Task{Agent: "writer", Task: "two"}), agenttest.DelegateAsync("reader", "later"),
+			agenttest.Delegate(agenttest.Task{Agent: "reader", Task: "long"}), agenttest.Say("Done."))
 		r.launch("Lead.", Answered)
 		r.contains("the first request", r.model.Requests()[0].Body, "delegate_async")
 		rest := strings.Join(r.model.Last().Results(), "\n")
-		for _, part := range []string{"reader did one", "writer gave up", "writer did two", "reader did later"} {
+		for _, part := range []string{"reader did one", "writer gave up", "writer did two", "reader did later", "MIDDLE"} {
 			r.contains("the remaining results", rest, part)
 			_, rest, _ = strings.Cut(rest, part)
 		}

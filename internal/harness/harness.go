@@ -108,6 +108,8 @@ type Ended struct {
 	// ExitCode is -1 if the worker did not exit by itself, or nobody saw it exit.
 	ExitCode int
 	At       time.Time
+	// FilesOnly says that nobody reads Report.Reply, so a huge one need not be loaded.
+	FilesOnly bool
 }
 
 // Class says what is to be done about a launch.

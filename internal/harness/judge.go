@@ -49,6 +49,11 @@ func (a agent) Judge(ended Ended) (Report, error) {
 	if report.Thread = ended.Thread; report.Entered {
 		report.Thread.ID = sum.thread
 	}
+	if report.Class == Spent && !report.Entered && ended.Thread.ID != "" && intent.Home != "" &&
+		!durable.Exists(a.cli.history(intent.Home, ended.Thread.ID)) {
+		// Resuming could only fail again, so whatever comes next begins a new conversation.
+		report.Thread, report.Message = Thread{}, "the agent's conversation is gone: "+report.Message
+	}
 	report.Usage = sum.usage(ended.Thread.Totals)
 	report.Thread.Totals = ended.Thread.Totals.Add(report.Usage)
 	if sum.end != nil && sum.end.totals != nil {

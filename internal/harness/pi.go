@@ -3,7 +3,6 @@ package harness
 import (
 	_ "embed"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,8 +58,8 @@ func (c pi) build(p *plan) error {
 	if p.Thread.ID == "" {
 		err = os.RemoveAll(session) // a killed launch may have begun one
 	} else if !durable.Exists(session) {
-		// Pi would start afresh and say nothing.
-		err = fmt.Errorf("the conversation cannot go on: %s is gone", session)
+		// Given the missing file, pi would start afresh and say nothing. Given an ID, it fails.
+		session = p.Thread.ID
 	}
 	if err = errors.Join(err, durable.RemoveAll(home)); err != nil {
 		return err

@@ -45,6 +45,9 @@ func echo(desk string, task agenttest.Task) (string, error) {
 	if task.Task == "fail" {
 		return "", fmt.Errorf("%s gave up", task.Agent)
 	}
+	if task.Task == "long" {
+		return strings.Repeat("some words\n", 2000) + "MIDDLE" + strings.Repeat("some words\n", 2000), nil
+	}
 	return task.Agent + " did " + task.Task, os.WriteFile(filepath.Join(desk, task.Task), nil, 0o600)
 }
 
