@@ -83,7 +83,7 @@ func (p *plan) loadWorkflow(s Selection) (err error) {
 	if err != nil {
 		return err
 	}
-	program, err := workflow.Load(folder, p.Name)
+	program, err := workflow.Load(folder, folderOf(p.Name))
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/drover-cli/drover/internal/agenttest"
+	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/outcome"
+)
+
+// withAgent is a sandbox with the starter methods, whose default profile is a real CLI talking to model.
+func withAgent(t *testing.T, cli agenttest.CLI, model *agenttest.Model) (*drovertest.Sandbox, agenttest.User) {
+	t.Helper()
+	s, user := drovertest.New(t), agenttest.NewUser(t, cli, agenttest.APIKey, model)
+	s.Env = append(s.Env, user.Env...)
+	s.Run("init").Exits(0)
+	s.Commit(map[string]string{"drover.toml": "default_method = \"review\"\ndefault_profile = \"agent\"\n" + user.ProfileTOML("agent")})
+	return s, user
+}
+
+var filesAskedFor = regexp.MustCompile(`Write each of these files, whole, in \S+: (.*)\.`)
+
+// reviewer writes whatever files the review method asks for. cite is what its risk lens cites.
+func reviewer(request agenttest.Request, cite string) agenttest.Reply {
+	content := map[string]string{
+		"scope.json":   `{"review": true, "reason": "A program.", "areas": []}`,
+		"verdict.json": `{"objections": []}`,
+		"summary.json": `{"purpose": "p", "architecture": "a", "health": "sound", "verdict": "v", "findings": []}`,
+		"risk.md":      "See " + cite + ".",
+	}
+	var steps []agenttest.Reply
+	for name := range strings.SplitSeq(filesAskedFor.FindStringSubmatch(request.Prompt())[1], ", ") {
+		text, special := content[name]
+		if !special {
+			text = "It has a title, README.md:1."
+		}
+		steps = append(steps, agenttest.Write(name, text))
+	}
+	return request.Step(append(steps, agenttest.Say("Done."))...)
+}
+
+func TestAReviewThroughClaudeCodeIsCorrectedInItsSession(t *testing.T) {
+	t.Parallel()
+	var corrected atomic.Bool
+	model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+		if prompts := request.Prompts(); len(prompts) == 2 && strings.Contains(prompts[1], "README.md:99") {
+			corrected.Store(true)
+			return reviewer(request, "README.md:1")
+		}
+		return reviewer(request, "README.md:99")
+	})
+	s, user := withAgent(t, agenttest.Claude, model)
+	target := s.Run("analyse", "--method", "review", "--json", s.Sources("a")[0]).Exits(0).Summary().Targets[0]
+	if target.Status != outcome.Integrated || !corrected.Load() {
+		t.Fatalf("corrected: %v; %+v", corrected.Load(), target)
+	}
+	const perRequest = agenttest.InputTokens + agenttest.CacheReadTokens + agenttest.OutputTokens
+	if want := int64(perRequest * len(model.Requests())); *target.Tokens != want || *target.CostUSD <= 0 || len(target.Usage.Models) != 1 {
+		t.Errorf("usage is %+v, want %d tokens, a cost and a model", target.Usage, want)
+	}
+	if logs := s.Run("logs", "a").Exits(0).Stdout; !strings.Contains(logs, "verify | Done.") || strings.Contains(logs, `"session_id"`) {
+		t.Errorf("the logs are not readable:\n%s", logs)
+	}
+	if leaks := filesHolding(s, user.Credential); len(leaks) > 0 {
+		t.Errorf("the key is in %v", leaks)
+	}
+}
+
+func TestTwelveReviewsRideOutAUsageLimit(t *testing.T) {
+	t.Parallel()
+	// One CLI at a time: each takes all the cores there are.
+	for _, cli := range agenttest.CLIs() {
+		t.Run(string(cli), func(t *testing.T) {
+			var requests, refused atomic.Int64
+			reset := sync.OnceValue(func() time.Time { return time.Now().Add(3 * time.Second).Truncate(time.Second) })
+			model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+				if requests.Add(1) > 70 && time.Now().Before(reset()) {
+					refused.Add(1)
+					return agenttest.LimitUntil(reset())
+				}
+				return reviewer(request, "README.md:1")
+			})
+			s, _ := withAgent(t, cli, model)
+			batch := s.Start(append([]string{"analyse", "--json"}, s.Sources(numbered("t", 12)...)...)...)
+			s.Await("half the batch", func() bool { return refused.Load() > 0 })
+			expectCounts(t, batch.Finish().Exits(0).Summary(), map[outcome.Status]int{outcome.Integrated: 12})
+
+			// L6: a relaunch after the limit continued its session, and no prompt was sent twice.
+			continued := 0
+			for _, request := range model.Requests() {
+				if sent := strings.Count(strings.Join(request.Prompts(), "\n"), "The source to study is in"); sent != 1 {
+					t.Fatalf("a session got its prompt %d times: %q", sent, request.Prompts())
+				}
+				if strings.Contains(request.Prompt(), "You were interrupted") {
+					continued++
+				}
+			}
+			if continued == 0 {
+				t.Error("no session was continued")
+			}
+			s.Run("doctor").Exits(0)
+		})
+	}
+}
+
+func TestARejectedLoginFailsAndPausesUntilRetried(t *testing.T) {
+	t.Parallel()
+	var loggedIn atomic.Bool
+	model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+		if !loggedIn.Load() {
+			return agenttest.Fail(agenttest.BadLogin)
+		}
+		return reviewer(request, "README.md:1")
+	})
+	s, _ := withAgent(t, agenttest.Claude, model)
+	s.Commit(map[string]string{"methods/brief/prompt.md": "Describe it."})
+	summary := s.Run(append([]string{"analyse", "--method", "brief", "--jobs", "1", "--json"}, s.Sources("a", "b")...)...).Exits(3).Summary()
+	if a := summary.Targets[0]; a.Code != outcome.LoginRejected || summary.Targets[1].Status != outcome.Pending {
+		t.Fatalf("%+v", summary.Targets)
+	}
+	loggedIn.Store(true)
+	s.Run("retry", "--all").Exits(0)
+	expectCounts(t, s.Run("resume", "--json").Exits(0).Summary(), map[outcome.Status]int{outcome.Integrated: 2})
+}
+
+func TestAnAgentThatStallsOrHangsIsEnded(t *testing.T) {
+	t.Parallel()
+	var requests atomic.Int64
+	model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+		if requests.Add(1) == 1 {
+			return agenttest.Fail(agenttest.Stall)
+		}
+		return reviewer(request, "README.md:1")
+	})
+	s, _ := withAgent(t, agenttest.Claude, model)
+	s.Write("hanging-claude", "#!/bin/sh\nclaude \"$@\"\ncase \"$*\" in *--output-format*) exec sleep 1000 ;; esac\n")
+	s.Commit(map[string]string{
+		"methods/brief/prompt.md": "Describe it.",
+		"drover.toml":             s.Read("workspace/drover.toml") + "stall = \"8s\"\ncommand = [\"" + s.Path("hanging-claude") + "\"]\n",
+	})
+	s.Run("analyse", "--method", "brief", s.Sources("a")[0]).Exits(0)
+	var detail struct {
+		Launches []struct {
+			End     string
+			Attempt int
+		}
+	}
+	s.Run("inspect", "a", "--json").Decode(&detail)
+	if first, last := detail.Launches[0], detail.Launches[len(detail.Launches)-1]; first.End != "stalled" || last.End != "lingered" || last.Attempt != 1 {
+		t.Errorf("launches: %+v", detail.Launches)
+	}
+}
