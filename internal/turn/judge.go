@@ -20,6 +20,7 @@ func (s *taking) judge(ctx context.Context, l launch.Launch, record launch.Recor
 	report, err := s.adapter.Judge(harness.Ended{
 		Profile: s.turn.Profile, Places: s.turn.Folder.places(s.Places, l), Thread: s.outcome.History.Thread,
 		Stdout: l.Stdout(), Stderr: l.Stderr(), ExitCode: record.Settlement.ExitCode, At: record.Settlement.At,
+		FilesOnly: s.turn.Label.Agent == "",
 	})
 	if err != nil {
 		return report, err

@@ -67,7 +67,8 @@ type History struct {
 type Outcome struct {
 	// Failure says why the turn spent an attempt. It is empty for an answer.
 	Failure string
-	Reply   string
+	// Reply may be left empty unless the turn is an agent's.
+	Reply string
 	// Output is the archived folder of the launch that answered.
 	Output  string
 	History History
