@@ -24,6 +24,8 @@ func Serve(dir string, handle func(Call) (Reply, error), failed func()) (finish 
 	if err != nil {
 		return nil, err
 	}
+	// The last driver may have died between writing a reply and ringing for it.
+	bell.RingAll(dir)
 	var (
 		work     sync.WaitGroup
 		mu       sync.Mutex
