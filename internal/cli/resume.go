@@ -7,6 +7,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/session"
 )
 
 // addNameFlags lets a command that names recorded targets choose among their methods, and completes the names.
@@ -51,6 +52,11 @@ func (a *app) resume(ctx context.Context, q *queue.Queue, f *resumeFlags, args [
 	controller, err := q.Resume(ctx, a.naming(f.names, args), f.settings(stage))
 	if err != nil {
 		return err
+	}
+	sessions := session.In(q.State)
+	defer sessions.Close()
+	if err := sessions.Recover(ctx); err != nil {
+		a.note("some sessions could not be recovered: %v", err)
 	}
 	return a.work(interrupts, q, controller, f.control.detach)
 }
