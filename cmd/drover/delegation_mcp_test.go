@@ -1,0 +1,41 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/drover-cli/drover/internal/desk"
+	"github.com/drover-cli/drover/internal/drovertest"
+)
+
+func TestTheDeskServerPassesARealClientOverStdio(t *testing.T) {
+	t.Parallel()
+	s := drovertest.New(t)
+	dir := s.Path("desk")
+	if err := desk.Open(dir, []string{"helper"}); err != nil {
+		t.Fatal(err)
+	}
+	finish, err := desk.Serve(dir, func(call desk.Call) (desk.Reply, error) { return desk.Reply{Result: call.Task + "!"}, nil }, func() {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = finish() }()
+	server := s.Command("mcp", "--desk", dir)
+	client, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: server}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	task := strings.Repeat("x", 200<<10)
+	result, err := client.CallTool(t.Context(), &sdk.CallToolParams{
+		Name: "delegate", Arguments: json.RawMessage(`{"tasks":[{"agent":"helper","task":"` + task + `"}]}`),
+	})
+	if err != nil || result.IsError || result.Content[0].(*sdk.TextContent).Text != "Task 1 (helper):\n"+task+"!" {
+		t.Errorf("got %.200v, %v", result, err)
+	}
+	if err := client.Close(); err != nil {
+		t.Errorf("the server did not end cleanly: %v", err)
+	}
+}
