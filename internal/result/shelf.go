@@ -74,6 +74,9 @@ func (s *Shelf) Close() error {
 // Has reports whether a folder of that name is committed.
 func (s *Shelf) Has(slug string) bool { return s.trees[slug] != "" }
 
+// Tree is the id of a committed folder's Git tree, which changes with its content.
+func (s *Shelf) Tree(slug string) string { return s.trees[slug] }
+
 // Slugs lists the committed folders in order.
 func (s *Shelf) Slugs() []string { return slices.Sorted(maps.Keys(s.trees)) }
 

@@ -73,6 +73,9 @@ func (r *Registry) OfRun(ctx context.Context, run string) ([]Session, error) {
 	return r.list(ctx, `t.run = ?`, run)
 }
 
+// Standalone is List for the sessions outside analyses.
+func (r *Registry) Standalone(ctx context.Context) ([]Session, error) { return r.OfRun(ctx, "") }
+
 // Family is List for one session and its descendants.
 func (r *Registry) Family(ctx context.Context, id string) ([]Session, error) {
 	return r.list(ctx, inFamily, id)

@@ -1,0 +1,169 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	byteOrderMark = "\ufeff"
+	// mostCellBytes is below the 32,767 characters that a cell of Excel holds.
+	mostCellBytes = 32000
+)
+
+// column is one of drover's own.
+type column struct {
+	name string
+	kind kind
+	of   func(Row) string
+}
+
+// A summary's fields stand between these two sets of columns.
+var (
+	leadingColumns = []column{
+		{"identity", text, func(r Row) string { return r.Identity }},
+		{"name", text, func(r Row) string { return r.Name }},
+		{"method", text, func(r Row) string { return r.Method }},
+		{"status", text, func(r Row) string { return string(r.Status) }},
+	}
+	trailingColumns = []column{
+		{"cost_usd", number, costUSD},
+		{"cost_note", text, costNote},
+		{"tokens", number, tokens},
+		{"seconds", number, seconds},
+		{"finished_at", text, finishedAt},
+		{"reason", text, func(r Row) string { return string(r.Reason) }},
+		{"reason_code", text, func(r Row) string { return string(r.Code) }},
+		{"note", text, func(r Row) string { return r.Note }},
+		{"audit", text, func(r Row) string { return string(r.Audit) }},
+		{"profile", text, func(r Row) string { return string(r.Profile) }},
+		{"model", text, func(r Row) string { return strings.Join(r.Usage.Models, ", ") }},
+		{"source_revision", text, func(r Row) string { return string(r.Revision) }},
+		{"method_commit", text, func(r Row) string { return string(r.MethodCommit) }},
+		{"run", text, func(r Row) string { return string(r.Run) }},
+		{"result", text, func(r Row) string { return string(r.Result) }},
+	}
+	// pageColumns are the page's names for some of the same.
+	pageColumns = []string{"target", "cost", "time", "finished"}
+)
+
+// isOwnColumn ignores case, as spreadsheets do.
+func isOwnColumn(name string) bool {
+	name = strings.ToLower(name)
+	named := func(c column) bool { return c.name == name }
+	return slices.ContainsFunc(leadingColumns, named) || slices.ContainsFunc(trailingColumns, named) || slices.Contains(pageColumns, name)
+}
+
+func costUSD(r Row) string {
+	if r.CostUSD == nil {
+		return ""
+	}
+	// Sums of floating-point amounts carry dust.
+	return strconv.FormatFloat(math.Round(*r.CostUSD*1e9)/1e9, 'f', -1, 64)
+}
+
+func costNote(r Row) string {
+	switch {
+	case r.Usage.CostUnknown && r.Usage.KnownUSD > 0:
+		return "unknown, " + r.Usage.Dollars()
+	case r.Usage.CostUnknown:
+		return "unknown"
+	case r.Usage.Notional:
+		return "notional"
+	}
+	return ""
+}
+
+func tokens(r Row) string {
+	if r.Tokens == nil {
+		return ""
+	}
+	return strconv.FormatInt(*r.Tokens, 10)
+}
+
+func seconds(r Row) string {
+	if took, ended := r.Duration(); ended {
+		return strconv.FormatFloat(took.Seconds(), 'f', 1, 64)
+	}
+	return ""
+}
+
+// finishedAt is in UTC, in the form that spreadsheets take for a time.
+func finishedAt(r Row) string {
+	if _, ended := r.Duration(); ended {
+		return r.Ended.UTC().Format(time.DateTime)
+	}
+	return ""
+}
+
+// WriteCSV writes a line for each target.
+func (r *Report) WriteCSV(w io.Writer) error {
+	out := csv.NewWriter(w)
+	var record []string
+	write := func(own func(column) field, fields []field) {
+		record = record[:0]
+		for _, c := range leadingColumns {
+			record = append(record, own(c).inert())
+		}
+		for _, f := range fields {
+			record = append(record, f.inert())
+		}
+		for _, c := range trailingColumns {
+			record = append(record, own(c).inert())
+		}
+		_ = out.Write(record) // Error reports it
+	}
+	names := make([]field, len(r.Columns))
+	for i, name := range r.Columns {
+		names[i].text = name
+	}
+	write(func(c column) field { return field{text: c.name} }, names)
+	cells := r.cells()
+	for _, row := range r.Rows {
+		write(func(c column) field { return field{text: c.of(row), kind: c.kind} }, cells(row))
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// WriteSpreadsheet is WriteCSV after a byte-order mark, without which Excel
+// does not read a file as UTF-8. Programs that read a pipe do not expect one.
+func (r *Report) WriteSpreadsheet(w io.Writer) error {
+	if _, err := io.WriteString(w, byteOrderMark); err != nil {
+		return err
+	}
+	return r.WriteCSV(w)
+}
+
+// inert is the field as a cell that no spreadsheet takes for a formula, and no terminal for a command.
+func (f field) inert() string {
+	if f.kind != text {
+		return f.text
+	}
+	cell := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, Clip(f.text, mostCellBytes))
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(cell, unicode.IsSpace))
+	if strings.ContainsRune("=+-@＝＋－＠", first) {
+		return "'" + cell
+	}
+	return cell
+}
+
+// Clip cuts text after limit bytes, and marks the cut.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

@@ -1,0 +1,173 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// mostColumns keeps a summary that is keyed by its data, such as by file, from making the table endless.
+	mostColumns = 200
+	// mostDepth is where nested objects stop being columns and become text.
+	mostDepth = 6
+	// fieldPrefix sets a field apart from one of drover's own columns.
+	fieldPrefix = "summary."
+)
+
+type kind int
+
+const (
+	text kind = iota
+	number
+	boolean
+	// emptyList is 0 in a column of counts, and blank in a column of words.
+	emptyList
+)
+
+// field is one value of a summary, as it was spelt.
+type field struct {
+	name, text string
+	kind       kind
+	// counted marks a number that is the length of a list of objects.
+	counted bool
+}
+
+// flatten returns the fields of a valid JSON document in their order. A null is no field.
+func flatten(summary json.RawMessage) []field {
+	var fields []field
+	var walk func(path []string, value json.RawMessage)
+	walk = func(path []string, value json.RawMessage) {
+		if value[0] != '{' || len(path) == mostDepth {
+			if f, ok := valueOf(value); ok {
+				f.name = columnName(path)
+				fields = append(fields, f)
+			}
+			return
+		}
+		// A map would lose the order, and valid JSON cannot fail to decode.
+		decoder := json.NewDecoder(bytes.NewReader(value))
+		_, _ = decoder.Token()
+		for decoder.More() {
+			var member json.RawMessage
+			key, _ := decoder.Token()
+			_ = decoder.Decode(&member)
+			walk(append(path, key.(string)), member)
+		}
+	}
+	walk(nil, bytes.TrimSpace(summary))
+	return fields
+}
+
+func valueOf(value json.RawMessage) (f field, ok bool) {
+	switch value[0] {
+	case 'n':
+		return f, false
+	case 't', 'f':
+		return field{text: string(value), kind: boolean}, true
+	case '"':
+		_ = json.Unmarshal(value, &f.text)
+		return f, true
+	case '{':
+		return field{text: string(value)}, true
+	case '[':
+		return listOf(value), true
+	}
+	return field{text: string(value), kind: number}, true
+}
+
+// listOf joins a list of plain values, and counts any other.
+func listOf(list json.RawMessage) field {
+	var items []json.RawMessage
+	if _ = json.Unmarshal(list, &items); len(items) == 0 {
+		return field{kind: emptyList}
+	}
+	var words []string
+	for _, item := range items {
+		if item[0] == '{' || item[0] == '[' {
+			return field{text: strconv.Itoa(len(items)), kind: number, counted: true}
+		}
+		if f, ok := valueOf(item); ok {
+			words = append(words, f.text)
+		}
+	}
+	return field{text: strings.Join(words, ", ")}
+}
+
+// columnName gives each path a name of its own, which is not that of one of drover's columns.
+func columnName(path []string) string {
+	if len(path) == 0 {
+		return strings.TrimSuffix(fieldPrefix, ".")
+	}
+	parts := slices.Clone(path)
+	for i, key := range parts {
+		if key == "" || strings.ContainsAny(key, `."`) {
+			parts[i] = strconv.Quote(key)
+		}
+	}
+	name := strings.Join(parts, ".")
+	if isOwnColumn(name) || strings.HasPrefix(name, fieldPrefix) {
+		return fieldPrefix + name
+	}
+	return name
+}
+
+// chooseColumns names the commonest fields, in the order in which they first appear.
+func chooseColumns(rows []Row) (columns []string, dropped int) {
+	columns = []string{}
+	uses := map[string]int{}
+	for _, row := range rows {
+		for _, f := range row.fields() {
+			if uses[f.name]++; uses[f.name] == 1 {
+				columns = append(columns, f.name)
+			}
+		}
+	}
+	if dropped = len(columns) - mostColumns; dropped <= 0 {
+		return columns, 0
+	}
+	ranked := slices.Clone(columns)
+	slices.SortStableFunc(ranked, func(a, b string) int { return cmp.Compare(uses[b], uses[a]) })
+	for _, name := range ranked[mostColumns:] {
+		delete(uses, name)
+	}
+	return slices.DeleteFunc(columns, func(name string) bool { return uses[name] == 0 }), dropped
+}
+
+func (r Row) fields() []field {
+	if r.Held == nil {
+		return nil
+	}
+	return r.Held.fields
+}
+
+// cells returns a function that lays a row's fields out by column. Its result lasts until its next call.
+func (r *Report) cells() func(Row) []field {
+	positions, counts := map[string]int{}, map[string]bool{}
+	for i, name := range r.Columns {
+		positions[name] = i
+	}
+	for _, row := range r.Rows {
+		for _, f := range row.fields() {
+			if f.counted {
+				counts[f.name] = true
+			}
+		}
+	}
+	cells := make([]field, len(r.Columns))
+	return func(row Row) []field {
+		clear(cells)
+		for _, f := range row.fields() {
+			if f.kind == emptyList && counts[f.name] {
+				f.kind, f.text = number, "0"
+			}
+			if at, ok := positions[f.name]; ok {
+				cells[at] = f
+			}
+		}
+		return cells
+	}
+}

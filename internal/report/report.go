@@ -1,0 +1,92 @@
+// Package report joins a workspace's committed results with its queue, and
+// writes them as JSON, as CSV or as a page.
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/usage"
+)
+
+// Report is every target that has a result or a run, by identity and method.
+type Report struct {
+	Overview
+	Rows []Row
+	repo git.Repo
+}
+
+// Overview is what a report says of all its targets together.
+type Overview struct {
+	Format    int    `json:"format"`
+	Workspace string `json:"workspace"`
+	// Commit is the one whose results were read.
+	Commit     outcome.Text           `json:"commit"`
+	Generated  time.Time              `json:"generated_at"`
+	Counts     map[outcome.Status]int `json:"counts"`
+	Paused     outcome.Text           `json:"paused"`
+	Controlled bool                   `json:"controller_running"`
+	CostUSD    *float64               `json:"cost_usd"`
+	Usage      usage.Usage            `json:"usage"`
+	// Columns names the fields of the summaries.
+	Columns []string `json:"columns"`
+	// Notes say what was left out.
+	Notes []string `json:"notes"`
+}
+
+// Row is one target under one method. For a target that is current, or that the
+// queue does not know, the run's figures are those of the run that made its result.
+type Row struct {
+	outcome.Target
+	// Queued says that the queue has a record of the target.
+	Queued bool
+	// Held is the newest result, or nil.
+	Held *Result
+	// Note says what is amiss with the result.
+	Note string
+}
+
+// Key tells the rows of a report apart. A method's name has no colon.
+func (r Row) Key() string { return r.Method + ":" + r.Identity }
+
+// Duration is how long the run took, if it has ended.
+func (r Row) Duration() (time.Duration, bool) {
+	return r.Ended.Sub(r.Started), !r.Started.IsZero() && !r.Ended.Before(r.Started)
+}
+
+// WriteJSON writes the report as one document, with a line for each target.
+func (r *Report) WriteJSON(w io.Writer) error {
+	head, err := json.Marshal(r.Overview)
+	if err != nil {
+		return err
+	}
+	// A bufio.Writer keeps its first error for Flush.
+	out := bufio.NewWriterSize(w, 64<<10)
+	_, _ = out.Write(head[:len(head)-1])
+	_, _ = out.WriteString(`,"targets":[`)
+	separator := "\n"
+	for _, row := range r.Rows {
+		target := struct {
+			outcome.Target
+			Note       outcome.Text    `json:"note"`
+			Summary    json.RawMessage `json:"summary"`
+			Provenance json.RawMessage `json:"provenance"`
+		}{Target: row.Target, Note: outcome.Text(row.Note)}
+		if row.Held != nil {
+			target.Summary, target.Provenance = row.Held.summary, row.Held.provenance
+		}
+		line, err := json.Marshal(target)
+		if err != nil {
+			return err
+		}
+		_, _ = out.WriteString(separator)
+		_, _ = out.Write(line)
+		separator = ",\n"
+	}
+	_, _ = out.WriteString("]}\n")
+	return out.Flush()
+}
