@@ -26,7 +26,7 @@ const mostRest = 5 * time.Second
 type feed struct {
 	mu      sync.Mutex
 	loader  report.Loader
-	watch   *store.Watch
+	changes *store.Changes
 	stamp   []byte
 	rested  time.Time
 	edition *edition
@@ -58,7 +58,7 @@ func (f *feed) latest(ctx context.Context) (*edition, error) {
 	if began.Before(f.rested) {
 		return f.edition, nil
 	}
-	// The work is for every page, and a cancelled query would cost the watch its connection.
+	// The work is for every page, and a cancelled query would cost f.changes its connection.
 	ctx = context.WithoutCancel(ctx)
 	stamp, err := f.takeStamp(ctx)
 	if err != nil || bytes.Equal(stamp, f.stamp) {
@@ -90,11 +90,11 @@ func (f *feed) takeStamp(ctx context.Context) (_ []byte, err error) {
 		Status   outcome.Summary
 		Running  []outcome.Target
 	}
-	if f.watch == nil {
-		f.watch, err = q.Watch(ctx)
+	if f.changes == nil {
+		f.changes, err = q.Changes(ctx)
 	}
-	if f.watch != nil {
-		stamp.Records, err = f.watch.Version(ctx)
+	if f.changes != nil {
+		stamp.Records, err = f.changes.Version(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -119,8 +119,8 @@ func (f *feed) takeStamp(ctx context.Context) (_ []byte, err error) {
 func (f *feed) close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.watch != nil {
-		_ = f.watch.Close()
+	if f.changes != nil {
+		_ = f.changes.Close()
 	}
 }
 
