@@ -77,7 +77,7 @@ func TestAnAgentGetsAResultAsOneNewTurnAfterItsUnchangedHistory(t *testing.T) {
 			t.Fatalf("the lead made %d requests", len(requests))
 		}
 		before, after := requests[1], requests[2]
-		want := append(before.History, agenttest.Message{Role: agenttest.Assistant, Text: "Handed on."}, agenttest.Message{Role: agenttest.Human, Text: after.Prompt()})
+		want := append(slices.Clone(before.History), agenttest.Message{Role: agenttest.Assistant, Text: "Handed on."}, agenttest.Message{Role: agenttest.Human, Text: after.Prompt()})
 		if !slices.Equal(after.History, want) {
 			t.Errorf("the history is\n%q, want\n%q", after.History, want)
 		}
