@@ -53,8 +53,14 @@ func Build(t testing.TB, program string, flags ...string) string {
 	return path
 }
 
+// PrebuiltVariable hands Binary's result to a test process that another one started.
+const PrebuiltVariable = "DROVER_TEST_BINARY"
+
 // Binary is the drover program.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if path := os.Getenv(PrebuiltVariable); path != "" {
+		return path
+	}
 	return Build(t, "drover")
 }

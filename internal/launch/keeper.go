@@ -82,11 +82,15 @@ func Keep(l Launch, watcher Watcher) error {
 	}
 	settlement := k.work(files, watcher(k.reservation.Harness))
 	crash.Point("after worker ended")
-	for {
-		// An answer in hand is worth waiting for: someone will make room.
+	for told := false; ; told = true {
+		// An answer in hand is worth waiting for: someone will make room. Not so
+		// after an I/O error, when a second sync can succeed with the data lost.
 		err := l.settle(k.reservation, settlement, k.masker)
-		if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		if !durable.IsDiskFault(err) || errors.Is(err, syscall.EIO) {
 			return err
+		}
+		if !told {
+			fmt.Fprintln(os.Stderr, "waiting for the disk, to settle a launch:", err)
 		}
 		time.Sleep(time.Second)
 	}
