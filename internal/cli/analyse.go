@@ -1,11 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +17,7 @@ type analysisFlags struct {
 	intake               intakeFlags
 	control              controlFlags
 	dryRun, checkSources bool
+	turns                string
 }
 
 func (a *app) addAnalysisFlags(command *cobra.Command, f *analysisFlags) {
@@ -74,10 +73,18 @@ at the list's folder.`,
 			if err := a.readTargets(q, &f.intake, nil, args[0]); err != nil {
 				return err
 			}
+			if f.turns != "" {
+				var err error
+				if f.intake.Turns, err = queue.ReadTurns(a.path(f.turns)); err != nil {
+					return err
+				}
+			}
 			return a.analyse(ctx, q, &f)
 		}),
 	}
 	a.addAnalysisFlags(command, &f)
+	command.Flags().StringVar(&f.turns, "turns", "", "note the targets that left no result in `FILE`, and put those in it last; for runners that keep no state")
+	command.MarkFlagsMutuallyExclusive("turns", "detach")
 	return command
 }
 
@@ -100,7 +107,15 @@ func (a *app) analyse(ctx context.Context, q *queue.Queue, f *analysisFlags) err
 	}
 	// The list is on record now, and a long one is better not kept in memory.
 	f.intake.Targets = nil
-	return a.work(interrupts, q, controller, f.control.detach)
+	ending := a.work(interrupts, q, controller, f.control.detach)
+	if f.turns == "" {
+		return ending
+	}
+	summary, err := controller.Summary(ctx)
+	if err == nil {
+		err = f.intake.Turns.Update(a.path(f.turns), summary)
+	}
+	return cmp.Or(err, ending)
 }
 
 func (a *app) addCommand() *cobra.Command {
@@ -144,24 +159,11 @@ func (a *app) readTargets(q *queue.Queue, f *intakeFlags, args []string, file st
 	case file == "-":
 		list, err = target.Read(a.stdin, "stdin", options)
 	default:
-		list, err = readList(a.path(file), file, options)
+		list, err = target.ReadFile(a.path(file), file, options)
 	}
 	a.notes(list.Notes)
 	f.Targets = list.Targets
 	return err
-}
-
-func readList(path, name string, options target.Options) (target.List, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return target.List{}, fmt.Errorf("cannot read the list %s: %w; for a single target use `drover analyse`", target.Redact(name), errors.Unwrap(err))
-	}
-	defer file.Close()
-	// A list that comes through a pipe has no folder of its own.
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		options.Dir = filepath.Dir(path)
-	}
-	return target.Read(file, name, options)
 }
 
 func (a *app) notes(notes []string) {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +39,8 @@ type app struct {
 	stderr io.Writer
 	// printed says that the one JSON document has been written.
 	printed bool
+	// progress is the display of the shift that runShift has at work.
+	progress *tui.Progress
 }
 
 // exitCode ends a command that has already said all there is to say.
@@ -80,12 +83,14 @@ loses a result and never guesses.`,
 	}
 	group(groupStart, "Get started:",
 		a.demoCommand(),
+		a.queryCommand(),
 		a.initCommand(),
 		a.doctorCommand(),
 	)
 	group(groupWork, "Analyse:",
 		a.analyseCommand(),
 		a.batchCommand(),
+		a.tryCommand(),
 		a.addCommand(),
 		a.resumeCommand(),
 	)
@@ -93,6 +98,8 @@ loses a result and never guesses.`,
 		a.statusCommand(),
 		a.inspectCommand(),
 		a.logsCommand(),
+		a.reportCommand(),
+		a.serveCommand(),
 	)
 	group(groupDecide, "Decide:",
 		a.acknowledgeCommand(),
@@ -106,6 +113,7 @@ loses a result and never guesses.`,
 		a.delegationsCommand(),
 		a.recoverCommand(),
 		a.mcpCommand(),
+		a.skillCommand(),
 	)
 	group(groupRepair, "One step at a time:",
 		a.prepareCommand(),
@@ -122,8 +130,22 @@ func (a *app) newRoot(name, short, long, example string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use: name, Short: short, Long: long, Example: example,
-		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
+		SilenceUsage: true, SilenceErrors: true,
 	}
+	showVersion := root.Flags().BoolP("version", "v", false, "print the version")
+	root.RunE = func(*cobra.Command, []string) error {
+		switch {
+		case !*showVersion:
+			return root.Help()
+		case a.json:
+			return a.printJSON(struct {
+				Version string `json:"version"`
+			}{version.String()})
+		}
+		_, err := fmt.Fprintln(a.stdout, name, "version", version.String())
+		return err
+	}
+	root.AddCommand(a.completionCommand(root))
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document; progress goes to stderr")
 	_ = root.MarkPersistentFlagDirname("directory")
@@ -142,8 +164,9 @@ func (a *app) execute(root *cobra.Command, args []string) int {
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)
 	}
-	fmt.Fprintln(a.stderr, root.Name()+":", tui.Harmless(err.Error()))
-	if a.json && !a.printed {
+	fmt.Fprintln(a.stderr, root.Name()+":", tui.Harmless(outcome.TextIn(a.elsewhere(), err.Error())))
+	// A command line that does not parse may have been given up before its --json.
+	if (a.json || slices.Contains(args, "--json")) && !a.printed {
 		_ = a.printJSON(struct {
 			Error string `json:"error"`
 		}{err.Error()})
@@ -164,7 +187,15 @@ func (a *app) printJSON(document any) error {
 
 // note tells the operator something that is not the command's result.
 func (a *app) note(format string, args ...any) {
-	fmt.Fprintln(a.stderr, tui.Harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, tui.Harmless(outcome.TextIn(a.elsewhere(), fmt.Sprintf(format, args...))))
+}
+
+// elsewhere is the -C that a suggested command needs, or "".
+func (a *app) elsewhere() string {
+	if a.dir == "." {
+		return ""
+	}
+	return a.dir
 }
 
 // path resolves a path that the user typed, which like git's -C starts at the chosen folder.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,9 @@ func (a *app) toolCommand() *cobra.Command {
 		Use:     "tool",
 		Short:   "Programs for methods to call with run()",
 		Example: `  run(["drover", "tool", "survey"])   # in workflow.star`,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("tool takes the name of a program; see `drover tool --help`")
+		},
 	}
 	add := func(name, short string, main func([]string, io.Writer) error) {
 		command.AddCommand(&cobra.Command{

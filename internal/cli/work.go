@@ -66,7 +66,8 @@ func (a *app) work(i *interrupts, q *queue.Queue, controller *queue.Controller, 
 // runShift runs a controller while showing its progress. also, if not nil, sees every event.
 func (a *app) runShift(i *interrupts, controller *queue.Controller, also func(queue.Event)) (outcome.Summary, error) {
 	lasting := context.WithoutCancel(i.ctx)
-	progress := tui.NewProgress(a.stderr, func() (outcome.Summary, error) { return controller.Status(lasting) })
+	progress := tui.NewProgress(a.stderr, func() (outcome.Summary, error) { return controller.ShiftStatus(lasting) })
+	a.progress = progress
 	over := make(chan struct{})
 	go func() {
 		select {
@@ -82,11 +83,7 @@ func (a *app) runShift(i *interrupts, controller *queue.Controller, also func(qu
 		}
 	}()
 	err := controller.Run(i.ctx, i.drain, func(event queue.Event) {
-		if event.Target != nil {
-			progress.Target(*event.Target)
-		} else {
-			progress.Note(event.Note)
-		}
+		progress.Event(event)
 		if also != nil {
 			also(event)
 		}
@@ -127,6 +124,7 @@ func (a *app) takeOver(ctx context.Context) error {
 }
 
 func (a *app) printSummary(summary outcome.Summary) error {
+	summary.Directory = a.elsewhere()
 	if a.json {
 		a.printed = true
 		return summary.WriteJSON(a.stdout)

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/outcome"
@@ -27,13 +26,12 @@ const longestReason = 600
 func WriteSummary(w io.Writer, s outcome.Summary, extent Extent) error {
 	out, p := bufio.NewWriter(w), paletteFor(w)
 	if s.Total() == 0 && s.Skipped == 0 {
-		fmt.Fprintln(out, "No targets yet. Start with `drover analyse TARGET` or `drover batch FILE`.")
+		fmt.Fprintln(out, outcome.TextIn(s.Directory, "No targets yet. Start with `drover analyse TARGET` or `drover batch FILE`."))
 		return out.Flush()
 	}
 	if s.Forecast != nil {
 		extent = Everything
 	}
-	var needy []outcome.Target
 	for _, status := range []outcome.Status{
 		outcome.Current, outcome.Integrated, outcome.Local, outcome.Pending, outcome.Running,
 		outcome.Published, outcome.Stopped, outcome.Failed, outcome.Attention,
@@ -48,13 +46,11 @@ func WriteSummary(w io.Writer, s outcome.Summary, extent Extent) error {
 				return err
 			}
 			if listed++; listed > int(extent) {
-				fmt.Fprintf(out, "%s and %d more; see `drover status --all`\n", p.status(status), s.Counts[status]-int(extent))
+				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), s.Counts[status]-int(extent), outcome.TextIn(s.Directory, "`drover status --all`"))
 				break
 			}
+			t.Reason = outcome.Text(outcome.TextIn(s.Directory, string(t.Reason)))
 			fmt.Fprintln(out, p.target(t))
-			if !status.Finished() && listed <= int(Brief) {
-				needy = append(needy, t)
-			}
 		}
 	}
 	fmt.Fprintln(out, p.totals(s))
@@ -67,9 +63,11 @@ func WriteSummary(w io.Writer, s outcome.Summary, extent Extent) error {
 	if s.Paused != "" {
 		fmt.Fprintln(out, p.paint(yellow, "Paused:"), oneLine(string(s.Paused), longestReason))
 	}
-	if s.Forecast == nil {
-		writeSteps(out, p, advise(s, needy))
+	steps, err := s.Steps()
+	if err != nil {
+		return err
 	}
+	writeSteps(out, p, steps)
 	return out.Flush()
 }
 
@@ -132,47 +130,13 @@ func writeForecast(out io.Writer, f *outcome.Forecast) {
 	fmt.Fprintf(out, "Dry run: %s would run, with at most %s at once. Cost: %s.\n", count(f.Runs, "target"), count(f.MaxWorkers, "worker"), cost)
 }
 
-// advise is what to type, the most pressing first. A lone target is named, and many are --all.
-func advise(s outcome.Summary, needy []outcome.Target) (steps []outcome.Step) {
-	var resume *outcome.Step
-	for _, t := range slices.Backward(needy) {
-		if t.Status == outcome.Pending && s.Controlled {
-			continue
-		}
-		if many := s.Counts[t.Status] > 1; many && t.Status != outcome.Attention {
-			t.Identity = "--all"
-		} else if t.Status == outcome.Attention || t.Status == outcome.Failed {
-			steps = append(steps, outcome.Step{Command: "drover inspect " + outcome.Quote(t.Identity), Why: "shows the evidence"})
-		}
-		for _, step := range t.Steps() {
-			step.Command = strings.Replace(step.Command, "integrate --all", "integrate", 1)
-			switch {
-			case strings.HasPrefix(step.Command, "drover resume"):
-				if resume == nil || len(step.Command) > len(resume.Command) {
-					resume = &step
-				}
-			case !slices.ContainsFunc(steps, func(other outcome.Step) bool { return other.Command == step.Command }):
-				steps = append(steps, step)
-			}
-		}
-	}
-	switch {
-	case s.Controlled && s.Counts[outcome.Pending]+s.Counts[outcome.Running] > 0:
-		steps = append(steps, outcome.Step{Command: "drover status --watch", Why: "follows the controller that is at work"})
-	case resume != nil:
-		steps = append(steps, *resume)
-	case s.Counts[outcome.Running] > 0:
-		steps = append(steps, outcome.Step{Command: "drover resume", Why: "collects the runs that are going on by themselves"})
-	}
-	return steps
-}
-
+// writeSteps gives each command a line to itself: zsh takes a pasted comment for arguments.
 func writeSteps(out io.Writer, p palette, steps []outcome.Step) {
 	if len(steps) > 0 {
 		fmt.Fprintln(out, p.paint(bold, "Next:"))
 	}
 	for _, step := range steps {
-		fmt.Fprintf(out, "  %s  %s\n", Harmless(step.Command), p.paint(faint, "# "+Harmless(step.Why)))
+		fmt.Fprintf(out, "  %s\n      %s\n", Harmless(step.Command), p.paint(faint, Harmless(step.Why)))
 	}
 }
 
