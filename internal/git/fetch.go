@@ -26,6 +26,15 @@ type Login struct {
 	User, Password string
 	// UserOnly leaves the password to the user's own credential helpers.
 	UserOnly bool
+	// Header is an HTTP header that stands in for a user and password.
+	Header string
+}
+
+// ExtraHeader is the HTTP header that a repository's own settings have for a URL.
+// It is an error if there is none.
+func ExtraHeader(ctx context.Context, gitDir, url string) (string, error) {
+	repo := Repo{Env: []string{"GIT_DIR=" + gitDir}, Disposable: true}
+	return repo.line(ctx, "config", "--local", "--includes", "--get-urlmatch", "http.extraHeader", url)
 }
 
 // Remote is a repository to fetch from. Nothing that it runs can prompt.
@@ -99,7 +108,11 @@ func (r Remote) environment() []string {
 		{"fetch.unpackLimit", "1"}, {"clone.rejectShallow", "false"}, {"protocol.ext.allow", "never"}, {"credential.interactive", "false"},
 	}
 	scope := "credential." + r.Login.Origin
-	if r.Login.UserOnly {
+	if r.Login.Header != "" {
+		// The empty value drops the user's headers, since a server takes only one login.
+		key := "http." + r.Login.Origin + "/.extraHeader"
+		settings = append(settings, [2]string{key, ""}, [2]string{key, r.Login.Header})
+	} else if r.Login.UserOnly {
 		settings = append(settings, [2]string{scope + ".username", r.Login.User})
 	} else if r.Login.Origin != "" {
 		// The empty value drops the user's helpers, one of which might store the login.

@@ -38,6 +38,9 @@ const UseAnswer = "use-answer"
 // which is never written down.
 const CredentialVariable = "DROVER_SOURCE_CREDENTIAL"
 
+// LenderVariable hands the child the target's Lender.
+const LenderVariable = "DROVER_SOURCE_CREDENTIAL_LENDER"
+
 // Plan is what intake recorded for all the targets of one command.
 type Plan struct {
 	Method method.Method `json:"method"`

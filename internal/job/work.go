@@ -136,7 +136,7 @@ func (j Job) enter(ctx context.Context, a Assignment, held *lease.Lease) error {
 	if !durable.Exists(child.Dir) {
 		return outcome.Haltf(outcome.GuardRefused, "the worktree %s is gone", child.Dir)
 	}
-	child.Env = append(os.Environ(), CredentialVariable+"="+a.Order.Target.Credential)
+	child.Env = append(os.Environ(), CredentialVariable+"="+a.Order.Target.Credential, LenderVariable+"="+a.Order.Target.Lender)
 	child.Stdout, child.Stderr = log, log
 	child.ExtraFiles = []*os.File{held.File()}
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

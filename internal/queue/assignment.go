@@ -14,7 +14,7 @@ import (
 
 func (c *Controller) assignment(run store.Run, reach job.Reach) job.Assignment {
 	order := run.Order()
-	order.Target.Credential = c.Credentials[run.Target.Identity]
+	order.Target.Credential, order.Target.Lender = c.Credentials[run.Target.Identity], c.queue.Workspace.GitDir
 	return job.Assignment{
 		Order: order, Reach: reach,
 		Entry: job.Entry{

@@ -105,6 +105,6 @@ func (r records) readOrder() (job.Order, error) {
 	if err != nil {
 		return order, outcome.Gravest(err, outcome.Because(outcome.GuardRefused))
 	}
-	order.Target.Credential = os.Getenv(job.CredentialVariable)
-	return order, os.Unsetenv(job.CredentialVariable)
+	order.Target.Credential, order.Target.Lender = os.Getenv(job.CredentialVariable), os.Getenv(job.LenderVariable)
+	return order, errors.Join(os.Unsetenv(job.CredentialVariable), os.Unsetenv(job.LenderVariable))
 }

@@ -20,12 +20,14 @@ type remote struct {
 	url string
 	// logins are tried in order; a refused one is dropped.
 	logins []git.Login
+	// lender is asked for one more login when those are spent.
+	lender string
 	// secrets are kept out of messages.
 	secrets []string
 }
 
 func (p policy) remote(t target.Target) *remote {
-	r := &remote{policy: p, url: t.Locator, logins: logins(t)}
+	r := &remote{policy: p, url: t.Locator, logins: logins(t), lender: t.Lender}
 	for _, login := range r.logins {
 		// Hiding a short name wherever it occurs would garble the message.
 		if secret := cmp.Or(login.Password, login.User); len(secret) >= 6 {
@@ -127,11 +129,28 @@ func (r *remote) call(ctx context.Context, exchange func(git.Remote) error) erro
 		if !ok || !fault.LoginRefused && !says(raw, "not found") {
 			return err
 		}
-		if first = cmp.Or(first, err); len(r.logins) == 1 {
+		if first = cmp.Or(first, err); len(r.logins) == 1 && !r.borrow(ctx) {
 			return first
 		}
 		r.logins = r.logins[1:]
 	}
+}
+
+// borrow adds the lender's headers as a login, once, and reports whether it has any.
+func (r *remote) borrow(ctx context.Context) bool {
+	lender := r.lender
+	if r.lender = ""; lender == "" || !strings.HasPrefix(r.url, "http") {
+		return false
+	}
+	// Settings that cannot be read leave the server's refusal as the cause.
+	header, _ := git.ExtraHeader(ctx, lender, r.url)
+	words := strings.Fields(header)
+	if len(words) < 2 {
+		return false
+	}
+	r.logins = append(r.logins, git.Login{Origin: origin(r.url), Header: header})
+	r.secrets = append(r.secrets, words[len(words)-1])
+	return true
 }
 
 func (r *remote) classify(err error) error {

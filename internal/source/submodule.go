@@ -83,7 +83,7 @@ func (of parent) locate(name, address string) (target.Target, error) {
 	}
 	t.Credential = ""
 	if origin(t.Locator) == origin(of.Locator) {
-		t.Credential = of.Credential
+		t.Credential, t.Lender = of.Credential, of.Lender
 	}
 	return t, nil
 }

@@ -23,4 +23,7 @@ type Target struct {
 	Params   map[string]string `json:"params,omitempty"`
 	// Credential was taken out of the locator. It lives in memory only.
 	Credential string `json:"-"`
+	// Lender is the workspace's Git folder. The HTTP headers that its settings have
+	// for the target's server, as a CI checkout leaves them, are the last login to try.
+	Lender string `json:"-"`
 }
