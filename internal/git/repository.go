@@ -67,6 +67,10 @@ func (r Repo) ConfigureAsDrover(ctx context.Context) error {
 	if err == nil {
 		_, err = r.run(ctx, nil, "config", "user.email", droverEmail)
 	}
+	// No key signs for that identity.
+	if err == nil {
+		_, err = r.run(ctx, nil, "config", "commit.gpgSign", "false")
+	}
 	return err
 }
 

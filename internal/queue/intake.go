@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"syscall"
 
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/ledger"
@@ -22,7 +25,7 @@ func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
 		return true
 	case outcome.Pending:
 		was := old.Plan
-		return old.Allocated || same && old.Target.Locator == t.Locator && was.Branch == plan.Branch &&
+		return old.Allocated || same && old.Target.Locator == t.Locator && maps.Equal(old.Target.Params, t.Params) && was.Branch == plan.Branch &&
 			was.NoIntegrate == plan.NoIntegrate && was.Force == plan.Force && was.Clean == plan.Clean &&
 			was.Workers == plan.Workers && was.Timeout == plan.Timeout
 	case outcome.Stopped, outcome.Failed:
@@ -46,7 +49,9 @@ func sameWork(old store.Run, plan job.Plan, t target.Target) bool {
 type enrolment struct {
 	plan       job.Plan
 	candidates []Candidate
-	notes      []string
+	// ranks order the candidates' claims.
+	ranks []int64
+	notes []string
 	// integratedFirst has the runs whose publications this command has just offered.
 	integratedFirst map[string]bool
 }
@@ -58,11 +63,15 @@ func (q *Queue) check(ctx context.Context, in Intake, terms ledger.Terms) (*enro
 		return nil, err
 	}
 	plan, err := q.Plan(ctx, in, terms, true)
+	if errors.Is(err, syscall.ENOLCK) {
+		// The snapshot's lock is the first that a new state folder sees.
+		err = cmp.Or(q.State.CheckLocking(), err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	candidates, err := q.Candidates(ctx, in, plan, false)
-	return &enrolment{plan: plan, candidates: candidates}, err
+	return &enrolment{plan: plan, candidates: candidates, ranks: in.Turns.ranks(candidates, terms)}, err
 }
 
 // record writes down every target for a shift.
@@ -71,14 +80,17 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range e.candidates {
+	for i, c := range e.candidates {
 		old, found, err := tx.Latest(c.Target.Identity, e.plan.Method.Name)
+		if err == nil && found {
+			err = e.admitTrial(old, *c.Target)
+		}
 		switch {
 		case err != nil:
 			return err
 		case found && (Keeps(old, e.plan, *c.Target) || e.finishes(old, *c.Target)):
 			e.noteDifference(old, *c.Target)
-			if err := tx.Assign(old, shift); err != nil {
+			if err := errors.Join(tx.Assign(old, shift), e.adoptTrial(tx, old, *c.Target)); err != nil {
 				return err
 			}
 			continue
@@ -87,9 +99,7 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 				return err
 			}
 		}
-		// The never-analysed go first and then the stalest, so that nights cut
-		// short by a cap still come to cover the list.
-		if err := tx.Add(store.Addition{PlanID: planID, Plan: &e.plan, Target: *c.Target, Shift: shift, Rank: c.Finished}); err != nil {
+		if err := tx.Add(store.Addition{PlanID: planID, Plan: &e.plan, Target: *c.Target, Shift: shift, Rank: e.ranks[i]}); err != nil {
 			return err
 		}
 	}

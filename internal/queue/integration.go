@@ -33,7 +33,7 @@ func (c *Controller) startIntegrator(ctx context.Context) *integrator {
 		offered: make(chan struct{}, 1), finishing: make(chan struct{}),
 		failed: make(chan error, 1), done: make(chan error, 1),
 	}
-	if c.Settings.Stage != "" {
+	if c.Settings.Stage != "" || c.Settings.Trial {
 		in.done <- nil
 		return in
 	}

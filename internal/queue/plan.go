@@ -27,6 +27,10 @@ type Intake struct {
 	// Workers and Timeout take their defaults when zero.
 	Workers int
 	Timeout time.Duration
+	// Turns sends the targets that have lately come to nothing to the back of the queue.
+	Turns Turns
+	// Elsewhere says that other machines run the targets, so this one needs no agent CLI.
+	Elsewhere bool
 	Narrowing
 }
 
@@ -42,8 +46,8 @@ func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin boo
 	if errors.Is(err, workspace.ErrDetached) && plan.NoIntegrate {
 		err = nil
 	}
-	if err == nil && !plan.NoIntegrate {
-		err = q.Workspace.CheckIdentity(ctx)
+	if !plan.NoIntegrate {
+		err = errors.Join(err, q.Workspace.CheckIdentity(ctx))
 	}
 	if err != nil {
 		return plan, err
@@ -52,7 +56,7 @@ func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin boo
 	if pin {
 		snapshots = q.State.Snapshots()
 	}
-	if plan.Method, err = method.Select(ctx, q.Workspace, in.Selection, snapshots); err != nil {
+	if plan.Method, err = method.Select(ctx, q.Workspace, in.Selection, snapshots); err != nil || in.Elsewhere {
 		return plan, err
 	}
 	return plan, CheckProfiles(ctx, plan.Method, terms)

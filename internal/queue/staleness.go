@@ -42,8 +42,8 @@ type Narrowing struct {
 // Candidate is a listed target and what is known of its last outcome.
 type Candidate struct {
 	Target *target.Target
-	// Finished is when its last outcome was made, in Unix seconds; 0 if it has none.
-	Finished int64
+	// Finished is when its last outcome was made; zero if it has none.
+	Finished time.Time
 	last     *lastOutcome
 }
 
@@ -77,6 +77,9 @@ func (q *Queue) Candidates(ctx context.Context, in Intake, plan job.Plan, checkS
 		return nil, err
 	}
 	defer shelf.Close()
+	if err := q.addCoverage(ctx, in, plan, shelf); err != nil {
+		return nil, err
+	}
 	local, err := q.localOutcomes(ctx, plan.Method.Name)
 	if err != nil {
 		return nil, err
@@ -84,12 +87,13 @@ func (q *Queue) Candidates(ctx context.Context, in Intake, plan job.Plan, checkS
 	candidates := make([]Candidate, len(in.Targets))
 	for i := range in.Targets {
 		c := Candidate{Target: &in.Targets[i]}
+		c.Target.Lender = q.Workspace.GitDir
 		// An unreadable result counts as none here, and stops its target when it is claimed.
 		if p, found, err := shelf.Lookup(c.Target.Slug()); found && err == nil {
-			c.Finished, c.last = p.FinishedAt.Unix(), &lastOutcome{Basis: job.BasisOf(p), cost: p.CostUSD}
+			c.Finished, c.last = p.FinishedAt, &lastOutcome{Basis: job.BasisOf(p), cost: p.CostUSD}
 		}
-		if run, ok := local[c.Target.Identity]; ok && run.Ended.Unix() >= c.Finished {
-			c.Finished, c.last = run.Ended.Unix(), &lastOutcome{Basis: basisOf(run), cost: run.Usage.Cost()}
+		if run, ok := local[c.Target.Identity]; ok && !run.Ended.Before(c.Finished) {
+			c.Finished, c.last = run.Ended, &lastOutcome{Basis: basisOf(run), cost: run.Usage.Cost()}
 		}
 		if c.last != nil {
 			c.last.methodChanged = !c.last.SameMethod(plan.Method, *c.Target)
@@ -97,7 +101,7 @@ func (q *Queue) Candidates(ctx context.Context, in Intake, plan job.Plan, checkS
 		candidates[i] = c
 	}
 	candidates = slices.DeleteFunc(candidates, func(c Candidate) bool {
-		return c.last != nil && in.MinAge > 0 && time.Since(time.Unix(c.Finished, 0)) < in.MinAge
+		return c.last != nil && in.MinAge > 0 && time.Since(c.Finished) < in.MinAge
 	})
 	if checkSources || slices.Contains(in.Only, SourceChanged) {
 		askHeads(ctx, candidates)

@@ -23,6 +23,8 @@ type Settings struct {
 	StopAt time.Time
 	// Stage limits the shift to one of the low-level steps.
 	Stage Stage
+	// Trial keeps the shift from integrating anything, also what other commands left waiting.
+	Trial bool
 }
 
 // Stage is a part of a run's life.
@@ -43,7 +45,7 @@ func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Contr
 	if err != nil {
 		return nil, err
 	}
-	settings.Jobs = cmp.Or(settings.Jobs, DefaultJobs)
+	settings.Jobs, settings.Trial = cmp.Or(settings.Jobs, DefaultJobs), in.Selection.Uncommitted
 	return q.control(ctx, settings, func(c *Controller) error {
 		if enrolled.plan.Drover, err = q.State.PinSelf(); err != nil {
 			return err

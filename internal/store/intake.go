@@ -84,6 +84,11 @@ type Addition struct {
 	Rank int64
 }
 
+// NewID names a run.
+func NewID(now time.Time) string {
+	return fmt.Sprintf("%s-%012x", now.UTC().Format("20060102"), rand.Uint64()>>16)
+}
+
 // Add records a pending run. Any earlier one must have been retired.
 func (tx *Tx) Add(a Addition) error {
 	text, err := json.Marshal(a.Target)
@@ -91,7 +96,7 @@ func (tx *Tx) Add(a Addition) error {
 		return err
 	}
 	now := time.Now()
-	id := fmt.Sprintf("%s-%012x", now.UTC().Format("20060102"), rand.Uint64()>>16)
+	id := NewID(now)
 	_, err = tx.exec(`INSERT INTO runs (id, plan, method, identity, target, shift, rank, queued, clean_due)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		id, a.PlanID, a.Plan.Method.Name, a.Target.Identity, string(text), a.Shift, a.Rank, now.UnixNano(), a.Plan.Clean != "")
@@ -111,6 +116,16 @@ func (tx *Tx) Retire(run Run) (err error) {
 // Assign puts a recorded run among a shift's targets.
 func (tx *Tx) Assign(run Run, shift int64) error {
 	_, err := tx.exec(`UPDATE runs SET shift = ?, ready = 1 WHERE id = ?`, shift, run.ID)
+	return err
+}
+
+// Replan gives an unfinished run another plan, which must come to the same work.
+func (tx *Tx) Replan(run Run, plan job.Plan) error {
+	id, err := tx.AddPlan(plan)
+	if err == nil {
+		_, err = tx.exec(`UPDATE runs SET plan = ?1, integration = iif(integration = 'withheld' AND NOT ?2, 'waiting', integration)
+			WHERE id = ?3`, id, plan.NoIntegrate, run.ID)
+	}
 	return err
 }
 

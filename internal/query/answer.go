@@ -1,0 +1,112 @@
+package query
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/result"
+	"github.com/drover-cli/drover/internal/target"
+)
+
+// Answer is where a target stands, and what was last said of it.
+type Answer struct {
+	outcome.Target
+	// Text is empty if there is no answer yet.
+	Text outcome.Text `json:"answer"`
+	// Summary matches the question's schema, if it has one.
+	Summary json.RawMessage `json:"summary"`
+	// Earlier marks an answer that this command did not confirm: its source may have changed since.
+	Earlier bool `json:"earlier,omitempty"`
+}
+
+// Read returns a target's answer from the private workspace at root.
+func Read(root string, t outcome.Target) (Answer, error) {
+	dir := string(t.Publication)
+	if dir == "" {
+		dir = filepath.Join(root, config.Config{}.ResultsOf(methodName), target.Target{Identity: t.Identity}.Slug())
+	}
+	if t.Result == "" && !durable.Exists(dir) {
+		return Answer{Target: t}, nil
+	}
+	_, files, err := result.Read(dir)
+	if err != nil {
+		return Answer{Target: t}, fmt.Errorf("read the answer for %s: %w", t.Identity, err)
+	}
+	answer := Answer{Target: t, Text: outcome.Text(files["report.md"]), Earlier: t.Result == ""}
+	if summary := strings.TrimPrefix(files["summary.json"], "\ufeff"); summary != "" {
+		answer.Summary = json.RawMessage(summary)
+	}
+	return answer, nil
+}
+
+// Table has a header and a row for each target, or nothing if the question has
+// no schema. The columns are the schema's properties in their order, and then
+// any other fields of the answers.
+func (q Question) Table(answers []Answer) [][]string {
+	if q.schema == nil {
+		return nil
+	}
+	columns, others := properties(q.schema), map[string]bool{}
+	fields := make([]map[string]json.RawMessage, len(answers))
+	for i, answer := range answers {
+		if answer.Summary != nil && json.Unmarshal(answer.Summary, &fields[i]) != nil {
+			fields[i] = map[string]json.RawMessage{"answer": answer.Summary}
+		}
+		for name := range fields[i] {
+			others[name] = true
+		}
+	}
+	for _, name := range columns {
+		delete(others, name)
+	}
+	columns = append(columns, slices.Sorted(maps.Keys(others))...)
+	rows := [][]string{append([]string{"target"}, columns...)}
+	for i, answer := range answers {
+		row := []string{answer.Identity}
+		switch {
+		case answer.Summary == nil:
+			row[0] += " (" + string(answer.Status) + ")"
+		case answer.Earlier:
+			row[0] += " (earlier)"
+		}
+		for _, name := range columns {
+			row = append(row, cell(fields[i][name]))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// properties names a schema's properties in the order in which they were written.
+func properties(schema []byte) (names []string) {
+	var top struct {
+		Properties json.RawMessage `json:"properties"`
+	}
+	_ = json.Unmarshal(schema, &top) // a schema that is just true has none
+	decoder := json.NewDecoder(bytes.NewReader(top.Properties))
+	for _, err := decoder.Token(); err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
+		name, _ := decoder.Token()
+		names = append(names, fmt.Sprint(name))
+	}
+	return names
+}
+
+func cell(value json.RawMessage) string {
+	var text string
+	var list []string
+	switch {
+	case value == nil || json.Unmarshal(value, &text) == nil:
+		return text
+	case json.Unmarshal(value, &list) == nil:
+		return strings.Join(list, ", ")
+	}
+	return string(value)
+}
