@@ -81,6 +81,7 @@ func (a *app) demo(ctx context.Context, targets []string) error {
 		return errors.Join(err, os.RemoveAll(scratch))
 	}
 	a.note("made a scratch workspace in %s", scratch)
+	a.dir = scratch
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
 	controller, err := q.Start(ctx, f.Intake, queue.Settings{})

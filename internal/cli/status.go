@@ -5,30 +5,50 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/tui"
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var all bool
+	var all, watch bool
 	command := &cobra.Command{
 		Use:     "status",
 		Short:   "Show where every target stands, and what needs you",
 		Example: "  drover status\n  drover status --watch\n  drover status --json | jq .counts",
 		Args:    noArguments(),
 		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, _ []string) error {
+			if watch {
+				if err := a.watch(ctx, q); err != nil {
+					return err
+				}
+			}
 			summary, err := q.Status(ctx)
 			if err != nil {
 				return err
 			}
 			if all && !a.json {
+				summary.Directory = a.elsewhere()
 				return tui.WriteSummary(a.stdout, summary, tui.Everything)
 			}
 			return a.printSummary(summary)
 		}),
 	}
 	command.Flags().BoolVar(&all, "all", false, "list every target, however many there are")
+	command.Flags().BoolVarP(&watch, "watch", "w", false, "first follow the work until it ends; Ctrl-C stops only the watching")
 	return command
+}
+
+func (a *app) watch(ctx context.Context, q *queue.Queue) error {
+	out := a.stdout
+	if a.json {
+		out = a.stderr
+	}
+	progress := tui.NewProgress(out, func() (outcome.Summary, error) { return q.ShiftStatus(ctx) })
+	defer progress.Close()
+	watching, release := untilInterrupted(ctx)
+	defer release()
+	return q.Watch(watching, progress.Event)
 }
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -42,6 +62,7 @@ of its locator, by a part of it that no other target has, or by its run.`,
 		Args:    needs("one target", 1, 1),
 		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
 			detail, err := q.Inspect(ctx, a.naming(names, args))
+			detail.Next = outcome.StepsIn(a.elsewhere(), detail.Next)
 			switch {
 			case err != nil:
 				return err

@@ -43,6 +43,8 @@ type Target struct {
 	Status   Status `json:"status"`
 	Reason   Text   `json:"reason"`
 	Code     Code   `json:"reason_code"`
+	// Trial marks a run of an uncommitted method, which is never integrated.
+	Trial bool `json:"trial,omitempty"`
 	// Run is, for a current target, the run that made its result.
 	Run          Text `json:"run"`
 	MethodCommit Text `json:"method_commit"`
@@ -58,6 +60,8 @@ type Target struct {
 	Tokens      *int64      `json:"tokens"`
 	Usage       usage.Usage `json:"usage"`
 	Audit       Text        `json:"audit,omitempty"`
+	// Host is the fleet's host that the run is bound to.
+	Host Text `json:"host,omitempty"`
 	// Roles are what the workers of a running target are doing.
 	Roles []string `json:"roles,omitempty"`
 	// Slot, Started and Ended describe the target's last claim. Slots count from 1.
@@ -96,6 +100,13 @@ type Summary struct {
 	Usage   usage.Usage `json:"usage"`
 	// Controlled says that a controller is at work.
 	Controlled bool `json:"controller_running"`
+	Caps       Caps `json:"caps,omitzero"`
+	// Began is when the controller at work began, for those who watch it from outside.
+	Began time.Time `json:"-"`
+	// Directory is the -C that the operator needs to reach the workspace, if any.
+	Directory string `json:"-"`
+	// Reword, if set, turns drover's next steps into those of another program.
+	Reword func([]Step) []Step `json:"-"`
 	// Forecast is set by a dry run.
 	Forecast *Forecast `json:"forecast,omitempty"`
 	// Sessions lists those that a decision applied to besides the targets.
@@ -122,6 +133,32 @@ func (s Summary) Total() (total int) {
 	return total
 }
 
+// First returns at most n of the targets that have a status.
+func (s Summary) First(n int, status Status) (targets []Target, _ error) {
+	if n == 0 || s.Counts[status] == 0 {
+		return nil, nil
+	}
+	for target, err := range s.Targets(status) {
+		if err != nil {
+			return nil, err
+		}
+		if targets = append(targets, target); len(targets) == n {
+			break
+		}
+	}
+	return targets, nil
+}
+
+// Pause is Paused, unless that only repeats a hold.
+func (s Summary) Pause() string {
+	for _, hold := range s.Holds {
+		if hold.String() == string(s.Paused) {
+			return ""
+		}
+	}
+	return string(s.Paused)
+}
+
 // ExitCode is the first of these that applies: unfinished, failed, stopped, done.
 func (s Summary) ExitCode() int {
 	switch {
@@ -137,11 +174,16 @@ func (s Summary) ExitCode() int {
 
 // WriteJSON writes the summary as one document, a target at a time.
 func (s Summary) WriteJSON(w io.Writer) error {
+	next, err := s.Steps()
+	if err != nil {
+		return err
+	}
 	head, err := json.Marshal(struct {
 		Format int `json:"format"`
 		Summary
 		CostUSD *float64 `json:"cost_usd"`
-	}{Format, s, s.Usage.Cost()})
+		Next    []Step   `json:"next"`
+	}{Format, s, s.Usage.Cost(), next})
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
 	if err := q.addEvidence(ctx, &detail, maker); err != nil {
 		return detail, err
 	}
-	detail.Next = nextSteps(detail)
+	detail.Next = nextSteps(detail, q.caps(ctx))
 	return detail, nil
 }
 
@@ -79,7 +79,7 @@ func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker store.Run
 	return err
 }
 
-func nextSteps(detail Detail) []outcome.Step {
+func nextSteps(detail Detail, caps outcome.Caps) []outcome.Step {
 	steps := []outcome.Step{}
 	for _, l := range detail.Launches {
 		if len(l.Alive) > 0 {
@@ -92,5 +92,5 @@ func nextSteps(detail Detail) []outcome.Step {
 			})
 		}
 	}
-	return append(steps, detail.Steps()...)
+	return append(steps, detail.Steps(caps)...)
 }

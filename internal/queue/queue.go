@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
+	"time"
 
 	"github.com/drover-cli/drover/internal/bell"
 	"github.com/drover-cli/drover/internal/durable"
@@ -103,6 +105,8 @@ func (q *Queue) lock(ctx context.Context) (*lease.Lease, *store.Store, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("take the controller's lock: %w", err)
 	}
+	// The lock's time tells watchers when the shift began.
+	_ = os.Chtimes(q.lockPath(), time.Time{}, time.Now())
 	return held, records, nil
 }
 

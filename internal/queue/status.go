@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/drover-cli/drover/internal/ledger"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/store"
 )
@@ -23,7 +24,7 @@ func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) 
 	if err != nil {
 		return s, err
 	}
-	s = outcome.Summary{Counts: totals.Counts, Usage: totals.Usage, Unintegrated: totals.Unintegrated, Controlled: q.Controlled()}
+	s = outcome.Summary{Counts: totals.Counts, Usage: totals.Usage, Unintegrated: totals.Unintegrated, Controlled: q.Controlled(), Caps: q.caps(ctx)}
 	inAttention, err := records.InAttention(ctx)
 	if err != nil {
 		return s, err
@@ -91,8 +92,14 @@ func (q *Queue) listed(ctx context.Context, runs []store.Run) outcome.Summary {
 		targets[i] = q.view(q.observe(ctx, run))
 	}
 	summary := outcome.Listed(targets)
-	summary.Controlled = q.Controlled()
+	summary.Controlled, summary.Caps = q.Controlled(), q.caps(ctx)
 	return summary
+}
+
+// caps are those of the present or last shift. They are only shown, so an unreadable ledger has none.
+func (q *Queue) caps(ctx context.Context) outcome.Caps {
+	account, _ := q.Ledger.Account(ctx, ledger.QueueAccount)
+	return outcome.Caps{MaxCost: account.MaxCost, MaxCostPerTarget: account.MaxCostPerRun, MaxTokens: account.MaxTokens}
 }
 
 // reread is the summary of some runs as they stand now.
@@ -112,7 +119,7 @@ func (q *Queue) reread(ctx context.Context, runs []store.Run) (outcome.Summary, 
 func (q *Queue) view(run store.Run) outcome.Target {
 	m := run.Plan.Method
 	view := outcome.Target{
-		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name,
+		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name, Trial: m.Trial,
 		Status: run.Status, Reason: outcome.Text(run.Reason), Code: run.Code,
 		Run: outcome.Text(run.Maker()), MethodCommit: outcome.Text(m.Commit), Profile: outcome.Text(m.Profile.Name),
 		Commit: outcome.Text(run.Commit), Revision: outcome.Text(run.Revision), Audit: outcome.Text(run.Audit),

@@ -80,6 +80,9 @@ func (p palette) target(t outcome.Target) string {
 	if t.Status == outcome.Published && t.Reason == "" {
 		facts = append(facts, string(t.Publication))
 	}
+	if t.Host != "" && !t.Status.Finished() {
+		facts = append(facts, "on "+string(t.Host))
+	}
 	if len(t.Roles) > 0 {
 		facts = append(facts, strings.Join(t.Roles, ", "))
 	}
