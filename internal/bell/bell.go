@@ -50,14 +50,15 @@ func (b *Bell) Close() {
 	_ = b.pipe.Close()
 }
 
-// Ring wakes the listener at path, if there is one. It never blocks.
-func Ring(path string) {
+// Ring wakes the listener at path, and reports whether there is one. It never blocks.
+func Ring(path string) (heard bool) {
 	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return
+		return false
 	}
 	_, _ = unix.Write(fd, []byte{0})
 	_ = unix.Close(fd)
+	return true
 }
 
 // RingAll rings every bell in dir.

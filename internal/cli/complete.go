@@ -3,14 +3,11 @@ package cli
 import (
 	"context"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 )
@@ -37,15 +34,7 @@ func (a *app) completeProfiles(*cobra.Command, []string, string) ([]string, cobr
 }
 
 func (a *app) completeMethods(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return a.completeFrom(func(_ context.Context, q *queue.Queue) (names []string) {
-		entries, _ := os.ReadDir(filepath.Join(q.Workspace.Root, config.MethodsFolder))
-		for _, entry := range entries {
-			if entry.IsDir() {
-				names = append(names, entry.Name())
-			}
-		}
-		return names
-	})
+	return a.completeFrom(func(_ context.Context, q *queue.Queue) []string { return q.Workspace.MethodFolders() })
 }
 
 // completeTargets offers the recorded targets that have one of the given statuses, or all.

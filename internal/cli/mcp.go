@@ -9,15 +9,21 @@ import (
 func (a *app) mcpCommand() *cobra.Command {
 	var deskDir string
 	command := &cobra.Command{
-		Use:     "mcp",
-		Short:   "Serve drover's tools to an agent, over MCP on stdio",
-		Example: `  drover mcp --desk "$DROVER_DESK"`,
-		Args:    noArguments(),
+		Use:   "mcp",
+		Short: "Serve drover's tools to an agent, over MCP on stdio",
+		Long: `Let your own agent start analyses, read their status and results, delegate tasks
+and collect them. It cannot acknowledge, retry, cancel or clean. With --desk, drover
+serves one of its own workers instead.`,
+		Example: `  claude mcp add drover -- drover -C ~/reviews mcp
+  codex mcp add drover -- drover -C ~/reviews mcp`,
+		Args: noArguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
+			if !command.Flags().Changed("desk") {
+				return mcp.Serve(command.Context(), a.path("."))
+			}
 			return mcp.ServeDesk(command.Context(), deskDir)
 		},
 	}
 	command.Flags().StringVar(&deskDir, "desk", "", "serve only the delegation tools of the worker whose desk is `DIR`")
-	_ = command.MarkFlagRequired("desk")
 	return command
 }

@@ -52,7 +52,7 @@ type Controller struct {
 	integrator *integrator
 	notifier   *notifier
 	breaker    outcome.Breaker
-	budget     budget
+	budget     Budget
 	holds      map[string]time.Time
 	// paused is why no more runs are claimed in this shift.
 	paused string
@@ -89,7 +89,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	if err != nil {
 		return err
 	}
-	defer woken.Close()
+	defer func() { woken.Close() }()
 	c.observe = oneAtATime(observe)
 	c.notifier = c.newNotifier()
 	c.integrator = c.startIntegrator(ctx)
@@ -103,7 +103,21 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	holds := time.NewTicker(holdsEvery)
 	defer holds.Stop()
 	c.reconcile(ctx)
-	for c.fill(ctx, drain); len(c.slots) > 0; {
+	// Whoever added a target and was heard ringing relies on one more look.
+	lastCall := func() bool {
+		woken.Close()
+		if c.fill(ctx, drain); len(c.slots) == 0 {
+			return false
+		}
+		if again, err := bell.Listen(c.queue.bellPath()); err != nil {
+			c.fault(lasting, err)
+		} else {
+			woken = again
+			c.fill(ctx, drain)
+		}
+		return true
+	}
+	for c.fill(ctx, drain); len(c.slots) > 0 || lastCall(); {
 		select {
 		case end := <-c.ended:
 			c.settle(lasting, end)
@@ -220,7 +234,7 @@ func (c *Controller) collect(ctx context.Context, claimed store.Run, receipt job
 		c.fault(ctx, err)
 		return
 	}
-	c.budget.note(claimed, run)
+	c.budget.Note(claimed, run)
 	if run.Integration != store.Waiting || run.Status != outcome.Published || c.Settings.Stage != "" {
 		c.observe(Event{Target: new(c.queue.view(run))})
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,8 +74,9 @@ func (r *Registry) Delegate(ctx context.Context, ws workspace.Workspace, request
 }
 
 // Collect claims and returns the finished delegations that have no parent
-// session. Each is returned once, to one caller; Delegation reads it again.
-func (r *Registry) Collect(ctx context.Context) (collected []delegation.Record, err error) {
+// session: those with the given IDs, or all. Each is returned once, to one
+// caller; Delegation reads it again.
+func (r *Registry) Collect(ctx context.Context, ids ...string) (collected []delegation.Record, err error) {
 	if exists, err := r.exists(ctx); !exists {
 		return nil, err
 	}
@@ -85,6 +87,9 @@ func (r *Registry) Collect(ctx context.Context) (collected []delegation.Record, 
 			return err
 		}
 		for _, record := range waiting {
+			if len(ids) > 0 && !slices.Contains(ids, record.ID) {
+				continue
+			}
 			claimed, err := store.ClaimDelivery(ctx, record.ID)
 			if err == nil && claimed {
 				record, err = store.Find(ctx, record.ID)

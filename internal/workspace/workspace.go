@@ -82,3 +82,14 @@ func (w Workspace) Config() (config.Config, error) {
 	}
 	return config.Parse(data)
 }
+
+// MethodFolders names the folders under methods, committed or not.
+func (w Workspace) MethodFolders() (names []string) {
+	entries, _ := os.ReadDir(filepath.Join(w.Root, config.MethodsFolder))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}

@@ -1,0 +1,22 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// ReadFile is Read for the list at path. Relative paths in it start at its folder.
+func ReadFile(path, name string, options Options) (List, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return List{}, fmt.Errorf("cannot read the list %s: %w; for a single target use `drover analyse`", Redact(name), errors.Unwrap(err))
+	}
+	defer file.Close()
+	// A list that comes through a pipe has no folder of its own.
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		options.Dir = filepath.Dir(path)
+	}
+	return Read(file, name, options)
+}
