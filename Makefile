@@ -2,7 +2,7 @@ TOOLS := $(CURDIR)/.tools/bin
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)
 
-.PHONY: test lint
+.PHONY: test chaos lint
 
 # The race detector needs a C compiler; without one the tests still run.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -10,6 +10,12 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # The tests run programs that they build themselves, which go's cache cannot see.
 test:
 	go test $(RACE) -tags crashpoints -count=1 -timeout 60m ./...
+
+# 1,000 random kills, and a crash at every pass of every crash point.
+SEED ?= 1
+chaos:
+	go test -tags crashpoints -count=1 -timeout 120m -v -run '^TestChaos$$' ./cmd/drover -kills 1000 -seed $(SEED)
+	go test -tags crashpoints -count=1 -timeout 120m -run '^TestCrash' ./cmd/drover -every-pass
 
 lint: $(LINT)
 	go vet ./...
@@ -20,3 +26,18 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	cp $(TOOLS)/golangci-lint $@
+
+NFPM_VERSION := v2.48.0
+NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)
+VERSION = $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo devel))
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+PROGRAMS = $(notdir $(wildcard cmd/*))
+DIST = dist
+
+.PHONY: dist
+dist: $(NFPM)
+	NFPM='$(NFPM)' VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' PROGRAMS='$(PROGRAMS)' DIST='$(DIST)' packaging/dist.sh
+
+$(NFPM):
+	GOBIN=$(TOOLS) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	cp $(TOOLS)/nfpm $@
