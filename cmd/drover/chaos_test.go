@@ -205,8 +205,7 @@ func (c *chaos) strike(victim string) bool {
 		return false
 	}
 	pid := pids[c.random.IntN(len(pids))]
-	commandLine, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-	args := strings.Split(string(commandLine), "\x00")
+	args := ownArguments(pid)
 	if len(args) < 3 || args[1] != victim || victim == job.ChildRole && args[2] != job.VerbRun || syscall.Kill(pid, syscall.SIGKILL) != nil {
 		return false
 	}
@@ -216,6 +215,20 @@ func (c *chaos) strike(victim string) bool {
 		c.childDied = true
 	}
 	return true
+}
+
+// ownArguments is nil for a process that has been forked and still looks like
+// its parent: killing that would kill a worker in place of its keeper.
+func ownArguments(pid int) []string {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, parent, _ := strings.Cut(string(status), "\nPPid:\t")
+	parent, _, _ = strings.Cut(parent, "\n")
+	inherited, _ := os.ReadFile("/proc/" + parent + "/cmdline")
+	own, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	if string(own) == string(inherited) {
+		return nil
+	}
+	return strings.Split(string(own), "\x00")
 }
 
 func (c *chaos) settled(dir string) bool {

@@ -24,6 +24,17 @@ type crashSite struct {
 	// skip is how many passes of the point to let by.
 	skip     int
 	powerCut bool
+	// binaries is a store of pinned binaries to share, since filling one is much of a scenario's cost.
+	binaries string
+}
+
+func (site crashSite) newRig(t *testing.T, workflow, settings string) *rig {
+	r := newRig(t, workflow, settings)
+	if site.binaries != "" {
+		r.must(os.Mkdir(r.State, 0o700))
+		r.must(os.Symlink(site.binaries, r.State+"/bin"))
+	}
+	return r
 }
 
 // crashing is a rig whose commands meet a crashSite.
@@ -104,7 +115,8 @@ func (c *crashing) recover() {
 // alone, and of the whole machine.
 func crashEverywhere(t *testing.T, scenario func(*testing.T, crashSite) *crashing, expected ...string) {
 	passes := map[string]int{}
-	for _, point := range scenario(t, crashSite{}).Lines("crash/trace") {
+	traced := scenario(t, crashSite{})
+	for _, point := range traced.Lines("crash/trace") {
 		passes[point]++
 	}
 	for _, point := range expected {
@@ -113,10 +125,13 @@ func crashEverywhere(t *testing.T, scenario func(*testing.T, crashSite) *crashin
 		}
 	}
 	for _, point := range slices.Sorted(maps.Keys(passes)) {
-		// The names of files in the stores of binaries and methods differ from run to run.
-		name := point
+		name, binaries := point, traced.State+"/bin"
+		// The names of files in the stores of binaries and methods differ from build to build.
 		if strings.ContainsAny(point, "0123456789") {
 			name = point[:strings.LastIndex(point, " ")] + " *"
+		}
+		if name != point || strings.HasSuffix(point, "pin binary") {
+			binaries = ""
 		}
 		for _, powerCut := range []bool{false, true} {
 			for skip := range passes[point] {
@@ -127,7 +142,7 @@ func crashEverywhere(t *testing.T, scenario func(*testing.T, crashSite) *crashin
 				t.Run(fmt.Sprintf("%s,pass=%d,power cut=%t", name, skip+1, powerCut), func(t *testing.T) {
 					t.Parallel()
 					// Progress is reported only when a run is slow.
-					if c := scenario(t, crashSite{point, skip, powerCut}); c.victim == "" && !strings.Contains(point, "progress") {
+					if c := scenario(t, crashSite{point, skip, powerCut, binaries}); c.victim == "" && !strings.Contains(point, "progress") {
 						t.Fatal("the point was not reached")
 					}
 				})
@@ -139,7 +154,7 @@ func crashEverywhere(t *testing.T, scenario func(*testing.T, crashSite) *crashin
 func TestCrashAtEveryPointOfARun(t *testing.T) {
 	t.Parallel()
 	crashEverywhere(t, func(t *testing.T, site crashSite) *crashing {
-		c := newRig(t, rigEverything, rigInstall).crashAt(site)
+		c := site.newRig(t, rigEverything, rigInstall).crashAt(site)
 		for i, command := range [][]string{
 			{"add", c.folders("small")[0], "--clean"},
 			{"analyse", c.remote("big"), "--clean=sources"},
@@ -167,7 +182,7 @@ func TestCrashAtEveryPointOfARun(t *testing.T) {
 func TestCrashInAcknowledge(t *testing.T) {
 	t.Parallel()
 	crashEverywhere(t, func(t *testing.T, site crashSite) *crashing {
-		r := newRig(t, rigOneStep, "")
+		r := site.newRig(t, rigOneStep, "")
 		r.hold("draft")
 		controller := r.analyse(1, "a")
 		r.awaitStarts(1)
@@ -189,7 +204,7 @@ func TestCrashInAcknowledge(t *testing.T) {
 func TestCrashInCancelAndRetry(t *testing.T) {
 	t.Parallel()
 	crashEverywhere(t, func(t *testing.T, site crashSite) *crashing {
-		r := newRig(t, rigTwoSteps, "")
+		r := site.newRig(t, rigTwoSteps, "")
 		r.hold("review")
 		controller := r.analyse(1, "a", "b")
 		r.awaitStarts(2)
@@ -219,7 +234,7 @@ func TestCrashInCancelAndRetry(t *testing.T) {
 func TestCrashInClean(t *testing.T) {
 	t.Parallel()
 	crashEverywhere(t, func(t *testing.T, site crashSite) *crashing {
-		r := newRig(t, rigOneStep, "")
+		r := site.newRig(t, rigOneStep, "")
 		r.analyse(2, "a", "b").Finish().Exits(0)
 		c := r.crashAt(site)
 		for _, command := range [][]string{{"clean", "--sources"}, {"clean"}} {
