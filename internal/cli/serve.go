@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,8 +34,12 @@ other users of this machine can read it too.`,
 				return err
 			}
 			defer server.Close()
+			underNohup := signal.Ignored(syscall.SIGHUP)
 			ctx, stop := untilInterrupted(ctx)
 			defer stop()
+			if underNohup {
+				signal.Ignore(syscall.SIGHUP)
+			}
 			if err := a.announce("http://" + listener.Addr().String() + "/"); err != nil {
 				return err
 			}

@@ -51,7 +51,7 @@ var (
 		{"result", text, func(r Row) string { return string(r.Result) }},
 	}
 	// pageColumns are the page's names for some of the same.
-	pageColumns = []string{"target", "cost", "time", "finished"}
+	pageColumns = []string{"target", "cost", "time"}
 )
 
 // isOwnColumn ignores case, as spreadsheets do.

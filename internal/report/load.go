@@ -48,7 +48,7 @@ func (l *Loader) Load(ctx context.Context) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{repo: ws.Git(), Overview: Overview{
+	r := &Report{repo: ws.Git(), caps: status.Caps, Overview: Overview{
 		Format: outcome.Format, Workspace: filepath.Base(ws.Root), Generated: time.Now().UTC().Truncate(time.Second),
 		Counts: map[outcome.Status]int{}, Paused: status.Paused, Controlled: status.Controlled, Notes: []string{},
 	}}
@@ -188,7 +188,9 @@ func (r *Row) settle(published *Result) {
 	case published != nil && published.unreadable != nil:
 		r.Held, r.Note = nil, "its publication cannot be read: "+published.unreadable.Error()
 	case published != nil:
-		r.Held = published
+		if r.Held = published; r.Trial {
+			r.Note = "it is a trial of an uncommitted method"
+		}
 	case r.Held == nil && r.Result != "":
 		r.Note = "its result is not in the commit that is checked out"
 	case r.Held == nil:

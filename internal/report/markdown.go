@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"io"
 	"strings"
 	"sync"
@@ -20,12 +21,56 @@ var markdown = sync.OnceValues(func() (parser.Parser, html.Renderer) {
 	))
 })
 
-// renderMarkdown turns an agent's Markdown into HTML that runs nothing and loads nothing.
+// Short rows are padded to a table's width, and a reference repeats its address,
+// so a small file can stand for gigabytes. These bound both.
+const (
+	mostTableCells   = 500_000
+	mostAddressBytes = 2 * mostBytes
+)
+
+// renderMarkdown turns an agent's Markdown into HTML that runs nothing and loads
+// nothing. It returns "" for a text that would swell past the bounds.
 func renderMarkdown(source []byte) (string, error) {
+	if tableCells(source) > mostTableCells {
+		return "", nil
+	}
 	parse, render := markdown()
+	document := parse.Parse(source)
+	if !addressesFit(source, document) {
+		return "", nil
+	}
 	var out strings.Builder
-	err := render.Render(&out, source, parse.Parse(source))
+	err := render.Render(&out, source, document)
 	return out.String(), err
+}
+
+// tableCells is at least the number of cells in source's tables, each of which ends at a blank line.
+func tableCells(source []byte) (cells int) {
+	width := 0
+	for line := range bytes.Lines(source) {
+		if len(bytes.Trim(line, " \t\r\n")) == 0 {
+			width = 0
+		}
+		width = max(width, bytes.Count(line, []byte("|")))
+		cells += width + 1
+	}
+	return cells
+}
+
+func addressesFit(source []byte, document ast.Node) bool {
+	total := 0
+	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if link, ok := node.(*ast.Link); ok && entering {
+			total += len(link.Destination.Value(source))
+		} else if image, ok := node.(*ast.Image); ok && entering {
+			total += len(image.Destination.Value(source))
+		}
+		if total > mostAddressBytes {
+			return ast.WalkStop, nil
+		}
+		return ast.WalkContinue, nil
+	})
+	return total <= mostAddressBytes
 }
 
 // untrusted replaces the renderers of all nodes that could carry markup or an address.

@@ -18,6 +18,7 @@ type Report struct {
 	Overview
 	Rows []Row
 	repo git.Repo
+	caps outcome.Caps
 }
 
 // Overview is what a report says of all its targets together.

@@ -110,7 +110,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 	var refs []fileRef
 	var owners []*Detail
 	for i, row := range rows {
-		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: row.Steps()}
+		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: row.Steps(r.caps)}
 		if row.Status == outcome.Pending && r.Controlled {
 			details[i].Next = nil
 		}
@@ -126,21 +126,30 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 		return nil, err
 	}
 	for i, c := range contents {
-		file := File{Name: refs[i].name, Size: c.size, Clipped: !c.whole()}
-		switch {
-		case !c.found:
+		if !c.found {
 			continue
-		case bytes.IndexByte(c.data, 0) >= 0:
-		case isMarkdown(file.Name):
-			if file.HTML, err = renderMarkdown(withoutBOM(c.data)); err != nil {
-				return nil, err
-			}
-		default:
-			file.Text = string(withoutBOM(c.data))
+		}
+		file, err := showFile(refs[i].name, c)
+		if err != nil {
+			return nil, err
 		}
 		owners[i].Files = append(owners[i].Files, file)
 	}
 	return details, nil
+}
+
+func showFile(name string, c content) (file File, err error) {
+	file = File{Name: name, Size: c.size, Clipped: !c.whole()}
+	if bytes.IndexByte(c.data, 0) >= 0 {
+		return file, nil
+	}
+	if isMarkdown(name) {
+		file.HTML, err = renderMarkdown(withoutBOM(c.data))
+	}
+	if file.HTML == "" {
+		file.Text = string(withoutBOM(c.data))
+	}
+	return file, err
 }
 
 func isMarkdown(name string) bool {

@@ -24,7 +24,7 @@ function treeOf(sessions, draw) {
 }
 
 function sessionLabel(session) {
-  const link = session.delivery ?? (session.parent && "awaited");
+  const link = session.delivery ?? (session.parent && "synchronous");
   return [el("b", null, session.agent), statusOf(session.status), link && soft(link),
     soft(count(session.turns.length, "turn")), soft(session.cost === "unknown" ? "cost unknown" : session.cost), el("code", { class: "soft" }, session.id.slice(0, 8))];
 }

@@ -55,11 +55,11 @@ function allColumns() {
     own("target", "Target", (row) => words(row.identity)),
     own("method", "Method", (row) => words(row.method)),
     own("status", "Status", (row) => words(row.status)),
-    ...data.overview.columns.map((name) => ({ name, label: name, cell: (row) => row.cells.get(name) })),
     own("cost", "Cost", (row) => {
       if (row.cost === "unknown") return { text: row.cost, kind: "unknown" };
       return row.started || row.usd ? { text: row.cost, number: row.usd ?? 0 } : undefined;
     }),
+    ...data.overview.columns.map((name) => ({ name, label: name, cell: (row) => row.cells.get(name) })),
     own("tokens", "Tokens", (row) => amount(row.tokens || undefined, grouped)),
     own("time", "Time", (row) => amount((endOf(row) - row.started) / 1000, (seconds) => span(seconds * 1000))),
     own("note", "Note", (row) => words([row.roles?.join(", "), row.reason, row.note, row.audit].filter(Boolean).join("; "))),

@@ -46,8 +46,8 @@ function filePane(file) {
 }
 
 function provenancePane({ folder, provenance }) {
-  const unknown = (name) => ({ [name]: provenance[name] ?? "unknown" });
-  return record({ folder, ...provenance, ...unknown("cost_usd"), ...unknown("tokens") });
+  const { model, tokens, cost_usd: cost } = provenance;
+  return record({ folder, ...provenance, model: model ?? (tokens === 0 ? null : "unknown"), tokens: tokens ?? "unknown", cost_usd: cost ?? "unknown" });
 }
 
 // A tab has the content to draw, or the query that fetches it.

@@ -98,6 +98,14 @@ function draw() {
   drawStage();
 }
 
+// tick draws what changes while the rows do not: running times, sessions and logs.
+function tick() {
+  const running = data.overview.counts.running > 0;
+  if (view.show === "sessions" || (running && view.show === "timeline")) return drawStage();
+  if (running) redrawRows();
+  if (panel.unfinished) showDetail();
+}
+
 // poll draws only what changed, and asks nothing while the page is out of sight.
 async function poll(troubled) {
   let problem = "";
@@ -106,8 +114,7 @@ async function poll(troubled) {
       const update = await ask("table", { since: data.version });
       if (update) take(update);
       if (update || troubled) draw();
-      else if (view.show === "sessions" || data.overview.counts.running) drawStage();
-      else if (panel.unfinished) showDetail();
+      else tick();
     } else {
       problem = troubled;
     }

@@ -13,7 +13,7 @@ function measured(columns, rows) {
     for (const row of rows) {
       const cell = column.cell(row);
       if (!cell) continue;
-      filled = true;
+      filled ||= column.name !== "cost" || cell.number !== 0;
       if (cell.text.length > longest.length) longest = cell.text;
       if (cell.number !== undefined) [numbers, least, most] = [numbers + 1, Math.min(least, cell.number), Math.max(most, cell.number)];
       else if (cell.kind !== "unknown") texts++;
@@ -30,7 +30,8 @@ function measured(columns, rows) {
 }
 
 function showTable(columns, rows) {
-  Object.assign(table, { columns, rows, drawn: "" });
+  const first = !table.columns.length && rows.some((row) => row.key === table.cursor);
+  Object.assign(table, { columns, rows });
   table.grid.setAttribute("aria-rowcount", rows.length + 1);
   table.grid.style.width = `${columns.reduce((sum, column) => sum + column.width, 0)}px`;
   fill($("#table colgroup"), columns.map((column) => {
@@ -39,7 +40,8 @@ function showTable(columns, rows) {
     return col;
   }));
   fill($("#table thead"), el("tr", null, columns.map(heading)));
-  drawRows();
+  redrawRows();
+  if (first) moveCursor(0);
 }
 
 function heading(column) {
@@ -49,6 +51,11 @@ function heading(column) {
   const click = () => choose({ sort: next ? next + column.name : "" });
   return el("th", { scope: "col", class: column.numeric ? "number" : null, "aria-sort": { "+": "ascending", "-": "descending" }[now] },
     el("button", { "data-id": column.name, title: column.label, click }, column.label));
+}
+
+function redrawRows() {
+  table.drawn = "";
+  drawRows();
 }
 
 function drawRows() {
@@ -81,11 +88,9 @@ function drawCell(column, row) {
   if (cell.text.length > 20) td.title = cell.text;
   if (column.name === "target") {
     const cut = cell.text.lastIndexOf("/", cell.text.replace(/\/v\d+$/, "").length - 1) + 1;
-    // The end of an identity says the most, so a long one loses its start.
-    const room = Math.max(0, Math.floor(column.width / 7.2) - (cell.text.length - cut));
-    const cramped = cut > room && widthOf(cell.text, "13.5px") > column.width - 30;
-    td.append(soft(cramped ? `…${cell.text.slice(Math.min(cut, cut - room + 5), cut)}` : cell.text.slice(0, cut)), el("b", null, cell.text.slice(cut)));
+    td.append(el("div", { class: "identity" }, soft(cell.text.slice(0, cut)), el("b", null, cell.text.slice(cut))));
   } else if (column.name === "status") {
+    td.title = row.reason ?? "";
     td.append(statusOf(cell.text));
   } else if (cell.kind === "unknown" || (cell.kind === "b" && cell.text === "false") || column.name === "note") {
     td.append(soft(cell.text));

@@ -84,20 +84,27 @@ function drawTimeline() {
     bar.right = Math.min(x(bar.end + bar.shift), width + 10);
     if (bar.right < LABELS_WIDTH || bar.left > width) continue;
     const size = bar.right - bar.left, top = AXIS_HEIGHT + bar.lane * laneHeight + inset;
-    pen.globalAlpha = bar.lit ? 0.9 : 0.15;
-    pen.fillStyle = bar.row.key === view.open ? ink : tones.get(bar.row.status);
-    if (size < 6) {
-      pen.fillRect(bar.left, top, Math.max(size - 1, 1), laneHeight - 2 * inset);
-      continue;
-    }
-    pen.beginPath();
-    pen.roundRect(bar.left, top, size - 1.5, laneHeight - 2 * inset, 4);
-    pen.fill();
-    if (bar.lit && laneHeight >= 20 && size > 30 && pen.measureText(bar.row.name).width < size - 14) {
-      Object.assign(pen, { globalAlpha: 1, fillStyle: card });
-      pen.fillText(bar.row.name, Math.max(bar.left, LABELS_WIDTH) + 6, top - inset + laneHeight / 2);
-    }
+    drawBar(pen, bar, [bar.left, top, Math.max(size - 2, 1), laneHeight - 2 * inset], { tone: tones.get(bar.row.status), card, ink });
   }
+}
+
+// drawBar draws a tinted box with the target's name or, where that has no room, a plain mark.
+function drawBar(pen, { row, lit }, box, { tone, card, ink }) {
+  const [left, top, width, height] = box, open = row.key === view.open, alpha = lit ? 1 : 0.2;
+  const paint = (fillStyle, share) => Object.assign(pen, { fillStyle, globalAlpha: alpha * share });
+  if (width < 8 || height < 14) {
+    paint(open ? ink : tone, 0.8).fillRect(...box);
+    return;
+  }
+  pen.save();
+  pen.beginPath();
+  pen.roundRect(...box, 4);
+  pen.clip();
+  paint(card, 1).fill();
+  paint(tone, open ? 1 : 0.2).fill();
+  paint(tone, 1).fillRect(left, top, 3, height);
+  if (width > 30) paint(open ? card : ink, 1).fillText(row.name, Math.max(left, LABELS_WIDTH) + 8, top + height / 2);
+  pen.restore();
 }
 
 function drawAxis(pen, x, width, height) {
