@@ -125,6 +125,32 @@ lead.2) `+armIf+` ;;`)
 
 const armIf = `if [ "$ARMER" = "$DROVER_AGENT.$DROVER_TURN" ]; then mkdir -p "$SANDBOX/crash"; fi`
 
+// The sweep of runs covers launches, so this one keeps to the points of delegation.
+func TestD4ACrashInsideAnAnalysisNeitherLosesNorRepeatsADelivery(t *testing.T) {
+	t.Parallel()
+	for _, step := range []string{
+		"mark agents", "commit begin attempt", "commit dispatch", "commit settle prompt",
+		"commit complete delegation", "commit claim delivery", "commit settle delivery",
+	} {
+		for _, point := range []string{"before " + step, "after " + step} {
+			t.Run(point, func(t *testing.T) {
+				t.Parallel()
+				s := newTeam(t, leadAndHelper, "lead.1) drover delegate helper a ;;\nhelper.1) echo result-a ;;")
+				s.Write("crash/trace", "")
+				s.Env = append(s.Env, "DROVER_CRASH_DIR="+s.Path("crash"), "DROVER_CRASH_AT="+point)
+				s.Run("analyse", s.Sources("a")[0])
+				if s.Read("crash/crashed") == "" {
+					t.Fatal("the point was not reached")
+				}
+				s.Run("resume").Exits(0)
+				s.heard("result-a", 1)
+				s.started("lead.1 helper.1 lead.2")
+				s.checkOnce(1)
+			})
+		}
+	}
+}
+
 func TestAnAnalysisDeliversOnceHoweverOftenItsPinnedChildIsKilled(t *testing.T) {
 	t.Parallel()
 	s := newTeam(t, leadAndHelper, `lead.1) gate open1; drover delegate helper a ;;

@@ -106,11 +106,10 @@ go on with drover resume.`,
 			if err != nil {
 				return err
 			}
-			all := outcome.Summary{Counts: map[outcome.Status]int{}}
-			for _, root := range roots {
-				all.Counts[root.Status]++
+			if waiting, _ := sessions.WaitForResume(ctx); waiting {
+				a.note("note: an analysis has unfinished sessions, which go on with `drover resume`; see `drover status`")
 			}
-			return exitWith(all.ExitCode())
+			return exitWith(outcome.Summary{Counts: sessionCounts(nil, roots)}.ExitCode())
 		}),
 	}
 	addBoundsFlags(command, &flags)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -33,21 +32,14 @@ func (a *app) deciding(command *cobra.Command, decide decision, forSessions *ses
 			summary, refused = decide(ctx, q, a.naming(names, targets))
 			err = errors.Join(err, refused)
 		}
-		if err == nil && len(sessions) > 0 {
-			if a.json {
-				summary.Sessions, err = json.Marshal(sessions)
-			} else if err = a.printSessions(sessions, ""); summary.Total() == 0 {
-				return err
-			}
-		}
 		if err != nil {
 			return err
 		}
-		if summary.Total() == 0 && !a.json {
+		if summary.Total()+len(sessions) == 0 && !a.json {
 			fmt.Fprintf(a.stdout, "There is no target to %s.\n", command.Name())
 			return nil
 		}
-		return a.printSummary(summary)
+		return a.printWithSessions(summary, sessions)
 	})
 	return command
 }

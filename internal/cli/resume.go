@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -53,12 +54,53 @@ func (a *app) resume(ctx context.Context, q *queue.Queue, f *resumeFlags, args [
 	if err != nil {
 		return err
 	}
+	if stage != "" {
+		return a.work(interrupts, q, controller, false)
+	}
 	sessions := session.In(q.State)
 	defer sessions.Close()
-	if err := sessions.Recover(ctx); err != nil {
+	roots, err := sessions.RecoverUnder(ctx, controller.Settings.Terms)
+	if err != nil {
 		a.note("some sessions could not be recovered: %v", err)
 	}
-	return a.work(interrupts, q, controller, f.control.detach)
+	if len(roots) == 0 && err == nil || f.control.detach || len(f.names.Targets)+len(args) > 0 || f.names.Method != "" {
+		return a.work(interrupts, q, controller, f.control.detach)
+	}
+	return a.workAndAwait(interrupts, controller, sessions, roots, err != nil)
+}
+
+// workAndAwait is work, and then waits for the given sessions, which count toward the exit code.
+// othersLeft says that there are more, which could not be taken up.
+func (a *app) workAndAwait(i *interrupts, controller *queue.Controller, sessions *session.Registry, ids []string, othersLeft bool) error {
+	a.notes(controller.Notes)
+	summary, shiftErr := a.runShift(i, controller, nil)
+	// Sessions need no controller, so another may start meanwhile.
+	controller.Close()
+	if summary.Targets == nil {
+		return shiftErr
+	}
+	waiting, stop := context.WithCancel(i.ctx)
+	defer stop()
+	go func() {
+		select {
+		case <-i.drain:
+			stop()
+		case <-waiting.Done():
+		}
+	}()
+	if shiftErr != nil {
+		stop()
+	}
+	a.note("waiting for the sessions outside analyses; they go on if this is interrupted")
+	roots, err := sessions.AwaitAll(waiting, ids)
+	if err := errors.Join(shiftErr, err, a.printWithSessions(summary, roots)); err != nil {
+		return err
+	}
+	if othersLeft {
+		return exitWith(outcome.ExitUnfinished)
+	}
+	summary.Counts = sessionCounts(summary.Counts, roots)
+	return exitWith(summary.ExitCode())
 }
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -68,7 +110,8 @@ func (a *app) resumeCommand() *cobra.Command {
 		Short: "Collect what has finished, and go on with all that is pending",
 		Long: `Reconcile the records with what is really running, then work on every pending
 target, or on those named. Each keeps its recorded run, method and profile. Resume
-acknowledges nothing and grants no attempts. Caps are per command: give them again.`,
+acknowledges nothing and grants no attempts. Caps are per command: give them again.
+Without --target it also waits for the sessions that were interrupted or still run.`,
 		Example: `  drover resume
   drover resume --target cobra --max-cost 5`,
 		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error { return a.resume(ctx, q, &f, args, "") }),

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -111,6 +113,20 @@ func (a *app) printSessions(all []session.Session, none string) error {
 	return nil
 }
 
+// printWithSessions prints a summary of targets and some sessions as one document.
+func (a *app) printWithSessions(summary outcome.Summary, sessions []session.Session) (err error) {
+	switch {
+	case len(sessions) == 0:
+	case a.json:
+		summary.Sessions, err = json.Marshal(sessions)
+	case summary.Total() == 0:
+		return a.printSessions(sessions, "")
+	default:
+		return errors.Join(a.printSummary(summary), a.printSessions(sessions, ""))
+	}
+	return errors.Join(err, a.printSummary(summary))
+}
+
 // explainSession says where a session outside an analysis stands, and what to type next.
 func explainSession(id string, s session.Standing) string {
 	text := fmt.Sprintf("session %s: %s", id, s.Status)
@@ -125,6 +141,9 @@ func explainSession(id string, s session.Standing) string {
 	case outcome.Failed:
 		return text + "\nFix the cause, then go on with `drover recover`."
 	case outcome.Pending:
+		if s.Code == outcome.Budget {
+			return text + "\nGo on with `drover recover`, and give it a new --max-cost or --max-tokens, or it has no cap."
+		}
 		return text + "\nGo on with `drover recover`."
 	default:
 		return text

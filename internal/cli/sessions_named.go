@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/outcome"
@@ -26,6 +28,24 @@ func namedSession(ctx context.Context, q *queue.Queue, sessions *session.Registr
 	return found, err == nil, err
 }
 
+// sortNames tells sessions from targets. forTarget says which sessions of an analysis stand for its target.
+func sortNames(ctx context.Context, q *queue.Queue, sessions *session.Registry, names []string, forTarget func(session.Session) bool,
+) (chosen []session.Session, targets []string, _ error) {
+	for _, name := range names {
+		switch s, isSession, err := namedSession(ctx, q, sessions, name); {
+		case err != nil:
+			return nil, nil, err
+		case !isSession:
+			targets = append(targets, name)
+		case s.Run != "" && forTarget(s):
+			targets = append(targets, s.Run)
+		case !slices.ContainsFunc(chosen, func(other session.Session) bool { return other.ID == s.ID }):
+			chosen = append(chosen, s)
+		}
+	}
+	return chosen, targets, nil
+}
+
 // sessionDecision is what a decision means for a session.
 type sessionDecision struct {
 	// apply reports whether there was anything to do.
@@ -42,23 +62,12 @@ func (d *sessionDecision) decide(ctx context.Context, q *queue.Queue, names []st
 	}
 	sessions := session.In(q.State)
 	defer sessions.Close()
-	var chosen []session.Session
+	chosen, targets, err := sortNames(ctx, q, sessions, names, d.forTarget)
 	if len(names) == 0 {
-		if chosen, err = sessions.Unfinished(ctx); err != nil {
-			return nil, nil, err
-		}
+		chosen, err = sessions.Unfinished(ctx)
 	}
-	for _, name := range names {
-		switch s, isSession, err := namedSession(ctx, q, sessions, name); {
-		case err != nil:
-			return nil, nil, err
-		case !isSession:
-			targets = append(targets, name)
-		case s.Run != "" && d.forTarget(s):
-			targets = append(targets, s.Run)
-		default:
-			chosen = append(chosen, s)
-		}
+	if err != nil {
+		return nil, nil, err
 	}
 	var refusals []error
 	for _, s := range chosen {
@@ -87,4 +96,14 @@ func sessionLogs(ctx context.Context, sessions *session.Registry, id string) log
 		}
 		return launches, now.Log, now.Status == outcome.Running, err
 	}
+}
+
+// sessionCounts is counts with the sessions added, for an exit code.
+func sessionCounts(counts map[outcome.Status]int, roots []session.Session) map[outcome.Status]int {
+	all := map[outcome.Status]int{}
+	maps.Copy(all, counts)
+	for _, root := range roots {
+		all[root.Status]++
+	}
+	return all
 }

@@ -5,10 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
-	"github.com/drover-cli/drover/internal/tui"
 )
 
 func (a *app) prepareCommand() *cobra.Command {
@@ -71,38 +69,5 @@ func (a *app) integrateCommand() *cobra.Command {
 	}
 	a.addNameFlags(command, &names, outcome.Published)
 	command.Flags().BoolVar(&force, "force", false, "replace a result that was edited by hand and committed")
-	return command
-}
-
-func (a *app) cleanCommand() *cobra.Command {
-	var names queue.Names
-	var sources bool
-	command := &cobra.Command{
-		Use:   "clean [TARGET...]",
-		Short: "Remove the evidence of finished runs",
-		Long: `Remove the worktrees, sources and logs of finished runs. Committed results stay.
-
-A run that is unintegrated, unsettled or stopped is removed only if you name it,
-and can then no longer be resumed or retried.`,
-		Example: "  drover clean\n  drover clean --sources\n  drover clean github.com/spf13/cobra",
-		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
-			what := job.RemoveAll
-			if sources {
-				what = job.RemoveSources
-			}
-			done, err := q.Clean(ctx, a.naming(names, args), what)
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return a.printJSON(done)
-			}
-			tui.WriteCleaning(a.stdout, done.Removed, done.Kept)
-			return nil
-		}),
-	}
-	a.addNameFlags(command, &names)
-	command.Flags().BoolVar(&sources, "sources", false, "remove only the frozen sources")
-	command.Flags().Bool("all", false, "every finished run, as without a target")
 	return command
 }

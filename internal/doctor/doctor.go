@@ -68,11 +68,8 @@ func Examine(ctx context.Context, q *queue.Queue, options Options) Report {
 	r := Report{OK: true}
 	branch, err := q.Workspace.Branch(ctx)
 	r.expect("git", errors.Join(err, q.Workspace.CheckIdentity(ctx)), "results are committed to %s in %s", branch, q.Workspace.Root)
-	m, err := method.Select(ctx, q.Workspace, options.Selection, "")
-	if r.expect("method", err, "%s is committed, at %.12s", m.Name, m.Commit) {
-		for _, profile := range m.Profiles() {
-			r.examineProfile(ctx, profile)
-		}
+	for _, profile := range r.examineMethod(ctx, q, options.Selection) {
+		r.examineProfile(ctx, profile)
 	}
 	jobs, workers := cmp.Or(options.Jobs, queue.DefaultJobs), cmp.Or(options.Workers, job.DefaultWorkers)
 	r.add("workers", OK, "the provider sees at most %d workers at once (%d jobs of %d)", jobs*workers, jobs, workers)
@@ -80,6 +77,22 @@ func Examine(ctx context.Context, q *queue.Queue, options Options) Report {
 	r.examineRecords(ctx, q)
 	r.examineSessions(ctx, q)
 	return r
+}
+
+// examineMethod returns the profiles that the method runs or, in a workspace
+// that has agents and no method, those of the agents.
+func (r *Report) examineMethod(ctx context.Context, q *queue.Queue, selection method.Selection) []method.Profile {
+	m, err := method.Select(ctx, q.Workspace, selection, "")
+	// An uncommitted method is meant to run, so that stays a failure.
+	if errors.Is(err, method.ErrNone) && selection.Method == "" && len(q.Workspace.MethodFolders()) == 0 {
+		if settings, _ := q.Workspace.Config(); len(settings.Agents) > 0 {
+			return r.examineAgents(ctx, q, selection, settings)
+		}
+	}
+	if !r.expect("method", err, "%s is committed, at %.12s", m.Name, m.Commit) {
+		return nil
+	}
+	return m.Profiles()
 }
 
 func (r *Report) examineProfile(ctx context.Context, profile method.Profile) {

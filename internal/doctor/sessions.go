@@ -2,11 +2,40 @@ package doctor
 
 import (
 	"context"
+	"maps"
+	"slices"
 
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/method"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/session"
 )
+
+// examineAgents returns each profile once. An agent that others delegate to is
+// checked with them, since it may have no profile but theirs.
+func (r *Report) examineAgents(ctx context.Context, q *queue.Queue, selection method.Selection, settings config.Config) (profiles []method.Profile) {
+	roots := maps.Clone(settings.Agents)
+	for _, agent := range settings.Agents {
+		for _, name := range agent.Delegates {
+			delete(roots, name)
+		}
+	}
+	for _, selection.Agent = range slices.Sorted(maps.Keys(roots)) {
+		m, err := method.Select(ctx, q.Workspace, selection, "")
+		if !r.expect("agents", err, "%s is committed with its delegates, at %.12s", selection.Agent, m.Commit) {
+			continue
+		}
+		for _, profile := range m.Profiles() {
+			if err := session.CheckProgram(profile, q.Workspace.Root); err != nil {
+				r.add("harness", Fail, "%s: %v", selection.Agent, err)
+			} else if !slices.ContainsFunc(profiles, func(p method.Profile) bool { return p.Name == profile.Name }) {
+				profiles = append(profiles, profile)
+			}
+		}
+	}
+	return profiles
+}
 
 func (r *Report) examineSessions(ctx context.Context, q *queue.Queue) {
 	sessions := session.In(q.State)

@@ -15,7 +15,13 @@ import (
 	"github.com/drover-cli/drover/internal/git"
 )
 
-const commitOrTry = "commit first, or run the method as it stands with `drover try`"
+// commitOrTry is the advice for uncommitted changes. A session has no trial.
+func (in intake) commitOrTry() string {
+	if in.Agent != "" {
+		return "commit first"
+	}
+	return "commit first, or run the method as it stands with `drover try`"
+}
 
 // dirtyPaths lists what is not as HEAD has it. It spares git the folders of
 // results, which can be large, but for those that hold something needed.
@@ -76,10 +82,10 @@ func (in intake) checkWorkingCopy(ctx context.Context, p *plan, commit string) (
 	} else if configErr != nil {
 		errs = append(errs, configErr)
 	} else if chosen, err := p.choose(working, in.Selection); err != nil || !bytes.Equal(canonical(chosen), canonical(p.settings)) {
-		errs = append(errs, fmt.Errorf("%s has uncommitted changes to the settings in use: %s", config.FileName, commitOrTry))
+		errs = append(errs, fmt.Errorf("%s has uncommitted changes to the settings in use: %s", config.FileName, in.commitOrTry()))
 	}
 	if len(edited) > 0 {
-		errs = append(errs, fmt.Errorf("the method has uncommitted changes in %s: %s", some(asSet(edited)), commitOrTry))
+		errs = append(errs, fmt.Errorf("the method has uncommitted changes in %s: %s", some(asSet(edited)), in.commitOrTry()))
 	}
 	if len(startup) > 0 {
 		next := "commit them (an ignored one with `git add -f`), restore them or move them out of the workspace"
@@ -124,5 +130,5 @@ func (in intake) explain(ctx context.Context, p *plan, failure error) error {
 	if len(related) == 0 {
 		return failure
 	}
-	return fmt.Errorf("%w\ndrover reads the last commit, and there are uncommitted changes in %s: %s", failure, some(asSet(related)), commitOrTry)
+	return fmt.Errorf("%w\ndrover reads the last commit, and there are uncommitted changes in %s: %s", failure, some(asSet(related)), in.commitOrTry())
 }

@@ -22,7 +22,7 @@ type settings struct {
 
 func (p *plan) chooseMethod(c config.Config, s Selection) (string, error) {
 	if len(p.methods) == 0 {
-		return "", fmt.Errorf("the workspace has no method (a folder in %s with %s or %s): `drover init` adds some", config.MethodsFolder, workflowFile, promptFile)
+		return "", fmt.Errorf("%w (a folder in %s with %s or %s): `drover init` adds some", ErrNone, config.MethodsFolder, workflowFile, promptFile)
 	}
 	name, err := pick("method", cmp.Or(s.Method, c.DefaultMethod), p.methods)
 	if err != nil {
@@ -96,3 +96,6 @@ func reachable(c config.Config, names []string) map[string]Agent {
 	}
 	return agents
 }
+
+// ErrNone means that the commit has no method at all.
+var ErrNone = errors.New("the workspace has no method")

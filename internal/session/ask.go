@@ -47,7 +47,7 @@ type Ticket struct {
 // Ask recovers the workspace's sessions, queues a turn, and has a detached
 // driver take it. It does not wait: Await does.
 func (r *Registry) Ask(ctx context.Context, ws workspace.Workspace, request Request) (Ticket, error) {
-	if err := request.check(); err != nil {
+	if err := cmp.Or(r.checkCaller(), request.check()); err != nil {
 		return Ticket{}, err
 	}
 	if request.Session != "" {
@@ -63,7 +63,7 @@ func (r *Registry) Delegate(ctx context.Context, ws workspace.Workspace, request
 	if request.Session != "" {
 		return delegation.Record{}, errors.New("a delegation begins a session of its own")
 	}
-	if err := request.check(); err != nil {
+	if err := cmp.Or(r.checkCaller(), request.check()); err != nil {
 		return delegation.Record{}, err
 	}
 	root, err := r.begin(ctx, ws, request, "d"+newID())
@@ -198,6 +198,8 @@ func (r *Registry) follow(ctx context.Context, request Request) (Ticket, error) 
 		return Ticket{}, fmt.Errorf("session %s belongs to an analysis, which alone gives it turns", root.id)
 	case root.depth > 0:
 		return Ticket{}, fmt.Errorf("session %s works on a delegated task and takes no other turns", root.id)
+	case !durable.Exists(string(root.scope)):
+		return Ticket{}, fmt.Errorf("session %s has been cleaned and takes no more turns; begin a new one", root.id)
 	case root.agent != request.Agent:
 		return Ticket{}, fmt.Errorf("session %s is with %s, not %s", root.id, root.agent, request.Agent)
 	case request.Profile != "" && request.Profile != root.profile:

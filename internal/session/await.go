@@ -115,6 +115,9 @@ func (r *Registry) await(ctx context.Context, id string, enough func() (bool, er
 	}
 	settled, err := bell.Listen(filepath.Join(t.waiters(), newID()))
 	if errors.Is(err, fs.ErrNotExist) {
+		if t.calls == t.served { // it finished, and has been cleaned
+			return nil
+		}
 		return r.leave(ctx, id, -1, outcome.Haltf(outcome.GuardRefused, "the session's folder %s is gone", t.scope))
 	} else if err != nil {
 		return err

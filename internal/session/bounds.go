@@ -25,15 +25,12 @@ type Bounds struct {
 // rebound gives a tree new bounds. A tree at rest begins a new invocation; one
 // that is under way keeps the terms that are not given.
 func (r *Registry) rebound(ctx context.Context, t tree, b Bounds) (err error) {
-	if b.MaxCost > 0 || b.MaxTokens > 0 {
-		if err := checkProfiles(ctx, t.plan.Method, b.Terms); err != nil {
-			return err
-		}
-	}
 	if t.calls == t.served {
-		err = r.ledger.Begin(ctx, t.account(), b.Terms)
+		if err = t.checkCaps(ctx, b.Terms); err == nil {
+			err = r.ledger.Begin(ctx, t.account(), b.Terms)
+		}
 	} else if b.Terms != (ledger.Terms{}) {
-		err = r.amend(ctx, t.account(), b.Terms)
+		err = r.amend(ctx, t, b.Terms, !b.WaitUntil.IsZero())
 	}
 	if err != nil {
 		return err
@@ -45,8 +42,12 @@ func (r *Registry) rebound(ctx context.Context, t tree, b Bounds) (err error) {
 		cmp.Or(b.Workers, t.workers), int64(cmp.Or(b.Timeout, t.timeout)), t.id)
 }
 
-func (r *Registry) amend(ctx context.Context, name string, terms ledger.Terms) error {
-	account, err := r.ledger.Account(ctx, name)
+// amend replaces the caps that terms gives and, with newWait, how long a limit is waited out.
+func (r *Registry) amend(ctx context.Context, t tree, terms ledger.Terms, newWait bool) error {
+	if err := t.checkCaps(ctx, terms); err != nil {
+		return err
+	}
+	account, err := r.ledger.Account(ctx, t.account())
 	if err != nil {
 		return err
 	}
@@ -56,8 +57,17 @@ func (r *Registry) amend(ctx context.Context, name string, terms ledger.Terms) e
 	if terms.MaxTokens > 0 {
 		account.MaxTokens, account.SpentTokens = terms.MaxTokens, 0
 	}
-	account.WaitUntil = cmp.Or(terms.WaitUntil, account.WaitUntil)
-	return r.ledger.Set(ctx, name, account)
+	if newWait {
+		account.WaitUntil = terms.WaitUntil
+	}
+	return r.ledger.Set(ctx, t.account(), account)
+}
+
+func (t tree) checkCaps(ctx context.Context, terms ledger.Terms) error {
+	if terms.MaxCost == 0 && terms.MaxTokens == 0 {
+		return nil
+	}
+	return checkProfiles(ctx, t.plan.Method, terms)
 }
 
 // checkProfiles refuses a tree in which some worker cannot run, or cannot be held to the caps.
@@ -66,11 +76,19 @@ func checkProfiles(ctx context.Context, m method.Method, terms ledger.Terms) err
 		if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, terms); err != nil {
 			return err
 		}
-		// Nothing is installed in a session's worktree, so the snapshot has all its programs.
-		if command := profile.Settings.Command; len(command) > 0 && strings.Contains(command[0], "/") {
-			if _, err := harness.Resolve(command, m.Snapshot, ""); err != nil {
-				return fmt.Errorf("profile %s: %w", profile.Name, err)
-			}
+		if err := CheckProgram(profile, m.Snapshot); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckProgram refuses a command that is not among the files under root. Nothing
+// is installed in a session's worktree, so it cannot appear later.
+func CheckProgram(profile method.Profile, root string) error {
+	if command := profile.Settings.Command; len(command) > 0 && strings.Contains(command[0], "/") {
+		if _, err := harness.Resolve(command, root, ""); err != nil {
+			return fmt.Errorf("profile %s: %w", profile.Name, err)
 		}
 	}
 	return nil

@@ -132,7 +132,7 @@ func (r *Registry) busyStanding(ctx context.Context, n node, turns []turnRow, tr
 	if n.halt.Code != "" {
 		return Halted(&n.halt), nil
 	}
-	if lease.Held(leasePath(n.scope)) {
+	if lease.Held(leasePath(n.scope)) && !durable.Exists(n.cancelMarker()) {
 		return Standing{Status: outcome.Running}, nil
 	}
 	family, err := r.traces(ctx, n.id)

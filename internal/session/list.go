@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/drover-cli/drover/delegation"
+	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/turn"
 )
 
@@ -19,10 +21,13 @@ func notFound(id string) error {
 // shortestPrefix keeps a short word from being taken for a session.
 const shortestPrefix = 6
 
-// find takes a session's ID or the start of one.
+// find takes a session's ID, the start of one, or the ID of the delegation that it works on.
 func (r *Registry) find(ctx context.Context, id string) (node, error) {
 	if exists, err := r.exists(ctx); !exists || len(id) < shortestPrefix {
 		return first[node](nil, err, id)
+	}
+	if record, err := r.delegations.Find(context.WithoutCancel(ctx), id); err == nil {
+		id = record.ChildSessionID
 	}
 	found, err := r.nodes(ctx, `s.id >= ?1 AND s.id < ?1 || 'g' AND substr(s.id, 1, length(?1)) = ?1`, id)
 	if len(found) > 1 {
@@ -84,6 +89,12 @@ func (r *Registry) Family(ctx context.Context, id string) ([]Session, error) {
 // Unfinished is List for the roots outside analyses that have work left.
 func (r *Registry) Unfinished(ctx context.Context) ([]Session, error) {
 	return r.list(ctx, `s.id IN (SELECT id FROM trees WHERE calls > served OR stuck <> '')`)
+}
+
+// WaitForResume reports whether an analysis has a session that its pinned child left in the middle.
+func (r *Registry) WaitForResume(ctx context.Context) (bool, error) {
+	roots, err := r.list(ctx, `t.run <> '' AND s.parent = '' AND `+isBusy)
+	return slices.ContainsFunc(roots, func(s Session) bool { return s.Status == outcome.Pending }), err
 }
 
 func (r *Registry) list(ctx context.Context, where string, args ...any) ([]Session, error) {

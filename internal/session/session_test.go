@@ -58,9 +58,12 @@ func TestD5ADelegationWithoutAParentIsCollectedOnce(t *testing.T) {
 	r, ws := newRegistry(t)
 	started := ok(r.Delegate(ctx, ws, Request{Agent: "lead", Prompt: "Go."}))
 	ok(r.Await(ctx, Ticket{Session: started.ChildSessionID, Turn: 1}))
-	ok(r.RecoverAndWait(ctx))
+	ok(r.Resume(ctx, Bounds{}))
 	if waiting := ok(r.Delegations(ctx, true)); len(waiting) != 1 || waiting[0].ID != started.ID || waiting[0].Status != delegation.Completed {
 		t.Fatalf("undelivered: %+v", waiting)
+	}
+	if removed, kept, err := r.Clean(ctx); removed != 0 || kept != 1 || err != nil {
+		t.Errorf("before it is collected, clean removes %d and keeps %d: %v", removed, kept, err)
 	}
 	collected := make(chan delegation.Record, 8)
 	var collectors sync.WaitGroup
@@ -80,6 +83,9 @@ func TestD5ADelegationWithoutAParentIsCollectedOnce(t *testing.T) {
 	if got := <-collected; string(got.Result) != `"lead 2"` || got.Depth != 1 || got.Status != delegation.Delivered {
 		t.Errorf("collected %+v", got)
 	}
+	if removed, kept, err := r.Clean(ctx); removed != 1 || kept != 0 || err != nil {
+		t.Errorf("once it is collected, clean removes %d and keeps %d: %v", removed, kept, err)
+	}
 	if problems := ok(r.Check(ctx)); len(problems) > 0 {
 		t.Error(problems)
 	}
@@ -88,7 +94,7 @@ func TestD5ADelegationWithoutAParentIsCollectedOnce(t *testing.T) {
 func TestWithoutSessionsNothingIsCreated(t *testing.T) {
 	ctx, r := t.Context(), In(state.Dir(t.TempDir()))
 	ok(0, errors.Join(r.Recover(ctx), r.Forget(ctx, "run"), r.AcknowledgeRun(ctx, "run")))
-	found := len(ok(r.RecoverAndWait(ctx))) + len(ok(r.List(ctx))) + len(ok(r.Collect(ctx))) + len(ok(r.Check(ctx))) + len(ok(r.DelegationsOfRun(ctx, "run")))
+	found := len(ok(r.Resume(ctx, Bounds{}))) + len(ok(r.List(ctx))) + len(ok(r.Collect(ctx))) + len(ok(r.Check(ctx))) + len(ok(r.DelegationsOfRun(ctx, "run")))
 	if _, err := r.Find(ctx, "0123456789abcdef"); !errors.Is(err, ErrNotFound) || found > 0 || durable.Exists(r.path()) {
 		t.Errorf("found %d things, and Find says %v", found, err)
 	}

@@ -26,7 +26,7 @@ const longestReason = 600
 func WriteSummary(w io.Writer, s outcome.Summary, extent Extent) error {
 	out, p := bufio.NewWriter(w), paletteFor(w)
 	if s.Total() == 0 && s.Skipped == 0 {
-		fmt.Fprintln(out, outcome.TextIn(s.Directory, "No targets yet. Start with `drover analyse TARGET` or `drover batch FILE`."))
+		fmt.Fprintln(out, s.Text("No targets yet. Start with `drover analyse TARGET` or `drover batch FILE`."))
 		return out.Flush()
 	}
 	if s.Forecast != nil {
@@ -46,10 +46,10 @@ func WriteSummary(w io.Writer, s outcome.Summary, extent Extent) error {
 				return err
 			}
 			if listed++; listed > int(extent) {
-				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), s.Counts[status]-int(extent), outcome.TextIn(s.Directory, "`drover status --all`"))
+				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), s.Counts[status]-int(extent), s.Text("`drover status --all`"))
 				break
 			}
-			t.Reason = outcome.Text(outcome.TextIn(s.Directory, string(t.Reason)))
+			t.Reason = outcome.Text(s.Text(string(t.Reason)))
 			fmt.Fprintln(out, p.target(t))
 		}
 	}
@@ -148,5 +148,13 @@ func WriteCleaning(out io.Writer, removed, kept int) {
 	fmt.Fprintf(out, "Cleaned %s.\n", count(removed, "run"))
 	if kept > 0 {
 		fmt.Fprintf(out, "Kept %s, unfinished or unintegrated; name a target to remove its runs too.\n", count(kept, "run"))
+	}
+}
+
+// WriteSessionCleaning is WriteCleaning for sessions.
+func WriteSessionCleaning(out io.Writer, removed, kept int) {
+	fmt.Fprintf(out, "Cleaned %s.\n", count(removed, "session"))
+	if kept > 0 {
+		fmt.Fprintf(out, "Kept %s, unfinished, stopped or uncollected; name one to remove it too.\n", count(kept, "session"))
 	}
 }
