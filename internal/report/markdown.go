@@ -14,7 +14,7 @@ import (
 )
 
 var markdown = sync.OnceValues(func() (parser.Parser, html.Renderer) {
-	return parser.New(parser.WithExtensions(extension.GFMParser)), html.New(html.WithExtensions(
+	return parser.New(parser.WithExtensions(extension.NewGFMParser())), html.New(html.WithExtensions(
 		// The page's policy forbids style attributes.
 		extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
 		extension.NewStrikethroughHTMLRenderer(), extension.NewTaskListItemHTMLRenderer(), untrusted{},

@@ -3,6 +3,7 @@ package report
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -20,11 +21,16 @@ var renderings = map[string]string{
 	"- [x] done ~~not~~":              `<del>not</del>`,
 }
 
+// The cases run at once, as the parcels of a page do.
 func TestMarkdownIsRendered(t *testing.T) {
+	var all sync.WaitGroup
+	defer all.Wait()
 	for source, want := range renderings {
-		if got, err := renderMarkdown([]byte(source)); err != nil || !strings.Contains(got, want) {
-			t.Errorf("%q gives %q (%v), which lacks %q", source, got, err, want)
-		}
+		all.Go(func() {
+			if got, err := renderMarkdown([]byte(source)); err != nil || !strings.Contains(got, want) {
+				t.Errorf("%q gives %q (%v), which lacks %q", source, got, err, want)
+			}
+		})
 	}
 }
 
