@@ -7,7 +7,9 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/git"
 	"github.com/drover-cli/drover/internal/method"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/result"
@@ -54,12 +56,20 @@ func (b Basis) SameMethod(m method.Method, t target.Target) bool {
 	return b.MethodDigest == m.Digest && b.ProfileDigest == m.Profile.Digest && (b.Params == nil || maps.Equal(b.Params, t.Params))
 }
 
+// Shelf is what Screen asks of the committed results; see result.Shelf.
+type Shelf interface {
+	Has(slug string) bool
+	Lookup(slug string) (p result.Provenance, found bool, err error)
+	Edited(slug string) ([]string, error)
+	Files(slug string) (map[string]string, error)
+}
+
 // Screen decides whether an order needs a run at all, asking the source for its
 // head and no more. It returns the basis that makes a run needless: the
 // committed result on shelf, or one of earlier, which are outcomes kept only in
 // the state folder. If a run is needed it returns nil, having saved the
 // committed result for the workflow's target.previous.
-func (j Job) Screen(ctx context.Context, order Order, shelf *result.Shelf, earlier []Basis) (*Basis, error) {
+func (j Job) Screen(ctx context.Context, order Order, shelf Shelf, earlier []Basis) (*Basis, error) {
 	slug := order.Target.Slug()
 	committed, found, err := shelf.Lookup(slug)
 	foreign := errors.Is(err, result.ErrForeign)
@@ -101,15 +111,23 @@ func current(ctx context.Context, order Order, candidates []Basis) (_ *Basis, er
 				return nil, SourceHalt(ctx, err)
 			}
 		}
-		if head == basis.Revision {
+		if head == basis.Revision || onlyResultsDiffer(ctx, order, basis.Revision, head) {
 			return &basis, nil
 		}
 	}
 	return nil, nil
 }
 
+// onlyResultsDiffer spots a workspace that analyses itself and has gained
+// nothing but results, which would otherwise make each result stale by being committed.
+func onlyResultsDiffer(ctx context.Context, order Order, analysed, head string) bool {
+	results := []string{config.DefaultResults, order.Plan.Method.Results}
+	return order.Target.Identity == target.WorkspaceIdentity &&
+		git.Repo{Dir: order.Target.Locator}.SameOutside(ctx, analysed, head, results)
+}
+
 // refuseEdited stops a run whose result would replace a person's work.
-func refuseEdited(order Order, shelf *result.Shelf, foreign bool) error {
+func refuseEdited(order Order, shelf Shelf, foreign bool) error {
 	slug := order.Target.Slug()
 	if order.Plan.Method.Trial || !shelf.Has(slug) {
 		return nil

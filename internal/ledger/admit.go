@@ -77,7 +77,7 @@ func (l *Ledger) tryProbe(ctx context.Context, due Hold, place *lease.Lease) *Pr
 	if !firstInLine(place) {
 		return nil
 	}
-	lock, err := lease.Try(l.lineDir(due.Profile) + ".probe")
+	lock, err := lease.Try(l.probePath(due.Profile))
 	if err != nil {
 		return nil
 	}
@@ -93,6 +93,8 @@ func (l *Ledger) tryProbe(ctx context.Context, due Hold, place *lease.Lease) *Pr
 func (l *Ledger) lineDir(profile string) string {
 	return filepath.Join(l.dir, "held", fmt.Sprintf("%.8x", sha256.Sum256([]byte(profile))))
 }
+
+func (l *Ledger) probePath(profile string) string { return l.lineDir(profile) + ".probe" }
 
 func (l *Ledger) joinLine(ctx context.Context, applicant Applicant) (*lease.Lease, error) {
 	dir := l.lineDir(applicant.Profile)

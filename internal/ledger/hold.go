@@ -22,7 +22,8 @@ type Hold struct {
 	outcome.Hold
 	// Renewed is when a launch last met the limit.
 	Renewed time.Time
-	backoff time.Duration
+	// Backoff is the last wait that was chosen without a reset time.
+	Backoff time.Duration
 }
 
 // Limit is one launch's meeting with a usage limit.
@@ -38,8 +39,8 @@ type Limit struct {
 func (h Hold) after(limit Limit, now time.Time) Hold {
 	// A launch that was under way when the hold began is no failed probe.
 	if limit.Launched.After(h.Renewed) {
-		h.backoff = min(max(2*h.backoff, firstBackoff), lastBackoff)
-		h.Renewed, h.Until = now, now.Add(h.backoff)
+		h.Backoff = min(max(2*h.Backoff, firstBackoff), lastBackoff)
+		h.Renewed, h.Until = now, now.Add(h.Backoff)
 		if limit.ResetAt.After(now) {
 			h.Until = limit.ResetAt
 		}
@@ -58,11 +59,14 @@ func (l *Ledger) Hold(ctx context.Context, limit Limit) error {
 			return err
 		}
 		hold, _ := find(holds, limit.Profile)
-		hold = hold.after(limit, time.Now())
-		_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?, ?)`,
-			hold.Profile, hold.Message, nanos(hold.Renewed), nanos(hold.Until), hold.backoff)
-		return err
+		return writeHold(ctx, tx, hold.after(limit, time.Now()))
 	})
+}
+
+func writeHold(ctx context.Context, tx *sql.Tx, hold Hold) error {
+	_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?, ?)`,
+		hold.Profile, hold.Message, nanos(hold.Renewed), nanos(hold.Until), hold.Backoff)
+	return err
 }
 
 // Lift ends the profile's hold because a launch got a reply. A launch from
@@ -95,7 +99,7 @@ func (l *Ledger) holdOn(ctx context.Context, profile string) (Hold, bool, error)
 func readHolds(ctx context.Context, from db.Querier) ([]Hold, error) {
 	return db.All(ctx, from, func(row db.Row) (hold Hold, err error) {
 		var renewed, until int64
-		err = row.Scan(&hold.Profile, &hold.Message, &renewed, &until, &hold.backoff)
+		err = row.Scan(&hold.Profile, &hold.Message, &renewed, &until, &hold.Backoff)
 		hold.Renewed, hold.Until = time.Unix(0, renewed), time.Unix(0, until)
 		return hold, err
 	}, `SELECT profile, message, renewed, until, backoff FROM holds ORDER BY profile`)

@@ -50,6 +50,9 @@ func (in intake) committed(ctx context.Context) (Method, error) {
 	if err != nil {
 		return Method{}, in.explain(ctx, p, err)
 	}
+	if in.Checked {
+		return in.record(ctx, p, commit, nil)
+	}
 	excluded, err := in.checkWorkingCopy(ctx, p, commit)
 	if err != nil {
 		return Method{}, err

@@ -132,10 +132,24 @@ func (s Summary) Steps() ([]Step, error) {
 	case s.Counts[Running] > 0:
 		steps = append(steps, Step{s.Caps.resume().Command, "collects the runs that are going on by themselves"})
 	}
-	if s.Reword != nil {
-		return s.Reword(steps), nil
+	if s.Dialect != nil {
+		return s.Dialect.Steps(steps), nil
 	}
 	return StepsIn(s.Directory, steps), nil
+}
+
+// Dialect turns drover's advice into that of another program.
+type Dialect interface {
+	Steps([]Step) []Step
+	Text(string) string
+}
+
+// Text makes the commands that a message quotes work for the summary's reader.
+func (s Summary) Text(text string) string {
+	if s.Dialect != nil {
+		return s.Dialect.Text(text)
+	}
+	return TextIn(s.Directory, text)
 }
 
 // StepsIn makes steps work for an operator who reaches the workspace with -C dir.

@@ -67,6 +67,9 @@ const (
 // IntegrationRefused marks a publication that could not be committed yet.
 const IntegrationRefused Code = "integration_refused"
 
+// HostUnreachable marks a fleet's target that waits for a silent host.
+const HostUnreachable Code = "host_unreachable"
+
 // CompletedLocally marks a current target whose last run published nothing.
 const CompletedLocally Code = "completed_locally"
 

@@ -105,8 +105,8 @@ type Summary struct {
 	Began time.Time `json:"-"`
 	// Directory is the -C that the operator needs to reach the workspace, if any.
 	Directory string `json:"-"`
-	// Reword, if set, turns drover's next steps into those of another program.
-	Reword func([]Step) []Step `json:"-"`
+	// Dialect is set if the reader types another program than drover.
+	Dialect Dialect `json:"-"`
 	// Forecast is set by a dry run.
 	Forecast *Forecast `json:"forecast,omitempty"`
 	// Sessions lists those that a decision applied to besides the targets.

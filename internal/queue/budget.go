@@ -11,43 +11,61 @@ import (
 
 // mean averages what whole runs used, leaving out what is unknown.
 type mean struct {
-	usd             float64
-	tokens          int64
-	priced, tallied int64
+	USD             float64
+	Tokens          int64
+	Priced, Tallied int64
 }
 
 func (m *mean) add(used usage.Usage) {
 	if !used.CostUnknown {
-		m.usd, m.priced = m.usd+used.KnownUSD, m.priced+1
+		m.USD, m.Priced = m.USD+used.KnownUSD, m.Priced+1
 	}
 	if !used.TokensUnknown {
-		m.tokens, m.tallied = m.tokens+used.KnownTokens(), m.tallied+1
+		m.Tokens, m.Tallied = m.Tokens+used.KnownTokens(), m.Tallied+1
 	}
 }
 
 func (m *mean) usage() usage.Usage {
 	return usage.Usage{
-		KnownUSD: m.usd / float64(max(m.priced, 1)), CostUnknown: m.priced == 0,
-		InputTokens: m.tokens / max(m.tallied, 1), TokensUnknown: m.tallied == 0,
+		KnownUSD: m.USD / float64(max(m.Priced, 1)), CostUnknown: m.Priced == 0,
+		InputTokens: m.Tokens / max(m.Tallied, 1), TokensUnknown: m.Tallied == 0,
 	}
 }
 
-// budget gives started runs the money before new ones: under a cap, a new run
+// Budget gives started runs the money before new ones: under a cap, a new run
 // is claimed only if something is left once each run at work has cost what a
 // run usually costs.
-type budget struct {
-	usual  mean
+type Budget struct {
+	Usual  mean
 	seeded bool
-	// spentUSD and spentTokens are what the claims that have ended spent in this shift.
-	spentUSD    float64
-	spentTokens int64
+	// SpentUSD and SpentTokens are what the claims that have ended spent in this shift.
+	SpentUSD    float64
+	SpentTokens int64
 }
 
-func (b *budget) note(claimed, ended store.Run) {
-	b.spentUSD += ended.Usage.KnownUSD - claimed.Usage.KnownUSD
-	b.spentTokens += ended.Usage.KnownTokens() - claimed.Usage.KnownTokens()
+// Seed starts the estimate from what earlier results used.
+func (b *Budget) Seed(past usage.Usage) {
+	b.Usual.add(past)
+	b.seeded = true
+}
+
+// Leaves reports whether the caps leave anything for a new run beside those at work.
+func (b *Budget) Leaves(terms ledger.Terms, atWork int) bool {
+	usual := b.Usual.usage()
+	expected := ledger.Account{
+		Terms:       terms,
+		SpentUSD:    b.SpentUSD + float64(atWork)*usual.KnownUSD,
+		SpentTokens: b.SpentTokens + int64(atWork)*usual.KnownTokens(),
+	}
+	return expected.Exhausted() == nil
+}
+
+// Note takes in a run as it was claimed and as that claim left it.
+func (b *Budget) Note(claimed, ended store.Run) {
+	b.SpentUSD += ended.Usage.KnownUSD - claimed.Usage.KnownUSD
+	b.SpentTokens += ended.Usage.KnownTokens() - claimed.Usage.KnownTokens()
 	if ended.Origin == "" && (ended.Status == outcome.Published || ended.Status == outcome.Local) {
-		b.usual.add(ended.Usage)
+		b.Usual.add(ended.Usage)
 	}
 }
 
@@ -66,11 +84,7 @@ func (c *Controller) affords(ctx context.Context, next store.Run) (bool, *outcom
 	if !c.budget.seeded {
 		// Without earlier results the estimate comes from this shift's runs alone.
 		past, _ := c.queue.meanUsage(ctx, *next.Plan)
-		c.budget.usual.add(past)
-		c.budget.seeded = true
+		c.budget.Seed(past)
 	}
-	usual := c.budget.usual.usage()
-	account.SpentUSD = c.budget.spentUSD + float64(len(c.slots))*usual.KnownUSD
-	account.SpentTokens = c.budget.spentTokens + int64(len(c.slots))*usual.KnownTokens()
-	return account.Exhausted() == nil, nil, nil
+	return c.budget.Leaves(account.Terms, len(c.slots)), nil, nil
 }

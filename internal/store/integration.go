@@ -46,7 +46,7 @@ func (s *Store) RecordIntegration(ctx context.Context, verdicts []Verdict) (chan
 				if run.Integration == Unpublished || run.Integration == Done || run.Integration == Withheld && verdict.Refusal != "" {
 					continue
 				}
-				run = run.after(verdict)
+				run = run.After(verdict)
 				_, err := tx.exec(`UPDATE runs SET status = ?, code = ?, reason = ?, integration = ?, git_commit = ? WHERE id = ?`,
 					run.Status, run.Code, run.Reason, run.Integration, run.Commit, run.ID)
 				if err != nil {
@@ -62,8 +62,8 @@ func (s *Store) RecordIntegration(ctx context.Context, verdicts []Verdict) (chan
 	return changed, err
 }
 
-// after leaves the status of a run whose audit is unfinished as it is.
-func (r Run) after(verdict Verdict) Run {
+// After returns the run as a verdict leaves it. It leaves the status of a run whose audit is unfinished as it is.
+func (r Run) After(verdict Verdict) Run {
 	status, code := outcome.Integrated, outcome.Code("")
 	r.Integration, r.Commit = Done, verdict.Commit
 	if verdict.Refusal != "" {
