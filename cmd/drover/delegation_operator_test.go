@@ -159,3 +159,17 @@ func TestADelegationsIDNamesItsChild(t *testing.T) {
 	asking.Finish().Exits(0)
 	s.heard("cancelled by the operator", 1)
 }
+
+func TestAskOnABranchThatIsBehindTakesTheRevisionItSuggests(t *testing.T) {
+	t.Parallel()
+	s := newTeam(t, leadAndHelper, "")
+	s.Commit(map[string]string{"newer": ""})
+	s.Git("switch", "-qc", "work", "HEAD^")
+	if said := s.Run("ask", "lead", "Go.").Exits(1).Stderr; !strings.Contains(said, "--revision HEAD") {
+		t.Errorf("ask said %s", said)
+	}
+	s.Run("ask", "lead", "Go.", "--revision", "HEAD").Exits(0)
+	s.Run("ask", "lead", "More.", "--revision", "main", "--session", s.sessions()[0].ID).Exits(1)
+	s.Git("switch", "-q", "main")
+	s.started("lead.1")
+}

@@ -80,6 +80,7 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
 	command.Flags().StringVar(&request.Session, "session", "", "continue the session with this `ID`")
 	command.Flags().BoolVar(&detach, "detach", false, "print the session's ID and return at once")
 	command.Flags().StringVar(&request.Profile, "profile", "", "the profile's `NAME` (default: the agent's own, or default_profile)")
+	command.Flags().StringVar(&request.Revision, "revision", "", "take the agents from this `COMMIT` instead of HEAD")
 	_ = command.RegisterFlagCompletionFunc("profile", a.completeProfiles)
 	addBoundsFlags(command, &flags)
 	return command

@@ -35,6 +35,8 @@ type Request struct {
 	Session string
 	// Profile replaces the agent's own or the workspace's default.
 	Profile string
+	// Revision is the commit that a new session takes its agents from, instead of HEAD.
+	Revision string
 	Bounds
 }
 
@@ -111,6 +113,8 @@ func (q Request) check() error {
 	switch {
 	case q.Agent == "":
 		return errors.New("name an agent: one of the [agents.NAME] tables in drover.toml")
+	case q.Session != "" && q.Revision != "":
+		return errors.New("a session keeps the commit that it began with; leave out --revision, or begin a new session")
 	case strings.TrimSpace(q.Prompt) == "":
 		return errors.New("the prompt is empty")
 	case len(q.Prompt) > MaxPrompt:
@@ -172,7 +176,8 @@ func (r *Registry) plant(ctx context.Context, ws workspace.Workspace, request Re
 	if err := r.dir.Create(); err != nil {
 		return t, err
 	}
-	if t.plan.Method, err = method.Select(ctx, ws, method.Selection{Agent: request.Agent, Profile: request.Profile}, r.dir.Snapshots()); err != nil {
+	selection := method.Selection{Agent: request.Agent, Profile: request.Profile, Revision: request.Revision}
+	if t.plan.Method, err = method.Select(ctx, ws, selection, r.dir.Snapshots()); err != nil {
 		return t, err
 	}
 	if err := checkProfiles(ctx, t.plan.Method, request.Terms); err != nil {
