@@ -1,0 +1,114 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/outcome"
+)
+
+func (r *rig) changeSource(name string) {
+	r.GitIn(r.Path("sources/"+name), "commit", "-q", "--allow-empty", "-m", "Move on")
+}
+
+func currencyFollowsAnUnpushedBranch(t *testing.T, s *server) {
+	r := newRig(t, s, `
+def analyse(target):
+    draft = ask("work", "go", outputs = ["report.md"])
+    before = target.previous.files["report.md"] if target.previous else ""
+    return {"report.md": before + draft["report.md"], "odd \"name\" é/x.md": ""}
+`, counted+`env | grep TEMPORAL_ >> "$SANDBOX/leaks"`+"\n"+reports, "")
+	r.host("a", 2)
+	// The host's clone is behind, and differs in a startup file.
+	r.Commit(map[string]string{"AGENTS.md": "Be brief.\n"})
+	r.Git("push", "-q")
+	pushed, list := r.Git("rev-parse", "HEAD"), r.list("x", "y")
+	first := work(r.Sandbox, 0, "2 integrated", "batch", list, "--clean").Targets[0]
+	r.want("origin's branch", r.GitIn(r.Path("origin.git"), "rev-parse", "main"), pushed)
+	r.want("result refs", len(r.originRefs("results")), 0)
+	r.want("the server's settings that reached a worker", r.Read("leaks"), "")
+	r.Await("the host to clean", func() bool { return r.Status().Targets[0].Worktree == "" })
+	runs, _ := filepath.Glob(r.Path("a-state/workspaces/*/runs/" + string(first.Run)))
+	r.want("folders of the cleaned run", len(runs), 0)
+	work(r.Sandbox, 0, "2 current", "batch", list)
+
+	r.changeSource("x")
+	work(r.Sandbox, 0, "1 current, 1 integrated", "batch", list)
+	report := filepath.Join(string(first.Result), "report.md")
+	r.want("the report", r.Read("workspace/"+report), "x by a\nx by a\n")
+
+	r.changeSource("x")
+	r.Write("workspace/"+report, "mine\n")
+	r.want("cause", work(r.Sandbox, 2, "1 current, 1 stopped", "batch", list).Targets[0].Code, outcome.ResultEdited)
+	r.wantStarts("x", "x", "y")
+	r.Git("checkout", "--", ".")
+	r.Run("retry", "x").Exits(0)
+	work(r.Sandbox, 0, "1 current, 1 integrated", "resume", "--push")
+	r.want("refs left on origin", strings.Join(r.originRefs(""), " "), "refs/drover/fleet")
+	work(r.clone("fresh"), 0, "2 current", "batch", list)
+	r.wantStarts("x", "x", "x", "y")
+}
+
+func sameTargetFromTwoClonesRunsOnce(t *testing.T, s *server) {
+	r := newRig(t, s, oneAsk, counted+gated+reports, "")
+	r.host("a", 2)
+	during, after := r.clone("during"), r.clone("after")
+	first := r.Start("batch", r.list("x"), "--json")
+	r.pid("x", "a")
+	second := during.Start("batch", r.list("x", "y"), "--json")
+	r.pid("y", "a")
+	r.Write("open", "")
+	path := string(finished(r.Sandbox, first, 0, "1 integrated").Targets[0].Result)
+	finished(during, second, 0, "2 integrated")
+	// No clone has pushed its branch, and a third still pays nothing.
+	work(after, 0, "2 integrated", "batch", r.list("x", "y"))
+	r.wantStarts("x", "y")
+	r.want("result commits", commits(r.Sandbox), 1)
+	r.want("the second clone's result", during.Git("rev-parse", "HEAD:"+path), r.Git("rev-parse", "HEAD:"+path))
+	r.want("the third clone's result", after.Git("rev-parse", "HEAD:"+path), r.Git("rev-parse", "HEAD:"+path))
+}
+
+func withheldAndRefusedResultsAreKept(t *testing.T, s *server) {
+	r := newRig(t, s, oneAsk, counted+reports, "")
+	r.host("a", 2)
+	list := r.list("x", "y")
+	withheld := work(r.Sandbox, 0, "2 published", "batch", list, "--no-integrate")
+	r.want("result refs", len(r.originRefs("results")), 2)
+	r.want("result commits", commits(r.Sandbox), 0)
+
+	obstacle := "workspace/" + string(withheld.Targets[0].Result) + "/report.md"
+	r.Write(obstacle, "mine\n")
+	refused := work(r.Sandbox, 3, "1 published, 1 integrated", "batch", list)
+	r.want("cause", refused.Targets[0].Code, outcome.IntegrationRefused)
+	r.wantIn(r.Run("status").Stdout, "uncommitted changes", "`drover-fleet resume`")
+	r.want("the user's file", r.Read(obstacle), "mine\n")
+	r.remove(obstacle)
+
+	// A submitter that dies after the commit, and before the fleet has heard of it, makes no second one.
+	dying := r.Command("resume")
+	dying.Env = append(dying.Env, "DROVER_CRASH_AT=after move branch", "DROVER_CRASH_DIR="+t.TempDir())
+	if err := dying.Run(); err == nil || commits(r.Sandbox) != 2 {
+		t.Fatalf("the submitter should have died after its commit: %v", err)
+	}
+	work(r.Sandbox, 0, "2 integrated", "resume")
+	r.want("result commits", commits(r.Sandbox), 2)
+	r.want("result refs", len(r.originRefs("results")), 0)
+	r.wantStarts("x", "y")
+}
+
+func unpushableResultWaitsOnItsHost(t *testing.T, s *server) {
+	r := newRig(t, s, oneAsk, counted+gated+reports, "")
+	r.host("a", 1)
+	submitter := r.Start("batch", r.list("x"), "--json")
+	r.pid("x", "a")
+	r.Write("origin.git/hooks/pre-receive", "#!/bin/sh\necho read only today; exit 1\n")
+	r.Write("open", "")
+	waiting := finished(r.Sandbox, submitter, 3, "1 pending")
+	r.wantIn(string(waiting.Paused), "could not push", "read only today")
+	r.remove("origin.git/hooks/pre-receive")
+	done := work(r.Sandbox, 0, "1 integrated", "resume")
+	r.want("the result is there", durable.Exists(r.Path("workspace/"+string(done.Targets[0].Result))), true)
+	r.wantStarts("x")
+}

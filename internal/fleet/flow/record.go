@@ -1,0 +1,268 @@
+// Package flow is the fleet's state as Temporal keeps it: one workflow for each
+// target, and one for what is fleet-wide. Each shows its whole state in its
+// memo, so that it can be read while no worker is running.
+//
+// Running workflows are replayed against this code. A change to the order of
+// their commands needs workflow.GetVersion, and the types only ever gain fields.
+package flow
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/state"
+	"github.com/drover-cli/drover/internal/store"
+	"github.com/drover-cli/drover/internal/turn"
+)
+
+// The bounds that keep a record, and so every payload, small.
+const (
+	// MaxTarget bounds a target's JSON, params included.
+	MaxTarget = 16 << 10
+	maxText   = 2000
+	maxClones = 32
+)
+
+// Record is a target's latest run under one method. Its Plan names the method
+// and carries none of its settings, which hosts read from the commit.
+type Record struct {
+	store.Run
+	// Version counts changes, so that a reader can tell a stale copy.
+	Version int64
+	// Called says that a working command wants this pending run placed.
+	Called bool `json:",omitempty"`
+	// Placed is the shift in which the last claim was made.
+	Placed int64 `json:",omitempty"`
+	// Host is where the run is bound, and State its state folder there.
+	Host        string    `json:",omitempty"`
+	State       state.Dir `json:",omitempty"`
+	Unreachable bool      `json:",omitempty"`
+	Cancelling  bool      `json:",omitempty"`
+	CleanDue    bool      `json:",omitempty"`
+
+	// Clone submitted the run, and Prior is what its branch had for the target.
+	Clone string
+	Prior Prior `json:",omitzero"`
+	// Tree is the publication's Git tree, once origin has it.
+	Tree string `json:",omitempty"`
+	// Wanted are the clones that asked for the result and have not integrated it yet.
+	Wanted []Want `json:",omitempty"`
+	// Last is the target's newest outcome, which may be an earlier run's.
+	Last *Made `json:",omitempty"`
+}
+
+// Want is a clone's wish to have a result on one of its branches.
+type Want struct{ Clone, Branch string }
+
+// Prior is a target's committed result in the submitting clone, whose branch a host cannot see.
+type Prior struct {
+	Tree string `json:",omitempty"`
+	// Edited names what a person has changed in it, committed or not.
+	Edited []string `json:",omitempty"`
+}
+
+// Made is an outcome that can make a later run needless.
+type Made struct {
+	job.Basis
+	Tree string `json:",omitempty"`
+	// Have are the clones that have had it on their branch.
+	Have []string `json:",omitempty"`
+}
+
+// KeyOf names a target under a method.
+func KeyOf(identity, method string) string {
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(method+"\x00"+identity)))
+}
+
+// Key names the record's workflow within its fleet.
+func (r Record) Key() string { return KeyOf(r.Target.Identity, r.Plan.Method.Name) }
+
+// Claim is the run's present or last claim.
+func (r Record) Claim() Claim { return Claim{Key: r.Key(), Run: r.ID, Entry: r.Entry, Shift: r.Placed} }
+
+// Holds reports whether a host's claim is still the one that counts.
+func (r Record) Holds(c Claim) bool {
+	return r.ID == c.Run && r.Entry == c.Entry && r.Status == outcome.Running
+}
+
+// Earlier is the outcome, beyond the submitter's branch, that may stand in for
+// this run. A result that the submitter once had and removed does not.
+func (r Record) Earlier() []job.Basis {
+	if r.Last == nil || slices.Contains(r.Last.Have, r.Clone) {
+		return nil
+	}
+	return []job.Basis{r.Last.Basis}
+}
+
+// Want returns a clone's open wish.
+func (r Record) Want(clone string) (Want, bool) {
+	if i := slices.IndexFunc(r.Wanted, func(w Want) bool { return w.Clone == clone }); i >= 0 {
+		return r.Wanted[i], true
+	}
+	return Want{}, false
+}
+
+// Verb is a kind of Command.
+type Verb string
+
+// The commands.
+const (
+	Submit      Verb = "submit"
+	Call        Verb = "call"
+	Acknowledge Verb = "acknowledge"
+	Retry       Verb = "retry"
+	Cancel      Verb = "cancel"
+	Judge       Verb = "judge"
+)
+
+// Command changes a record. One that no longer applies changes nothing, so any may be sent twice.
+type Command struct {
+	Verb Verb
+	// Run is the run that the sender means.
+	Run string `json:",omitempty"`
+	// Fresh is what Submit would record for a new target.
+	Fresh *Record `json:",omitempty"`
+	// Shift is the calling command's, and Prior what it sees on its branch.
+	Shift int64  `json:",omitempty"`
+	Clone string `json:",omitempty"`
+	Prior *Prior `json:",omitempty"`
+	// Replacement names the run that Acknowledge starts in place of a silent host's.
+	Replacement string        `json:",omitempty"`
+	UseAnswer   bool          `json:",omitempty"`
+	Verdict     store.Verdict `json:",omitzero"`
+}
+
+// apply carries out what needs no host.
+func (r *Record) apply(c Command, now time.Time) {
+	switch {
+	case c.Verb == Submit:
+		r.submit(*c.Fresh)
+	case c.Verb == Judge:
+		r.judge(c.Clone, c.Verdict)
+	case c.Run != r.ID:
+	case c.Verb == Call:
+		r.call(c.Shift, c.Clone, c.Prior)
+	case c.Verb == Retry && (r.Status == outcome.Stopped || r.Status == outcome.Failed):
+		r.Grants++
+		r.reopen()
+	case c.Verb == Cancel && r.Status == outcome.Running:
+		r.Cancelling = true
+	case c.Verb == Cancel && r.Status == outcome.Pending:
+		r.cancel()
+	case c.Verb == Acknowledge && r.Unreachable && c.Replacement != "":
+		r.replace(c.Replacement, now)
+	}
+}
+
+func (r *Record) submit(fresh Record) {
+	if fresh.ID == r.ID {
+		return
+	}
+	if !queue.Keeps(r.Run, *fresh.Plan, fresh.Target) {
+		fresh.Version, fresh.Last = r.Version, r.Last
+		// Another clone that waits for the target waits for this run now.
+		others := slices.DeleteFunc(r.Wanted, func(w Want) bool { return w.Clone == fresh.Clone })
+		fresh.Wanted = newest(append(others, fresh.Wanted...))
+		*r = fresh
+		return
+	}
+	if _, known := r.Want(fresh.Clone); !known {
+		r.Wanted = newest(append(r.Wanted, fresh.Wanted...))
+	}
+	r.call(fresh.Shift, fresh.Clone, &fresh.Prior)
+}
+
+func (r *Record) call(shift int64, clone string, prior *Prior) {
+	r.Shift, r.Called = max(r.Shift, shift), r.Status == outcome.Pending
+	if r.Called && !r.Allocated && clone == r.Clone && prior != nil {
+		r.Prior = *prior
+	}
+}
+
+// reopen makes the run pending, for the next working command to call.
+func (r *Record) reopen() {
+	r.Status, r.Code, r.Reason, r.Shift, r.Called = outcome.Pending, "", "", 0, false
+}
+
+func (r *Record) cancel() {
+	r.Status, r.Code, r.Reason = outcome.Stopped, outcome.Cancelled, turn.ErrCancelled.Reason
+	r.Called, r.Cancelling, r.Unreachable = false, false, false
+}
+
+// replace gives up on the host. Whatever it does later concerns a run that no longer counts.
+func (r *Record) replace(id string, now time.Time) {
+	cancelled := r.Cancelling
+	*r = Record{
+		Run:     store.Run{ID: id, Plan: r.Plan, Target: r.Target, Latest: true, Queued: r.Queued},
+		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last,
+	}
+	if r.reopen(); cancelled {
+		r.cancel()
+		r.Ended = now
+	}
+}
+
+func (r *Record) bind(p Placement, now time.Time) {
+	r.Host, r.State, r.Called, r.Placed = p.Host, p.State, false, r.Shift
+	r.Status, r.Code, r.Reason = outcome.Running, "", ""
+	r.Entry, r.Started, r.Ended = r.Entry+1, now, time.Time{}
+}
+
+func (r *Record) settle(d Delivery, now time.Time) {
+	d.Receipt.Ended = cmp.Or(d.Receipt.Ended, now)
+	r.Run, r.Tree = r.Ending(d.Receipt), cmp.Or(d.Tree, r.Tree)
+	switch {
+	case r.Origin != "" && r.Status == outcome.Published:
+		r.Tree = r.Last.Tree
+	case r.Origin == "" && (r.Tree != "" || r.Status == outcome.Local) && (r.Last == nil || r.Last.Run != r.ID):
+		r.Last = &Made{Basis: queue.BasisOf(r.Run), Tree: r.Tree}
+		if r.Tree != "" {
+			r.Last.Status = outcome.Published
+		}
+	case r.Status == outcome.Current && r.Code != outcome.CompletedLocally:
+		r.had(r.Clone)
+	}
+	if r.Status == outcome.Pending && r.Cancelling {
+		r.cancel()
+	}
+	// If it only had to wait, and a later command has asked since, that one's terms may let it go on.
+	r.Called, r.Cancelling = r.Status == outcome.Pending && r.Shift > r.Placed, false
+	r.planCleaning()
+}
+
+func (r *Record) judge(clone string, v store.Verdict) {
+	if v.Maker != r.Maker() || r.Tree == "" {
+		return
+	}
+	v.Refusal = Clip(v.Refusal)
+	if r.Integration != store.Done {
+		r.Run = r.After(v)
+		r.planCleaning()
+	}
+	if v.Refusal == "" {
+		r.had(clone)
+	}
+}
+
+// had notes that a clone's branch has the result.
+func (r *Record) had(clone string) {
+	r.Wanted = slices.DeleteFunc(r.Wanted, func(w Want) bool { return w.Clone == clone })
+	if r.Last != nil && r.Last.Run == r.Maker() && !slices.Contains(r.Last.Have, clone) {
+		r.Last.Have = newest(append(r.Last.Have, clone))
+	}
+}
+
+func (r *Record) planCleaning() {
+	r.CleanDue = r.Plan.Clean != "" && r.Origin == "" && (r.Status == outcome.Integrated || r.Status == outcome.Local)
+}
+
+func newest[T any](clones []T) []T { return clones[max(0, len(clones)-maxClones):] }
+
+// Clip shortens foreign text that goes into a payload. The host keeps all of it.
+func Clip(text string) string { return fmt.Sprintf("%.*s", maxText, text) }

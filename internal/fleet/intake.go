@@ -1,0 +1,245 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/fleet/depot"
+	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/method"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/result"
+	"github.com/drover-cli/drover/internal/store"
+	"github.com/drover-cli/drover/internal/target"
+)
+
+// checkTargets refuses what only this machine has, and what is too large to send.
+func (f *Fleet) checkTargets(targets []target.Target) error {
+	var refusals []error
+	for _, t := range targets {
+		text, err := json.Marshal(t)
+		switch {
+		case err != nil:
+			return err
+		case t.Kind == target.Local || filepath.IsAbs(t.Locator):
+			refusals = append(refusals, fmt.Errorf("%s is a local path, which other hosts cannot read; give a URL that they can fetch, or use drover on this machine", t.Locator))
+		case len(text) > flow.MaxTarget:
+			refusals = append(refusals, fmt.Errorf("%s has %d bytes of fields, and a fleet takes %d; commit large inputs with the method", t.Identity, len(text), flow.MaxTarget))
+		}
+	}
+	if len(refusals) == 0 && slices.ContainsFunc(targets, func(t target.Target) bool { return t.Credential != "" }) {
+		f.note("note: credentials in the list are not sent to the fleet; each host uses its own")
+	}
+	return errors.Join(refusals...)
+}
+
+// plan makes intake's checks. The plan that it returns only names the method.
+func (f *Fleet) plan(ctx context.Context, in queue.Intake, terms ledger.Terms) (job.Plan, error) {
+	if err := f.checkTargets(in.Targets); err != nil {
+		return job.Plan{}, err
+	}
+	plan, err := f.local.Plan(ctx, in, terms, true)
+	if err != nil {
+		return plan, err
+	}
+	m := plan.Method
+	if m.Commit, err = f.sharedCommit(ctx, m, in.Selection); err != nil {
+		return plan, err
+	}
+	// What an agent CLI reports is for the hosts to find out.
+	if own := m.Profile; own.Settings.Harness == config.HarnessCommand && queue.Capped(terms) && !own.Settings.ReportsUsage {
+		if err := queue.CheckProfiles(ctx, method.Method{Profile: own}, terms); err != nil {
+			return plan, err
+		}
+	}
+	plan.Method = method.Method{
+		Name: m.Name, Commit: m.Commit, Digest: m.Digest, Results: m.Results,
+		Profile: method.Profile{Name: m.Profile.Name, Digest: m.Profile.Digest},
+	}
+	return plan, nil
+}
+
+// sharedCommit is the commit on origin that hosts take the method from. HEAD is
+// often ahead by results alone, so its newest shared ancestor will do if that
+// gives a run the very same files and settings.
+func (f *Fleet) sharedCommit(ctx context.Context, m method.Method, selection method.Selection) (string, error) {
+	shared, err := f.depot.NewestShared(ctx, m.Commit)
+	if err != nil {
+		return "", fmt.Errorf("%w\na fleet's hosts take the method from the remote named origin", err)
+	}
+	if shared == m.Commit {
+		return shared, nil
+	}
+	if shared != "" && selection.Revision == "" {
+		selection.Revision, selection.Checked = shared, true
+		older, err := method.Select(ctx, f.depot.Workspace, selection, f.local.State.Snapshots())
+		if older.Commit, older.Excluded = m.Commit, m.Excluded; err == nil && reflect.DeepEqual(older, m) {
+			return shared, nil
+		}
+	}
+	return "", fmt.Errorf("the method's commit %.12s is not on origin, where the hosts fetch it; run `git push` first", m.Commit)
+}
+
+// Preview is a dry run: it says what would run and why, and records nothing.
+func (f *Fleet) Preview(ctx context.Context, in queue.Intake, settings queue.Settings, checkSources bool) (outcome.Summary, error) {
+	in.Elsewhere = true
+	plan, err := f.plan(ctx, in, settings.Terms)
+	if err == nil {
+		err = f.look(ctx)
+	}
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	foreseen, err := f.local.Preview(ctx, in, settings, checkSources)
+	if err != nil {
+		return foreseen, err
+	}
+	listed := map[string]target.Target{}
+	for _, t := range in.Targets {
+		listed[t.Identity] = t
+	}
+	var targets []outcome.Target
+	for t, err := range foreseen.Targets() {
+		if err != nil {
+			return foreseen, err
+		}
+		old, found := f.records[flow.KeyOf(t.Identity, t.Method)]
+		old.Clone = f.clone
+		reusable := func(b job.Basis) bool { return b.SameMethod(plan.Method, listed[t.Identity]) }
+		switch {
+		case !found:
+		case queue.Keeps(old.Run, plan, listed[t.Identity]):
+			t = f.view(old)
+		case t.Status == outcome.Pending && !plan.Force && slices.ContainsFunc(old.Earlier(), reusable):
+			t = f.view(old)
+			t.Code, t.Reason = queue.Unchecked, "the fleet's last outcome is reused unless the source has changed"
+		}
+		targets = append(targets, t)
+	}
+	summary := outcome.Listed(targets)
+	summary.Skipped, summary.Forecast = foreseen.Skipped, foreseen.Forecast
+	summary.Forecast.Runs = summary.Counts[outcome.Pending]
+	return summary, nil
+}
+
+// Submit hands the intake's targets to the fleet, and begins a shift for them.
+func (f *Fleet) Submit(ctx context.Context, in queue.Intake, settings queue.Settings) (*Shift, error) {
+	in.Elsewhere = true
+	plan, err := f.plan(ctx, in, settings.Terms)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := f.local.Candidates(ctx, in, plan, false)
+	if err == nil {
+		err = f.connect(ctx, true)
+	}
+	if err == nil {
+		err = f.survey(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	shift := &Shift{fleet: f, scope: map[string]bool{}, branch: plan.Branch, skipped: len(in.Targets) - len(candidates)}
+	var records []flow.Record
+	now := time.Now()
+	for _, i := range in.Turns.ClaimOrder(candidates, settings.Terms) {
+		record := flow.Record{Called: true, Clone: f.clone, Run: store.Run{
+			ID: store.NewID(now), Plan: &plan, Target: *candidates[i].Target, Latest: true,
+			Status: outcome.Pending, Queued: now.Add(time.Duration(i)),
+		}}
+		if !plan.NoIntegrate {
+			record.Wanted = []flow.Want{{Clone: f.clone, Branch: plan.Branch}}
+		}
+		records, shift.scope[record.Key()] = append(records, record), true
+	}
+	if shift.withholds = plan.NoIntegrate; !plan.NoIntegrate {
+		// None is paid for and then superseded unseen.
+		if err := f.integrate(ctx, f.pick(shift.due), plan.Branch, plan.Force); err != nil {
+			return nil, err
+		}
+	}
+	records = slices.DeleteFunc(records, f.finishes)
+	if err := f.addPriors(ctx, records); err != nil {
+		return nil, err
+	}
+	if err := shift.begin(ctx, settings, f.local.NewBudget(ctx, plan)); err != nil {
+		return nil, err
+	}
+	return shift, each(ctx, records, func(ctx context.Context, fresh flow.Record) error {
+		fresh.Shift = shift.number
+		record, err := f.board.Submit(ctx, fresh)
+		if err != nil {
+			return err
+		}
+		if difference := queue.Difference(record.Run, plan, fresh.Target); difference != "" {
+			f.note("note: %s", difference)
+		}
+		f.learn(record)
+		return nil
+	})
+}
+
+// finishes reports whether this is a --force command typed again to get its own
+// publication integrated, which must not force yet another run.
+func (f *Fleet) finishes(fresh flow.Record) bool {
+	old, found := f.records[fresh.Key()]
+	return found && f.integrated[old.Maker()] && old.Plan.Force && fresh.Plan.Force && queue.SameWork(old.Run, *fresh.Plan, fresh.Target)
+}
+
+// addPriors notes what this clone's branch has for each record's target, and puts that where hosts can read it.
+func (f *Fleet) addPriors(ctx context.Context, records []flow.Record) error {
+	groups := map[depot.Shelf][]*flow.Record{}
+	for i, r := range records {
+		if r.Clone == f.clone && !r.Allocated {
+			where := depot.Shelf{Clone: f.clone, Branch: r.Plan.Branch, Folder: r.Plan.Method.Results}
+			groups[where] = append(groups[where], &records[i])
+		}
+	}
+	for where, group := range groups {
+		if err := f.readPriors(ctx, where, group); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(group, func(r *flow.Record) bool { return r.Prior.Tree != "" }) {
+			if err := f.depot.Shelve(ctx, where, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Fleet) readPriors(ctx context.Context, where depot.Shelf, records []*flow.Record) error {
+	const mostEdits = 5
+	branch := where.Branch
+	if branch == "" {
+		branch = "HEAD"
+	}
+	shelf, err := result.OpenShelf(ctx, f.depot.Workspace, branch, where.Folder)
+	if err != nil {
+		return err
+	}
+	defer shelf.Close()
+	for _, r := range records {
+		slug := r.Target.Slug()
+		if r.Prior = (flow.Prior{Tree: shelf.Tree(slug)}); r.Prior.Tree == "" || r.Plan.Force {
+			continue
+		}
+		// The host meets an unreadable provenance for itself.
+		edited, err := shelf.Edited(slug)
+		if err != nil && !errors.Is(err, result.ErrForeign) && !errors.Is(err, result.ErrNewerFormat) {
+			return err
+		}
+		r.Prior.Edited = edited[:min(len(edited), mostEdits)]
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/method"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/result"
+)
+
+// methods remembers what this host has pinned and checked, which most runs share.
+type methods struct {
+	mu      sync.Mutex
+	pinned  map[method.Selection]method.Method
+	checked map[checking]bool
+}
+
+type checking struct {
+	commit, method, profile string
+	terms                   ledger.Terms
+}
+
+// order completes a record with this host's copies of the method and of drover.
+// A run that was prepared keeps its order, so an upgrade changes nothing about it.
+func (n *node) order(ctx context.Context, j job.Job, record flow.Record) (job.Order, error) {
+	order, found, _ := durable.ReadJSON[job.Order](j.OrderPath())
+	var err error
+	if !found {
+		order = record.Order()
+		if order.Plan.Method, err = n.pin(ctx, record.Plan.Method); err == nil {
+			order.Plan.Drover, err = n.State.Pin(n.program)
+		}
+	}
+	order.Target.Lender = n.Depot.GitDir
+	return order, err
+}
+
+// pin reads the submitted method from its commit, and makes sure that it is the same here.
+func (n *node) pin(ctx context.Context, submitted method.Method) (method.Method, error) {
+	n.methods.mu.Lock()
+	defer n.methods.mu.Unlock()
+	selection := method.Selection{Method: submitted.Name, Profile: submitted.Profile.Name, Revision: submitted.Commit, Checked: true}
+	m, known := n.methods.pinned[selection]
+	if !known || !durable.Exists(m.Snapshot) {
+		commits, err := n.Depot.Git().ResolveCommits(ctx, submitted.Commit)
+		if err == nil && commits[0] == "" {
+			err = n.Depot.FetchBranches(ctx)
+		}
+		if err == nil {
+			m, err = method.Select(ctx, n.Depot.Workspace, selection, n.State.Snapshots())
+		}
+		if err != nil {
+			return m, err
+		}
+		if n.methods.pinned == nil {
+			n.methods.pinned = map[method.Selection]method.Method{}
+		}
+		n.methods.pinned[selection] = m
+	}
+	if m.Digest != submitted.Digest || m.Profile.Digest != submitted.Profile.Digest {
+		return m, outcome.Haltf(outcome.GuardRefused, "method %s at %.12s is not what the submitter saw; use one release of drover-fleet everywhere", m.Name, m.Commit)
+	}
+	return m, nil
+}
+
+// check makes the refusals that intake had to leave to the host.
+func (ms *methods) check(ctx context.Context, m method.Method, terms ledger.Terms) error {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	key := checking{m.Commit, m.Name, m.Profile.Name, ledger.Terms{MaxCost: terms.MaxCost, MaxCostPerRun: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}}
+	if ms.checked[key] {
+		return nil
+	}
+	if ms.checked == nil {
+		ms.checked = map[checking]bool{}
+	}
+	err := queue.CheckProfiles(ctx, m, terms)
+	ms.checked[key] = err == nil
+	return err
+}
+
+// screen returns the receipt for a run that an earlier outcome makes needless, or nil.
+func (n *node) screen(ctx context.Context, j job.Job, order job.Order, record flow.Record) (*job.Receipt, error) {
+	prior := priorResult{Prior: record.Prior}
+	if prior.Tree != "" {
+		err := n.Depot.Read(ctx, []string{prior.Tree}, func(_ string, files map[string]string) error {
+			prior.files = files
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("read the target's last result: %w", err)
+		}
+	}
+	basis, err := j.Screen(ctx, order, prior, record.Earlier())
+	if basis == nil {
+		return nil, err
+	}
+	return basis.Receipt(), nil
+}
+
+// priorResult is the submitter's branch, as far as one target goes. It implements job.Shelf.
+type priorResult struct {
+	flow.Prior
+	files map[string]string
+}
+
+func (p priorResult) Has(string) bool { return p.Tree != "" }
+
+func (p priorResult) Edited(string) ([]string, error) { return p.Prior.Edited, nil }
+
+func (p priorResult) Lookup(string) (result.Provenance, bool, error) {
+	if p.Tree == "" {
+		return result.Provenance{}, false, nil
+	}
+	provenance, err := result.ParseProvenance([]byte(p.files[result.ProvenanceFile]))
+	return provenance, true, err
+}
+
+func (p priorResult) Files(string) (map[string]string, error) {
+	files := maps.Clone(p.files)
+	delete(files, result.ProvenanceFile)
+	return files, nil
+}

@@ -1,0 +1,184 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover-cli/drover/internal/fleet/depot"
+	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/store"
+	"github.com/drover-cli/drover/internal/target"
+)
+
+// look learns every record, and founds no fleet.
+func (f *Fleet) look(ctx context.Context) error {
+	if err := f.connect(ctx, false); err != nil {
+		return err
+	}
+	return f.survey(ctx)
+}
+
+// Status is where every target of the fleet stands. It changes nothing, and needs no host.
+func (f *Fleet) Status(ctx context.Context) (outcome.Summary, error) {
+	records, err := f.find(ctx, queue.Names{})
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	return f.reread(ctx, records)
+}
+
+// reread is the summary of some targets as they are now known.
+func (f *Fleet) reread(ctx context.Context, records []flow.Record) (outcome.Summary, error) {
+	control, err := f.board.Control(ctx)
+	for i, record := range records {
+		records[i] = f.records[record.Key()]
+	}
+	return f.summary(records, control), err
+}
+
+func (f *Fleet) summary(records []flow.Record, control flow.Control) outcome.Summary {
+	targets := make([]outcome.Target, len(records))
+	unintegrated, active := 0, false
+	f.mu.Lock()
+	for i, r := range records {
+		targets[i] = f.view(r)
+		if r.Integration == store.Waiting && targets[i].Code != outcome.IntegrationRefused {
+			unintegrated++
+		}
+		active = active || (r.Called || r.Status == outcome.Running) && !r.Unreachable
+	}
+	f.mu.Unlock()
+	s := outcome.Listed(targets)
+	terms := control.Settings.Terms
+	s.Unintegrated += unintegrated
+	s.Caps = outcome.Caps{MaxCost: terms.MaxCost, MaxCostPerTarget: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}
+	s.Paused = outcome.Text(cmp.Or(outcome.AttentionPause(len(control.Attention)), control.Paused))
+	// A cap, a deadline or a hold outlives the work that met it, and then holds nothing up.
+	if s.Counts[outcome.Pending] > 0 {
+		s.Paused = outcome.Text(control.Pause(time.Now()))
+	}
+	s.Controlled = active && s.Paused == ""
+	if s.Counts[outcome.Pending]+s.Counts[outcome.Running] > 0 {
+		for _, profile := range slices.Sorted(maps.Keys(control.Holds)) {
+			hold := control.Holds[profile].Hold.Hold
+			s.Holds, s.Paused = append(s.Holds, hold), cmp.Or(s.Paused, outcome.Text(hold.String()))
+		}
+	}
+	return s
+}
+
+// view is a record as this clone shows it.
+func (f *Fleet) view(r flow.Record) outcome.Target {
+	run := r.Run
+	if refusal, refused := f.refused[r.Maker()]; refused && run.Status == outcome.Integrated {
+		// Another clone has it, and this one could not take it.
+		run.Status, run.Code, run.Reason = outcome.Published, outcome.IntegrationRefused, refusal
+	}
+	if run.Status == outcome.Current && f.integrated[run.Origin] {
+		// This very command committed the result, so "current" would undersell it.
+		run.Status, run.Integration = outcome.Integrated, store.Done
+	}
+	view := queue.View(r.State, run)
+	view.Host = outcome.Text(r.Host)
+	if r.Host == "" {
+		view.Worktree = ""
+	}
+	if view.Publication != "" {
+		view.Publication = outcome.Text(depot.ResultRef(r.Maker()))
+	}
+	if r.Unreachable {
+		view.Code = outcome.HostUnreachable
+		view.Reason = outcome.Text("its host " + r.Host + " is unreachable, and nothing is started elsewhere unless you acknowledge it")
+	}
+	return view
+}
+
+func inOrder(records []flow.Record) []flow.Record {
+	slices.SortFunc(records, func(a, b flow.Record) int {
+		return cmp.Or(a.Queued.Compare(b.Queued), strings.Compare(a.ID, b.ID))
+	})
+	return records
+}
+
+// find returns the records of the named targets or, if none is named, all.
+func (f *Fleet) find(ctx context.Context, names queue.Names) ([]flow.Record, error) {
+	if err := f.look(ctx); err != nil {
+		return nil, err
+	}
+	all := f.pick(func(r flow.Record) bool { return names.Method == "" || r.Plan.Method.Name == names.Method })
+	if len(names.Targets) == 0 {
+		return all, nil
+	}
+	chosen := map[string]bool{}
+	for _, name := range names.Targets {
+		identity, err := identify(all, name, target.Options{Dir: names.Dir, Workspace: f.depot.Root})
+		if err != nil {
+			return nil, err
+		}
+		chosen[identity] = true
+	}
+	return slices.DeleteFunc(all, func(r flow.Record) bool { return !chosen[r.Target.Identity] }), nil
+}
+
+// identify takes the closest fit that only one target has.
+func identify(records []flow.Record, name string, options target.Options) (string, error) {
+	const shown = 5
+	spellings := append(target.Identities(name, options), name)
+	for _, fits := range []func(flow.Record) bool{
+		func(r flow.Record) bool { return slices.Contains(spellings, r.Target.Identity) || r.ID == name },
+		func(r flow.Record) bool {
+			return r.Target.Name == name || strings.HasSuffix(r.Target.Identity, "/"+name)
+		},
+		func(r flow.Record) bool { return name != "" && strings.Contains(r.Target.Identity, name) },
+	} {
+		var identities []string
+		for _, r := range records {
+			if len(identities) <= shown && fits(r) && !slices.Contains(identities, r.Target.Identity) {
+				identities = append(identities, r.Target.Identity)
+			}
+		}
+		if len(identities) == 1 {
+			return identities[0], nil
+		}
+		if len(identities) > shown {
+			identities[shown] = "and more"
+		}
+		if len(identities) > 1 {
+			return "", fmt.Errorf("%q is ambiguous: it fits %s; give more of the name", name, strings.Join(identities, ", "))
+		}
+	}
+	return "", fmt.Errorf("%s %w", target.Redact(name), queue.ErrUnknownTarget)
+}
+
+// Watch reports what happens, changing nothing, until nothing is at work any more.
+func (f *Fleet) Watch(ctx context.Context) error {
+	if err := f.connect(ctx, false); err != nil {
+		return err
+	}
+	for watcher := (&Shift{fleet: f}); ; {
+		began := time.Now()
+		if err := f.board.List(ctx, f.learn); err != nil {
+			return err
+		}
+		control, err := f.board.Control(ctx)
+		if err != nil {
+			return err
+		}
+		watcher.number = control.Shift
+		if watcher.report(control); watcher.atRest(control) {
+			return nil
+		}
+		select {
+		case <-time.After(max(shortestRest, restFactor*time.Since(began))):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
