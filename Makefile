@@ -41,3 +41,7 @@ dist: $(NFPM)
 $(NFPM):
 	GOBIN=$(TOOLS) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 	cp $(TOOLS)/nfpm $@
+
+.PHONY: bench-fleet
+bench-fleet:
+	go test -run '^$$' -bench OneHostAgainstThree -benchtime 1x ./cmd/drover-fleet
