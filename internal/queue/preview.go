@@ -105,7 +105,8 @@ func (q *Queue) estimate(ctx context.Context, plan job.Plan, candidates []Candid
 	return new(total + float64(unpriced)*mean.KnownUSD), nil
 }
 
-// meanUsage is the mean cost and tokens of a sample of the method's committed results.
+// meanUsage is the mean cost and tokens of a sample of the method's committed
+// results or, before there are any, of its trials and other finished runs.
 func (q *Queue) meanUsage(ctx context.Context, plan job.Plan) (usage.Usage, error) {
 	const sample = 200
 	shelf, err := q.openShelf(ctx, plan)
@@ -118,6 +119,18 @@ func (q *Queue) meanUsage(ctx context.Context, plan job.Plan) (usage.Usage, erro
 	for _, slug := range slugs[:min(sample, len(slugs))] {
 		if p, found, err := shelf.Lookup(slug); found && err == nil {
 			past.add(p.Usage)
+		}
+	}
+	records, err := q.existing(ctx)
+	if len(slugs) > 0 || records == nil {
+		return past.usage(), err
+	}
+	for run, err := range records.WithEvidence(ctx) {
+		if err != nil {
+			return usage.Unknown(), err
+		}
+		if run.Plan.Method.Name == plan.Method.Name && (run.Status == outcome.Published || run.Status == outcome.Local) {
+			past.add(run.Usage)
 		}
 	}
 	return past.usage(), nil
