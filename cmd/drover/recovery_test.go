@@ -3,9 +3,11 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/drover-cli/drover/internal/job"
@@ -381,4 +383,29 @@ func rigNames(n int) (names []string) {
 		names = append(names, fmt.Sprint("t", i))
 	}
 	return names
+}
+
+// Drover records no PID, so one that comes round again cannot mislead it. It
+// goes by the launch's own marker, and leaves a process with another alone.
+func TestRecoveryNeitherTrustsNorSignalsABystander(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOneStep, rigInstall)
+	bystander := exec.Command("sleep", "600")
+	bystander.Env = []string{"DROVER_LAUNCH=another"}
+	r.must(bystander.Start())
+	defer func() { _ = bystander.Process.Kill() }()
+	for i, role := range []string{"install", "draft"} {
+		r.hold(role)
+		controller := r.analyse(1, "a")
+		r.awaitStarts(2*i + 1)
+		r.powerCut()
+		controller.Finish()
+		r.release(role)
+	}
+	r.Run("acknowledge", "--all").Exits(0)
+	r.Run("resume").Exits(0)
+	r.must(bystander.Process.Signal(syscall.SIGUSR1))
+	if _ = bystander.Wait(); bystander.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGUSR1 {
+		t.Errorf("the bystander ended with %s", bystander.ProcessState)
+	}
 }
