@@ -41,7 +41,7 @@ func newLiveTerminal(s *drovertest.Sandbox, columns, rows int) liveTerminal {
 	tmux, err := exec.LookPath("tmux")
 	agenttest.Require(s.T, err)
 	// A socket's path must be short.
-	dir, err := os.MkdirTemp("", "tmux") //nolint:usetesting // see above
+	dir, err := os.MkdirTemp("", "tmux")
 	if err != nil {
 		s.T.Fatal(err)
 	}
@@ -207,5 +207,17 @@ func TestLiveWatchWithoutATerminalPrintsEachEventOnce(t *testing.T) {
 	var summary drovertest.Summary
 	if err := json.Unmarshal([]byte(document.String()), &summary); err != nil || summary.Counts[outcome.Published] != 1 {
 		t.Errorf("%v: %s", err, &document)
+	}
+}
+
+func TestLiveViewMakesWayForResultsThatAreShownAtOnce(t *testing.T) {
+	t.Parallel()
+	s := liveSandbox(t)
+	terminal := newLiveTerminal(s, 160, 40)
+	terminal.do("send-keys", "drover try "+strings.Join(s.Sources("a", "b"), " "), "Enter")
+	terminal.await(`^2 running\n.* write\n.* write$`)
+	s.Write("go-a", "")
+	if text := terminal.await(`report on a\n(.*\n)*█+░+ 1/2 `); strings.Count(text, "elapsed") != 1 || strings.Count(text, " write") > 1 {
+		t.Errorf("the result was written over the view:\n%s", text)
 	}
 }

@@ -259,3 +259,17 @@ esac`, "[agents.helper]\n")
 		t.Errorf("logs: %s", logs)
 	}
 }
+
+func TestMCPGivesAWorkerNoOperatorTools(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, "def analyse(target): pass", `{
+echo '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}'
+echo '{"jsonrpc":"2.0","method":"notifications/initialized"}'
+echo '{"jsonrpc":"2.0","id":2,"method":"tools/list"}'
+until grep -qs inputSchema answers; do sleep 0.1; done
+} | drover -C "$SANDBOX/workspace" mcp >answers
+cat answers`, "[agents.lead]\ndelegates = [\"helper\"]\n[agents.helper]\n")
+	if tools := s.Run("ask", "lead", "List your tools.").Exits(0).Stdout; !strings.Contains(tools, `"delegate_async"`) || strings.Contains(tools, `"collect"`) {
+		t.Errorf("the worker was offered %s", tools)
+	}
+}

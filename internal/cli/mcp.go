@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"cmp"
+	"os"
+
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/desk"
 	"github.com/drover-cli/drover/internal/mcp"
 )
 
@@ -18,7 +22,8 @@ serves one of its own workers instead.`,
   codex mcp add drover -- drover -C ~/reviews mcp`,
 		Args: noArguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			if !command.Flags().Changed("desk") {
+			// A worker acts only as its own session, with or without the flag.
+			if deskDir = cmp.Or(deskDir, os.Getenv(desk.Variable)); deskDir == "" && !command.Flags().Changed("desk") {
 				return mcp.Serve(command.Context(), a.path("."))
 			}
 			return mcp.ServeDesk(command.Context(), deskDir)

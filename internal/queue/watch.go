@@ -11,8 +11,8 @@ import (
 	"github.com/drover-cli/drover/internal/store"
 )
 
-// watchEvery paces Watch. A look at an unchanged queue reads only its totals.
-const watchEvery = 500 * time.Millisecond
+// These pace Watch. A look at an unchanged queue reads only its totals and running runs.
+const watchEvery, watchAtLeastEvery = 500 * time.Millisecond, 3 * time.Second
 
 // Watch reports what happens, as a controller does, from outside and changing
 // nothing. It returns when nothing is at work any more, or ctx ends.
@@ -32,7 +32,7 @@ func (q *Queue) Watch(ctx context.Context, observe func(Event)) error {
 		case <-ctx.Done():
 			return nil
 		// A huge queue that changes all the time is looked at less often.
-		case <-time.After(max(watchEvery, 10*time.Since(began))):
+		case <-time.After(min(max(watchEvery, 10*time.Since(began)), watchAtLeastEvery)):
 		}
 	}
 }
@@ -41,11 +41,14 @@ func (q *Queue) Watch(ctx context.Context, observe func(Event)) error {
 // began. With no controller it covers every target.
 func (q *Queue) ShiftStatus(ctx context.Context) (outcome.Summary, error) {
 	records, err := q.existing(ctx)
+	if err != nil {
+		return outcome.Summary{}, err
+	}
 	if records == nil || !q.Controlled() {
 		return q.Status(ctx)
 	}
-	var shift store.Shift
-	if shift, err = records.Shift(ctx); err != nil {
+	shift, err := records.Shift(ctx)
+	if err != nil {
 		return outcome.Summary{}, err
 	}
 	summary, err := q.summary(ctx, records, shift.Number)
