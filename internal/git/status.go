@@ -70,6 +70,13 @@ func (r Repo) UnwatchedEdits(ctx context.Context) ([]string, error) {
 	return edited, nil
 }
 
+// SameOutside reports whether both revisions are commits here, with the same files outside the folders in skip.
+func (r Repo) SameOutside(ctx context.Context, one, other string, skip []string) bool {
+	r, pathspecs := r.excluding(skip)
+	_, err := r.run(ctx, nil, append([]string{"diff-tree", "-r", "--quiet", "--end-of-options", one, other}, pathspecs...)...)
+	return err == nil
+}
+
 // StagedAgainst lists the paths, outside the folders in skip, at which the index differs from commit.
 func (r Repo) StagedAgainst(ctx context.Context, commit string, skip []string) ([]string, error) {
 	r, pathspecs := r.excluding(skip)

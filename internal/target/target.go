@@ -11,6 +11,9 @@ const (
 	Documents  Kind = "documents"
 )
 
+// WorkspaceIdentity is the identity of the workspace's own root as a local target.
+const WorkspaceIdentity = "local:."
+
 // Target is one thing to analyse, as intake described it.
 type Target struct {
 	Identity string `json:"identity"`
