@@ -146,3 +146,36 @@ func TestACapThatCannotBeEnforcedIsRefused(t *testing.T) {
 		t.Errorf("an unreported cost is not shown as unknown:\n%s", done.Stdout)
 	}
 }
+
+// Q8: a probe that kept others waiting while it waited for its own child would wait for ever.
+func TestAProbeDoesNotBarItsOwnChild(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, `def analyse(target):
+    return ask("write", "Report.", ["report.md"], agent = "lead")
+`, `echo "$DROVER_AGENT" >>"$SANDBOX/starts"
+mkdir "$SANDBOX/limited-$DROVER_AGENT" 2>/dev/null && exit 75
+case $DROVER_AGENT in
+lead) drover delegate helper task --wait >report.md ;;
+*) echo helped ;;
+esac
+`, "[agents.lead]\ndelegates = [\"helper\"]\n[agents.helper]\n")
+	batch := s.Start("analyse", s.Sources("a")[0], "--json")
+	s.AwaitLines("starts", 4)
+	summary := batch.Finish().Exits(0).Summary()
+	if report := s.Read("workspace/" + string(summary.Targets[0].Result) + "/report.md"); !strings.Contains(report, "helped") {
+		t.Errorf("the report is %q", report)
+	}
+}
+
+func TestAnAnswerThatACapCannotCountPausesAndIsKept(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, oneAsk, `echo "$DROVER_TARGET" >>"$SANDBOX/starts"; echo done >report.md`, "reports_usage = true\n")
+	capped := s.Run(append([]string{"analyse", "--jobs", "1", "--max-cost", "5", "--json"}, s.Sources("a", "b")...)...).Exits(3).Summary()
+	if starts := s.Lines("starts"); len(starts) != 1 || !strings.Contains(string(capped.Paused), "cannot be enforced") {
+		t.Fatalf("launches %v, paused %q", starts, capped.Paused)
+	}
+	expectCounts(t, s.Run("resume", "--json").Exits(0).Summary(), map[outcome.Status]int{outcome.Integrated: 2})
+	if starts := s.Lines("starts"); len(starts) != 2 {
+		t.Errorf("launches: %v", starts)
+	}
+}

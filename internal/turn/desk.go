@@ -12,7 +12,7 @@ import (
 // serveDesk answers the launch's delegations until the returned function is
 // called. While the worker waits for a child, it gives up its place among the
 // workers, or a chain of waiting parents could hold them all.
-func (s *taking) serveDesk(ctx context.Context, l launch.Launch) (closeDesk func() error, err error) {
+func (s *taking) serveDesk(ctx context.Context, l launch.Launch, called func()) (closeDesk func() error, err error) {
 	if len(s.turn.Delegates) == 0 {
 		return func() error { return nil }, nil
 	}
@@ -31,6 +31,7 @@ func (s *taking) serveDesk(ctx context.Context, l launch.Launch) (closeDesk func
 		waiting int
 	)
 	handle := func(call desk.Call) (desk.Reply, error) {
+		called()
 		if !call.Wait {
 			return s.turn.Delegate(call)
 		}

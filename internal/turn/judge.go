@@ -9,6 +9,8 @@ import (
 	"github.com/drover-cli/drover/internal/harness"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/usage"
 )
 
 // verdictPath holds the harness's report on a settled launch. It is written
@@ -47,5 +49,23 @@ func (s *taking) judge(ctx context.Context, l launch.Launch, record launch.Recor
 	if err != nil {
 		return report, err
 	}
-	return report, durable.WriteJSON(verdictPath(l), report)
+	if err := durable.WriteJSON(verdictPath(l), report); err != nil || report.Class != harness.Answered {
+		return report, err
+	}
+	return report, s.checkMetered(ctx, report.Usage)
+}
+
+// checkMetered halts after an answer that a cap in force could not count, or the
+// cap would never be reached. It comes after the verdict, so a replay uses the answer.
+func (s *taking) checkMetered(ctx context.Context, used usage.Usage) error {
+	noCost, noTokens := used.CostUnknown && used.KnownUSD == 0, used.TokensUnknown && used.KnownTokens() == 0
+	if !noCost && !noTokens {
+		return nil
+	}
+	account, err := s.Ledger.Account(context.WithoutCancel(ctx), s.Account)
+	if noCost && (account.MaxCost > 0 || account.MaxCostPerRun > 0) || noTokens && account.MaxTokens > 0 {
+		return outcome.Haltf(outcome.Budget, "the cap cannot be enforced, because profile %s answered without reporting what it used; "+
+			"the answer is kept, and the run goes on when resumed without the cap", s.turn.Label.Profile)
+	}
+	return err
 }

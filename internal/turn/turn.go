@@ -119,7 +119,7 @@ type taking struct {
 func (s *taking) try(ctx context.Context, l launch.Launch) (launch.Record, harness.Report, error) {
 	gate := s.newGate(ctx, l)
 	defer gate.close()
-	closeDesk, err := s.serveDesk(ctx, l)
+	closeDesk, err := s.serveDesk(ctx, l, gate.called)
 	if err != nil {
 		return launch.Record{}, harness.Report{}, err
 	}
