@@ -42,6 +42,11 @@ $(NFPM):
 	GOBIN=$(TOOLS) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 	cp $(TOOLS)/nfpm $@
 
+# ONLY=batch,idle runs some sections; QUICK=1 uses tiny inputs. See docs/performance.md.
+.PHONY: bench
+bench:
+	go run ./bench -only='$(ONLY)' $(if $(QUICK),-quick)
+
 .PHONY: bench-fleet
 bench-fleet:
 	go test -run '^$$' -bench OneHostAgainstThree -benchtime 1x ./cmd/drover-fleet

@@ -3,6 +3,7 @@ package delegation
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -178,9 +179,11 @@ func TestLookUpsUseIndexes(t *testing.T) {
 	}
 }
 
+var manyDelivered = flag.Int("delivered", 1_000_000, "the larger number of records in BenchmarkLookUps")
+
 // BenchmarkLookUps has 10 undelivered records among many delivered ones.
 func BenchmarkLookUps(b *testing.B) {
-	for _, delivered := range []int{1_000, 1_000_000} {
+	for _, delivered := range []int{1_000, *manyDelivered} {
 		ctx, store := b.Context(), open(b)
 		ok(store.owned.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
 			INSERT INTO delegations (`+columns+`) SELECT 'd' || i, '', 'p' || i, '', 'a', 't' || i, '', 1, 'delivered', 0, 0, NULL, '1' FROM n`, delivered))

@@ -403,6 +403,6 @@ func BenchmarkDelivery(b *testing.B) {
 	}
 	slices.Sort(delays)
 	b.ReportMetric(delays[len(delays)/2], "median-ms")
-	b.ReportMetric(delays[len(delays)*95/100], "p95-ms")
+	b.ReportMetric(delays[len(delays)*99/100], "p99-ms")
 	b.ReportMetric(0, "ns/op")
 }

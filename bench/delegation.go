@@ -1,0 +1,37 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+)
+
+// delegation runs the Go benchmarks that sit beside the tests of delegation.
+func delegation(r *rig) {
+	out := r.goTool("test", "./cmd/drover", "-run=^$", "-bench=Delivery$", fmt.Sprintf("-benchtime=%dx", r.deliveries))
+	worst := reported(out, `([\d.]+) p99-ms`, time.Millisecond)
+	r.row("a child's settlement to its idle parent's launch",
+		fmt.Sprintf("median %s, p99 %s", duration(reported(out, `([\d.]+) median-ms`, time.Millisecond)), duration(worst)),
+		within(worst, 50*time.Millisecond))
+
+	const few = 1000
+	many := 10 * r.queued
+	out = r.goTool("test", "./delegation", "-run=^$", "-bench=LookUps", fmt.Sprint("-benchtime=", r.idle/10), fmt.Sprint("-delivered=", many))
+	for _, name := range []string{"FindByChildTask", "Undelivered"} {
+		among := func(records int) time.Duration {
+			return reported(out, fmt.Sprintf(`%s/%d\b\S*\s+\d+\s+([\d.]+) ns/op`, name, records), time.Nanosecond)
+		}
+		ratio := float64(among(many)) / float64(among(few))
+		r.row(fmt.Sprintf("`%s`, %s delivered records against %s", name, count(many), count(few)),
+			fmt.Sprintf("%s against %s: %s", duration(among(many)), duration(among(few)), times(ratio)), atMost(ratio, 2, "x"))
+	}
+}
+
+func reported(out, pattern string, unit time.Duration) time.Duration {
+	found := regexp.MustCompile(pattern).FindStringSubmatch(out)
+	if found == nil {
+		failf("no figure like %s in:\n%s", pattern, out)
+	}
+	return time.Duration(must(strconv.ParseFloat(found[1], 64)) * float64(unit))
+}

@@ -1,0 +1,135 @@
+// Command bench measures drover beside the shell script that it replaces, and
+// prints each figure beside its target. It runs on Linux, from the repository's
+// root: see docs/performance.md.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/drover-cli/drover/internal/durable"
+)
+
+// sizes are how large the inputs are.
+type sizes struct {
+	workspaceFiles                int
+	small, medium, large, queued  int // targets
+	rounds, deliveries            int
+	commits, contextFiles, result int
+	// realSource is a folder of Go's own source.
+	realSource string
+	idle       time.Duration
+}
+
+var (
+	full = sizes{
+		workspaceFiles: 2500, small: 100, medium: 1000, large: 10_000, queued: 100_000, rounds: 3, deliveries: 200,
+		commits: 100_000, contextFiles: 30_000, result: 50 << 20, realSource: "src", idle: 10 * time.Second,
+	}
+	// quick only shows that the benchmark works.
+	quick = sizes{
+		workspaceFiles: 25, small: 5, medium: 6, large: 8, queued: 2000, rounds: 1, deliveries: 2,
+		commits: 50, contextFiles: 30, result: 1 << 16, realSource: "src/sort", idle: 100 * time.Millisecond,
+	}
+)
+
+type section struct {
+	name, title string
+	needs       []string
+	measure     func(*rig)
+}
+
+var sections = []section{
+	{"batch", "A small batch, beside the shell script", []string{"parallel"}, smallBatch},
+	{"thousand", "A medium batch, beside the shell script", []string{"parallel"}, mediumBatch},
+	{"scale", "A large batch, and every command after it", nil, largeBatch},
+	{"queue", "A long queue", nil, longQueue},
+	{"delegation", "Delegation", nil, delegation},
+	{"idle", "Waiting, as a share of one core", nil, idle},
+	{"calls", "Process starts and syncs for each target", []string{"parallel", "strace"}, calls},
+	{"inputs", "Large inputs", nil, largeInputs},
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := bench(ctx, os.Args[1:], os.Stdout)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func bench(ctx context.Context, args []string, out io.Writer) (err error) {
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	only := flags.String("only", "", "run these `sections` alone, separated by commas")
+	small := flags.Bool("quick", false, "use tiny inputs, whose figures mean nothing")
+	keep := flags.Bool("keep", false, "leave the scratch folder, for profiling")
+	binary := flags.String("drover", "", "measure this `program` instead of building one")
+	_ = flags.Parse(args)
+	chosen, err := choose(*only)
+	if err != nil {
+		return err
+	}
+	r := &rig{ctx: ctx, sizes: full, out: out, drover: *binary}
+	if *small {
+		r.sizes = quick
+	}
+	if r.dir, err = os.MkdirTemp("", "drover-bench-"); err != nil {
+		return err
+	}
+	defer func() {
+		if *keep {
+			fmt.Fprintln(out, "\nThe scratch folder is", r.dir)
+		} else {
+			err = errors.Join(err, durable.RemoveAll(r.dir))
+		}
+	}()
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			err = cmp.Or(context.Cause(ctx), cause.error)
+		default:
+			panic(cause)
+		}
+	}()
+	r.prepare()
+	fmt.Fprintln(out, r.machine())
+	for _, s := range chosen {
+		r.heading(s)
+		s.measure(r)
+	}
+	return nil
+}
+
+func choose(only string) (chosen []section, _ error) {
+	var names []string
+	for _, s := range sections {
+		names = append(names, s.name)
+	}
+	for name := range strings.SplitSeq(cmp.Or(only, strings.Join(names, ",")), ",") {
+		i := slices.Index(names, name)
+		if i < 0 {
+			return nil, fmt.Errorf("there is no section %q; choose from %s", name, strings.Join(names, ", "))
+		}
+		for _, program := range sections[i].needs {
+			if _, err := exec.LookPath(program); err != nil {
+				return nil, fmt.Errorf("section %s needs %s: %w; on Debian, run `apt-get install %[2]s`", name, program, exec.ErrNotFound)
+			}
+		}
+		chosen = append(chosen, sections[i])
+	}
+	return chosen, nil
+}
