@@ -27,7 +27,7 @@ type piece struct{ style, text string }
 func (v view) lines(columns, rows int) []string {
 	lines := [][]piece{v.headline(columns)}
 	for _, hold := range v.summary.Holds {
-		text := hold.String()
+		text := "usage limit on profile " + hold.Profile + " until " + hold.Until.Local().Format("Jan 2 15:04")
 		if left := hold.Until.Sub(v.now); left > 0 {
 			text += " (" + clock(left) + " to go)"
 		}

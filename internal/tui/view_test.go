@@ -45,7 +45,7 @@ func TestViewShowsHoldsAndPausesAndThenGuessesNoEnd(t *testing.T) {
 	v.summary.Holds = []outcome.Hold{{Profile: "claude", Until: noon.Add(90 * time.Minute)}}
 	v.summary.Paused = "b failed: no\nway"
 	got := strings.Join(v.lines(120, 10), "\n")
-	for _, want := range []string{"Held: profile claude is on hold for a usage limit until Jan 2 13:30:00 (1h30m to go)", "Paused: b failed: no way"} {
+	for _, want := range []string{"Held: usage limit on profile claude until Jan 2 13:30 (1h30m to go)", "Paused: b failed: no way"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}
