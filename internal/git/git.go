@@ -66,6 +66,9 @@ var repositoryVariables = []string{
 	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_SHALLOW_FILE",
 }
 
+// Redirects reports whether a variable points git at another repository than its folder's.
+func Redirects(variable string) bool { return slices.Contains(repositoryVariables, variable) }
+
 // command prepares git in its own session: a terminal's signals do not reach
 // it, and neither it nor ssh has a terminal to ask on.
 func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
@@ -73,7 +76,7 @@ func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Dir = r.Dir
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(repositoryVariables, name)
+		return Redirects(name)
 	})
 	cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C")
 	cmd.Env = append(cmd.Env, r.Env...)

@@ -34,6 +34,11 @@ func TestCommandContract(t *testing.T) {
 	}
 }
 
+func TestACommandIsNotAimedAtAHooksRepository(t *testing.T) {
+	s := scripted(t, `printf %s "$GIT_DIR$GIT_INDEX_FILE$GIT_EDITOR"`, "GIT_DIR=/workspace/.git", "GIT_INDEX_FILE=/workspace/.git/index", "GIT_EDITOR=ed")
+	s.equal("reply", []string{s.launch("", Answered).Reply}, []string{"ed"})
+}
+
 func TestCommandOutcomes(t *testing.T) {
 	for script, want := range map[string]Report{
 		`echo "usage limit reached"`: {Class: Answered},
@@ -104,7 +109,8 @@ func TestResolve(t *testing.T) {
 	got, err := Resolve([]string{"tool", "./plain.py", "./absent", "plain.py"}, tree, ".:"+bin)
 	s.must(err)
 	s.equal("argv", got, []string{bin + "/tool", tree + "/plain.py", "./absent", "plain.py"})
-	for program, want := range map[string]string{"./plain.py": "chmod", "tools/absent": "not in the worktree", "absent": "not on PATH", "/absent": "cannot run", "": "empty"} {
+	s.write("worktree/crlf.sh", "#!/bin/sh\r\n")
+	for program, want := range map[string]string{"./crlf.sh": "line ends", "./plain.py": "chmod", "tools/absent": "not in the worktree", "absent": "not on PATH", "/absent": "cannot run", "": "empty"} {
 		if _, err := Resolve([]string{program}, tree, bin); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: error = %v, want %q", program, err, want)
 		}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/drover-cli/drover/internal/git"
 )
 
 // minSecret is the length below which masking a value would mangle ordinary text.
@@ -54,10 +56,11 @@ func (e environment) expand(path string) string {
 	return path
 }
 
-// forProgram is all of the environment but its secrets.
+// forProgram is all of the environment but its secrets, and what a Git hook
+// leaves there, which would aim the program's git at the workspace.
 func (e environment) forProgram(request Request) environment {
 	return e.forWorker(request, func(name, value string) bool {
-		return !secretName(name) && urlPassword(value) == "" && !lendsGitLogin(name)
+		return !secretName(name) && urlPassword(value) == "" && !lendsGitLogin(name) && !git.Redirects(name)
 	})
 }
 

@@ -23,15 +23,16 @@ func Program(argv []string, request Request) (Invocation, error) {
 
 // Resolve makes argv independent of the cwd and checks that its program can
 // run. A relative program with a slash is in the worktree, and so is a later
-// argument that starts with "./" and exists there. A bare name is looked up in
-// path, which has the form of $PATH.
+// argument that starts with "./" and exists there; an interpreter's script needs
+// only a slash. A bare name is looked up in path, which has the form of $PATH.
 func Resolve(argv []string, worktree, path string) ([]string, error) {
 	if len(argv) == 0 || argv[0] == "" {
 		return nil, errors.New("the command is empty; name a program")
 	}
 	argv = slices.Clone(argv)
 	for i, arg := range argv[1:] {
-		if strings.HasPrefix(arg, "./") {
+		script := i == 0 && !inWorktree(argv[0]) && inWorktree(arg) && filepath.IsLocal(arg)
+		if script || strings.HasPrefix(arg, "./") {
 			if _, err := os.Lstat(filepath.Join(worktree, arg)); err == nil {
 				argv[i+1] = filepath.Join(worktree, arg)
 			}
@@ -48,6 +49,9 @@ func Resolve(argv []string, worktree, path string) ([]string, error) {
 		return nil, fmt.Errorf("%s is not in the worktree; commit it, and list its folder in the method's include", argv[0])
 	case err != nil:
 		return nil, fmt.Errorf("%s is not an executable file; chmod +x it and commit that", argv[0])
+	}
+	if strings.HasSuffix(shebang(program), "\r") {
+		return nil, fmt.Errorf("%s has Windows line ends, which break its #! line; commit it with LF", argv[0])
 	}
 	argv[0] = program
 	return argv, nil

@@ -80,20 +80,20 @@ func ownFiles(program string) []string {
 
 // interpreterOf returns the program that a script's first line names, or "".
 func interpreterOf(script string) string {
-	file, err := os.Open(script)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	head := make([]byte, 256)
-	n, _ := file.Read(head)
-	line, _, _ := strings.Cut(string(head[:n]), "\n")
-	if line, ok := strings.CutPrefix(line, "#!"); ok {
-		for word := range strings.FieldsSeq(line) {
-			if filepath.Base(word) != "env" && word[0] != '-' {
-				return word
-			}
+	for word := range strings.FieldsSeq(shebang(script)) {
+		if filepath.Base(word) != "env" && word[0] != '-' {
+			return word
 		}
+	}
+	return ""
+}
+
+// shebang returns what follows "#!" on a script's first line, or "".
+func shebang(script string) string {
+	text, _, _ := head(script, 256)
+	line, _, _ := strings.Cut(text, "\n")
+	if rest, ok := strings.CutPrefix(line, "#!"); ok {
+		return rest
 	}
 	return ""
 }

@@ -112,6 +112,10 @@ func (k *keeper) work(files []*os.File, final func([]byte) bool) Settlement {
 	}
 	family, err := startFamily(k.reservation.Argv, k.reservation.Dir, files)
 	if err != nil {
+		// The program itself has been found, so these two speak of its interpreter.
+		if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
+			err = fmt.Errorf("%w; a script must begin with a #! line that names an installed program", err)
+		}
 		return Settlement{End: Unstartable, ExitCode: -1, Message: err.Error()}
 	}
 	crash.Point("after start worker")

@@ -126,7 +126,7 @@ func (p *plan) pinFiles() error {
 // pinPrograms pins the folders of the files that a command names. One that is
 // not tracked may be what install makes.
 func (p *plan) pinPrograms(argv []string) error {
-	for _, arg := range argv {
+	for _, arg := range slices.Concat(argv, worktreePaths(argv)) {
 		name := path.Clean(arg)
 		if !strings.Contains(arg, "/") || name == "." || !fs.ValidPath(name) || within(name, p.results) {
 			continue
@@ -147,6 +147,18 @@ func (p *plan) pinPrograms(argv []string) error {
 		}
 	}
 	return nil
+}
+
+// worktreePaths finds the paths that a shell's command line, as in
+// ["sh", "-c", "python3 $DROVER_WORKTREE/tools/worker.py"], names in the worktree.
+func worktreePaths(argv []string) (paths []string) {
+	line := strings.NewReplacer(`"`, "", "{", "", "}", "").Replace(strings.Join(argv, " "))
+	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()=:'", r) }) {
+		if name, ok := strings.CutPrefix(word, "$DROVER_WORKTREE/"); ok {
+			paths = append(paths, "./"+name)
+		}
+	}
+	return paths
 }
 
 // method is the part of the record that the plan alone decides.

@@ -31,7 +31,9 @@ func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
 	case outcome.Stopped, outcome.Failed:
 		// Another spelling is worth a new run only if the old one never reached the source.
 		respelled := old.Revision == "" && old.Target.Locator != t.Locator
-		return same && !respelled && !plan.Force && !old.Cleaned
+		// A retry would prepare the recorded files again, and nothing has been paid for.
+		mended := old.Code == outcome.PreparationFailed && !old.Allocated && otherFiles(old, plan)
+		return same && !respelled && !mended && !plan.Force && !old.Cleaned
 	case outcome.Published:
 		return old.Integration != store.Withheld
 	default:
@@ -43,6 +45,12 @@ func sameWork(old store.Run, plan job.Plan, t target.Target) bool {
 	was := old.Plan.Method
 	return was.Digest == plan.Method.Digest && was.Profile.Digest == plan.Method.Profile.Digest &&
 		old.Target.Revision == t.Revision && (!old.ReadParams || maps.Equal(old.Target.Params, t.Params))
+}
+
+// otherFiles reports whether a worktree would now hold other files, such as a
+// repaired worker, though they may be no part of the method's content.
+func otherFiles(old store.Run, plan job.Plan) bool {
+	return plan.Method.Snapshot != "" && old.Plan.Method.Snapshot != plan.Method.Snapshot
 }
 
 // enrolment is an intake that has passed its checks.
@@ -116,6 +124,12 @@ func (e *enrolment) noteDifference(old store.Run, t target.Target) {
 	if was := old.Plan.Method; !sameWork(old, e.plan, t) {
 		e.notes = append(e.notes, fmt.Sprintf("%s has an unfinished run that differs from this request; it continues as recorded, with method commit %.12s%s",
 			t.Identity, was.Commit, withProfile(was.Profile.Name)))
+	} else if (old.Status == outcome.Stopped || old.Status == outcome.Failed) && otherFiles(old, e.plan) {
+		e.notes = append(e.notes, fmt.Sprintf("%s is %s, and `drover retry` would use the programs of commit %.12s; --force starts a new run with today's",
+			t.Identity, old.Status, was.Commit))
+	} else if old.Status == outcome.Pending && old.Plan.Timeout != e.plan.Timeout {
+		e.notes = append(e.notes, fmt.Sprintf("%s has begun and keeps its timeout of %s; `drover resume --timeout` sets another",
+			t.Identity, old.Plan.Timeout))
 	}
 }
 
