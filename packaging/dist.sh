@@ -12,7 +12,7 @@ trap 'rm -rf "$stage"' EXIT
 
 # A Debian version starts with a digit, and sorts a ~ before the release that it leads to.
 case $VERSION in
-[0-9]*-*-g* | [0-9]*-dirty) DEB_VERSION=$(echo "$VERSION" | tr - +) ;;
+[0-9]*.*-*-g* | [0-9]*.*-dirty) DEB_VERSION=$(echo "$VERSION" | tr - +) ;;
 [0-9]*.*) DEB_VERSION=$(echo "$VERSION" | tr - '~') ;;
 *) DEB_VERSION=0.0.0+$(echo "$VERSION" | tr - +) ;;
 esac
