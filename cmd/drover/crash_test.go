@@ -97,7 +97,8 @@ func (c *crashing) recover() {
 		}
 		keeperDied := c.crashSite.powerCut || strings.Contains(c.victim, launch.KeeperRole)
 		childDied := c.crashSite.powerCut || strings.Contains(c.victim, job.ChildRole)
-		if !(target.Code == outcome.UnsettledLaunch && keeperDied || target.Code == outcome.AuditInterrupted && childDied) {
+		explained := target.Code == outcome.UnsettledLaunch && keeperDied || target.Code == outcome.AuditInterrupted && childDied
+		if !explained {
 			c.T.Fatalf("the death of %s left %s in attention: %s", c.victim, target.Identity, target.Reason)
 		}
 		if target.Code == outcome.AuditInterrupted && !slices.Contains(c.Lines("crash/trace"), "before mark auditing") {

@@ -1,8 +1,5 @@
 //go:build !crashpoints
 
-// Package crash names the instants around every durable write and outside
-// effect. In a build with the crashpoints tag a test can kill the process at
-// any of them; in every other build a point costs nothing.
 package crash
 
 // Point marks an instant at which the process must be safe to kill.
