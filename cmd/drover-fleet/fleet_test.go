@@ -39,5 +39,7 @@ var scenarios = []func(*testing.T, *server){
 	withheldAndRefusedResultsAreKept,
 	unpushableResultWaitsOnItsHost,
 	interruptsDrain,
+	listHalfSentIsFinishedByResume,
+	historiesStayShortAndARunOutlastsThem,
 	intakeRefusesWhatHostsCannotReach,
 }

@@ -33,12 +33,7 @@ func TestTwoHundredTargetsSurviveTheDeathOfAWorkerTheSubmitterAndTheServer(t *te
 	server.kill()
 	server.start()
 
-	summary := finished(r.Sandbox, submitter, 0, "")
-	// The submitter may have died before it had sent the whole list.
-	if summary.Total() < len(names) {
-		summary = work(r.Sandbox, 0, "", "batch", list, "--push")
-	}
-	r.want("targets", summary.Total(), len(names))
+	summary := finished(r.Sandbox, submitter, 0, "200 integrated")
 	r.wantStarts(names...)
 	r.want("result commits", commits(r.Sandbox), len(names))
 	r.want("the working copy's changes", r.Git("status", "--porcelain"), "")

@@ -87,15 +87,37 @@ func withheldAndRefusedResultsAreKept(t *testing.T, s *server) {
 	r.remove(obstacle)
 
 	// A submitter that dies after the commit, and before the fleet has heard of it, makes no second one.
-	dying := r.Command("resume")
-	dying.Env = append(dying.Env, "DROVER_CRASH_AT=after move branch", "DROVER_CRASH_DIR="+t.TempDir())
-	if err := dying.Run(); err == nil || commits(r.Sandbox) != 2 {
-		t.Fatalf("the submitter should have died after its commit: %v", err)
-	}
+	r.dieAt("after move branch", "resume")
+	r.want("result commits", commits(r.Sandbox), 2)
 	work(r.Sandbox, 0, "2 integrated", "resume")
 	r.want("result commits", commits(r.Sandbox), 2)
 	r.want("result refs", len(r.originRefs("results")), 0)
 	r.wantStarts("x", "y")
+}
+
+// dieAt runs a command that is killed at a crash point.
+func (r *rig) dieAt(point string, args ...string) {
+	r.T.Helper()
+	dying := r.Command(args...)
+	dying.Env = append(dying.Env, "DROVER_CRASH_AT="+point, "DROVER_CRASH_DIR="+r.T.TempDir())
+	if out, _ := dying.CombinedOutput(); dying.ProcessState.Exited() {
+		r.T.Fatalf("%v did not die at %q:\n%s", args, point, out)
+	}
+}
+
+func listHalfSentIsFinishedByResume(t *testing.T, s *server) {
+	r := newRig(t, s, oneAsk, counted+reports, "")
+	r.host("a", 3)
+	r.dieAt("before submit", "batch", r.list("x", "y", "z"))
+	work(r.Sandbox, 0, "3 integrated", "resume")
+	work(r.Sandbox, 0, "3 integrated", "resume")
+	r.wantStarts("x", "y", "z")
+
+	// A result that its owner removed is made again.
+	r.Git("rm", "-qr", string(r.Status().Targets[0].Result))
+	r.Git("commit", "-qm", "Drop a result")
+	work(r.Sandbox, 0, "2 current, 1 integrated", "batch", r.list("x", "y", "z"))
+	r.wantStarts("x", "x", "y", "z")
 }
 
 func unpushableResultWaitsOnItsHost(t *testing.T, s *server) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -49,7 +50,7 @@ type fleetApp[S Shift] struct {
 	open   OpenFleet[S]
 	server map[string]string
 	// display shows the events.
-	display *tui.Progress
+	display atomic.Pointer[tui.Progress]
 }
 
 // FleetMain runs drover-fleet and returns its exit code.
@@ -104,12 +105,12 @@ func (a *fleetApp[S]) inFleet(run func(ctx context.Context, q *queue.Queue, flee
 }
 
 func (a *fleetApp[S]) openFleet(q *queue.Queue) Fleet[S] {
-	a.display = tui.NewProgress(a.stderr, nil)
+	a.display.Store(tui.NewProgress(a.stderr, nil))
 	return a.open(q, a.server, func(event queue.Event) {
 		if event.Target != nil {
 			event.Target.Reason = outcome.Text(a.dialect().Text(string(event.Target.Reason)))
 		}
-		a.display.Event(event)
+		a.display.Load().Event(event)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/tui"
 )
 
 // followRole is the hidden command of a detached working command.
@@ -45,7 +46,7 @@ func (a *fleetApp[S]) explainDrain(i *interrupts, text string) (over func()) {
 	go func() {
 		select {
 		case <-i.drain:
-			a.display.Note(text)
+			a.display.Load().Note(text)
 		case <-ended:
 		}
 	}()
@@ -180,7 +181,9 @@ func (a *fleetApp[S]) work(i *interrupts, shift Shift, detach, push bool) error 
 		return a.print(shift.Summary(), err)
 	}
 	defer a.explainDrain(i, "pausing the fleet and letting the runs at work finish; interrupt again to leave them going and exit")()
+	a.display.Store(tui.NewProgress(a.stderr, func() (outcome.Summary, error) { return shift.Summary(), nil }))
 	err := shift.Run(i.ctx, i.drain)
+	a.display.Load().Close()
 	if err == nil && i.ctx.Err() == nil {
 		err = shift.Tidy(i.ctx, push)
 	}

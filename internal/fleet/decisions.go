@@ -90,7 +90,7 @@ func ending(r flow.Record) bool { return r.Cancelling && !r.Unreachable }
 func (f *Fleet) awaitEnd(ctx context.Context, r flow.Record) (err error) {
 	for ending(r) {
 		time.Sleep(shortestRest)
-		if r, err = f.board.Record(ctx, r.Key()); err != nil {
+		if r, err = f.board.Settled(ctx, r.Key()); err != nil {
 			return err
 		}
 	}

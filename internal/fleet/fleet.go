@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/drover-cli/drover/internal/fleet/depot"
 	"github.com/drover-cli/drover/internal/fleet/flow"
 	"github.com/drover-cli/drover/internal/fleet/node"
+	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 )
 
@@ -74,7 +76,7 @@ func (f *Fleet) connect(ctx context.Context, found bool) error {
 	if name == "" {
 		name = "unfounded" // it has no targets, but a wrong address is still an error
 	}
-	f.board, err = board.Dial(ctx, f.server, name, func(text string) { f.note("%s", text) })
+	f.board, err = board.Dial(ctx, f.server, name, found, func(text string) { f.note("%s", text) })
 	return err
 }
 
@@ -121,21 +123,35 @@ func (f *Fleet) pick(keep func(flow.Record) bool) (picked []flow.Record) {
 // rereadMost bounds the records that are read one by one to make up for the index's lag.
 const rereadMost = 300
 
-// survey learns every record. Unless they are very many, the unfinished ones are exact.
+// survey learns every record. The running ones are exact, and unless they are very many all unfinished ones.
 func (f *Fleet) survey(ctx context.Context) error {
 	if err := f.board.List(ctx, f.learn); err != nil {
 		return err
 	}
 	unfinished := f.pick(func(r flow.Record) bool { return !r.Status.Finished() })
 	if len(unfinished) > rereadMost {
-		return nil
+		unfinished = slices.DeleteFunc(unfinished, func(r flow.Record) bool { return r.Status != outcome.Running })
 	}
 	return each(ctx, unfinished, func(ctx context.Context, r flow.Record) error { return f.refresh(ctx, r.Key()) })
 }
 
+// glance learns every record from the index. It reads one running target too, to notice if no host is left.
+func (f *Fleet) glance(ctx context.Context) error {
+	var running string
+	err := f.board.List(ctx, func(r flow.Record) {
+		if f.learn(r); r.Status == outcome.Running && !r.Unreachable {
+			running = r.Key()
+		}
+	})
+	if err != nil || running == "" {
+		return err
+	}
+	return f.refresh(ctx, running)
+}
+
 // refresh learns a record as it is now.
 func (f *Fleet) refresh(ctx context.Context, key string) error {
-	record, err := f.board.Record(ctx, key)
+	record, err := f.board.Settled(ctx, key)
 	if err == nil {
 		f.learn(record)
 	} else if errors.Is(err, board.ErrUnknown) {

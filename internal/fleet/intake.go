@@ -11,14 +11,12 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/config"
-	"github.com/drover-cli/drover/internal/fleet/depot"
 	"github.com/drover-cli/drover/internal/fleet/flow"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/ledger"
 	"github.com/drover-cli/drover/internal/method"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
-	"github.com/drover-cli/drover/internal/result"
 	"github.com/drover-cli/drover/internal/store"
 	"github.com/drover-cli/drover/internal/target"
 )
@@ -114,7 +112,7 @@ func (f *Fleet) Preview(ctx context.Context, in queue.Intake, settings queue.Set
 			return foreseen, err
 		}
 		old, found := f.records[flow.KeyOf(t.Identity, t.Method)]
-		old.Clone = f.clone
+		old.Had = old.HadBy(f.clone)
 		reusable := func(b job.Basis) bool { return b.SameMethod(plan.Method, listed[t.Identity]) }
 		switch {
 		case !found:
@@ -169,24 +167,10 @@ func (f *Fleet) Submit(ctx context.Context, in queue.Intake, settings queue.Sett
 		}
 	}
 	records = slices.DeleteFunc(records, f.finishes)
-	if err := f.addPriors(ctx, records); err != nil {
-		return nil, err
-	}
 	if err := shift.begin(ctx, settings, f.local.NewBudget(ctx, plan)); err != nil {
 		return nil, err
 	}
-	return shift, each(ctx, records, func(ctx context.Context, fresh flow.Record) error {
-		fresh.Shift = shift.number
-		record, err := f.board.Submit(ctx, fresh)
-		if err != nil {
-			return err
-		}
-		if difference := queue.Difference(record.Run, plan, fresh.Target); difference != "" {
-			f.note("note: %s", difference)
-		}
-		f.learn(record)
-		return nil
-	})
+	return shift, shift.send(ctx, records)
 }
 
 // finishes reports whether this is a --force command typed again to get its own
@@ -194,52 +178,4 @@ func (f *Fleet) Submit(ctx context.Context, in queue.Intake, settings queue.Sett
 func (f *Fleet) finishes(fresh flow.Record) bool {
 	old, found := f.records[fresh.Key()]
 	return found && f.integrated[old.Maker()] && old.Plan.Force && fresh.Plan.Force && queue.SameWork(old.Run, *fresh.Plan, fresh.Target)
-}
-
-// addPriors notes what this clone's branch has for each record's target, and puts that where hosts can read it.
-func (f *Fleet) addPriors(ctx context.Context, records []flow.Record) error {
-	groups := map[depot.Shelf][]*flow.Record{}
-	for i, r := range records {
-		if r.Clone == f.clone && !r.Allocated {
-			where := depot.Shelf{Clone: f.clone, Branch: r.Plan.Branch, Folder: r.Plan.Method.Results}
-			groups[where] = append(groups[where], &records[i])
-		}
-	}
-	for where, group := range groups {
-		if err := f.readPriors(ctx, where, group); err != nil {
-			return err
-		}
-		if slices.ContainsFunc(group, func(r *flow.Record) bool { return r.Prior.Tree != "" }) {
-			if err := f.depot.Shelve(ctx, where, nil); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (f *Fleet) readPriors(ctx context.Context, where depot.Shelf, records []*flow.Record) error {
-	const mostEdits = 5
-	branch := where.Branch
-	if branch == "" {
-		branch = "HEAD"
-	}
-	shelf, err := result.OpenShelf(ctx, f.depot.Workspace, branch, where.Folder)
-	if err != nil {
-		return err
-	}
-	defer shelf.Close()
-	for _, r := range records {
-		slug := r.Target.Slug()
-		if r.Prior = (flow.Prior{Tree: shelf.Tree(slug)}); r.Prior.Tree == "" || r.Plan.Force {
-			continue
-		}
-		// The host meets an unreadable provenance for itself.
-		edited, err := shelf.Edited(slug)
-		if err != nil && !errors.Is(err, result.ErrForeign) && !errors.Is(err, result.ErrNewerFormat) {
-			return err
-		}
-		r.Prior.Edited = edited[:min(len(edited), mostEdits)]
-	}
-	return nil
 }

@@ -78,6 +78,11 @@ func (f *Fleet) Resume(ctx context.Context, names queue.Names, settings queue.Se
 	if err := shift.begin(ctx, settings, budget); err != nil {
 		return nil, err
 	}
+	if shift.scope == nil {
+		if err := shift.sendLeftovers(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return shift, shift.call(ctx, outcome.Pending, outcome.Running)
 }
 
@@ -159,7 +164,7 @@ func (s *Shift) follow(ctx context.Context, drain <-chan struct{}) error {
 	}
 	for {
 		began := time.Now()
-		if err := f.board.List(ctx, f.learn); err != nil {
+		if err := f.glance(ctx); err != nil {
 			return err
 		}
 		listing := time.Since(began)

@@ -164,7 +164,7 @@ func (f *Fleet) Watch(ctx context.Context) error {
 	}
 	for watcher := (&Shift{fleet: f}); ; {
 		began := time.Now()
-		if err := f.board.List(ctx, f.learn); err != nil {
+		if err := f.glance(ctx); err != nil {
 			return err
 		}
 		control, err := f.board.Control(ctx)

@@ -28,6 +28,8 @@ const (
 	retryEvery = 500 * time.Millisecond
 	// helpAfter is how long a change waits for a host before this process runs the workflow itself.
 	helpAfter = 2 * time.Second
+	// taskTimeout is how long a workflow is held up by a worker that dies while running it.
+	taskTimeout = 5 * time.Second
 	// pageSize keeps a page of the largest records under gRPC's limit on a message in the SDK.
 	pageSize = 1000
 )
@@ -125,8 +127,9 @@ func decode(memo *common.Memo, state any) error {
 	return converter.GetDefaultDataConverter().FromPayload(memo.GetFields()[flow.Memo], state)
 }
 
-func (b *Board) read(ctx context.Context, key string, state any) error {
-	return b.persist(ctx, func() error {
+// read also returns how long the workflow has had news that no worker has taken in.
+func (b *Board) read(ctx context.Context, key string, state any) (behind time.Duration, err error) {
+	err = b.persist(ctx, func() error {
 		described, err := b.Client.DescribeWorkflowExecution(ctx, b.id(key), "")
 		info := described.GetWorkflowExecutionInfo()
 		switch {
@@ -137,19 +140,38 @@ func (b *Board) read(ctx context.Context, key string, state any) error {
 		case info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING && info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
 			return ErrUnknown
 		}
+		if task := described.GetPendingWorkflowTask(); task != nil {
+			behind = time.Since(task.GetScheduledTime().AsTime())
+		}
 		return decode(info.GetMemo(), state)
 	})
+	return behind, err
 }
 
 // Record reads a target's record as it is now.
 func (b *Board) Record(ctx context.Context, key string) (record flow.Record, err error) {
-	err = b.read(ctx, key, &record)
+	_, err = b.read(ctx, key, &record)
 	return record, err
+}
+
+// Settled is Record for an operator. With every host down no one has told the
+// workflow that its host is silent, so this process runs it for a moment.
+func (b *Board) Settled(ctx context.Context, key string) (flow.Record, error) {
+	for began, helping := time.Now(), false; ; time.Sleep(retryEvery / 5) {
+		var record flow.Record
+		behind, err := b.read(ctx, key, &record)
+		if err != nil || behind == 0 || !helping && behind < helpAfter || time.Since(began) > taskTimeout {
+			return record, err
+		}
+		if helping = true; b.Serve() != nil {
+			return record, nil
+		}
+	}
 }
 
 // Control reads the fleet-wide state as it is now. A new fleet's is empty.
 func (b *Board) Control(ctx context.Context) (control flow.Control, err error) {
-	if err = b.read(ctx, controlKey, &control); errors.Is(err, ErrUnknown) {
+	if _, err = b.read(ctx, controlKey, &control); errors.Is(err, ErrUnknown) {
 		err = nil
 	}
 	return control, err
@@ -187,7 +209,8 @@ func (b *Board) List(ctx context.Context, each func(flow.Record)) error {
 func (b *Board) start(ctx context.Context, key, workflow string, state any) (started bool, err error) {
 	err = b.persist(ctx, func() error {
 		_, err := b.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: b.id(key), TaskQueue: b.Queue, Memo: map[string]any{flow.Memo: state}, WorkflowExecutionErrorWhenAlreadyStarted: true,
+			ID: b.id(key), TaskQueue: b.Queue, Memo: map[string]any{flow.Memo: state},
+			WorkflowExecutionErrorWhenAlreadyStarted: true, WorkflowTaskTimeout: taskTimeout,
 		}, workflow, state)
 		return err
 	})

@@ -46,8 +46,9 @@ func (s Server) options() (client.Options, error) {
 	return options, nil
 }
 
-// Dial connects to the board of the named fleet. note hears of outages.
-func Dial(ctx context.Context, server Server, fleet string, note func(string)) (*Board, error) {
+// Dial connects to the board of the named fleet. A patient caller gives a server that
+// is just starting a few seconds. note hears of later outages.
+func Dial(ctx context.Context, server Server, fleet string, patient bool, note func(string)) (*Board, error) {
 	options, err := server.options()
 	if err != nil {
 		return nil, err
@@ -55,6 +56,12 @@ func Dial(ctx context.Context, server Server, fleet string, note func(string)) (
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	connection, err := client.DialContext(ctx, options)
+	for patient && passing(err) && ctx.Err() == nil {
+		time.Sleep(retryEvery)
+		if again, failure := client.DialContext(ctx, options); failure == nil {
+			connection, err = again, nil
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach Temporal at %s: %w; start it, or name it with --address or TEMPORAL_ADDRESS", options.HostPort, err)
 	}

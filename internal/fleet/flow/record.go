@@ -49,6 +49,9 @@ type Record struct {
 	// Clone submitted the run, and Prior is what its branch had for the target.
 	Clone string
 	Prior Prior `json:",omitzero"`
+	// Had is an earlier run whose result that branch was known to have received
+	// before Prior was read. If Prior is another, a person removed or replaced it.
+	Had string `json:",omitempty"`
 	// Tree is the publication's Git tree, once origin has it.
 	Tree string `json:",omitempty"`
 	// Wanted are the clones that asked for the result and have not integrated it yet.
@@ -91,13 +94,20 @@ func (r Record) Holds(c Claim) bool {
 	return r.ID == c.Run && r.Entry == c.Entry && r.Status == outcome.Running
 }
 
-// Earlier is the outcome, beyond the submitter's branch, that may stand in for
-// this run. A result that the submitter once had and removed does not.
+// Earlier is the outcome, beyond the submitter's branch, that may stand in for this run.
 func (r Record) Earlier() []job.Basis {
-	if r.Last == nil || slices.Contains(r.Last.Have, r.Clone) {
+	if r.Last == nil || r.Last.Run == r.Had {
 		return nil
 	}
 	return []job.Basis{r.Last.Basis}
+}
+
+// HadBy is the run of the target's last outcome, if a clone has had that on its branch.
+func (r Record) HadBy(clone string) string {
+	if r.Last == nil || !slices.Contains(r.Last.Have, clone) {
+		return ""
+	}
+	return r.Last.Run
 }
 
 // Want returns a clone's open wish.
@@ -200,7 +210,7 @@ func (r *Record) replace(id string, now time.Time) {
 	cancelled := r.Cancelling
 	*r = Record{
 		Run:     store.Run{ID: id, Plan: r.Plan, Target: r.Target, Latest: true, Queued: r.Queued},
-		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last,
+		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Had: r.Had, Wanted: r.Wanted, Last: r.Last,
 	}
 	if r.reopen(); cancelled {
 		r.cancel()

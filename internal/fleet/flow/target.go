@@ -19,15 +19,15 @@ const (
 	errandTimeout = 5 * time.Minute
 )
 
-// target is a target's workflow. It never completes: Temporal forgets a closed
+// tracker is a target's workflow. It never completes: Temporal forgets a closed
 // workflow after the retention period, and the target would be paid for again.
-type target struct {
+type tracker struct {
 	Record
 	queue string
 }
 
 func runTarget(ctx workflow.Context, record Record) error {
-	t := &target{Record: record, queue: workflow.GetInfo(ctx).TaskQueueName}
+	t := &tracker{Record: record, queue: workflow.GetInfo(ctx).TaskQueueName}
 	if err := workflow.SetUpdateHandler(ctx, Update, t.change); err != nil {
 		return err
 	}
@@ -53,13 +53,13 @@ func runTarget(ctx workflow.Context, record Record) error {
 	return workflow.NewContinueAsNewError(ctx, TargetWorkflow, t.Record)
 }
 
-func (t *target) changed(ctx workflow.Context) {
+func (t *tracker) changed(ctx workflow.Context) {
 	t.Version++
 	show(ctx, t.Record)
 }
 
 // onHost is for an activity that the run's host must take at once, or else count as unreachable.
-func (t *target) onHost(timeout time.Duration) workflow.ActivityOptions {
+func (t *tracker) onHost(timeout time.Duration) workflow.ActivityOptions {
 	return workflow.ActivityOptions{
 		TaskQueue: HostQueue(t.queue, t.Host), ScheduleToStartTimeout: Silence, HeartbeatTimeout: Silence,
 		StartToCloseTimeout: timeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
@@ -78,7 +78,7 @@ func patiently(queue string, timeout time.Duration) workflow.ActivityOptions {
 var errOvertaken = errors.New("overtaken")
 
 // step runs an activity for as long as it is still the present run's next step.
-func (t *target) step(ctx workflow.Context, options workflow.ActivityOptions, name string, claim Claim, result any, still func() bool) error {
+func (t *tracker) step(ctx workflow.Context, options workflow.ActivityOptions, name string, claim Claim, result any, still func() bool) error {
 	stepCtx, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
 	future := workflow.ExecuteActivity(stepCtx, name, claim)
 	overtaken := func() bool { return t.ID != claim.Run || !still() }
@@ -91,7 +91,7 @@ func (t *target) step(ctx workflow.Context, options workflow.ActivityOptions, na
 }
 
 // place binds the run to a host that has a free slot. A run that has begun waits for its own host.
-func (t *target) place(ctx workflow.Context) {
+func (t *tracker) place(ctx workflow.Context) {
 	options := patiently(t.queue, Silence)
 	if t.Allocated {
 		options = t.onHost(endless)
@@ -114,7 +114,7 @@ func (t *target) place(ctx workflow.Context) {
 
 // work waits for the host to end the claim. Asking again starts nothing twice:
 // the host adopts a run that is alive, and has the receipt of one that is not.
-func (t *target) work(ctx workflow.Context) {
+func (t *tracker) work(ctx workflow.Context) {
 	claim := t.Claim()
 	relay, stop := workflow.WithCancel(workflow.WithActivityOptions(ctx, patiently(HostQueue(t.queue, t.Host), Silence)))
 	defer stop()
@@ -136,7 +136,7 @@ func (t *target) work(ctx workflow.Context) {
 }
 
 // greet waits until the silent host answers, or the operator gives up on it.
-func (t *target) greet(ctx workflow.Context) {
+func (t *tracker) greet(ctx workflow.Context) {
 	options := patiently(HostQueue(t.queue, t.Host), Silence)
 	if t.step(ctx, options, GreetActivity, t.Claim(), nil, func() bool { return t.Unreachable }) == nil {
 		t.Unreachable = false
@@ -144,7 +144,7 @@ func (t *target) greet(ctx workflow.Context) {
 	}
 }
 
-func (t *target) clean(ctx workflow.Context) {
+func (t *tracker) clean(ctx workflow.Context) {
 	claim, options := t.Claim(), patiently(HostQueue(t.queue, t.Host), errandTimeout)
 	claim.Clean, options.RetryPolicy.BackoffCoefficient = t.Plan.Clean, 2
 	if t.step(ctx, options, CleanActivity, claim, nil, func() bool { return true }) == nil {
@@ -153,7 +153,7 @@ func (t *target) clean(ctx workflow.Context) {
 	}
 }
 
-func (t *target) change(ctx workflow.Context, c Command) (Record, error) {
+func (t *tracker) change(ctx workflow.Context, c Command) (Record, error) {
 	if c.Verb == Acknowledge && c.Run == t.ID && t.Status == outcome.Attention && !t.Unreachable {
 		err := t.acknowledge(ctx, c)
 		return t.Record, err
@@ -164,7 +164,7 @@ func (t *target) change(ctx workflow.Context, c Command) (Record, error) {
 }
 
 // acknowledge has the host record the operator's word, since only it can see whether a process is alive.
-func (t *target) acknowledge(ctx workflow.Context, c Command) error {
+func (t *tracker) acknowledge(ctx workflow.Context, c Command) error {
 	claim := t.Claim()
 	claim.UseAnswer = c.UseAnswer
 	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, t.onHost(errandTimeout)), AcknowledgeActivity, claim).Get(ctx, nil)

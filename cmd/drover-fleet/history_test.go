@@ -1,0 +1,58 @@
+package main
+
+import (
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/drover-cli/drover/internal/fleet/board"
+	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/outcome"
+)
+
+func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
+	r := newRig(t, s, oneAsk, counted+gated+reports, "")
+	r.host("a", 1)
+	submitter := r.Start("batch", r.list("x"), "--json")
+	r.pid("x", "a")
+	name := r.GitIn(r.Path("origin.git"), "rev-parse", "refs/drover/fleet")[:16]
+	b, err := board.Dial(t.Context(), board.Server{"TEMPORAL_ADDRESS": s.address(), "TEMPORAL_NAMESPACE": "default", "TEMPORAL_CONFIG_FILE": r.Path("home/.gitconfig")}, name, false, func(string) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Close()
+	var key string
+	r.Await("the index", func() bool {
+		return b.List(t.Context(), func(record flow.Record) { key = record.Key() }) == nil && key != ""
+	})
+
+	// Each change adds at least three events.
+	const changes = 160
+	var callers errgroup.Group
+	callers.SetLimit(16)
+	for range changes {
+		callers.Go(func() error {
+			_, err := b.Tell(t.Context(), flow.News{Begin: &flow.Beginning{}})
+			if err == nil {
+				_, err = b.Change(t.Context(), key, flow.Command{Verb: flow.Call})
+			}
+			return err
+		})
+	}
+	if err := callers.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	for _, id := range []string{"control", key} {
+		described, err := b.Client.DescribeWorkflowExecution(t.Context(), b.Queue+"/"+id, "")
+		if events := described.GetWorkflowExecutionInfo().GetHistoryLength(); err != nil || events > 400 {
+			t.Errorf("%s has %d events: %v", id, events, err)
+		}
+	}
+	if control, err := b.Control(t.Context()); err != nil || control.Shift <= changes {
+		t.Errorf("the control has seen %d commands: %v", control.Shift, err)
+	}
+	r.want("running", r.Status().Counts[outcome.Running], 1)
+	r.Write("open", "")
+	finished(r.Sandbox, submitter, 0, "1 integrated")
+	r.wantStarts("x")
+}
