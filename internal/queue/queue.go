@@ -34,17 +34,27 @@ type Queue struct {
 	store *store.Store
 }
 
-// Open finds the queue of the workspace that dir is in. It creates nothing.
+// Open finds the queue of the workspace that dir is in. It creates no state.
 func Open(ctx context.Context, dir string) (*Queue, error) {
 	ws, err := workspace.Open(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	folder, err := state.For(ws.Root)
+	folder, err := state.For(ws.Root, ws.GitDir)
 	if err != nil {
 		return nil, err
 	}
-	return &Queue{Workspace: ws, State: folder, Ledger: ledger.In(string(folder))}, nil
+	q := &Queue{Workspace: ws, State: folder, Ledger: ledger.In(string(folder))}
+	q.tie()
+	return q, nil
+}
+
+// tie lets the state folder follow the workspace if that is moved. Without it,
+// in a read-only repository for one, everything else still works.
+func (q *Queue) tie() {
+	if durable.Exists(q.State.Runs()) {
+		_ = q.State.Tie(q.Workspace.Root, q.Workspace.GitDir)
+	}
 }
 
 // Close releases the databases.
@@ -73,6 +83,7 @@ func (q *Queue) records(ctx context.Context) (_ *store.Store, err error) {
 		if err := q.State.Create(); err != nil {
 			return nil, err
 		}
+		q.tie()
 		q.store, err = store.Open(ctx, q.databasePath())
 	}
 	return q.store, err

@@ -4,7 +4,6 @@
 package state
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -47,18 +46,6 @@ func resolve(path string) string {
 		return resolved
 	}
 	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-}
-
-// For names the state folder of the workspace at root. It creates nothing.
-func For(workspace string) (Dir, error) {
-	root, err := Root()
-	if err != nil {
-		return "", err
-	}
-	if inside, err := filepath.Rel(workspace, root); err == nil && filepath.IsLocal(inside) {
-		return "", fmt.Errorf("the state folder %s is inside the workspace, where agents would load the workspace's instructions and hooks; set DROVER_STATE to a folder outside it", root)
-	}
-	return Dir(filepath.Join(root, "workspaces", fmt.Sprintf("%.8x", sha256.Sum256([]byte(workspace))))), nil
 }
 
 // Path joins names onto the folder.
