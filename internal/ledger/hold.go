@@ -16,6 +16,10 @@ const (
 	lastBackoff  = 15 * time.Minute
 )
 
+// relapseWithin is how soon after a lift a new limit counts as the same one, so
+// that the waits go on doubling.
+const relapseWithin = time.Minute
+
 // Hold bars launches on a profile that has met its usage limit. At Until the
 // oldest held launch probes.
 type Hold struct {
@@ -58,8 +62,16 @@ func (l *Ledger) Hold(ctx context.Context, limit Limit) error {
 		if err != nil {
 			return err
 		}
-		hold, _ := find(holds, limit.Profile)
-		return writeHold(ctx, tx, hold.after(limit, time.Now()))
+		now := time.Now()
+		hold, held := find(holds, limit.Profile)
+		if !held {
+			err := tx.QueryRowContext(ctx, `SELECT ifnull(max(backoff), 0) FROM lifts WHERE profile = ? AND at > ?`,
+				limit.Profile, nanos(now.Add(-relapseWithin))).Scan(&hold.Backoff)
+			if err != nil {
+				return err
+			}
+		}
+		return writeHold(ctx, tx, hold.after(limit, now))
 	})
 }
 
@@ -76,7 +88,8 @@ func (l *Ledger) Lift(ctx context.Context, profile string, launched time.Time) e
 		return err
 	}
 	return l.write(ctx, "lift hold", func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `DELETE FROM holds WHERE profile = ? AND renewed < ?`, profile, nanos(launched))
+		_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO lifts SELECT profile, backoff, ?3 FROM holds WHERE profile = ?1 AND renewed < ?2;
+			DELETE FROM holds WHERE profile = ?1 AND renewed < ?2`, profile, nanos(launched), nanos(time.Now()))
 		return err
 	})
 }

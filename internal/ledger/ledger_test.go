@@ -73,3 +73,15 @@ func TestWorkWithoutCostsMakesNoDatabase(t *testing.T) {
 		t.Errorf("made %v", entries)
 	}
 }
+
+func TestWaitsGoOnDoublingAfterALiftThatDidNotLast(t *testing.T) {
+	l := In(t.TempDir())
+	defer l.Close()
+	for _, want := range []time.Duration{time.Second, 2 * time.Second, 4 * time.Second} {
+		must(t, l.Hold(t.Context(), Limit{Profile: "p", Launched: time.Now()}))
+		if hold, _, err := l.holdOn(t.Context(), "p"); err != nil || hold.Until.Sub(hold.Renewed) != want {
+			t.Fatalf("waits %v, want %v; %v", hold.Until.Sub(hold.Renewed), want, err)
+		}
+		must(t, l.Lift(t.Context(), "p", time.Now()))
+	}
+}

@@ -24,3 +24,10 @@ CREATE TABLE holds (
     until   INTEGER NOT NULL,
     backoff INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- The last hold of each profile that was lifted.
+CREATE TABLE lifts (
+    profile TEXT PRIMARY KEY,
+    backoff INTEGER NOT NULL,
+    at      INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
