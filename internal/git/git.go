@@ -69,15 +69,20 @@ var repositoryVariables = []string{
 // Redirects reports whether a variable points git at another repository than its folder's.
 func Redirects(variable string) bool { return slices.Contains(repositoryVariables, variable) }
 
+// Unredirected removes such variables from an environment.
+func Unredirected(environ []string) []string {
+	return slices.DeleteFunc(environ, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return Redirects(name)
+	})
+}
+
 // command prepares git in its own session: a terminal's signals do not reach
 // it, and neither it nor ssh has a terminal to ask on.
 func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = r.Dir
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return Redirects(name)
-	})
+	cmd.Env = Unredirected(os.Environ())
 	cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C")
 	cmd.Env = append(cmd.Env, r.Env...)
 	cmd.ExtraFiles = r.Hold

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/git"
 	"github.com/drover-cli/drover/internal/harness"
 	"github.com/drover-cli/drover/internal/host"
 	"github.com/drover-cli/drover/internal/launch"
@@ -123,7 +124,7 @@ func (j Job) stageInstall(ctx context.Context, a Assignment) (launch.Start, erro
 		},
 		Drover: plan.Drover.Path,
 		// An installer is the user's own and may need their registry tokens.
-		Env: append(os.Environ(), "PATH="+searchPath(a.Order), "PWD="+j.Worktree(),
+		Env: append(git.Unredirected(os.Environ()), "PATH="+searchPath(a.Order), "PWD="+j.Worktree(),
 			"DROVER_WORKTREE="+j.Worktree(), "DROVER_TARGET="+a.Order.Target.Identity),
 		Secrets: harness.Secrets(os.Environ()),
 	}, nil

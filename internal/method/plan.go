@@ -88,7 +88,8 @@ func (p *plan) loadWorkflow(s Selection) (err error) {
 		return err
 	}
 	p.asks, p.usesAgents = program.Asks(), program.UsesAgents()
-	return nil
+	// Left out, a program would be missed only after the asks before it were paid for.
+	return p.pinPrograms(program.Paths())
 }
 
 // pinFiles decides what a worktree holds, and reports every path that it cannot.

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"errors"
+	"strings"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
@@ -12,7 +13,11 @@ import (
 const agentPosition = 7
 
 // facts are what a method could do. They err towards yes.
-type facts struct{ asks, agents bool }
+type facts struct {
+	asks, agents bool
+	// paths are the string literals in lists that start with "./".
+	paths []string
+}
 
 // inspect learns what it can from a resolved file without running it, so that
 // a mistake is found at intake and not after earlier steps were paid for.
@@ -31,6 +36,14 @@ func (p *Program) inspect(file *syntax.File) error {
 				p.facts.asks = true
 				// Under another name, its arguments cannot be seen.
 				p.facts.agents = p.facts.agents || !called[node]
+			}
+		case *syntax.ListExpr:
+			for _, element := range node.List {
+				if literal, ok := element.(*syntax.Literal); ok && literal.Token == syntax.STRING {
+					if text := literal.Value.(string); strings.HasPrefix(text, "./") {
+						p.facts.paths = append(p.facts.paths, text)
+					}
+				}
 			}
 		case *syntax.Comprehension:
 			p.warnOfSharedVariable(node)

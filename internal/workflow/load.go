@@ -72,6 +72,9 @@ func (p *Program) Asks() bool { return p.facts.asks }
 // UsesAgents reports whether the method could pass an agent to ask.
 func (p *Program) UsesAgents() bool { return p.facts.agents }
 
+// Paths lists what may be files of the worktree that the method passes to run.
+func (p *Program) Paths() []string { return p.facts.paths }
+
 // Audits reports whether the method defines audit.
 func (p *Program) Audits() bool { return p.audit != nil }
 
