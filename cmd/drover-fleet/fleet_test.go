@@ -39,6 +39,7 @@ var scenarios = []func(*testing.T, *server){
 	withheldAndRefusedResultsAreKept,
 	unpushableResultWaitsOnItsHost,
 	interruptsDrain,
+	hostRunsInstallAndDelegations,
 	listHalfSentIsFinishedByResume,
 	historiesStayShortAndARunOutlastsThem,
 	intakeRefusesWhatHostsCannotReach,

@@ -43,7 +43,7 @@ func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
 		t.Fatal(err)
 	}
 	for _, id := range []string{"control", key} {
-		described, err := b.Client.DescribeWorkflowExecution(t.Context(), b.Queue+"/"+id, "")
+		described, err := b.Describe(t.Context(), id)
 		if events := described.GetWorkflowExecutionInfo().GetHistoryLength(); err != nil || events > 400 {
 			t.Errorf("%s has %d events: %v", id, events, err)
 		}

@@ -134,3 +134,26 @@ func attentionPausesUntilAcknowledged(t *testing.T, s *server) {
 	r.wantStarts("x", "x", "y")
 	r.want("starts of x on b", r.Read("pid-x-b"), "")
 }
+
+func hostRunsInstallAndDelegations(t *testing.T, s *server) {
+	r := newRig(t, s, "def analyse(target):\n    return ask('work', 'go', outputs = ['report.md'], agent = 'lead')\n", `
+case $DROVER_AGENT.$DROVER_TURN in
+lead.1) drover delegate helper task ;;
+lead.2) cat > report.md ;;
+*) cat "$DROVER_WORKTREE/installed" ;;
+esac`, `[methods.m]
+install = ["sh", "-c", "test -e $SANDBOX/ready && echo installed on $FLEET_HOST > installed"]
+[agents.lead]
+delegates = ["helper"]
+[agents.helper]
+`)
+	a, list := r.host("a", 1), r.list("x")
+	r.want("cause", work(r.Sandbox, 1, "1 failed", "batch", list).Targets[0].Code, outcome.PreparationFailed)
+	// Nothing was paid for, so the retry is not bound to the host that failed.
+	a.kill()
+	r.host("b", 1)
+	r.Write("ready", "")
+	r.Run("retry", "x").Exits(0)
+	done := work(r.Sandbox, 0, "1 integrated", "resume").Targets[0]
+	r.wantIn(r.Read("workspace/"+string(done.Result)+"/report.md"), "installed on b")
+}

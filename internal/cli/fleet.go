@@ -125,8 +125,8 @@ func (a *fleetApp[S]) rephrase(err error) error {
 func (a *fleetApp[S]) spoken(summary outcome.Summary) outcome.Summary {
 	dialect := a.dialect()
 	if summary.Targets != nil {
-		for t := range summary.Targets(outcome.Pending, outcome.Running) {
-			dialect.unreachable = dialect.unreachable || t.Code == outcome.HostUnreachable
+		for t, err := range summary.Targets(outcome.Pending, outcome.Running) {
+			dialect.unreachable = dialect.unreachable || err == nil && t.Code == outcome.HostUnreachable
 		}
 	}
 	summary.Dialect = dialect

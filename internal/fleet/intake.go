@@ -62,7 +62,9 @@ func (f *Fleet) plan(ctx context.Context, in queue.Intake, terms ledger.Terms) (
 	}
 	plan.Method = method.Method{
 		Name: m.Name, Commit: m.Commit, Digest: m.Digest, Results: m.Results,
-		Profile: method.Profile{Name: m.Profile.Name, Digest: m.Profile.Digest},
+		// The snapshot's name alone, by which a later intake tells whether a worktree would differ.
+		Snapshot: filepath.Base(filepath.Dir(m.Snapshot)),
+		Profile:  method.Profile{Name: m.Profile.Name, Digest: m.Profile.Digest},
 	}
 	return plan, nil
 }

@@ -45,10 +45,13 @@ func (f *Fleet) reread(ctx context.Context, records []flow.Record) (outcome.Summ
 
 func (f *Fleet) summary(records []flow.Record, control flow.Control) outcome.Summary {
 	targets := make([]outcome.Target, len(records))
-	unintegrated, active := 0, false
+	unintegrated, running, active := 0, 0, false
 	f.mu.Lock()
 	for i, r := range records {
-		targets[i] = f.view(r)
+		if targets[i] = f.view(r); r.Status == outcome.Running {
+			running++
+			targets[i].Slot = running
+		}
 		if r.Integration == store.Waiting && targets[i].Code != outcome.IntegrationRefused {
 			unintegrated++
 		}

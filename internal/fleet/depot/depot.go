@@ -6,19 +6,16 @@ package depot
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/git"
 	"github.com/drover-cli/drover/internal/lease"
-	"github.com/drover-cli/drover/internal/result"
 	"github.com/drover-cli/drover/internal/workspace"
 )
 
@@ -123,155 +120,4 @@ func (d Depot) NewestShared(ctx context.Context, commit string) (string, error) 
 		return "", err
 	}
 	return d.Git().NewestShared(ctx, commit, copies+"[ht]*")
-}
-
-// Publish pushes a run's publication and returns its tree. The ref is the run's
-// own, so no host can write over another's result.
-func (d Depot) Publish(ctx context.Context, run, dir string) (tree string, err error) {
-	_, files, err := result.Read(dir)
-	if err != nil {
-		return "", err
-	}
-	provenance, err := os.ReadFile(filepath.Join(dir, result.ProvenanceFile))
-	if err != nil {
-		return "", err
-	}
-	files[result.ProvenanceFile] = string(provenance)
-	commit, tree, err := d.Git().Parcel(ctx, files, "Publish run "+run)
-	if err != nil {
-		return "", err
-	}
-	return tree, d.Git().PushRefs(ctx, "+"+commit+":"+ResultRef(run))
-}
-
-// Withdraw removes the publication of a run that no longer counts.
-func (d Depot) Withdraw(ctx context.Context, run string) error {
-	return d.Git().PushRefs(ctx, ":"+ResultRef(run))
-}
-
-// Read calls each with the files of every tree that origin has, fetching as little as it can.
-func (d Depot) Read(ctx context.Context, trees []string, each func(tree string, files map[string]string) error) (err error) {
-	for _, prefixes := range [][]string{nil, {resultRefs}, {shelfRefs, "refs/heads/"}} {
-		if len(prefixes) > 0 {
-			err = d.fetch(ctx, prefixes...)
-		}
-		if err == nil {
-			trees, err = d.readPresent(ctx, trees, each)
-		}
-		if err != nil || len(trees) == 0 {
-			return err
-		}
-	}
-	return ErrMissing
-}
-
-func (d Depot) readPresent(ctx context.Context, trees []string, each func(string, map[string]string) error) (absent []string, err error) {
-	repo := d.Git()
-	repo.Env = append(repo.Env, "GIT_NO_LAZY_FETCH=1")
-	reader, err := repo.OpenReader(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	for _, tree := range trees {
-		// Another process's fetch may be half done, which the next fetch waits out.
-		if files, err := readTree(reader, tree); err != nil || len(files) == 0 {
-			absent = append(absent, tree)
-		} else if err := each(tree, files); err != nil {
-			return nil, err
-		}
-	}
-	return absent, nil
-}
-
-func readTree(reader *git.Reader, tree string) (map[string]string, error) {
-	folder, err := reader.Folder(tree)
-	files := make(map[string]string, len(folder))
-	for name, blob := range folder {
-		if err == nil && blob.Regular() {
-			var data []byte
-			data, err = reader.Content(blob.OID)
-			files[name] = string(data)
-		}
-	}
-	return files, err
-}
-
-// Shelf is a results folder on one branch of one clone.
-type Shelf struct{ Clone, Branch, Folder string }
-
-func (s Shelf) prefix() string {
-	return fmt.Sprintf("%s%s-%.4x-", shelfRefs, s.Clone, sha256.Sum256([]byte(s.Branch)))
-}
-
-func (s Shelf) ref() string {
-	return fmt.Sprintf("%s%.4x", s.prefix(), sha256.Sum256([]byte(s.Folder)))
-}
-
-// Shelve gives origin the results folder as it is now, and nothing else of the
-// branch. Only then does it remove the refs of the runs that are integrated there.
-func (d Depot) Shelve(ctx context.Context, shelf Shelf, integrated []string) error {
-	lock, err := d.Lock(ctx, "shelf")
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	repo := d.Git()
-	reader, err := repo.OpenReader(ctx)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	tip := "HEAD"
-	if shelf.Branch != "" {
-		tip = git.BranchRef(shelf.Branch)
-	}
-	tree, err := reader.Resolve(tip + ":" + shelf.Folder)
-	if err != nil || tree == "" {
-		return err
-	}
-	if err := repo.Append(ctx, shelf.ref(), tree, "Shelve "+shelf.Folder); err != nil {
-		return err
-	}
-	if err := repo.PushRefs(ctx, "+"+shelf.ref()+":"+shelf.ref()); err != nil {
-		return err
-	}
-	for runs := range slices.Chunk(integrated, refsAtOnce) {
-		var removals, local []string
-		for _, run := range runs {
-			removals, local = append(removals, ":"+ResultRef(run)), append(local, copyOf(ResultRef(run)))
-		}
-		if err := repo.PushRefs(ctx, removals...); err != nil {
-			return err
-		}
-		if err := repo.DeleteRefs(ctx, local); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Unshelve removes a branch's shelves if origin has the branch itself.
-func (d Depot) Unshelve(ctx context.Context, clone, branch string) error {
-	lock, err := d.Lock(ctx, "shelf")
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	repo := d.Git()
-	refs, err := repo.RefsUnder(ctx, Shelf{Clone: clone, Branch: branch}.prefix()+"*")
-	if err != nil || len(refs) == 0 {
-		return err
-	}
-	if shared, err := d.NewestShared(ctx, git.BranchRef(branch)); err != nil || shared != git.BranchRef(branch) {
-		return err
-	}
-	var removals []string
-	for _, ref := range refs {
-		removals = append(removals, ":"+ref)
-	}
-	if err := repo.PushRefs(ctx, removals...); err != nil {
-		return err
-	}
-	return repo.DeleteRefs(ctx, refs)
 }
