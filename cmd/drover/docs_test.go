@@ -1,0 +1,106 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/drover-cli/drover/internal/drovertest"
+)
+
+func readDoc(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("../..", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func submatches(pattern, text string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func TestImportsPointDownTheTourOfTheCode(t *testing.T) {
+	t.Parallel()
+	const module = "github.com/drover-cli/drover/"
+	_, tour, _ := strings.Cut(readDoc(t, "docs/architecture.md"), "## A tour of the code")
+	rows := map[string]int{}
+	for row, cell := range submatches(`(?m)^\| (.*?) \|`, tour) {
+		for _, name := range submatches("`(.*?)`", cell) {
+			rows[name] = row
+		}
+	}
+	// A package's subpackages count as part of it.
+	named := func(path string) string {
+		name, internal := strings.CutPrefix(strings.TrimPrefix(path, module), "internal/")
+		if internal {
+			name, _, _ = strings.Cut(name, "/")
+		}
+		return name
+	}
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		paths := strings.Fields(line)
+		importer := named(paths[0])
+		if strings.HasSuffix(importer, "test") {
+			continue
+		}
+		if rows[importer] == 0 {
+			t.Errorf("the tour does not place %s", importer)
+		}
+		for _, path := range paths[1:] {
+			if imported := named(path); strings.HasPrefix(path, module) && imported != importer && rows[imported] <= rows[importer] {
+				t.Errorf("%s imports %s, which is not below it", importer, imported)
+			}
+		}
+	}
+}
+
+func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
+	t.Parallel()
+	s, reference := drovertest.New(t), readDoc(t, "docs/commands.md")
+	commands := submatches(`(?m)^  ([a-z]+) +[A-Z]`, s.Run("--help").Exits(0).Stdout)
+	if len(commands) < 20 {
+		t.Fatalf("found only %v", commands)
+	}
+	for _, command := range commands {
+		if command != "help" && !regexp.MustCompile("(?m)^\\| `"+command+"[ `]").MatchString(reference) {
+			t.Errorf("the reference lacks %s", command)
+		}
+		for _, flag := range submatches(`(?m)^ +(?:-\w, )?(--[a-z-]+)`, s.Run(command, "--help").Exits(0).Stdout) {
+			if !regexp.MustCompile("`" + flag + "[ `]").MatchString(reference) {
+				t.Errorf("the reference lacks %s %s", command, flag)
+			}
+		}
+	}
+}
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	t.Parallel()
+	pages, _ := filepath.Glob("../../docs/*.md")
+	howTos, _ := filepath.Glob("../../docs/howto/*.md")
+	for _, path := range append(append(pages, howTos...), "../../README.md") {
+		page := strings.TrimPrefix(path, "../../")
+		for _, link := range submatches(`\]\(([^):]+)\)`, readDoc(t, page)) {
+			file, anchor, _ := strings.Cut(link, "#")
+			linked := page
+			if file != "" {
+				linked = filepath.Join(filepath.Dir(page), file)
+			}
+			anchors := strings.ToLower(strings.NewReplacer(" ", "-", "`", "", ",", "", "'", "").Replace(readDoc(t, linked)))
+			if anchor != "" && !strings.Contains(anchors, "#-"+anchor+"\n") {
+				t.Errorf("%s links to %s, which has no such heading", page, link)
+			}
+		}
+	}
+}
