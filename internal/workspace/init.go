@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,13 +50,13 @@ func openOrCreate(ctx context.Context, dir string) (Workspace, error) {
 		return Workspace{}, err
 	}
 	here := git.Repo{Dir: dir}
-	switch w, err := Open(ctx, dir); {
+	switch w, err := locate(ctx, dir); {
 	case errors.Is(err, ErrNotFound):
 	case err != nil || w.Root == dir:
 		return w, err
 	default:
 		if tracked, err := here.TracksFiles(ctx); tracked || err != nil {
-			return w, err
+			return w, cmp.Or(err, w.refuseStraySettings(dir))
 		}
 	}
 	if err := here.CreateRepository(ctx, "main"); err != nil {

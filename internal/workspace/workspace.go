@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/git"
 )
 
@@ -34,6 +35,29 @@ type Workspace struct {
 
 // Open finds the workspace that dir is in.
 func Open(ctx context.Context, dir string) (Workspace, error) {
+	w, err := locate(ctx, dir)
+	if err != nil {
+		return w, err
+	}
+	return w, w.refuseStraySettings(dir)
+}
+
+// refuseStraySettings spots a subfolder that is laid out as the workspace, where nothing would be read.
+func (w Workspace) refuseStraySettings(dir string) error {
+	if durable.Exists(filepath.Join(w.Root, config.FileName)) {
+		return nil
+	}
+	dir, _ = filepath.Abs(dir) // locate has been there
+	for dir, _ = filepath.EvalSymlinks(dir); len(dir) > len(w.Root); dir = filepath.Dir(dir) {
+		if stray := filepath.Join(dir, config.FileName); durable.Exists(stray) {
+			return fmt.Errorf("%s is not read, because a workspace is a whole Git repository: move it and %s/ to %s, or run `git init` in its folder",
+				stray, config.MethodsFolder, w.Root)
+		}
+	}
+	return nil
+}
+
+func locate(ctx context.Context, dir string) (Workspace, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return Workspace{}, err

@@ -46,6 +46,16 @@ func TestOpenFindsTheRealRoot(t *testing.T) {
 	}
 }
 
+func TestSettingsInASubfolderAreNamed(t *testing.T) {
+	r := gittest.New(t)
+	r.Commit(map[string]string{"survey/drover.toml": "", "survey/methods/m/prompt.md": ""})
+	if _, err := workspace.Open(t.Context(), r.Path("survey/methods")); err == nil || !strings.Contains(err.Error(), r.Path("survey/drover.toml")) {
+		t.Errorf("got %v", err)
+	}
+	r.Commit(map[string]string{"drover.toml": ""})
+	open(t, r.Path("survey/methods"))
+}
+
 func TestBranchAndIdentity(t *testing.T) {
 	r := gittest.New(t)
 	r.Commit(nil)
