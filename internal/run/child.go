@@ -86,6 +86,10 @@ func explain(err error) outcome.Code {
 	if _, ok := errors.AsType[*workflow.Error](err); ok {
 		return outcome.WorkflowError
 	}
+	// Only a cancel ends the child's context, and database/sql does not pass its cause on.
+	if errors.Is(err, context.Canceled) {
+		return outcome.Cancelled
+	}
 	return outcome.Crashed
 }
 

@@ -71,7 +71,7 @@ func (e *evaluation) call(ctx context.Context, place Place, fn starlark.Callable
 		return value, nil
 	}
 	if _, final := errors.AsType[finalError](err); !final && ctx.Err() != nil {
-		return nil, ctx.Err()
+		return nil, context.Cause(ctx)
 	}
 	return nil, explain(err, e.position(fn))
 }
@@ -115,7 +115,7 @@ func (s *scope) next(perform func(Place) error) error {
 	if s.host == nil {
 		return errTopLevel
 	}
-	if err := s.ctx.Err(); err != nil {
+	if err := context.Cause(s.ctx); err != nil {
 		return finalError{err}
 	}
 	// Each parallel and each check adds two elements to a place.
