@@ -64,8 +64,16 @@ func (j Job) Work(ctx context.Context, a Assignment) (Receipt, error) {
 	if err := j.Scope().AwaitIdle(ctx); err != nil && ctx.Err() != nil {
 		return Receipt{}, err
 	}
+	if err != nil && receipt.Code == outcome.Crashed {
+		// Doubt outranks the crash: the next command would clear a failure's pause.
+		if left := j.Interrupted(context.WithoutCancel(ctx), a.Order.Plan.Drover); left.Status == outcome.Attention {
+			receipt = left
+		}
+	}
 	receipt.Entry = a.Entry.Number
 	receipt.Allocated = receipt.Allocated || a.Entry.Allocated || j.Allocated()
+	// Whatever went wrong after the publication must not keep it from the branch.
+	receipt.Published = receipt.Published || durable.Exists(j.Publication())
 	return receipt, nil
 }
 
