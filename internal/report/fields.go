@@ -26,6 +26,8 @@ const (
 	boolean
 	// emptyList is 0 in a column of counts, and blank in a column of words.
 	emptyList
+	// null is no value, and only keeps its column's place.
+	null
 )
 
 // field is one value of a summary, as it was spelt.
@@ -36,16 +38,15 @@ type field struct {
 	counted bool
 }
 
-// flatten returns the fields of a valid JSON document in their order. A null is no field.
+// flatten returns the fields of a valid JSON document in their order.
 func flatten(summary json.RawMessage) []field {
 	var fields []field
 	var walk func(path []string, value json.RawMessage)
 	walk = func(path []string, value json.RawMessage) {
 		if value[0] != '{' || len(path) == mostDepth {
-			if f, ok := valueOf(value); ok {
-				f.name = columnName(path)
-				fields = append(fields, f)
-			}
+			f := valueOf(value)
+			f.name = columnName(path)
+			fields = append(fields, f)
 			return
 		}
 		// A map would lose the order, and valid JSON cannot fail to decode.
@@ -62,21 +63,21 @@ func flatten(summary json.RawMessage) []field {
 	return fields
 }
 
-func valueOf(value json.RawMessage) (f field, ok bool) {
+func valueOf(value json.RawMessage) (f field) {
 	switch value[0] {
 	case 'n':
-		return f, false
+		return field{kind: null}
 	case 't', 'f':
-		return field{text: string(value), kind: boolean}, true
+		return field{text: string(value), kind: boolean}
 	case '"':
 		_ = json.Unmarshal(value, &f.text)
-		return f, true
+		return f
 	case '{':
-		return field{text: string(value)}, true
+		return field{text: string(value)}
 	case '[':
-		return listOf(value), true
+		return listOf(value)
 	}
-	return field{text: string(value), kind: number}, true
+	return field{text: string(value), kind: number}
 }
 
 // listOf joins a list of plain values, and counts any other.
@@ -90,7 +91,7 @@ func listOf(list json.RawMessage) field {
 		if item[0] == '{' || item[0] == '[' {
 			return field{text: strconv.Itoa(len(items)), kind: number, counted: true}
 		}
-		if f, ok := valueOf(item); ok {
+		if f := valueOf(item); f.kind != null {
 			words = append(words, f.text)
 		}
 	}
@@ -121,11 +122,16 @@ func chooseColumns(rows []Row) (columns []string, dropped int) {
 	uses := map[string]int{}
 	for _, row := range rows {
 		for _, f := range row.fields() {
-			if uses[f.name]++; uses[f.name] == 1 {
-				columns = append(columns, f.name)
+			if _, seen := uses[f.name]; !seen {
+				columns, uses[f.name] = append(columns, f.name), 0
+			}
+			if f.kind != null {
+				uses[f.name]++
 			}
 		}
 	}
+	unused := func(name string) bool { return uses[name] == 0 }
+	columns = slices.DeleteFunc(columns, unused)
 	if dropped = len(columns) - mostColumns; dropped <= 0 {
 		return columns, 0
 	}
@@ -134,7 +140,7 @@ func chooseColumns(rows []Row) (columns []string, dropped int) {
 	for _, name := range ranked[mostColumns:] {
 		delete(uses, name)
 	}
-	return slices.DeleteFunc(columns, func(name string) bool { return uses[name] == 0 }), dropped
+	return slices.DeleteFunc(columns, unused), dropped
 }
 
 func (r Row) fields() []field {

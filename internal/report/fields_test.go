@@ -75,6 +75,13 @@ func TestAnEmptyListIsZeroOnlyAmongCounts(t *testing.T) {
 	}
 }
 
+func TestANullKeepsItsColumnsPlace(t *testing.T) {
+	header, lines := sheet(t, rowWith("a", `{"licence": null, "never": null, "files": 1}`), rowWith("b", `{"licence": "MIT", "files": 2}`))
+	if !slices.Equal(header, []string{"licence", "files"}) || lines[0]["licence"] != "" {
+		t.Errorf("got %q and %q", header, lines[0])
+	}
+}
+
 func TestTheCommonestFieldsAreKept(t *testing.T) {
 	wide := map[string]int{"zz": 1}
 	for i := range 3 * mostColumns {

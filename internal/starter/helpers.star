@@ -8,7 +8,12 @@ def tool(name, inputs = {}):
     return done.stdout
 
 def to_json(value):
-    return json.indent(json.encode(value), indent = "  ") + "\n"
+    """Keeps a dict's fields in their order, which is that of a report's columns. json.encode sorts them."""
+    if type(value) == "dict":
+        text = "{%s}" % ",".join([json.encode(name) + ":" + json.encode(field) for name, field in value.items()])
+    else:
+        text = json.encode(value)
+    return json.indent(text, indent = "  ") + "\n"
 
 def escape(value):
     """Returns value as text that stays text within a line of Markdown."""

@@ -11,8 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	rendering "github.com/yuin/goldmark/v2/renderer/html"
 
 	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/starter"
@@ -56,8 +57,11 @@ func TestInventory(t *testing.T) {
 	h := newHost(t, workflow.Files{"main.go": "a\nb\n", "a_test.go": "c\n", "go.mod": "", "data.json": "\n\n\n\n\n", odd + "/Makefile": ""})
 	files := h.analyse("inventory", workflow.Target{Name: "x\n# y", Gaps: []string{"submodule lib"}})
 	contains(t, files["summary.json"], `"language": "Go"`, `"code_lines": 3`, `"test_files": 1`, `"licence": null`, `"ecosystems": "Go, Make"`, `"complete": false`)
+	contains(t, files["summary.json"], "{\n  \"language\": \"Go\",\n  \"code_lines\": 3,\n  \"licence\"")
 	var page strings.Builder
-	if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(files["report.md"]), &page); err != nil {
+	source := []byte(files["report.md"])
+	document := parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(source)
+	if err := rendering.New(rendering.WithExtensions(extension.NewGFMHTMLRenderer())).Render(&page, source, document); err != nil {
 		t.Fatal(err)
 	}
 	contains(t, page.String(), "<h1>Inventory of x # y</h1>", "<td>submodule lib</td>", "<td>"+html.EscapeString(odd)+"/Makefile</td>")

@@ -16,16 +16,16 @@ def summarise(survey, target):
     licences = survey["licences"]
     return {
         "language": ranked[0]["name"] if ranked else None,
-        "languages": ", ".join([language["name"] for language in ranked[:5]]),
-        "files": total([survey[part] for part in PARTS], "files"),
-        "bytes": total([survey[part] for part in PARTS], "bytes"),
-        "lines": survey["own"]["lines"],
         "code_lines": total(code, "lines"),
-        "test_files": survey["tests"]["files"],
-        "test_lines": survey["tests"]["lines"],
         "licence": ", ".join(licences["kinds"]) or ("unrecognised" if licences["count"] else None),
+        "test_lines": survey["tests"]["lines"],
         "ecosystems": ", ".join(survey["manifests"]["kinds"]),
         "ci": ", ".join(survey["ci"]["kinds"]),
+        "languages": ", ".join([language["name"] for language in ranked[:5]]),
+        "files": total([survey[part] for part in PARTS], "files"),
+        "test_files": survey["tests"]["files"],
+        "lines": survey["own"]["lines"],
+        "bytes": total([survey[part] for part in PARTS], "bytes"),
         "readme": bool(survey["readme"]),
         "complete": not target.gaps,
     }
