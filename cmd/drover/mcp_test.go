@@ -144,6 +144,18 @@ func TestMCPStartsABatchThatOutlivesItAndReadsTheResults(t *testing.T) {
 	if len(logs.Lines) != 2 || logs.Lines[0].Text != "wrote about b" {
 		t.Errorf("logs: %+v", logs)
 	}
+
+	// With no state, as in a fresh clone, the committed results are still there.
+	s.Env = append(s.Env, "DROVER_STATE="+s.Path("empty-state"))
+	c = newMCPClient(s)
+	c.refuses("not a recorded target", "inspect", `{"target": "sources/b"}`)
+	for _, name := range []string{sources[1], "b"} {
+		if got := mcpCall[mcpPage](c, "result", `{"target": %q}`, name); got.Text != "report on b\n" {
+			t.Errorf("result of %s with no state: %+v", name, got)
+		}
+	}
+	c.refuses("ambiguous", "result", `{"target": "sources/"}`)
+	c.refuses("not a recorded target", "result", `{"target": "sources/z"}`)
 }
 
 func TestMCPStartLeavesNoTargetWithoutAController(t *testing.T) {

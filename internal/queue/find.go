@@ -63,20 +63,31 @@ func (q *Queue) find(ctx context.Context, records *store.Store, name, dir string
 	if run, found, err := records.ByID(ctx, name); err != nil || found {
 		return []store.Run{run}, err
 	}
-	const shown = 5
-	similar, err := records.Resembling(ctx, name, shown+1)
+	similar, err := records.Resembling(ctx, name, mostSimilar+1)
 	if err != nil || len(similar) == 0 {
 		return nil, err
 	}
+	identity, err := meant(name, similar)
+	if err != nil {
+		return nil, err
+	}
+	return records.Named(ctx, identity)
+}
+
+// mostSimilar bounds the identities that an ambiguous name is said to fit.
+const mostSimilar = 5
+
+// meant chooses among the identities that resemble name. Those that end in it come first.
+func meant(name string, similar []string) (string, error) {
 	// "api" means .../api even beside .../api-docs.
 	endsInName := func(i int) bool { return strings.HasSuffix(similar[i], "/"+name) }
 	if len(similar) == 1 || endsInName(0) && !endsInName(1) {
-		return records.Named(ctx, similar[0])
+		return similar[0], nil
 	}
-	if len(similar) > shown {
-		similar[shown] = "and more"
+	if len(similar) > mostSimilar {
+		similar = append(similar[:mostSimilar], "and more")
 	}
-	return nil, fmt.Errorf("%q is ambiguous: it fits %s; give more of the name", name, strings.Join(similar, ", "))
+	return "", fmt.Errorf("%q is ambiguous: it fits %s; give more of the name", name, strings.Join(similar, ", "))
 }
 
 // choose returns the named runs or, if none is named, all with one of the given statuses.
