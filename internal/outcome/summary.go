@@ -45,6 +45,8 @@ type Target struct {
 	Code     Code   `json:"reason_code"`
 	// Trial marks a run of an uncommitted method, which is never integrated.
 	Trial bool `json:"trial,omitempty"`
+	// Reused says that Run is an earlier run, whose outcome made a new one needless.
+	Reused bool `json:"-"`
 	// Run is, for a current target, the run that made its result.
 	Run          Text `json:"run"`
 	MethodCommit Text `json:"method_commit"`

@@ -26,12 +26,17 @@ func (q *Queue) Preview(ctx context.Context, in Intake, settings Settings, check
 		return outcome.Summary{}, err
 	}
 	targets := make([]outcome.Target, len(candidates))
-	mayRun := 0
 	for i, c := range candidates {
 		if targets[i], err = q.foresee(ctx, records, plan, c); err != nil {
 			return outcome.Summary{}, err
 		}
-		if status := targets[i].Status; status == outcome.Pending || status == outcome.Running || targets[i].Code == Unchecked {
+	}
+	if checkSources {
+		q.checkPublications(ctx, plan, candidates, targets)
+	}
+	mayRun := 0
+	for _, t := range targets {
+		if t.Status == outcome.Pending || t.Status == outcome.Running || t.Code == Unchecked {
 			mayRun++
 		}
 	}
@@ -45,9 +50,28 @@ func (q *Queue) Preview(ctx context.Context, in Intake, settings Settings, check
 	return summary, err
 }
 
+// checkPublications settles which of the withheld publications, such as tries, would be reused.
+func (q *Queue) checkPublications(ctx context.Context, plan job.Plan, candidates []Candidate, targets []outcome.Target) {
+	published := make([]Candidate, len(targets))
+	for i, t := range targets {
+		if t.Status == outcome.Published && t.Code == Unchecked {
+			published[i] = Candidate{Target: candidates[i].Target, last: &lastOutcome{Basis: job.Basis{Revision: string(t.Revision)}}}
+		}
+	}
+	askHeads(ctx, published)
+	for i, c := range published {
+		switch {
+		case c.last == nil:
+		case c.needs(SourceChanged):
+			targets[i] = q.view(expect(plan, c))
+		default:
+			targets[i].Code, targets[i].Reason = "", "its publication is reused"
+		}
+	}
+}
+
 // foresee is where a target would stand before any launch.
 func (q *Queue) foresee(ctx context.Context, records *store.Store, plan job.Plan, c Candidate) (outcome.Target, error) {
-	expected := store.Run{Plan: &plan, Target: *c.Target, Status: outcome.Pending}
 	var old store.Run
 	if records != nil {
 		var found bool
@@ -59,10 +83,17 @@ func (q *Queue) foresee(ctx context.Context, records *store.Store, plan job.Plan
 			return q.view(q.observe(ctx, old)), nil
 		}
 	}
+	if old.Status == outcome.Published && !plan.Force && sameWork(old, plan, *c.Target) {
+		old.Code, old.Reason = Unchecked, "its publication is reused unless the source has changed"
+		return q.view(old), nil
+	}
+	return q.view(expect(plan, c)), nil
+}
+
+// expect is the run that a candidate's last outcome calls for.
+func expect(plan job.Plan, c Candidate) store.Run {
+	expected := store.Run{Plan: &plan, Target: *c.Target, Status: outcome.Pending}
 	switch last := c.last; {
-	case old.Status == outcome.Published && !plan.Force && sameWork(old, plan, *c.Target):
-		expected = old
-		expected.Code, expected.Reason = Unchecked, "its publication is reused unless the source has changed"
 	case last == nil:
 		expected.Code, expected.Reason = Missing, "it has no result yet"
 	case plan.Force:
@@ -79,7 +110,7 @@ func (q *Queue) foresee(ctx context.Context, records *store.Store, plan job.Plan
 			expected.Code, expected.Reason = Unchecked, "recorded already; it runs only if its source has changed (see --check-remote)"
 		}
 	}
-	return q.view(expected), nil
+	return expected
 }
 
 // estimate prices each run at its target's last cost, or else at the mean of the method's results.

@@ -119,7 +119,7 @@ func (q *Queue) reread(ctx context.Context, runs []store.Run) (outcome.Summary, 
 func (q *Queue) view(run store.Run) outcome.Target {
 	m := run.Plan.Method
 	view := outcome.Target{
-		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name, Trial: m.Trial,
+		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name, Trial: m.Trial, Reused: run.Origin != "",
 		Status: run.Status, Reason: outcome.Text(run.Reason), Code: run.Code,
 		Run: outcome.Text(run.Maker()), MethodCommit: outcome.Text(m.Commit), Profile: outcome.Text(m.Profile.Name),
 		Commit: outcome.Text(run.Commit), Revision: outcome.Text(run.Revision), Audit: outcome.Text(run.Audit),

@@ -195,16 +195,25 @@ func (r *Row) settle(published *Result) {
 		r.Note = "its result is not in the commit that is checked out"
 	case r.Held == nil:
 	case !r.Queued || r.Status == outcome.Current && r.Code != outcome.CompletedLocally:
-		p := r.Held.Provenance
-		r.Run, r.MethodCommit, r.Profile = outcome.Text(p.Run), outcome.Text(p.Method.Commit), outcome.Text(p.Profile.Name)
-		r.Revision, r.Slot, r.Started, r.Ended = outcome.Text(p.Source.Revision), 0, p.StartedAt, p.FinishedAt
-		r.Target = r.WithUsage(p.Usage)
+		r.takeMakersFigures()
 	case r.Held.Run != string(r.Run):
 		r.Note = "the result shown is that of another run, which finished on " + r.Held.FinishedAt.Format(time.DateOnly)
 	}
-	if r.Held != nil {
-		r.Note = cmp.Or(r.Note, r.Held.flaw)
+	if r.Held == nil {
+		return
 	}
+	if r.Reused && r.Held.Run == string(r.Run) {
+		r.takeMakersFigures()
+	}
+	r.Note = cmp.Or(r.Note, r.Held.flaw)
+}
+
+// takeMakersFigures describes the run that made the row's result.
+func (r *Row) takeMakersFigures() {
+	p := r.Held.Provenance
+	r.Run, r.MethodCommit, r.Profile = outcome.Text(p.Run), outcome.Text(p.Method.Commit), outcome.Text(p.Profile.Name)
+	r.Revision, r.Slot, r.Started, r.Ended = outcome.Text(p.Source.Revision), 0, p.StartedAt, p.FinishedAt
+	r.Target = r.WithUsage(p.Usage)
 }
 
 // keepMethod applies l.Method. A name that means nothing here is a typo, not an empty report.
