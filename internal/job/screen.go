@@ -7,9 +7,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/durable"
-	"github.com/drover-cli/drover/internal/git"
 	"github.com/drover-cli/drover/internal/method"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/result"
@@ -111,19 +109,11 @@ func current(ctx context.Context, order Order, candidates []Basis) (_ *Basis, er
 				return nil, SourceHalt(ctx, err)
 			}
 		}
-		if head == basis.Revision || onlyResultsDiffer(ctx, order, basis.Revision, head) {
+		if source.Unchanged(ctx, order.Target, basis.Revision, head) {
 			return &basis, nil
 		}
 	}
 	return nil, nil
-}
-
-// onlyResultsDiffer spots a workspace that analyses itself and has gained
-// nothing but results, which would otherwise make each result stale by being committed.
-func onlyResultsDiffer(ctx context.Context, order Order, analysed, head string) bool {
-	results := []string{config.DefaultResults, order.Plan.Method.Results}
-	return order.Target.Identity == target.WorkspaceIdentity &&
-		git.Repo{Dir: order.Target.Locator}.SameOutside(ctx, analysed, head, results)
 }
 
 // refuseEdited stops a run whose result would replace a person's work.

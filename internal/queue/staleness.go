@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/result"
@@ -88,6 +89,9 @@ func (q *Queue) Candidates(ctx context.Context, in Intake, plan job.Plan, checkS
 	for i := range in.Targets {
 		c := Candidate{Target: &in.Targets[i]}
 		c.Target.Lender = q.Workspace.GitDir
+		if c.Target.Identity == target.WorkspaceIdentity {
+			c.Target.Results = []string{config.DefaultResults, plan.Method.Results}
+		}
 		// An unreadable result counts as none here, and stops its target when it is claimed.
 		if p, found, err := shelf.Lookup(c.Target.Slug()); found && err == nil {
 			c.Finished, c.last = p.FinishedAt, &lastOutcome{Basis: job.BasisOf(p), cost: p.CostUSD}
@@ -123,7 +127,7 @@ func askHeads(ctx context.Context, candidates []Candidate) {
 			asking.Go(func() error {
 				head, err := source.Head(ctx, *c.Target)
 				c.last.checked, c.last.unreachable = err == nil, err
-				c.last.sourceChanged = err == nil && head != c.last.Revision
+				c.last.sourceChanged = err == nil && !source.Unchanged(ctx, *c.Target, c.last.Revision, head)
 				return nil
 			})
 		}

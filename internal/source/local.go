@@ -22,7 +22,7 @@ type folderCopy struct {
 	inexact bool
 }
 
-func freezeLocal(ctx context.Context, dir string, into *tree) error {
+func freezeLocal(ctx context.Context, dir string, results []string, into *tree) error {
 	if _, err := os.ReadDir(dir); err != nil {
 		return unreadable(err)
 	}
@@ -35,7 +35,10 @@ func freezeLocal(ctx context.Context, dir string, into *tree) error {
 		err = c.walk(ctx, "", nil)
 	}
 	if c.Revision = c.head; c.head == "" || c.Uncommitted || c.inexact {
-		c.Revision = c.digest()
+		counted := tree{entries: slices.DeleteFunc(slices.Clone(c.entries), func(e entry) bool {
+			return slices.ContainsFunc(results, func(folder string) bool { return strings.HasPrefix(e.path, folder+"/") })
+		})}
+		c.Revision = counted.digest()
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/git"
 	"github.com/drover-cli/drover/internal/target"
 )
 
@@ -64,6 +65,11 @@ func unavailable(format string, args ...any) *Unavailable {
 // Head returns the revision that Acquire would record now, and keeps no files.
 func Head(ctx context.Context, t target.Target) (string, error) {
 	return standard().head(ctx, t)
+}
+
+// Unchanged reports whether a source that is now at head is as it was when analysed.
+func Unchanged(ctx context.Context, t target.Target, analysed, head string) bool {
+	return head == analysed || len(t.Results) > 0 && git.Repo{Dir: t.Locator}.SameOutside(ctx, analysed, head, t.Results)
 }
 
 // Acquire freezes the target in dir, which must not exist. The folder appears
@@ -120,7 +126,7 @@ func (p policy) freeze(ctx context.Context, t target.Target, into *tree) error {
 	case t.Kind == target.Repository || t.Revision != "" || isBare(t.Locator):
 		return p.freezeCommit(ctx, t, into)
 	case t.Kind == target.Local:
-		return freezeLocal(ctx, t.Locator, into)
+		return freezeLocal(ctx, t.Locator, t.Results, into)
 	}
 	return fmt.Errorf("unknown kind of target %q", t.Kind)
 }

@@ -24,6 +24,9 @@ type Target struct {
 	// Revision is the branch, tag or commit asked for; empty means the default.
 	Revision string            `json:"revision,omitempty"`
 	Params   map[string]string `json:"params,omitempty"`
+	// Results are, for the workspace itself, the folders that its own analysis writes to.
+	// What they hold is no change of the source.
+	Results []string `json:"results,omitempty"`
 	// Credential was taken out of the locator. It lives in memory only.
 	Credential string `json:"-"`
 	// Lender is the workspace's Git folder. The HTTP headers that its settings have
