@@ -49,7 +49,7 @@ func (q *Queue) addCoverage(ctx context.Context, in Intake, plan job.Plan, own *
 		if last, _, err := own.Lookup(t.Slug()); err == nil && !plan.Force {
 			expected = strings.FieldsFunc(last.Params[missingParam], func(r rune) bool { return r == '\n' })
 		}
-		selection := method.Selection{Method: names[maker], Profile: settings.DefaultProfile, Revision: cmp.Or(in.Selection.Revision, "HEAD")}
+		selection := method.Selection{Method: names[maker], Revision: cmp.Or(in.Selection.Revision, "HEAD")}
 		params, err := q.coverage(ctx, *settings, selection, expected)
 		if err != nil {
 			return fmt.Errorf("find what is missing or stale in %s: %w", folder, err)
@@ -120,7 +120,7 @@ func (q *Queue) recordedFor(ctx context.Context, name string) (identities []stri
 }
 
 // stale lists the results that the committed method would not accept as its own.
-// Without a default profile, each is held to the profile that it names.
+// Each is held to the profile that it names.
 func (q *Queue) stale(ctx context.Context, settings config.Config, s method.Selection, shelf *result.Shelf) (identities []string, _ error) {
 	// The results of a method that is gone have nothing to be held to.
 	if entries, err := q.Workspace.Git().ListTree(ctx, s.Revision, config.MethodsFolder+"/"+s.Method); err != nil || len(entries) == 0 {
