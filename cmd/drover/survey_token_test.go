@@ -144,6 +144,15 @@ func TestGitTokenReachesAcquisitionAlone(t *testing.T) {
 	}
 }
 
+func TestATokenInTheLocatorMendsARefusedLogin(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, `def analyse(target): return {"report.md": target.revision}`, "", "")
+	s.Sources("private")
+	surveyForge(t, s)
+	s.Run("analyse", "https://github.com/sources/private").Exits(2)
+	s.Run("analyse", "https://me:"+surveyToken+"@github.com/sources/private").Exits(0)
+}
+
 func TestAgentCannotReachGitToken(t *testing.T) {
 	t.Parallel()
 	for _, cli := range agenttest.CLIs() {

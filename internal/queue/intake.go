@@ -30,7 +30,8 @@ func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
 			was.Workers == plan.Workers && was.Timeout == plan.Timeout
 	case outcome.Stopped, outcome.Failed:
 		// Another spelling is worth a new run only if the old one never reached the source.
-		respelled := old.Revision == "" && old.Target.Locator != t.Locator
+		// A credential counts as one, since it is not recorded and so a retry would lack it.
+		respelled := old.Revision == "" && (old.Target.Locator != t.Locator || old.Code == outcome.GitLoginRefused && t.Credential != "")
 		// A retry would prepare the recorded files again, and nothing has been paid for.
 		mended := old.Code == outcome.PreparationFailed && !old.Allocated && otherFiles(old, plan)
 		return same && !respelled && !mended && !plan.Force && !old.Cleaned
