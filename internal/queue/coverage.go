@@ -132,7 +132,7 @@ func (q *Queue) stale(ctx context.Context, settings config.Config, s method.Sele
 		if err != nil {
 			continue // The workflow sees that folder, and names it as unreadable.
 		}
-		s.Profile = cmp.Or(settings.DefaultProfile, p.Profile.Name)
+		s.Profile = p.Profile.Name
 		m, selected := byProfile[s.Profile]
 		if _, defined := settings.Profiles[s.Profile]; !selected && (defined || s.Profile == "") {
 			if m, err = method.Select(ctx, q.Workspace, s, ""); err != nil {
