@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,8 @@ type analysisFlags struct {
 	control              controlFlags
 	dryRun, checkSources bool
 	turns                string
+	// recorded, if set, is called once the targets are on record.
+	recorded func()
 }
 
 func (a *app) addAnalysisFlags(command *cobra.Command, f *analysisFlags) {
@@ -70,6 +73,7 @@ at the list's folder.`,
   drover batch repos.txt --only source-changed --min-age 30d --dry-run`,
 		Args: needs("one list file, or - for stdin", 1, 1),
 		RunE: a.inQueue(func(ctx context.Context, q *queue.Queue, args []string) error {
+			f.recorded = spareMemory()
 			if err := a.readTargets(q, &f.intake, nil, args[0]); err != nil {
 				return err
 			}
@@ -106,7 +110,9 @@ func (a *app) analyse(ctx context.Context, q *queue.Queue, f *analysisFlags) err
 		return err
 	}
 	// The list is on record now, and a long one is better not kept in memory.
-	f.intake.Targets = nil
+	if f.intake.Targets = nil; f.recorded != nil {
+		f.recorded()
+	}
 	ending := a.work(interrupts, q, controller, f.control.detach)
 	if f.turns == "" {
 		return ending
@@ -116,6 +122,16 @@ func (a *app) analyse(ctx context.Context, q *queue.Queue, f *analysisFlags) err
 		err = f.intake.Turns.Update(a.path(f.turns), summary)
 	}
 	return cmp.Or(err, ending)
+}
+
+// spareMemory has the collector work harder while a list is held whole, since by
+// default the heap grows to twice that. What it returns hands the memory back.
+func spareMemory() (done func()) {
+	usual := debug.SetGCPercent(40)
+	return func() {
+		debug.SetGCPercent(usual)
+		debug.FreeOSMemory()
+	}
 }
 
 func (a *app) addCommand() *cobra.Command {

@@ -51,7 +51,7 @@ func (b Basis) Receipt() *Receipt {
 
 // SameMethod reports whether a new run would differ from b in its source at most.
 func (b Basis) SameMethod(m method.Method, t target.Target) bool {
-	return b.MethodDigest == m.Digest && b.ProfileDigest == m.Profile.Digest && (b.Params == nil || maps.Equal(b.Params, t.Params))
+	return b.MethodDigest == m.Digest && b.ProfileDigest == m.Profile.Digest && (b.Params == nil || maps.Equal(b.Params, t.Params.Map()))
 }
 
 // Shelf is what Screen asks of the committed results; see result.Shelf.

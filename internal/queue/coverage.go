@@ -54,8 +54,8 @@ func (q *Queue) addCoverage(ctx context.Context, in Intake, plan job.Plan, own *
 		if err != nil {
 			return fmt.Errorf("find what is missing or stale in %s: %w", folder, err)
 		}
-		maps.Copy(params, t.Params)
-		in.Targets[i].Params = params
+		maps.Copy(params, t.Params.Map())
+		in.Targets[i].Params = target.ParamsOf(params)
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 	"syscall"
 
 	"github.com/drover-cli/drover/internal/job"
@@ -25,7 +25,7 @@ func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
 		return true
 	case outcome.Pending:
 		was := old.Plan
-		return old.Allocated || same && old.Target.Locator == t.Locator && maps.Equal(old.Target.Params, t.Params) && was.Branch == plan.Branch &&
+		return old.Allocated || same && old.Target.Locator == t.Locator && old.Target.Params == t.Params && was.Branch == plan.Branch &&
 			was.NoIntegrate == plan.NoIntegrate && was.Force == plan.Force && was.Clean == plan.Clean &&
 			was.Workers == plan.Workers && was.Timeout == plan.Timeout
 	case outcome.Stopped, outcome.Failed:
@@ -45,7 +45,7 @@ func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
 func sameWork(old store.Run, plan job.Plan, t target.Target) bool {
 	was := old.Plan.Method
 	return was.Digest == plan.Method.Digest && was.Profile.Digest == plan.Method.Profile.Digest &&
-		old.Target.Revision == t.Revision && (!old.ReadParams || maps.Equal(old.Target.Params, t.Params))
+		old.Target.Revision == t.Revision && (!old.ReadParams || old.Target.Params == t.Params)
 }
 
 // otherFiles reports whether a worktree would now hold other files, such as a
@@ -63,6 +63,10 @@ type enrolment struct {
 	notes []string
 	// integratedFirst has the runs whose publications this command has just offered.
 	integratedFirst map[string]bool
+	// forced has the plans of the unfinished --force commands that this one repeats.
+	forced map[int64]bool
+	// refusal, if set, bars new runs: the targets go on with the runs that they have.
+	refusal error
 }
 
 // check makes every refusal that intake can make, before anything is recorded.
@@ -97,7 +101,9 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 		switch {
 		case err != nil:
 			return err
-		case found && (Keeps(old, e.plan, *c.Target) || e.finishes(old, *c.Target)):
+		case !found && e.refusal != nil:
+			return e.refusal
+		case found && (e.refusal != nil || Keeps(old, e.plan, *c.Target) || e.finishes(old, *c.Target)):
 			e.noteDifference(old, *c.Target)
 			if err := errors.Join(tx.Assign(old, shift), e.adoptTrial(tx, old, *c.Target)); err != nil {
 				return err
@@ -115,10 +121,19 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 	return nil
 }
 
-// finishes reports whether this is a --force command typed again to get its own
-// publication integrated, which must not force yet another run.
+// outdates reports whether the intake asks a run's target for other work than the run's.
+func (e *enrolment) outdates(run store.Run) bool {
+	return run.Plan.Method.Name == e.plan.Method.Name && slices.ContainsFunc(e.candidates, func(c Candidate) bool {
+		return c.Target.Identity == run.Target.Identity && !sameWork(run, e.plan, *c.Target)
+	})
+}
+
+// finishes reports whether this is a --force command typed again to finish it, or
+// to get its own publication integrated, which must not force yet another run.
 func (e *enrolment) finishes(old store.Run, t target.Target) bool {
-	return e.integratedFirst[old.Maker()] && old.Plan.Force && !old.Plan.NoIntegrate && e.plan.Force && sameWork(old, e.plan, t)
+	done := old.Status.Finished() || old.Status == outcome.Published
+	ours := done && e.forced[old.PlanID] || e.integratedFirst[old.Maker()] && !old.Plan.NoIntegrate
+	return ours && old.Plan.Force && e.plan.Force && sameWork(old, e.plan, t)
 }
 
 func (e *enrolment) noteDifference(old store.Run, t target.Target) {
@@ -162,7 +177,7 @@ func (q *Queue) Add(ctx context.Context, in Intake) (outcome.Summary, []string, 
 	if err != nil {
 		return outcome.Summary{}, nil, err
 	}
-	var added []store.Run
+	added := make([]store.Run, 0, len(enrolled.candidates))
 	err = records.Enrol(ctx, func(tx *store.Tx) error {
 		shift, err := tx.Shift()
 		if err == nil {

@@ -158,9 +158,7 @@ func basisOf(run store.Run) job.Basis {
 		Revision: run.Revision, Status: run.Status,
 	}
 	if run.ReadParams {
-		if basis.Params = run.Target.Params; basis.Params == nil {
-			basis.Params = map[string]string{}
-		}
+		basis.Params = run.Target.Params.Map()
 	}
 	return basis
 }

@@ -67,7 +67,7 @@ func (r *run) carryOut(ctx context.Context) (err error) {
 func (r *run) loadWorkflow(started time.Time) error {
 	t, folder := r.order.Target, r.order.Plan.Method.Folder
 	r.target = workflow.Target{
-		Identity: t.Identity, Name: t.Name, Kind: string(t.Kind), Params: t.Params,
+		Identity: t.Identity, Name: t.Name, Kind: string(t.Kind), Params: t.Params.Map(),
 		Revision: r.source.Revision, Gaps: r.source.Gaps(), Started: started,
 	}
 	previous, found, err := durable.ReadJSON[workflow.Previous](r.PreviousPath())
@@ -137,9 +137,7 @@ func (r *run) publish(analysed workflow.Outcome) error {
 		Usage: turn.Total(traces), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(), Drover: version.String(),
 	}
 	if analysed.ReadParams {
-		if provenance.Params = t.Params; t.Params == nil {
-			provenance.Params = map[string]string{}
-		}
+		provenance.Params = t.Params.Map()
 	}
 	return result.Write(r.Publication(), analysed.Files, provenance)
 }

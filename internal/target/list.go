@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -142,7 +141,7 @@ func conflict(a, b Target) string {
 	switch {
 	case a.Revision != b.Revision:
 		return "another revision"
-	case !maps.Equal(a.Params, b.Params):
+	case a.Params != b.Params:
 		return "other params"
 	case a.SignedQuery() != b.SignedQuery():
 		return "another token in its URL"
@@ -186,6 +185,6 @@ func (o Options) target(e entry) (Target, error) {
 			return Target{}, errEncoding
 		}
 	}
-	t.Name, t.Revision, t.Params = cmp.Or(withoutLogin(e.name), t.Name), e.revision, e.params
+	t.Name, t.Revision, t.Params = cmp.Or(withoutLogin(e.name), t.Name), e.revision, ParamsOf(e.params)
 	return t, nil
 }

@@ -48,7 +48,7 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 
 func TestFieldsAndNotes(t *testing.T) {
 	want := Target{Identity: "h.test/a/b", Kind: Repository, Name: "B", Locator: "https://h.test/a/b", Revision: "v1",
-		Params: map[string]string{"team": "x, y", "stars": "12", "url": "https://h.test/x"}}
+		Params: ParamsOf(map[string]string{"team": "x, y", "stars": "12", "url": "https://h.test/x"})}
 	for text, note := range map[string]string{
 		"Team,Source,NAME,Revision,Stars,url\n\"x, y\",h.test/a/b,B,v1,12,https://u:p@h.test/x\n#7,h.test/a/c,,,,\n":                   "list line 3: skipped as a comment",
 		strings.Repeat(`{"source":"h.test/a/b","name":"B","revision":"v1","team":"x, y","stars":12,"url":"https://h.test/x"}`+"\n", 2): "list line 2: h.test/a/b repeats list line 1",

@@ -22,8 +22,8 @@ type Target struct {
 	// Locator is a clonable URL, an absolute path or a document's URL. It holds no credential.
 	Locator string `json:"locator"`
 	// Revision is the branch, tag or commit asked for; empty means the default.
-	Revision string            `json:"revision,omitempty"`
-	Params   map[string]string `json:"params,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	Params   Params `json:"params,omitzero"`
 	// Results are, for the workspace itself, the folders that its own analysis writes to.
 	// What they hold is no change of the source.
 	Results []string `json:"results,omitempty"`

@@ -56,7 +56,7 @@ func fits(t *testing.T, what string, bytes int) {
 
 func TestTheLargestRecordFitsTemporalsLimits(t *testing.T) {
 	r := fresh("run", "first")
-	r.Target.Params = map[string]string{"p": strings.Repeat("p", MaxTarget)}
+	r.Target.Params = target.ParamsOf(map[string]string{"p": strings.Repeat("p", MaxTarget)})
 	hostile := strings.Repeat("<", 1<<20) // six bytes each in JSON
 	r.bind(Placement{Host: "host"}, epoch)
 	r.settle(Delivery{Tree: "tree", Receipt: job.Receipt{Status: outcome.Published, ReadParams: true, Audit: Clip(hostile)}}, epoch)

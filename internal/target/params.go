@@ -1,0 +1,38 @@
+package target
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+// Params are a target's own fields, for its workflow. Equal ones compare equal,
+// and the zero value has none. They are held as JSON text, because a map for each
+// target would be most of a long list's memory.
+type Params struct{ object string }
+
+// ParamsOf packs fields.
+func ParamsOf(fields map[string]string) Params {
+	if len(fields) == 0 {
+		return Params{}
+	}
+	object, _ := json.Marshal(fields) // it sorts the names, and cannot fail on strings
+	return Params{string(object)}
+}
+
+// Map returns the fields in a new map, which is never nil.
+func (p Params) Map() map[string]string {
+	fields := map[string]string{}
+	_ = json.Unmarshal([]byte(p.object), &fields) // the zero value leaves it empty
+	return fields
+}
+
+// MarshalJSON implements json.Marshaler.
+func (p Params) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(p.object, "{}")), nil }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (p *Params) UnmarshalJSON(data []byte) error {
+	var fields map[string]string
+	err := json.Unmarshal(data, &fields)
+	*p = ParamsOf(fields)
+	return err
+}
