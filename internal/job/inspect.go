@@ -14,6 +14,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/lease"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/state"
 	"github.com/drover-cli/drover/internal/turn"
@@ -21,14 +22,21 @@ import (
 
 // Inspect asks the pinned child for the run's evidence. It changes nothing, and
 // works while the run is alive.
-func (j Job) Inspect(ctx context.Context, drover state.Binary) (inspection Inspection, err error) {
-	if j.Allocated() {
+func (j Job) Inspect(ctx context.Context, drover state.Binary) (Inspection, error) {
+	return j.InspectBy(func() (inspection Inspection, err error) {
 		out, err := j.call(ctx, drover, nil, VerbInspect, "")
-		if err != nil {
-			return inspection, err
+		if err == nil {
+			err = json.Unmarshal(out, &inspection)
 		}
-		if err := json.Unmarshal(out, &inspection); err != nil {
-			return inspection, err
+		return inspection, err
+	})
+}
+
+// InspectBy is Inspect with the pinned child's part done by child.
+func (j Job) InspectBy(child func() (Inspection, error)) (inspection Inspection, err error) {
+	if j.Allocated() {
+		if inspection, err = child(); err != nil {
+			return Inspection{}, err
 		}
 	}
 	if record, err := j.Install().Read(); err == nil && record.State != launch.Unstarted {
@@ -63,6 +71,9 @@ func (j Job) Interrupted(ctx context.Context, drover state.Binary) Receipt {
 // Acknowledge has the pinned child record the operator's word on whatever is in doubt.
 func (j Job) Acknowledge(ctx context.Context, drover state.Binary, useAnswer bool) error {
 	held, err := j.Lease()
+	if errors.Is(err, lease.ErrHeld) {
+		return errors.New("another drover is at work on it; see `drover status`, and try again if it still needs attention")
+	}
 	if err != nil {
 		return fmt.Errorf("the run's lease: %w", err)
 	}

@@ -87,7 +87,7 @@ func (q *Queue) checkAtRest(ctx context.Context, run store.Run) error {
 		return nil
 	}
 	// Evidence that cannot be read is all the more reason to let it be removed.
-	inspection, _ := q.job(run.ID).Inspect(ctx, run.Plan.Drover)
+	inspection, _ := q.evidence(ctx, run)
 	for _, l := range inspection.Launches {
 		if len(l.Alive) > 0 {
 			return fmt.Errorf("processes of its unsettled launch are still alive; end them with: %s", launch.KillCommand(l.Alive))

@@ -7,6 +7,7 @@ import (
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/run"
 	"github.com/drover-cli/drover/internal/source"
 	"github.com/drover-cli/drover/internal/store"
 	"github.com/drover-cli/drover/internal/target"
@@ -72,11 +73,15 @@ func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker store.Run
 	if !durable.Exists(string(j)) {
 		return nil
 	}
-	inspection, err := j.Inspect(ctx, maker.Plan.Drover)
+	inspection, err := q.evidence(ctx, maker)
 	detail.Evidence, detail.Log = outcome.Text(j), outcome.Text(j.Scope().LogPath())
 	detail.Findings, detail.Source = outcome.Text(inspection.Findings), inspection.Source
 	detail.Launches = append(detail.Launches, inspection.Launches...)
 	return err
+}
+
+func (q *Queue) evidence(ctx context.Context, of store.Run) (job.Inspection, error) {
+	return run.Inspect(ctx, q.job(of.ID), of.Plan.Drover)
 }
 
 func nextSteps(detail Detail, caps outcome.Caps) []outcome.Step {

@@ -75,7 +75,7 @@ func (q *Queue) verifyRun(ctx context.Context, run store.Run) (problems []string
 			problems = append(problems, err.Error())
 		}
 	}
-	inspection, err := j.Inspect(ctx, run.Plan.Drover)
+	inspection, err := q.evidence(ctx, run)
 	if err != nil {
 		return append(problems, "its evidence cannot be read: "+err.Error())
 	}

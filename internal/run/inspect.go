@@ -14,11 +14,20 @@ import (
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/session"
+	"github.com/drover-cli/drover/internal/state"
 	"github.com/drover-cli/drover/internal/turn"
 )
 
 // jobVariable tells a method's programs which run they serve.
 const jobVariable = "DROVER_RUN_DIR"
+
+// Inspect is job.Job.Inspect, without a process if this program is the run's pinned one.
+func Inspect(ctx context.Context, j job.Job, pinned state.Binary) (job.Inspection, error) {
+	if !j.State().IsSelf(pinned) {
+		return j.Inspect(ctx, pinned)
+	}
+	return j.InspectBy(func() (job.Inspection, error) { return records{j}.inspect(ctx) })
+}
 
 // inspect reads the evidence. Its Doubt is meaningful only while no child is at work.
 func (r records) inspect(ctx context.Context) (job.Inspection, error) {

@@ -40,12 +40,11 @@ func (d Dir) PinSelf() (Binary, error) {
 
 // Pin returns the private copy of a drover program, making it if need be.
 func (d Dir) Pin(program string) (Binary, error) {
-	origin, err := stamp(program)
+	memo, err := d.memo(program)
 	if err != nil {
 		return Binary{}, err
 	}
-	memo := filepath.Join(d.Binaries(), origin+".json")
-	if pinned, found, _ := durable.ReadJSON[Binary](memo); found && pinned.verify(pinned.Path) == nil {
+	if pinned, found := recall(memo); found {
 		return pinned, nil
 	}
 	var pinned Binary
@@ -63,6 +62,29 @@ func (d Dir) Pin(program string) (Binary, error) {
 		return Binary{}, err
 	}
 	return pinned, durable.WriteJSON(memo, pinned)
+}
+
+// memo is the file that remembers a program's copy, for as long as the program is unchanged.
+func (d Dir) memo(program string) (string, error) {
+	origin, err := stamp(program)
+	return filepath.Join(d.Binaries(), origin+".json"), err
+}
+
+func recall(memo string) (Binary, bool) {
+	pinned, found, _ := durable.ReadJSON[Binary](memo)
+	return pinned, found && pinned.Verify() == nil
+}
+
+// IsSelf reports whether b is known to be a sound copy of the running program.
+// It writes nothing, so it is false for a program that has never been pinned.
+func (d Dir) IsSelf(b Binary) bool {
+	self, err := host.Executable()
+	if err != nil {
+		return false
+	}
+	memo, err := d.memo(self)
+	pinned, found := recall(memo)
+	return err == nil && found && pinned.Digest == b.Digest && pinned.Path == b.Path
 }
 
 // Verify checks that the copy is still the recorded code.
