@@ -2,12 +2,16 @@
 package durable
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/google/renameio/v2"
@@ -127,12 +131,40 @@ func Sync(path string) error {
 
 // SyncTree flushes a folder with every file and folder in it. It follows no link.
 func SyncTree(root string) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || (!entry.IsDir() && !entry.Type().IsRegular()) {
-			return err
+	var paths []string
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
+			paths = append(paths, path)
 		}
-		return Sync(path)
+		return err
 	})
+	return errors.Join(err, SyncAll(paths))
+}
+
+// SyncAll flushes those of paths that exist. It has many syncs in flight, so that
+// the file system can serve them with one write, but starts no threads for a few.
+func SyncAll(paths []string) error {
+	const mostAtOnce, pathsForEach = 32, 4
+	var next atomic.Int64
+	errs := make([]error, len(paths))
+	flush := func() {
+		for i := next.Add(1) - 1; i < int64(len(paths)); i = next.Add(1) - 1 {
+			if err := Sync(paths[i]); !errors.Is(err, fs.ErrNotExist) {
+				errs[i] = err
+			}
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(len(paths)/pathsForEach, mostAtOnce-1) {
+		helpers.Go(flush)
+	}
+	flush()
+	helpers.Wait()
+	// One failure may be a file's permissions and another the disk's, which matters more.
+	if i := slices.IndexFunc(errs, IsDiskFault); i >= 0 {
+		return errs[i]
+	}
+	return cmp.Or(errs...)
 }
 
 // RemoveAll is os.RemoveAll that also gets past read-only folders, which

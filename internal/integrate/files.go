@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/git"
@@ -63,7 +61,7 @@ func moveFiles(ctx context.Context, c git.Checkout, moves []move) error {
 			written = append(written, staged(i))
 		}
 	}
-	if err := syncAll(written); err != nil {
+	if err := durable.SyncAll(written); err != nil {
 		return err
 	}
 
@@ -85,7 +83,7 @@ func moveFiles(ctx context.Context, c git.Checkout, moves []move) error {
 			crash.Point("after place a result file")
 		}
 	}
-	err := syncAll(slices.Collect(maps.Keys(touched)))
+	err := durable.SyncAll(slices.Collect(maps.Keys(touched)))
 	crash.Point("after place result files")
 	return err
 }
@@ -139,19 +137,4 @@ func (m move) place(ctx context.Context, c git.Checkout, staged string) error {
 		dir = path.Dir(dir)
 	}
 	return nil
-}
-
-// syncAll flushes together, so that the file system can serve many with one write.
-func syncAll(paths []string) error {
-	var group errgroup.Group
-	group.SetLimit(32)
-	for _, name := range paths {
-		group.Go(func() error {
-			if err := durable.Sync(name); !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-			return nil
-		})
-	}
-	return group.Wait()
 }
