@@ -312,3 +312,16 @@ func BenchmarkReport(b *testing.B) {
 		p.eval(`$("#pane").replaceChildren(), panel.row = null, panel.place = ""`)
 	})
 }
+
+func TestReportSparesAListNamedByMistake(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, "", "", "")
+	const list = "url\ngithub.com/owner/repo\n"
+	s.Write("repos.csv", list)
+	if s.Run("report", "../repos.csv").Exits(1); s.Read("repos.csv") != list {
+		t.Errorf("the list now holds %q", s.Read("repos.csv"))
+	}
+	for _, name := range []string{"out.csv", "out.csv", "out.json", "out.json", "--output=../repos.csv"} {
+		s.Run("report", name).Exits(0)
+	}
+}

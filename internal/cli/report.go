@@ -43,6 +43,10 @@ printed on a terminal: it goes to drover's state folder, and you get its address
 			if err := f.settle(args, a.json); err != nil {
 				return err
 			}
+			// After `batch repos.csv`, `report repos.csv` is an easy guess, and would destroy the list.
+			if len(args) == 1 && f.format != formatHTML && report.IsOtherData(a.path(f.output)) {
+				return fmt.Errorf("%s is not an earlier report, and would be overwritten: name a new file, or replace it with -o %[1]s", f.output)
+			}
 			loaded, err := (&report.Loader{Queue: q, Method: f.method}).Load(ctx)
 			if err != nil {
 				return err

@@ -4,8 +4,10 @@ package report
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"io"
+	"os"
 	"time"
 
 	"github.com/drover-cli/drover/internal/git"
@@ -90,4 +92,14 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	}
 	_, _ = out.WriteString("]}\n")
 	return out.Flush()
+}
+
+// IsOtherData reports whether path holds something that is not a CSV or JSON report.
+func IsOtherData(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	data, _ := os.ReadFile(path)
+	data = withoutBOM(data)
+	return len(data) > 0 && !bytes.HasPrefix(data, []byte("identity,name,method,status,")) && !bytes.HasPrefix(data, []byte(`{"format":`))
 }
