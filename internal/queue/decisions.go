@@ -98,9 +98,12 @@ func (q *Queue) decide(ctx context.Context, names Names, verb string, from []out
 	runs := slices.DeleteFunc(slices.Clone(named), func(run store.Run) bool { return !run.Status.In(from) })
 	for _, run := range named {
 		fits := func(other store.Run) bool { return other.Target.Identity == run.Target.Identity }
+		if slices.ContainsFunc(runs, fits) {
+			continue
+		}
 		// Saying the same thing twice is no error.
-		if !run.Status.In(from) && run.Status != decided[verb] && !slices.ContainsFunc(runs, fits) {
-			return outcome.Summary{}, fmt.Errorf("%s is %s, so there is nothing to %s%s", run.Target.Identity, run.Status, verb, instead(run.Status))
+		if status := q.observe(ctx, run).Status; status != decided[verb] {
+			return outcome.Summary{}, fmt.Errorf("%s is %s, so there is nothing to %s%s", run.Target.Identity, status, verb, instead(status))
 		}
 	}
 	if len(runs) > 0 {
@@ -120,6 +123,8 @@ func instead(status outcome.Status) string {
 		return "; see `drover inspect`, then `drover acknowledge`"
 	case outcome.Stopped, outcome.Failed:
 		return "; `drover retry` gives it another go"
+	case outcome.Published:
+		return "; `drover integrate` commits its result"
 	default:
 		return ""
 	}
@@ -128,9 +133,13 @@ func instead(status outcome.Status) string {
 // collectEnded records the end of every run that outlived its controller. One
 // that was only interrupted is left for a controller to carry on.
 func (q *Queue) collectEnded(ctx context.Context, records *store.Store) error {
+	return q.collectEndedIf(ctx, records, func(store.Run) bool { return true })
+}
+
+func (q *Queue) collectEndedIf(ctx context.Context, records *store.Store, wanted func(store.Run) bool) error {
 	running, err := gather(records.List(ctx, store.AnyShift, outcome.Running))
 	for _, run := range running {
-		if err != nil || q.job(run.ID).Alive() {
+		if err != nil || !wanted(run) || q.job(run.ID).Alive() {
 			continue
 		}
 		if receipt := q.lastWord(ctx, run); receipt.Status != outcome.Pending {

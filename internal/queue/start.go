@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/drover-cli/drover/internal/job"
@@ -43,11 +44,20 @@ func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Contr
 	}
 	enrolled, err := q.check(ctx, in, settings.Terms)
 	if err != nil {
+		enrolled, err = q.checkRecovery(ctx, in, settings.Terms, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	settings.Jobs, settings.Trial = cmp.Or(settings.Jobs, DefaultJobs), in.Selection.Uncommitted
 	return q.control(ctx, settings, func(c *Controller) error {
 		if enrolled.plan.Drover, err = q.State.PinSelf(); err != nil {
+			return err
+		}
+		if err := enrolled.findForced(ctx, c.records); err != nil {
+			return err
+		}
+		if err := q.collectEndedIf(ctx, c.records, enrolled.outdates); err != nil {
 			return err
 		}
 		if err := c.integrateFirst(ctx, enrolled); err != nil {
@@ -65,12 +75,18 @@ func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Contr
 	})
 }
 
-// Resume becomes the workspace's controller, for the named targets or else for all.
+// Resume becomes the workspace's controller, for the named targets or method, or else for all.
 func (q *Queue) Resume(ctx context.Context, names Names, settings Settings) (*Controller, error) {
 	return q.control(ctx, settings, func(c *Controller) error {
-		runs, err := q.FindAll(ctx, names)
-		if err != nil {
-			return err
+		var runs []store.Run
+		if len(names.Targets) > 0 || names.Method != "" {
+			var err error
+			if runs, err = q.choose(ctx, names); err != nil {
+				return err
+			}
+			if len(runs) == 0 {
+				return fmt.Errorf("no target is recorded under the method %q; `drover status` lists them", names.Method)
+			}
 		}
 		return c.beginShift(ctx, func(tx *store.Tx) error {
 			if err := c.assign(tx, runs); err != nil || !capped(settings.Terms) {

@@ -29,8 +29,10 @@ const (
 
 // Run is one method applied to one target.
 type Run struct {
-	ID     string
-	Plan   *job.Plan
+	ID   string
+	Plan *job.Plan
+	// PlanID is shared by the runs that one command recorded.
+	PlanID int64
 	Target target.Target
 	// Latest is false once another run has superseded it.
 	Latest bool
@@ -99,16 +101,16 @@ const runColumns = `id, plan, target, latest, status, code, reason, shift, queue
 const selectRuns = `SELECT ` + runColumns + ` FROM runs `
 
 func (s session) scanRun(row db.Row) (r Run, err error) {
-	var plan, queued, started, ended int64
+	var queued, started, ended int64
 	var targetJSON, usageJSON []byte
-	err = row.Scan(&r.ID, &plan, &targetJSON, &r.Latest, &r.Status, &r.Code, &r.Reason, &r.Shift, &queued, &r.Entry, &r.Grants,
+	err = row.Scan(&r.ID, &r.PlanID, &targetJSON, &r.Latest, &r.Status, &r.Code, &r.Reason, &r.Shift, &queued, &r.Entry, &r.Grants,
 		&r.Allocated, &r.Slot, &started, &ended, &r.Revision, &r.ReadParams, &usageJSON, &r.Audit, &r.Origin, &r.Integration,
 		&r.Commit, &r.Cleaned)
 	if err != nil {
 		return r, err
 	}
 	r.Queued, r.Started, r.Ended = instant(queued), instant(started), instant(ended)
-	r.Plan, err = s.plan(plan)
+	r.Plan, err = s.plan(r.PlanID)
 	return r, errors.Join(err, json.Unmarshal(targetJSON, &r.Target), json.Unmarshal(usageJSON, &r.Usage))
 }
 
