@@ -12,7 +12,8 @@ import (
 	"github.com/drover-cli/drover/internal/store"
 )
 
-func (c *Controller) assignment(run store.Run, reach job.Reach) job.Assignment {
+// assignment is a claim of run. Its source is asked for its head only while wanted lasts.
+func (c *Controller) assignment(wanted context.Context, run store.Run, reach job.Reach) job.Assignment {
 	order := run.Order()
 	order.Target.Credential, order.Target.Lender = c.Credentials[run.Target.Identity], c.queue.Workspace.GitDir
 	return job.Assignment{
@@ -21,12 +22,12 @@ func (c *Controller) assignment(run store.Run, reach job.Reach) job.Assignment {
 			Number: run.Entry, Grant: run.Grants, Allocated: run.Allocated,
 			Workers: cmp.Or(c.Settings.Workers, run.Plan.Workers), Timeout: cmp.Or(c.Settings.Timeout, run.Plan.Timeout),
 		},
-		Screen: func(ctx context.Context) (*job.Receipt, error) { return c.screen(ctx, run, order) },
+		Screen: func(ctx context.Context) (*job.Receipt, error) { return c.screen(ctx, wanted, run, order) },
 	}
 }
 
 // screen returns the receipt for a run that an earlier outcome makes needless, or nil.
-func (c *Controller) screen(ctx context.Context, run store.Run, order job.Order) (*job.Receipt, error) {
+func (c *Controller) screen(ctx, wanted context.Context, run store.Run, order job.Order) (*job.Receipt, error) {
 	history, err := c.records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
 	if err != nil {
 		return nil, err
@@ -42,7 +43,7 @@ func (c *Controller) screen(ctx context.Context, run store.Run, order job.Order)
 		return nil, err
 	}
 	defer done()
-	basis, err := c.queue.job(run.ID).Screen(ctx, order, shelf, earlier)
+	basis, err := c.queue.job(run.ID).Screen(wanted, order, shelf, earlier)
 	if basis == nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/state"
 	"github.com/drover-cli/drover/internal/store"
+	"github.com/drover-cli/drover/internal/turn"
 )
 
 // holdsEvery paces the controller's look at the ledger for holds to report.
@@ -48,6 +49,7 @@ type Controller struct {
 	// The rest belongs to Run's goroutine.
 	observe    func(Event)
 	slots      map[int]store.Run
+	callOff    map[int]context.CancelCauseFunc
 	ended      chan claimEnd
 	integrator *integrator
 	notifier   *notifier
@@ -71,6 +73,7 @@ func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter C
 	return &Controller{
 		Charter: charter, queue: q, records: records, lock: lock, shelves: &shelves{queue: q},
 		slots: map[int]store.Run{}, ended: make(chan claimEnd), holds: map[string]time.Time{},
+		callOff: map[int]context.CancelCauseFunc{},
 	}
 }
 
@@ -122,6 +125,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 		case end := <-c.ended:
 			c.settle(lasting, end)
 		case <-woken.Rung:
+			c.callOffCancelled()
 		case <-stop:
 		case <-drain:
 			drain = nil
@@ -211,16 +215,29 @@ func (c *Controller) freeSlot() int {
 func (c *Controller) occupy(ctx context.Context, slot int, run store.Run, reach job.Reach) {
 	c.slots[slot] = run
 	c.observe(Event{Target: new(c.queue.view(run))})
-	assignment := c.assignment(run, reach)
+	wanted, callOff := context.WithCancelCause(ctx)
+	c.callOff[slot] = callOff
+	assignment := c.assignment(wanted, run, reach)
 	go func() {
 		receipt, err := c.queue.job(run.ID).Work(ctx, assignment)
 		c.ended <- claimEnd{slot: slot, receipt: receipt, err: err}
 	}()
 }
 
+// callOffCancelled reaches the cancelled runs that are still being screened, and
+// so have neither a keeper nor a child to hear of it.
+func (c *Controller) callOffCancelled() {
+	for slot, run := range c.slots {
+		if c.queue.job(run.ID).Scope().Cancelled() {
+			c.callOff[slot](turn.ErrCancelled)
+		}
+	}
+}
+
 func (c *Controller) settle(ctx context.Context, end claimEnd) {
 	claimed := c.slots[end.slot]
 	delete(c.slots, end.slot)
+	c.callOff[end.slot](nil)
 	if end.err == nil {
 		c.collect(ctx, claimed, end.receipt)
 	}
@@ -285,6 +302,7 @@ func (c *Controller) drain(ctx context.Context) {
 			err = errors.Join(err, c.queue.job(run.ID).Cancel())
 		}
 	}
+	c.callOffCancelled()
 	if err != nil {
 		c.fault(ctx, err)
 	}
