@@ -11,11 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/target"
 	"github.com/drover-cli/drover/internal/tui"
 	"github.com/drover-cli/drover/internal/version"
 )
@@ -164,12 +166,19 @@ func (a *app) execute(root *cobra.Command, args []string) int {
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)
 	}
-	fmt.Fprintln(a.stderr, root.Name()+":", tui.Harmless(outcome.TextIn(a.elsewhere(), err.Error())))
+	// The parser quotes what it cannot place, which may be a locator with a password.
+	message := err.Error()
+	for _, arg := range args {
+		if strings.Contains(arg, "://") {
+			message = strings.ReplaceAll(message, arg, target.Redact(arg))
+		}
+	}
+	fmt.Fprintln(a.stderr, root.Name()+":", tui.Harmless(outcome.TextIn(a.elsewhere(), message)))
 	// A command line that does not parse may have been given up before its --json.
 	if (a.json || slices.Contains(args, "--json")) && !a.printed {
 		_ = a.printJSON(struct {
 			Error string `json:"error"`
-		}{err.Error()})
+		}{message})
 	}
 	return outcome.ExitFailed
 }

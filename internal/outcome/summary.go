@@ -180,21 +180,27 @@ func (s Summary) WriteJSON(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	head, err := json.Marshal(struct {
+	return WriteTargets(w, struct {
 		Format int `json:"format"`
 		Summary
 		CostUSD *float64 `json:"cost_usd"`
 		Next    []Step   `json:"next"`
-	}{Format, s, s.Usage.Cost(), next})
+	}{Format, s, s.Usage.Cost(), next}, s.Targets())
+}
+
+// WriteTargets writes one JSON document: the fields of head, and then "targets",
+// one a line and one at a time.
+func WriteTargets[T any](w io.Writer, head any, targets iter.Seq2[T, error]) error {
+	fields, err := json.Marshal(head)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	// A bufio.Writer keeps its first error for Flush.
-	_, _ = out.Write(head[:len(head)-1])
+	_, _ = out.Write(fields[:len(fields)-1])
 	_, _ = out.WriteString(`,"targets":[`)
 	separator := "\n"
-	for target, err := range s.Targets() {
+	for target, err := range targets {
 		if err != nil {
 			return err
 		}

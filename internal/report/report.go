@@ -3,7 +3,6 @@
 package report
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"io"
@@ -63,35 +62,23 @@ func (r Row) Duration() (time.Duration, bool) {
 
 // WriteJSON writes the report as one document, with a line for each target.
 func (r *Report) WriteJSON(w io.Writer) error {
-	head, err := json.Marshal(r.Overview)
-	if err != nil {
-		return err
+	type target struct {
+		outcome.Target
+		Note       outcome.Text    `json:"note"`
+		Summary    json.RawMessage `json:"summary"`
+		Provenance json.RawMessage `json:"provenance"`
 	}
-	// A bufio.Writer keeps its first error for Flush.
-	out := bufio.NewWriterSize(w, 64<<10)
-	_, _ = out.Write(head[:len(head)-1])
-	_, _ = out.WriteString(`,"targets":[`)
-	separator := "\n"
-	for _, row := range r.Rows {
-		target := struct {
-			outcome.Target
-			Note       outcome.Text    `json:"note"`
-			Summary    json.RawMessage `json:"summary"`
-			Provenance json.RawMessage `json:"provenance"`
-		}{Target: row.Target, Note: outcome.Text(row.Note)}
-		if row.Held != nil {
-			target.Summary, target.Provenance = row.Held.summary, row.Held.provenance
+	return outcome.WriteTargets(w, r.Overview, func(yield func(target, error) bool) {
+		for _, row := range r.Rows {
+			t := target{Target: row.Target, Note: outcome.Text(row.Note)}
+			if row.Held != nil {
+				t.Summary, t.Provenance = row.Held.summary, row.Held.provenance
+			}
+			if !yield(t, nil) {
+				return
+			}
 		}
-		line, err := json.Marshal(target)
-		if err != nil {
-			return err
-		}
-		_, _ = out.WriteString(separator)
-		_, _ = out.Write(line)
-		separator = ",\n"
-	}
-	_, _ = out.WriteString("]}\n")
-	return out.Flush()
+	})
 }
 
 // IsOtherData reports whether path holds something that is not a CSV or JSON report.
