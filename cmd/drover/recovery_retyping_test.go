@@ -1,8 +1,11 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/drovertest"
 	"github.com/drover-cli/drover/internal/outcome"
 )
 
@@ -75,4 +78,23 @@ func TestRecoveryOfAForcedBatchRepeatsNoFinishedRun(t *testing.T) {
 
 	r.Run(forced...).Exits(0)
 	r.wantStarts("a draft", "b draft", "c draft", "a draft", "b draft", "c draft")
+}
+
+// Q6: attention pauses claims, and must not make what is finished look undone.
+func TestRecoveryTypedAgainDuringAttentionLeavesFinishedTargetsFinished(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOneStep, "")
+	r.hold("c")
+	controller := r.analyse(1, "a", "b", "c")
+	r.awaitStarts(3)
+	r.Await("two commits", func() bool { return r.Status().Counts[outcome.Integrated] == 2 })
+	drovertest.KillAll(r.State)
+	controller.Finish()
+
+	changed := r.folders("b")[0]
+	if err := os.WriteFile(filepath.Join(changed, "new"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.wantStanding(r.analyse(1, "a", "b", "c").Finish().Exits(3).Summary(), "integrated", "attention/unsettled_launch", "pending")
+	r.wantStarts("a draft", "b draft", "c draft")
 }

@@ -83,7 +83,13 @@ func (q *Queue) check(ctx context.Context, in Intake, terms ledger.Terms) (*enro
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := q.Candidates(ctx, in, plan, false)
+	// While attention pauses claims, a finished target would wait as pending to be
+	// found current. Asking its source here lets it stand instead.
+	standing, err := q.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := q.Candidates(ctx, in, plan, standing.Counts[outcome.Attention] > 0 && !plan.Force)
 	return &enrolment{plan: plan, candidates: candidates, ranks: in.Turns.ranks(candidates, terms)}, err
 }
 
@@ -103,7 +109,7 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 			return err
 		case !found && e.refusal != nil:
 			return e.refusal
-		case found && (e.refusal != nil || Keeps(old, e.plan, *c.Target) || e.finishes(old, *c.Target)):
+		case found && (e.refusal != nil || Keeps(old, e.plan, *c.Target) || e.finishes(old, *c.Target) || e.stands(old, c)):
 			e.noteDifference(old, *c.Target)
 			if err := errors.Join(tx.Assign(old, shift), e.adoptTrial(tx, old, *c.Target)); err != nil {
 				return err
@@ -134,6 +140,12 @@ func (e *enrolment) finishes(old store.Run, t target.Target) bool {
 	done := old.Status.Finished() || old.Status == outcome.Published
 	ours := done && e.forced[old.PlanID] || e.integratedFirst[old.Maker()] && !old.Plan.NoIntegrate
 	return ours && old.Plan.Force && e.plan.Force && sameWork(old, e.plan, t)
+}
+
+// stands reports whether a finished run is known already to need no successor.
+func (e *enrolment) stands(old store.Run, c Candidate) bool {
+	return old.Status.Finished() && !e.plan.Force && sameWork(old, e.plan, *c.Target) &&
+		c.last != nil && c.last.checked && !c.last.methodChanged && !c.last.sourceChanged
 }
 
 func (e *enrolment) noteDifference(old store.Run, t target.Target) {

@@ -28,6 +28,25 @@ func oneAtATime(observe func(Event)) func(Event) {
 	}
 }
 
+func (c *Controller) reportHolds(ctx context.Context) {
+	// Children that cannot read the ledger report it; here it is only news.
+	holds, _ := c.queue.Ledger.Holds(ctx)
+	was := c.holds
+	c.holds = map[string]time.Time{}
+	for _, hold := range holds {
+		until, known := was[hold.Profile]
+		if c.holds[hold.Profile] = hold.Until; !until.Equal(hold.Until) {
+			c.observe(Event{Note: hold.String()})
+		}
+		if delete(was, hold.Profile); !known {
+			c.notifier.notify(ctx, eventHold)
+		}
+	}
+	for profile := range was {
+		c.observe(Event{Note: "the hold on profile " + profile + " is lifted"})
+	}
+}
+
 // The values of DROVER_EVENT for the on_finish command.
 const (
 	eventFinished  = "finished"

@@ -106,7 +106,7 @@ func (s session) each(visit func(db.Row) error, query string, args ...any) error
 	if err != nil {
 		return err
 	}
-	rows, err := statement.QueryContext(s.ctx, args...)
+	rows, err := statement.QueryContext(s.ctx, args...) //nolint:rowserrcheck // db.Visit checks
 	if err == nil {
 		err = db.Visit(rows, visit)
 	}
