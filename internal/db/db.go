@@ -41,8 +41,7 @@ type Querier interface {
 func Open(ctx context.Context, path string, schemas ...Schema) (*sql.DB, error) {
 	options := url.Values{
 		"_txlock": {"immediate"},
-		// Statement journals play no part in recovery, and as files they double a long transaction's writes.
-		"_pragma": {"busy_timeout(600000)", "synchronous(FULL)", "foreign_keys(1)", "temp_store(MEMORY)"},
+		"_pragma": {"busy_timeout(600000)", "synchronous(FULL)", "foreign_keys(1)"},
 	}
 	database, err := sql.Open("sqlite", (&url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options.Encode()}).String())
 	if err != nil {
