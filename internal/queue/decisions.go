@@ -96,9 +96,12 @@ func (q *Queue) decide(ctx context.Context, names Names, verb string, from []out
 		return outcome.Summary{}, err
 	}
 	runs := slices.DeleteFunc(slices.Clone(named), func(run store.Run) bool { return !run.Status.In(from) })
+	fits := make(map[string]bool, len(runs))
+	for _, run := range runs {
+		fits[run.Target.Identity] = true
+	}
 	for _, run := range named {
-		fits := func(other store.Run) bool { return other.Target.Identity == run.Target.Identity }
-		if slices.ContainsFunc(runs, fits) {
+		if fits[run.Target.Identity] {
 			continue
 		}
 		// Saying the same thing twice is no error.
