@@ -71,7 +71,13 @@ func (f *Fleet) Retry(ctx context.Context, names queue.Names) (outcome.Summary, 
 func (f *Fleet) Cancel(ctx context.Context, names queue.Names) (outcome.Summary, error) {
 	named, due, err := f.choose(ctx, names, flow.Cancel, func(r flow.Record) bool { return r.Status == outcome.Pending || r.Status == outcome.Running })
 	// The pending go first, or they would be placed in the slots that come free.
-	for _, status := range []outcome.Status{outcome.Pending, outcome.Running} {
+	order := []outcome.Status{outcome.Pending, outcome.Running}
+	// A long queue takes minutes to cancel, in which the spending must not go on.
+	if err == nil && len(due) > rereadMost && len(names.Targets) == 0 && names.Method == "" {
+		_, err = f.board.Tell(ctx, flow.News{Drain: "all targets were cancelled"})
+		slices.Reverse(order)
+	}
+	for _, status := range order {
 		if err == nil {
 			err = f.changeAll(ctx, slices.DeleteFunc(slices.Clone(due), func(r flow.Record) bool { return r.Status != status }), flow.Cancel)
 		}

@@ -182,7 +182,7 @@ func (s *Shift) follow(ctx context.Context, drain <-chan struct{}) error {
 			return nil
 		case <-drain:
 			drain = nil
-			if _, err := f.board.Tell(ctx, flow.News{Drain: true}); err != nil {
+			if _, err := f.board.Tell(ctx, flow.News{Drain: queue.Signalled}); err != nil {
 				return err
 			}
 		}

@@ -54,8 +54,8 @@ type Host struct {
 // News changes the Control. Any of its fields may be set.
 type News struct {
 	Begin *Beginning `json:",omitempty"`
-	// Drain pauses the fleet, and ends all waiting for usage limits.
-	Drain bool `json:",omitempty"`
+	// Drain is a reason to pause the fleet, and to end all waiting for usage limits.
+	Drain string `json:",omitempty"`
 	// Cleared are runs that are no longer in attention.
 	Cleared []string `json:",omitempty"`
 	// Abandoned are hosts whose runs no longer count as at work.
@@ -153,8 +153,8 @@ func (c *Control) Apply(news News, now time.Time) {
 	if news.Begin != nil {
 		c.begin(*news.Begin, now)
 	}
-	if news.Drain {
-		c.Paused, c.Settings.Terms.WaitUntil = cmp.Or(c.Paused, queue.Signalled), now
+	if news.Drain != "" {
+		c.Paused, c.Settings.Terms.WaitUntil = cmp.Or(c.Paused, news.Drain), now
 	}
 	if news.Report != nil {
 		c.report(*news.Report, now)
