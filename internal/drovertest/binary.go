@@ -64,3 +64,9 @@ func Binary(t testing.TB) string {
 	}
 	return Build(t, "drover")
 }
+
+// Watchful is Build with the race detector, if the test has it.
+func Watchful(t testing.TB, program string) string {
+	t.Helper()
+	return Build(t, program, raceFlags...)
+}

@@ -5,6 +5,7 @@ package board
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/drover-cli/drover/internal/fleet/flow"
 )
@@ -71,17 +74,19 @@ func (b *Board) Close() {
 
 // passing reports whether an error says that the server is away or busy.
 func passing(err error) bool {
-	var (
-		unavailable *serviceerror.Unavailable
-		late        *serviceerror.DeadlineExceeded
-		busy        *serviceerror.ResourceExhausted
-		internal    *serviceerror.Internal
-		cancelled   *serviceerror.Canceled
-		notReady    *serviceerror.WorkflowNotReady
-		unanswered  *client.WorkflowUpdateServiceTimeoutOrCanceledError
-	)
-	return errors.As(err, &unavailable) || errors.As(err, &late) || errors.As(err, &busy) || errors.As(err, &internal) ||
-		errors.As(err, &cancelled) || errors.As(err, &notReady) || errors.As(err, &unanswered) || errors.Is(err, context.DeadlineExceeded)
+	if _, unanswered := errors.AsType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err); unanswered || errors.Is(err, context.DeadlineExceeded) {
+		return true
+	}
+	if _, notReady := errors.AsType[*serviceerror.WorkflowNotReady](err); notReady {
+		return true
+	}
+	answer, fromServer := status.FromError(err)
+	if typed, ok := errors.AsType[serviceerror.ServiceError](err); ok {
+		answer, fromServer = typed.Status(), true
+	}
+	return fromServer && slices.Contains([]codes.Code{
+		codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted, codes.Internal, codes.Canceled, codes.Aborted, codes.Unknown,
+	}, answer.Code())
 }
 
 func (b *Board) persist(ctx context.Context, call func() error) error {
