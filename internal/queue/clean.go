@@ -2,8 +2,12 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/job"
@@ -12,6 +16,9 @@ import (
 	"github.com/drover-cli/drover/internal/session"
 	"github.com/drover-cli/drover/internal/store"
 )
+
+// removalsAtOnce overlaps the waits for the disk, which are most of a removal.
+const removalsAtOnce = 8
 
 // Cleaning is what Clean did, in numbers of runs.
 type Cleaning struct {
@@ -106,18 +113,25 @@ func (q *Queue) remove(ctx context.Context, records *store.Store, runs []store.R
 	}
 	sessions := session.In(q.State)
 	defer sessions.Close()
+	var done atomic.Int64
+	var removing errgroup.Group
+	removing.SetLimit(removalsAtOnce)
 	for _, run := range runs {
 		if what == job.RemoveAll {
-			if err := sessions.Forget(ctx, run.ID); err != nil {
-				return removed, err
+			if err = sessions.Forget(ctx, run.ID); err != nil {
+				break
 			}
 		}
-		if err := q.job(run.ID).Remove(what); err != nil {
-			return removed, err
-		}
-		removed++
+		removing.Go(func() error {
+			err := q.job(run.ID).Remove(what)
+			if err == nil {
+				done.Add(1)
+			}
+			return err
+		})
 	}
-	return removed, nil
+	err = errors.Join(err, removing.Wait())
+	return int(done.Load()), err
 }
 
 // cleanAsPlanned carries out --clean for the runs that have finished.
