@@ -1,10 +1,14 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/drover-cli/drover/internal/session"
 )
 
 // delegation runs the Go benchmarks that sit beside the tests of delegation.
@@ -34,4 +38,24 @@ func reported(out, pattern string, unit time.Duration) time.Duration {
 		failf("no figure like %s in:\n%s", pattern, out)
 	}
 	return time.Duration(must(strconv.ParseFloat(found[1], 64)) * float64(unit))
+}
+
+// sessions times the commands of sessions after a small and a large tree of delegations.
+func sessions(r *rig) {
+	r.note("`ask`, with no delegation", duration(r.workspace().typical("ask", "helper", "Hello.")))
+	for _, tasks := range []int{r.small / 5, r.medium} {
+		p := r.workspace()
+		asked := p.run("ask", "lead", strconv.Itoa(tasks), "--json")
+		var reply session.Reply
+		check(json.Unmarshal(asked.stdout.Bytes(), &reply))
+		if delivered := strings.Count(p.run("delegations", "--json").text(), `"delivered"`); delivered != tasks {
+			failf("%d of %d delegations were delivered", delivered, tasks)
+		}
+		of := fmt.Sprintf(", %s delegations", count(tasks))
+		r.note("`ask`, for each"+of, duration(asked.took/time.Duration(tasks)))
+		r.note("`sessions ID`"+of, duration(p.typical("sessions", reply.Session)))
+		for _, command := range []string{"sessions", "delegations", "recover"} {
+			r.note("`"+command+"`"+of, duration(p.typical(command)))
+		}
+	}
 }

@@ -38,6 +38,22 @@ command = ["sleep", "600"]
 harness = "command"
 command = ["sh", "-c", 'echo $(($(date +%s) + 600)) >"$DROVER_RESET_FILE"; exit 75']
 
+[agents.lead]
+profile = "lead"
+delegates = ["helper"]
+
+[agents.helper]
+profile = "echo"
+
+[profiles.echo]
+harness = "command"
+command = ["cat"]
+
+# Its first prompt is the number of tasks to delegate.
+[profiles.lead]
+harness = "command"
+command = ["sh", "-c", 'test $DROVER_TURN != 1 || for task in $(seq "$(cat)"); do drover delegate helper $task; done']
+
 # A stand-in for an agent's CLI, which prints an event every second.
 [profiles.agent]
 harness = "claude"
@@ -52,7 +68,7 @@ for _ in $(seq 600); do
 done
 `
 
-// prose is text that compresses about as well as source code does.
+// prose is text that neither repeats nor is noise.
 func prose(random *rand.Rand, size int) string {
 	var text strings.Builder
 	for text.Len() < size {

@@ -17,8 +17,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/drover-cli/drover/internal/durable"
 )
 
 // sizes are how large the inputs are.
@@ -56,6 +54,7 @@ var sections = []section{
 	{"scale", "A large batch, and every command after it", nil, largeBatch},
 	{"queue", "A long queue", nil, longQueue},
 	{"delegation", "Delegation", nil, delegation},
+	{"sessions", "Sessions", nil, sessions},
 	{"idle", "Waiting, as a share of one core", nil, idle},
 	{"calls", "Process starts and syncs for each target", []string{"parallel", "strace"}, calls},
 	{"inputs", "Large inputs", nil, largeInputs},
@@ -93,7 +92,7 @@ func bench(ctx context.Context, args []string, out io.Writer) (err error) {
 		if *keep {
 			fmt.Fprintln(out, "\nThe scratch folder is", r.dir)
 		} else {
-			err = errors.Join(err, durable.RemoveAll(r.dir))
+			err = errors.Join(err, r.remove())
 		}
 	}()
 	defer func() {

@@ -32,6 +32,7 @@ func longQueue(r *rig) {
 	r.note("first claim of `resume`"+at, duration(resumed.firstClaim()))
 	r.note("`add` of one more", duration(p.run("add", remote(r.queued)).took))
 	r.note("`cancel --all`", duration(p.run("cancel", "--all").took))
+	r.note("`status` with all of them stopped", duration(p.typical("status")))
 	r.note("`retry --all`", duration(p.run("retry", "--all").took))
 }
 

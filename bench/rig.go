@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,10 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/drover-cli/drover/internal/durable"
 )
 
 // failure unwinds the benchmark: after any error, no figure can be trusted.
@@ -47,7 +52,7 @@ func (r *rig) path(names ...string) string {
 }
 
 func (r *rig) prepare() {
-	r.module = filepath.Dir(r.goTool("env", "GOMOD"))
+	r.module = r.goTool("list", "-m", "-f={{.Dir}}", "github.com/drover-cli/drover")
 	if r.drover == "" {
 		// These are the options of a release.
 		r.drover = r.path("drover")
@@ -70,6 +75,17 @@ auto = 0
 [url "file://%s/"]
 insteadOf = %s
 `
+
+// remove comes last of all, since a file system is slower for a while after many removals.
+func (r *rig) remove() error {
+	parts, _ := filepath.Glob(r.path("*", "*"))
+	var removing errgroup.Group
+	removing.SetLimit(16)
+	for _, part := range parts {
+		removing.Go(func() error { return durable.RemoveAll(part) })
+	}
+	return errors.Join(removing.Wait(), durable.RemoveAll(r.dir))
+}
 
 func (r *rig) goTool(args ...string) string {
 	cmd := exec.CommandContext(r.ctx, "go", args...)
