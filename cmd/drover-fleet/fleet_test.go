@@ -31,6 +31,8 @@ var scenarios = []func(*testing.T, *server){
 	replacedHostCannotPublish,
 	usageLimitHoldsEveryHostAndOneProbes,
 	currencyFollowsAnUnpushedBranch,
+	unpushedWorkStaysInItsClone,
+	realAgentWorksOnAHost,
 	sameTargetFromTwoClonesRunsOnce,
 	failurePausesEveryHostAndRetryStaysOnItsHost,
 	attentionPausesUntilAcknowledged,

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/drovertest"
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/outcome"
 )
@@ -49,6 +50,32 @@ def analyse(target):
 	r.want("refs left on origin", strings.Join(r.originRefs(""), " "), "refs/drover/fleet")
 	work(r.clone("fresh"), 0, "2 current", "batch", list)
 	r.wantStarts("x", "x", "x", "y")
+}
+
+func unpushedWorkStaysInItsClone(t *testing.T, s *server) {
+	r := newRig(t, s, oneAsk, counted+reports, "")
+	r.host("a", 3)
+	alone := *r.Sandbox
+	alone.Drover = drovertest.Binary(t)
+	made := work(&alone, 0, "2 integrated", "batch", r.list("x", "y")).Targets
+	edited := string(made[1].Result) + "/report.md"
+	r.Commit(map[string]string{edited: "my remarks\n", "results/m/notes.md": "my notes\n"})
+	private := strings.Fields(r.Git("rev-parse", "HEAD:"+string(made[0].Result)+"/report.md", "HEAD:"+edited, "HEAD:results/m/notes.md"))
+
+	list := r.list("x", "y", "z")
+	work(r.Sandbox, 0, "2 current, 1 integrated", "batch", list)
+	r.changeSource("x")
+	r.want("cause", work(r.Sandbox, 2, "2 current, 1 stopped", "batch", list).Targets[0].Code, outcome.ResultUnpushed)
+	work(r.Sandbox, 0, "1 integrated", "analyse", r.locator("y"), "--force")
+	r.wantStarts("x", "y", "y", "z")
+	onOrigin := r.GitIn(r.Path("origin.git"), "cat-file", "--batch-all-objects", "--batch-check")
+	for _, blob := range private {
+		r.want("origin has "+r.Git("cat-file", "blob", blob), strings.Contains(onOrigin, blob), false)
+	}
+
+	r.Git("push", "-q")
+	r.Run("retry", "x").Exits(0)
+	work(r.Sandbox, 0, "1 integrated", "resume", "--target", "x")
 }
 
 func sameTargetFromTwoClonesRunsOnce(t *testing.T, s *server) {

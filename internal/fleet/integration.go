@@ -68,7 +68,7 @@ func (f *Fleet) integrate(ctx context.Context, due []flow.Record, branch string,
 	}
 	defer lock.Release()
 	for records := range slices.Chunk(due, roundSize) {
-		r := round{Fleet: f, records: map[string]flow.Record{}, shelves: map[depot.Shelf][]string{}}
+		r := round{Fleet: f, records: map[string]flow.Record{}, shelves: map[depot.Shelf]map[string]string{}}
 		if err := r.run(ctx, records, branch, force); err != nil {
 			return err
 		}
@@ -82,8 +82,8 @@ type round struct {
 	records  map[string]flow.Record
 	branches map[string]string
 	verdicts []store.Verdict
-	// shelves has the runs that were integrated, by where they went.
-	shelves map[depot.Shelf][]string
+	// shelves has the trees that were integrated, by where they went and by run.
+	shelves map[depot.Shelf]map[string]string
 }
 
 func (r *round) run(ctx context.Context, records []flow.Record, branch string, force bool) error {
@@ -147,8 +147,11 @@ func (r *round) conclude(ctx context.Context) error {
 			continue
 		}
 		r.integrated[v.Maker] = true
-		where := depot.Shelf{Clone: r.clone, Branch: r.branches[v.Maker], Folder: r.records[v.Maker].Plan.Method.Results}
-		r.shelves[where] = append(r.shelves[where], v.Maker)
+		where := depot.Shelf{Clone: r.clone, Branch: r.branches[v.Maker]}
+		if r.shelves[where] == nil {
+			r.shelves[where] = map[string]string{}
+		}
+		r.shelves[where][v.Maker] = r.records[v.Maker].Tree
 	}
 	r.mu.Unlock()
 	for where, runs := range r.shelves {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
-	"github.com/drover-cli/drover/internal/fleet/depot"
 	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/result"
 )
@@ -87,12 +87,15 @@ func (s *Shift) sendLeftovers(ctx context.Context) error {
 	return nil
 }
 
-// addPriors notes what this clone's branch has for each record's target, and puts that where hosts can read it.
+// resultsFolder is a method's results on one branch.
+type resultsFolder struct{ branch, path string }
+
+// addPriors notes what this clone's branch has for each record's target.
 func (f *Fleet) addPriors(ctx context.Context, records []flow.Record) error {
-	groups := map[depot.Shelf][]*flow.Record{}
+	groups := map[resultsFolder][]*flow.Record{}
 	for i, r := range records {
 		if r.Clone == f.clone && !r.Allocated {
-			where := depot.Shelf{Clone: f.clone, Branch: r.Plan.Branch, Folder: r.Plan.Method.Results}
+			where := resultsFolder{cmp.Or(r.Plan.Branch, "HEAD"), r.Plan.Method.Results}
 			groups[where] = append(groups[where], &records[i])
 		}
 	}
@@ -100,33 +103,46 @@ func (f *Fleet) addPriors(ctx context.Context, records []flow.Record) error {
 		if err := f.readPriors(ctx, where, group); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(group, func(r *flow.Record) bool { return r.Prior.Tree != "" }) {
-			if err := f.depot.Shelve(ctx, where, nil); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }
 
-func (f *Fleet) readPriors(ctx context.Context, where depot.Shelf, records []*flow.Record) error {
-	const mostEdits = 5
-	shelf, err := result.OpenShelf(ctx, f.depot.Workspace, cmp.Or(where.Branch, "HEAD"), where.Folder)
+func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*flow.Record) error {
+	shelf, err := result.OpenShelf(ctx, f.depot.Workspace, where.branch, where.path)
 	if err != nil {
 		return err
 	}
 	defer shelf.Close()
 	for _, r := range records {
-		slug := r.Target.Slug()
-		if r.Prior = (flow.Prior{Tree: shelf.Tree(slug)}); r.Prior.Tree == "" || r.Plan.Force {
-			continue
-		}
-		// The host meets an unreadable provenance for itself.
-		edited, err := shelf.Edited(slug)
-		if err != nil && !errors.Is(err, result.ErrForeign) && !errors.Is(err, result.ErrNewerFormat) {
+		if r.Prior, err = readPrior(shelf, *r); err != nil {
 			return err
 		}
-		r.Prior.Edited = edited[:min(len(edited), mostEdits)]
 	}
 	return nil
+}
+
+func readPrior(shelf *result.Shelf, r flow.Record) (flow.Prior, error) {
+	const mostEdits = 5
+	slug := r.Target.Slug()
+	prior := flow.Prior{Tree: shelf.Tree(slug)}
+	provenance, found, err := shelf.Lookup(slug)
+	switch {
+	case !found:
+		return prior, nil
+	case errors.Is(err, result.ErrForeign):
+		prior.Foreign = true
+		return prior, nil
+	case errors.Is(err, result.ErrNewerFormat):
+		prior.Fault = flow.Clip(err.Error())
+		return prior, nil
+	case err != nil:
+		return prior, err
+	}
+	prior.Run, prior.Revision = flow.Clip(provenance.Run), flow.Clip(provenance.Source.Revision)
+	if prior.SameMethod = job.BasisOf(provenance).SameMethod(r.Plan.Method, r.Target); r.Plan.Force {
+		return prior, nil
+	}
+	edited, err := shelf.Edited(slug)
+	prior.Edited = edited[:min(len(edited), mostEdits)]
+	return prior, err
 }

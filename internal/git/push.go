@@ -83,9 +83,18 @@ func (r Repo) Parcel(ctx context.Context, files map[string]string, message strin
 	return answer[0], answer[3], nil
 }
 
-// Append makes a commit of tree on top of a ref of drover's own, which need not
-// exist, and moves the ref there. It does nothing if the ref has that tree already.
-func (r Repo) Append(ctx context.Context, ref, tree, message string) error {
+// Append makes a commit that holds these trees, by name, on top of a ref of drover's own,
+// which need not exist, and moves the ref there. It does nothing if the ref has just those already.
+func (r Repo) Append(ctx context.Context, ref string, trees map[string]string, message string) error {
+	var listing bytes.Buffer
+	for name, tree := range trees {
+		fmt.Fprintf(&listing, "040000 tree %s\t%s\x00", tree, name)
+	}
+	out, err := r.run(ctx, &listing, "mktree", "-z")
+	if err != nil {
+		return err
+	}
+	tree := strings.TrimSpace(string(out))
 	args := []string{"commit-tree", "--no-gpg-sign", "-m", message, tree}
 	if last, err := r.line(ctx, "rev-parse", "--quiet", "--verify", ref+"^{tree}"); last == tree {
 		return nil

@@ -71,6 +71,8 @@ func (t Target) decision(name string) (steps []Step, resumes bool) {
 		return nil, false // it was cleaned, so there is no run to retry
 	case t.Code == Cancelled:
 		return retry("undoes the cancel; finished steps are not repeated")
+	case t.Code == ResultUnpushed:
+		return retry("after `git push`; or repeat your command with --force to run without the last result")
 	case t.Code == ResultEdited:
 		return retry("once the edit is undone; or repeat your command with --force to replace it")
 	case t.Code == WorkflowError:

@@ -44,6 +44,7 @@ const (
 	Cancelled         Code = "cancelled"
 	WorkflowStop      Code = "workflow_stop"
 	ResultEdited      Code = "result_edited"
+	ResultUnpushed    Code = "result_unpushed" // on a fleet only
 )
 
 // Causes of a failure.
@@ -78,7 +79,7 @@ func (c Code) Status() Status {
 	switch c {
 	case UsageLimit, Budget, TargetBudget, DiskFault, Interrupted:
 		return Pending
-	case SourceUnavailable, GitLoginRefused, AttemptsSpent, Cancelled, WorkflowStop, ResultEdited:
+	case SourceUnavailable, GitLoginRefused, AttemptsSpent, Cancelled, WorkflowStop, ResultEdited, ResultUnpushed:
 		return Stopped
 	case UnsettledLaunch, ReplayMismatch, AuditInterrupted, DeliveryFailed:
 		return Attention

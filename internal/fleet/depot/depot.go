@@ -25,7 +25,7 @@ const (
 	fleetRef = "refs/drover/fleet"
 	// resultRefs has a ref for each run whose publication no clone has integrated.
 	resultRefs = "refs/drover/results/"
-	// shelfRefs has a ref for each clone's results folder that origin's branch lacks.
+	// shelfRefs has a ref for each unpushed branch, with the publications that it has received.
 	shelfRefs = "refs/drover/shelves/"
 )
 

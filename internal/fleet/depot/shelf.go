@@ -4,51 +4,36 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/drover-cli/drover/internal/git"
 )
 
-// Shelf is a results folder on one branch of one clone.
-type Shelf struct{ Clone, Branch, Folder string }
-
-func (s Shelf) prefix() string {
-	return fmt.Sprintf("%s%s-%.4x-", shelfRefs, s.Clone, sha256.Sum256([]byte(s.Branch)))
-}
+// Shelf is where origin keeps the publications that a clone has integrated into
+// a branch, until it has the branch itself.
+type Shelf struct{ Clone, Branch string }
 
 func (s Shelf) ref() string {
-	return fmt.Sprintf("%s%.4x", s.prefix(), sha256.Sum256([]byte(s.Folder)))
+	return fmt.Sprintf("%s%s-%.4x", shelfRefs, s.Clone, sha256.Sum256([]byte(s.Branch)))
 }
 
-// Shelve gives origin the results folder as it is now, and nothing else of the
-// branch. Only then does it remove the refs of the runs that are integrated there.
-func (d Depot) Shelve(ctx context.Context, shelf Shelf, integrated []string) error {
+// Shelve adds publications' trees, given by run, to a shelf, and only then removes
+// their own refs. It takes nothing from the branch, which the user has not asked to push.
+func (d Depot) Shelve(ctx context.Context, shelf Shelf, integrated map[string]string) error {
 	lock, err := d.Lock(ctx, "shelf")
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
 	repo := d.Git()
-	reader, err := repo.OpenReader(ctx)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	tip := "HEAD"
-	if shelf.Branch != "" {
-		tip = git.BranchRef(shelf.Branch)
-	}
-	tree, err := reader.Resolve(tip + ":" + shelf.Folder)
-	if err != nil || tree == "" {
-		return err
-	}
-	if err := repo.Append(ctx, shelf.ref(), tree, "Shelve "+shelf.Folder); err != nil {
+	if err := repo.Append(ctx, shelf.ref(), integrated, "Shelve publications"); err != nil {
 		return err
 	}
 	if err := repo.PushRefs(ctx, "+"+shelf.ref()+":"+shelf.ref()); err != nil {
 		return err
 	}
-	for runs := range slices.Chunk(integrated, refsAtOnce) {
+	for runs := range slices.Chunk(slices.Collect(maps.Keys(integrated)), refsAtOnce) {
 		var removals, local []string
 		for _, run := range runs {
 			removals, local = append(removals, ":"+ResultRef(run)), append(local, copyOf(ResultRef(run)))
@@ -63,7 +48,7 @@ func (d Depot) Shelve(ctx context.Context, shelf Shelf, integrated []string) err
 	return nil
 }
 
-// Unshelve removes a branch's shelves if origin has the branch itself.
+// Unshelve removes a branch's shelf if origin has the branch itself.
 func (d Depot) Unshelve(ctx context.Context, clone, branch string) error {
 	lock, err := d.Lock(ctx, "shelf")
 	if err != nil {
@@ -71,18 +56,14 @@ func (d Depot) Unshelve(ctx context.Context, clone, branch string) error {
 	}
 	defer lock.Release()
 	repo := d.Git()
-	refs, err := repo.RefsUnder(ctx, Shelf{Clone: clone, Branch: branch}.prefix()+"*")
+	refs, err := repo.RefsUnder(ctx, Shelf{Clone: clone, Branch: branch}.ref())
 	if err != nil || len(refs) == 0 {
 		return err
 	}
 	if shared, err := d.NewestShared(ctx, git.BranchRef(branch)); err != nil || shared != git.BranchRef(branch) {
 		return err
 	}
-	var removals []string
-	for _, ref := range refs {
-		removals = append(removals, ":"+ref)
-	}
-	if err := repo.PushRefs(ctx, removals...); err != nil {
+	if err := repo.PushRefs(ctx, ":"+refs[0]); err != nil {
 		return err
 	}
 	return repo.DeleteRefs(ctx, refs)

@@ -66,6 +66,12 @@ type Want struct{ Clone, Branch string }
 // Prior is a target's committed result in the submitting clone, whose branch a host cannot see.
 type Prior struct {
 	Tree string `json:",omitempty"`
+	// Run and Revision are its provenance's. SameMethod says that a new run would differ in its source at most.
+	Run, Revision string `json:",omitempty"`
+	SameMethod    bool   `json:",omitempty"`
+	// Foreign says that it has no provenance, and Fault why the one that it has cannot be used.
+	Foreign bool   `json:",omitempty"`
+	Fault   string `json:",omitempty"`
 	// Edited names what a person has changed in it, committed or not.
 	Edited []string `json:",omitempty"`
 }

@@ -2,11 +2,12 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"sync"
 
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/fleet/depot"
 	"github.com/drover-cli/drover/internal/fleet/flow"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/ledger"
@@ -89,43 +90,55 @@ func (ms *methods) check(ctx context.Context, m method.Method, terms ledger.Term
 
 // screen returns the receipt for a run that an earlier outcome makes needless, or nil.
 func (n *node) screen(ctx context.Context, j job.Job, order job.Order, record flow.Record) (*job.Receipt, error) {
-	prior := priorResult{Prior: record.Prior}
-	if prior.Tree != "" {
-		err := n.Depot.Read(ctx, []string{prior.Tree}, func(_ string, files map[string]string) error {
-			prior.files = files
+	read := func() (files map[string]string, err error) {
+		err = n.Depot.Read(ctx, []string{record.Prior.Tree}, func(_ string, found map[string]string) error {
+			files = found
 			return nil
 		})
-		if err != nil {
-			return nil, fmt.Errorf("read the target's last result: %w", err)
-		}
+		return files, err
 	}
-	basis, err := j.Screen(ctx, order, prior, record.Earlier())
-	if basis == nil {
+	basis, err := j.Screen(ctx, order, priorResult{record.Prior, order.Plan.Method, read}, record.Earlier())
+	switch {
+	case basis != nil:
+		return basis.Receipt(), nil
+	case !errors.Is(err, depot.ErrMissing):
 		return nil, err
+	case order.Plan.Force:
+		return nil, nil
 	}
-	return basis.Receipt(), nil
+	return nil, outcome.Haltf(outcome.ResultUnpushed, "the result in %s is not on origin, where hosts read it for target.previous", order.ResultPath())
 }
 
 // priorResult is the submitter's branch, as far as one target goes. It implements job.Shelf.
 type priorResult struct {
 	flow.Prior
-	files map[string]string
+	method method.Method
+	read   func() (map[string]string, error)
 }
 
 func (p priorResult) Has(string) bool { return p.Tree != "" }
 
 func (p priorResult) Edited(string) ([]string, error) { return p.Prior.Edited, nil }
 
-func (p priorResult) Lookup(string) (result.Provenance, bool, error) {
-	if p.Tree == "" {
-		return result.Provenance{}, false, nil
+// Lookup gives as much of the provenance as tells whether the result is current.
+func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, err error) {
+	provenance.Run, provenance.Source.Revision = p.Run, p.Revision
+	switch {
+	case p.Foreign:
+		err = result.ErrForeign
+	case p.Fault != "":
+		err = errors.New(p.Fault)
+	case p.SameMethod:
+		provenance.Method.Digest, provenance.Profile.Digest = p.method.Digest, p.method.Profile.Digest
 	}
-	provenance, err := result.ParseProvenance([]byte(p.files[result.ProvenanceFile]))
-	return provenance, true, err
+	return provenance, p.Tree != "", err
 }
 
 func (p priorResult) Files(string) (map[string]string, error) {
-	files := maps.Clone(p.files)
+	files, err := p.read()
+	if err != nil {
+		return nil, fmt.Errorf("read the target's last result: %w", err)
+	}
 	delete(files, result.ProvenanceFile)
 	return files, nil
 }
