@@ -33,6 +33,7 @@ var scenarios = []func(*testing.T, *server){
 	currencyFollowsAnUnpushedBranch,
 	unpushedWorkStaysInItsClone,
 	realAgentWorksOnAHost,
+	resultThatIsCurrentElsewhereStillReachesItsSubmitter,
 	sameTargetFromTwoClonesRunsOnce,
 	failurePausesEveryHostAndRetryStaysOnItsHost,
 	attentionPausesUntilAcknowledged,

@@ -97,6 +97,22 @@ func sameTargetFromTwoClonesRunsOnce(t *testing.T, s *server) {
 	r.want("the third clone's result", after.Git("rev-parse", "HEAD:"+path), r.Git("rev-parse", "HEAD:"+path))
 }
 
+func resultThatIsCurrentElsewhereStillReachesItsSubmitter(t *testing.T, s *server) {
+	r := newRig(t, s, oneAsk, counted+gated+reports, "")
+	r.host("a", 1)
+	list, other := r.list("x"), r.clone("other")
+	submitter := r.Start("batch", list)
+	r.pid("x", "a")
+	kill(submitter)
+	r.Write("open", "")
+	work(other, 0, "1 integrated", "batch", list)
+	work(other, 0, "1 current", "batch", list)
+	work(r.Sandbox, 0, "1 integrated", "resume")
+	r.want("result commits", commits(r.Sandbox), 1)
+	work(other, 0, "1 current", "status")
+	r.wantStarts("x")
+}
+
 func withheldAndRefusedResultsAreKept(t *testing.T, s *server) {
 	r := newRig(t, s, oneAsk, counted+reports, "")
 	r.host("a", 2)

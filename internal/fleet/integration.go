@@ -35,7 +35,7 @@ func (f *Fleet) Integrate(ctx context.Context, names queue.Names, force, push bo
 	for _, r := range named {
 		_, wanted := r.Want(f.clone)
 		switch {
-		case r.Tree != "" && (wanted || r.Integration != store.Done):
+		case r.Tree != "" && wanted || r.Unintegrated():
 			due = append(due, r)
 		case len(names.Targets) > 0 && !r.Status.Finished():
 			return outcome.Summary{}, fmt.Errorf("%s is %s and has nothing to integrate", r.Target.Identity, r.Status)

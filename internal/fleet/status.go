@@ -80,7 +80,7 @@ func (f *Fleet) summary(records []flow.Record, control flow.Control) outcome.Sum
 // view is a record as this clone shows it.
 func (f *Fleet) view(r flow.Record) outcome.Target {
 	run := r.Run
-	if refusal, refused := f.refused[r.Maker()]; refused && run.Status == outcome.Integrated {
+	if refusal, refused := f.refused[r.Maker()]; refused && run.Status.Finished() {
 		// Another clone has it, and this one could not take it.
 		run.Status, run.Code, run.Reason = outcome.Published, outcome.IntegrationRefused, refusal
 	}

@@ -116,6 +116,11 @@ func (r Record) HadBy(clone string) string {
 	return r.Last.Run
 }
 
+// Unintegrated reports whether there is a publication that no clone's branch has.
+func (r Record) Unintegrated() bool {
+	return r.Tree != "" && r.Integration != store.Done && r.Status != outcome.Current
+}
+
 // Want returns a clone's open wish.
 func (r Record) Want(clone string) (Want, bool) {
 	if i := slices.IndexFunc(r.Wanted, func(w Want) bool { return w.Clone == clone }); i >= 0 {
@@ -242,7 +247,10 @@ func (r *Record) settle(d Delivery, now time.Time) {
 			r.Last.Status = outcome.Published
 		}
 	case r.Status == outcome.Current && r.Code != outcome.CompletedLocally:
-		r.had(r.Clone)
+		// That speaks of the submitter's branch alone. Other clones may still wait for the result.
+		if r.had(r.Clone); len(r.Wanted) > 0 && r.Last != nil && r.Last.Run == r.Origin {
+			r.Tree = r.Last.Tree
+		}
 	}
 	if r.Status == outcome.Pending && r.Cancelling {
 		r.cancel()
@@ -257,7 +265,7 @@ func (r *Record) judge(clone string, v store.Verdict) {
 		return
 	}
 	v.Refusal = Clip(v.Refusal)
-	if r.Integration != store.Done {
+	if r.Unintegrated() {
 		r.Run = r.After(v)
 		r.planCleaning()
 	}
