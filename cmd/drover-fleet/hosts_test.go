@@ -117,6 +117,9 @@ func interruptsDrain(t *testing.T, s *server) {
 func attentionPausesUntilAcknowledged(t *testing.T, s *server) {
 	r := newRig(t, s, oneAsk, counted+gated+reports, "")
 	a := r.host("a", 1)
+	r.Write("open", "")
+	work(r.Sandbox, 0, "1 integrated", "batch", r.list("w"))
+	r.remove("open")
 	submitter := r.Start("batch", r.list("x"), "--json")
 	r.pid("x", "a")
 	a.kill()
@@ -126,12 +129,12 @@ func attentionPausesUntilAcknowledged(t *testing.T, s *server) {
 
 	r.Write("open", "")
 	r.host("b", 1)
-	paused := work(r.Sandbox, 3, "1 pending", "batch", r.list("y"))
+	paused := work(r.Sandbox, 3, "1 pending, 1 integrated", "batch", r.list("w", "y"))
 	r.wantIn(string(paused.Paused), "1 target needs attention")
-	r.wantStarts("x")
+	r.wantStarts("w", "x")
 	work(r.Sandbox, 0, "1 pending", "acknowledge", "x")
-	work(r.Sandbox, 0, "2 integrated", "resume")
-	r.wantStarts("x", "x", "y")
+	work(r.Sandbox, 0, "3 integrated", "resume")
+	r.wantStarts("w", "x", "x", "y")
 	r.want("starts of x on b", r.Read("pid-x-b"), "")
 }
 

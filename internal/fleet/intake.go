@@ -146,6 +146,10 @@ func (f *Fleet) Submit(ctx context.Context, in queue.Intake, settings queue.Sett
 	if err == nil {
 		err = f.survey(ctx)
 	}
+	// While attention pauses the fleet, a finished target would wait as pending to be found current.
+	if err == nil && !plan.Force && len(f.pick(func(r flow.Record) bool { return r.Status == outcome.Attention })) > 0 {
+		candidates, err = f.local.Candidates(ctx, in, plan, true)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +164,10 @@ func (f *Fleet) Submit(ctx context.Context, in queue.Intake, settings queue.Sett
 		if !plan.NoIntegrate {
 			record.Wanted = []flow.Want{{Clone: f.clone, Branch: plan.Branch}}
 		}
-		records, shift.scope[record.Key()] = append(records, record), true
+		shift.scope[record.Key()] = true
+		if !candidates[i].Stands(f.records[record.Key()].Run, plan) {
+			records = append(records, record)
+		}
 	}
 	if shift.withholds = plan.NoIntegrate; !plan.NoIntegrate {
 		// None is paid for and then superseded unseen.

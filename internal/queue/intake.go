@@ -109,7 +109,7 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 			return err
 		case !found && e.refusal != nil:
 			return e.refusal
-		case found && (e.refusal != nil || Keeps(old, e.plan, *c.Target) || e.finishes(old, *c.Target) || e.stands(old, c)):
+		case found && (e.refusal != nil || Keeps(old, e.plan, *c.Target) || e.finishes(old, *c.Target) || c.Stands(old, e.plan)):
 			e.noteDifference(old, *c.Target)
 			if err := errors.Join(tx.Assign(old, shift), e.adoptTrial(tx, old, *c.Target)); err != nil {
 				return err
@@ -142,9 +142,9 @@ func (e *enrolment) finishes(old store.Run, t target.Target) bool {
 	return ours && old.Plan.Force && e.plan.Force && sameWork(old, e.plan, t)
 }
 
-// stands reports whether a finished run is known already to need no successor.
-func (e *enrolment) stands(old store.Run, c Candidate) bool {
-	return old.Status.Finished() && !e.plan.Force && sameWork(old, e.plan, *c.Target) &&
+// Stands reports whether a finished run is known already to need no successor.
+func (c Candidate) Stands(old store.Run, plan job.Plan) bool {
+	return old.Status.Finished() && !plan.Force && sameWork(old, plan, *c.Target) &&
 		c.last != nil && c.last.checked && !c.last.methodChanged && !c.last.sourceChanged
 }
 
