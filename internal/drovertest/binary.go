@@ -35,7 +35,7 @@ func Main(m *testing.M) {
 func Build(t testing.TB, program string, flags ...string) string {
 	t.Helper()
 	build, _ := builds.LoadOrStore(program+" "+strings.Join(flags, " "), sync.OnceValues(func() (string, error) {
-		dir, err := os.MkdirTemp(buildDir, "")
+		dir, err := os.MkdirTemp(buildDir, "") //nolint:usetesting // the build outlives this test
 		if err != nil {
 			return "", err
 		}

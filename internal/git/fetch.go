@@ -108,13 +108,14 @@ func (r Remote) environment() []string {
 		{"fetch.unpackLimit", "1"}, {"clone.rejectShallow", "false"}, {"protocol.ext.allow", "never"}, {"credential.interactive", "false"},
 	}
 	scope := "credential." + r.Login.Origin
-	if r.Login.Header != "" {
+	switch {
+	case r.Login.Header != "":
 		// The empty value drops the user's headers, since a server takes only one login.
 		key := "http." + r.Login.Origin + "/.extraHeader"
 		settings = append(settings, [2]string{key, ""}, [2]string{key, r.Login.Header})
-	} else if r.Login.UserOnly {
+	case r.Login.UserOnly:
 		settings = append(settings, [2]string{scope + ".username", r.Login.User})
-	} else if r.Login.Origin != "" {
+	case r.Login.Origin != "":
 		// The empty value drops the user's helpers, one of which might store the login.
 		const helper = `!f() { if [ "$1" = get ]; then printf 'username=%s\npassword=%s\n' "$DROVER_GIT_USER" "$DROVER_GIT_PASSWORD"; fi; }; f`
 		settings = append(settings, [2]string{scope + ".helper", ""}, [2]string{scope + ".helper", helper})

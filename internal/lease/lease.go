@@ -100,7 +100,7 @@ func wait(ctx context.Context, path string, how int) (*Lease, error) {
 		case err = <-taken:
 		case <-ctx.Done():
 			// A blocked flock cannot be interrupted; drop the lock when it comes.
-			go func() { <-taken; _ = file.Close() }()
+			go func() { _ = errors.Join(<-taken, file.Close()) }()
 			return nil, context.Cause(ctx)
 		}
 	}
