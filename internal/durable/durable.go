@@ -141,10 +141,10 @@ func SyncTree(root string) error {
 	return errors.Join(err, SyncAll(paths))
 }
 
-// SyncAll flushes those of paths that exist. It has many syncs in flight, so that
-// the file system can serve them with one write, but starts no threads for a few.
+// SyncAll flushes those of paths that exist. It overlaps the waits for the disk,
+// but so few that another's sync, such as a claim's, does not queue behind them.
 func SyncAll(paths []string) error {
-	const mostAtOnce, pathsForEach = 32, 4
+	const mostAtOnce, pathsForEach = 4, 4
 	var next atomic.Int64
 	errs := make([]error, len(paths))
 	flush := func() {

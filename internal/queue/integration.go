@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/drover-cli/drover/internal/integrate"
@@ -14,6 +15,8 @@ import (
 const (
 	// roundSize bounds the publications that one round of integration commits.
 	roundSize = 256
+	// verdictsAtOnce keeps a round's transactions short, since claims wait for them.
+	verdictsAtOnce = 32
 	// A round's cost hardly depends on its size, so between rounds the integrator
 	// rests restFactor times as long as it worked, up to longestRest.
 	restFactor  = 12
@@ -119,11 +122,16 @@ func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []stor
 		for i, o := range outcomes {
 			verdicts[i] = store.Verdict{Maker: o.Run, Commit: o.Commit, Refusal: o.Refusal}
 		}
-		runs, err := records.RecordIntegration(ctx, verdicts)
-		for i := 0; err == nil && i < len(runs); i++ {
-			changed(runs[i])
+		for some := range slices.Chunk(verdicts, verdictsAtOnce) {
+			runs, err := records.RecordIntegration(ctx, some)
+			if err != nil {
+				return err
+			}
+			for _, run := range runs {
+				changed(run)
+			}
 		}
-		return err
+		return nil
 	})
 }
 
