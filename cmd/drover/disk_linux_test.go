@@ -34,7 +34,7 @@ func onSmallDisk(t *testing.T, workflow string, test func(smallDisk)) {
 	}
 	t.Parallel()
 	if out, err := exec.Command("unshare", "-Urm", "mount", "-t", "tmpfs", "probe", t.TempDir()).CombinedOutput(); err != nil {
-		t.Skipf("this kernel or container allows no private tmpfs: %v: %s", err, out)
+		agenttest.Require(t, fmt.Errorf("this kernel or container allows no private tmpfs: %w: %s", err, out))
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -202,7 +202,7 @@ func TestDiskErrorAtSettlementIsAttention(t *testing.T) {
 	r.must(tracer.Start())
 	defer func() { _, _ = tracer.Process.Kill(), tracer.Wait() }()
 	if r.AwaitLines("tracer", 1); !strings.Contains(r.Read("tracer"), "attached") {
-		t.Skip("this kernel allows no attaching: ", r.Read("tracer"))
+		agenttest.Require(t, fmt.Errorf("this kernel allows no attaching: %s", r.Read("tracer")))
 	}
 	r.release("a")
 	r.wantStanding(controller.Finish().Exits(3).Summary(), "attention/unsettled_launch", "pending")
@@ -215,7 +215,7 @@ func straceProgram(t *testing.T) string {
 	strace, err := exec.LookPath("strace")
 	agenttest.Require(t, err)
 	if out, err := exec.Command(strace, "-o", os.DevNull, "true").CombinedOutput(); err != nil {
-		t.Skipf("this kernel or container allows no tracing: %v: %s", err, out)
+		agenttest.Require(t, fmt.Errorf("this kernel or container allows no tracing: %w: %s", err, out))
 	}
 	return strace
 }
