@@ -23,6 +23,9 @@ func longQueue(r *rig) {
 	again := r.memory(p, "the same command again", "batch", list, "--json")
 	resumed := r.memory(p, "`resume --json`", "resume", "--json")
 
+	if recorded := len(p.run("status", "--json").listed()); recorded != r.queued {
+		failf("the queue holds %d of %d targets", recorded, r.queued)
+	}
 	at := fmt.Sprintf(" at %s queued", count(r.queued))
 	status := p.typical("status")
 	r.row("`status`"+at, duration(status), within(status, 50*time.Millisecond))
