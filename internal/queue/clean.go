@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -83,7 +84,9 @@ func (q *Queue) namedForCleaning(ctx context.Context, records *store.Store, name
 			runs = append(runs, history...)
 		}
 	}
-	return runs, nil
+	// A superseded run may have been named beside its target.
+	slices.SortFunc(runs, func(a, b store.Run) int { return strings.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(runs, func(a, b store.Run) bool { return a.ID == b.ID }), nil
 }
 
 func (q *Queue) checkAtRest(ctx context.Context, run store.Run) error {
