@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/outcome"
@@ -127,7 +125,7 @@ func (a *app) textArgument(what string, rest []string) (string, error) {
 	if len(rest) > 0 && rest[0] != "-" {
 		return rest[0], nil
 	}
-	if onTerminal(a.stdin) {
+	if tui.Attached(a.stdin) {
 		a.note("type the %s, and end it with Ctrl-D", what)
 	}
 	// One byte over the limit is enough to be refused.
@@ -136,11 +134,6 @@ func (a *app) textArgument(what string, rest []string) (string, error) {
 		return string(text), err
 	}
 	return strings.TrimPrefix(string(text), "\uFEFF"), err
-}
-
-func onTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 func (a *app) printTicket(ctx context.Context, sessions *session.Registry, ticket session.Ticket) error {
@@ -163,7 +156,7 @@ func (a *app) printReply(reply session.Reply) (err error) {
 		err = a.printJSON(reply)
 	case reply.Reply != nil:
 		text := strings.TrimSuffix(*reply.Reply, "\n")
-		if onTerminal(a.stdout) {
+		if tui.Attached(a.stdout) {
 			text = tui.Harmless(text)
 		}
 		_, err = fmt.Fprintln(a.stdout, text)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/report"
+	"github.com/drover-cli/drover/internal/tui"
 )
 
 // The formats of a report, which are also their files' extensions.
@@ -107,7 +108,7 @@ func (a *app) writeReport(ctx context.Context, q *queue.Queue, loaded *report.Re
 		write = loaded.WriteSpreadsheet
 	case f.format == formatCSV:
 		write = loaded.WriteCSV
-	case f.output == "" && onTerminal(a.stdout):
+	case f.output == "" && tui.Attached(a.stdout):
 		if err := q.State.Create(); err != nil {
 			return err
 		}

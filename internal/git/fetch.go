@@ -1,12 +1,10 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -140,20 +138,9 @@ func (r Remote) transfer(ctx context.Context, gitDir string, args ...string) ([]
 	if gitDir != "" {
 		repo.Env = append(repo.Env, "GIT_DIR="+gitDir)
 	}
-	var stdout bytes.Buffer
 	cmd := repo.command(ctx, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, stderr
-	err := cmd.Run()
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return stdout.Bytes(), nil
-	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, &Error{Args: args, Code: exit.ExitCode(), Stderr: stderr.message(exit)}
-	}
-	return nil, fmt.Errorf("run git: %w", err)
+	cmd.Stderr = stderr
+	return output(ctx, cmd, stderr.message)
 }
 
 // transferLog keeps the end of what git reports.

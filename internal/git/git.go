@@ -4,6 +4,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,9 +100,16 @@ func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 
 // run runs git and returns what it printed. stdin may be nil.
 func (r Repo) run(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := r.command(ctx, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
+	cmd.Stdin, cmd.Stderr = stdin, &stderr
+	return output(ctx, cmd, func(exit error) string { return cmp.Or(strings.TrimSpace(stderr.String()), exit.Error()) })
+}
+
+// output runs a command and returns what it printed. If git fails, explain words why.
+func output(ctx context.Context, cmd *exec.Cmd, explain func(exit error) string) ([]byte, error) {
+	var stdout bytes.Buffer
+	cmd.Stdout = &stdout
 	err := cmd.Run()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return stdout.Bytes(), nil
@@ -110,11 +118,7 @@ func (r Repo) run(ctx context.Context, stdin io.Reader, args ...string) ([]byte,
 		return nil, context.Cause(ctx)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		message := strings.TrimSpace(stderr.String())
-		if message == "" {
-			message = exit.Error()
-		}
-		return stdout.Bytes(), &Error{Args: args, Code: exit.ExitCode(), Stderr: message}
+		return stdout.Bytes(), &Error{Args: cmd.Args[1:], Code: exit.ExitCode(), Stderr: explain(exit)}
 	}
 	return nil, fmt.Errorf("run git: %w", err)
 }

@@ -25,6 +25,9 @@ type Terms struct {
 	WaitUntil time.Time `json:"wait_until,omitzero"`
 }
 
+// CapsCost reports whether any bound is in dollars.
+func (t Terms) CapsCost() bool { return t.MaxCost > 0 || t.MaxCostPerRun > 0 }
+
 // Account is an invocation's terms and what has been spent under them.
 type Account struct {
 	Terms

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -46,7 +45,7 @@ func (c *Controller) Detach() error {
 		return err
 	}
 	crash.Point("after start detached controller")
-	_, err = io.Copy(pipe, bytes.NewReader(charter))
+	_, err = pipe.Write(charter)
 	_ = pipe.Close()
 	go func() { _ = detached.Wait() }()
 	return err

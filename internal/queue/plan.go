@@ -73,5 +73,5 @@ func CheckProfiles(ctx context.Context, m method.Method, terms ledger.Terms) err
 }
 
 func capped(terms ledger.Terms) bool {
-	return terms.MaxCost > 0 || terms.MaxCostPerRun > 0 || terms.MaxTokens > 0
+	return terms.CapsCost() || terms.MaxTokens > 0
 }

@@ -40,10 +40,14 @@ func oneLine(text string, width int) string {
 	return string(runes)
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+// Attached reports whether a reader or writer is a terminal of any kind.
+func Attached(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
+
+// isTerminal reports whether w is a terminal that takes escape sequences.
+func isTerminal(w io.Writer) bool { return Attached(w) && os.Getenv("TERM") != "dumb" }
 
 // palette colours text, or leaves it alone.
 type palette bool

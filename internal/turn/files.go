@@ -11,19 +11,17 @@ import (
 
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/harness"
+	"github.com/drover-cli/drover/internal/workflow"
 )
 
 // MaxFile is the size limit of a file that a worker hands back.
 const MaxFile = 64 << 20
 
-// previousFolder is where, among its inputs, a worker finds what earlier launches left.
-const previousFolder = "previous"
-
 // layOut makes a launch's empty output folder and fills its input folder.
 func layOut(places harness.Places, inputs map[string]string, previous []string) error {
 	for _, dir := range []string{places.Output, places.Input} {
 		if err := os.Mkdir(dir, 0o700); errors.Is(err, fs.ErrExist) {
-			// Every started launch has been archived, so this is a staging that was cut short.
+			// No answer is lost: every started launch's output has been archived.
 			err = errors.Join(durable.RemoveAll(dir), os.Mkdir(dir, 0o700))
 			if err != nil {
 				return err
@@ -63,7 +61,7 @@ func handOver(archive string, input *os.Root) error {
 		var text string
 		if err == nil && entry.Type().IsRegular() {
 			if text, err = ReadOutput(archive, name); err == nil {
-				name = path.Join(previousFolder, name)
+				name = path.Join(workflow.PreviousFolder, name)
 				err = errors.Join(input.MkdirAll(path.Dir(name), 0o700), input.WriteFile(name, []byte(text), 0o600))
 			}
 		}

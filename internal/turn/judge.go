@@ -63,7 +63,7 @@ func (s *taking) checkMetered(ctx context.Context, used usage.Usage) error {
 		return nil
 	}
 	account, err := s.Ledger.Account(context.WithoutCancel(ctx), s.Account)
-	if noCost && (account.MaxCost > 0 || account.MaxCostPerRun > 0) || noTokens && account.MaxTokens > 0 {
+	if noCost && account.CapsCost() || noTokens && account.MaxTokens > 0 {
 		return outcome.Haltf(outcome.Budget, "the cap cannot be enforced, because profile %s answered without reporting what it used; "+
 			"the answer is kept, and the run goes on when resumed without the cap", s.turn.Label.Profile)
 	}

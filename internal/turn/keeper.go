@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/harness"
 	"github.com/drover-cli/drover/internal/launch"
 )
@@ -10,7 +11,7 @@ import (
 func Keep(dir string) error {
 	return launch.Keep(launch.Launch(dir), func(name string) func([]byte) bool {
 		adapter, err := harness.For(name)
-		if err != nil || name == "command" {
+		if err != nil || name == config.HarnessCommand {
 			return nil
 		}
 		watch := adapter.Watch()

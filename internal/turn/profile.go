@@ -19,7 +19,7 @@ func CheckProfile(ctx context.Context, name string, profile config.Profile, term
 	switch {
 	case err != nil:
 		return fmt.Errorf("profile %s: %w", name, err)
-	case (terms.MaxCost > 0 || terms.MaxCostPerRun > 0) && !findings.ReportsCost:
+	case terms.CapsCost() && !findings.ReportsCost:
 		return fmt.Errorf("a cost cap cannot be enforced, because profile %s reports no cost; %s", name, capAdvice(profile))
 	case terms.MaxTokens > 0 && !findings.ReportsTokens:
 		return fmt.Errorf("a token cap cannot be enforced, because profile %s reports no tokens; %s", name, capAdvice(profile))

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/harness"
+	"github.com/drover-cli/drover/internal/workflow"
 )
 
 // continuation stands in for a prompt that the worker's history already holds.
@@ -23,7 +25,7 @@ func (s *taking) prompt(places harness.Places) string {
 		text = s.turn.Background + "\n\n" + text
 	}
 	// A command reads its places from the environment, and gets its prompt to the byte.
-	if s.turn.Profile.Harness == "command" {
+	if s.turn.Profile.Harness == config.HarnessCommand {
 		return text
 	}
 	return text + s.briefing(places)
@@ -48,7 +50,7 @@ func (s *taking) briefing(places harness.Places) string {
 	if len(s.turn.Outputs) > 0 {
 		if len(s.outcome.History.Left) > 0 {
 			say("The output folder is empty again. Copies of any files that you wrote before are in %s.",
-				filepath.Join(places.Input, previousFolder))
+				filepath.Join(places.Input, workflow.PreviousFolder))
 		}
 		say("Write each of these files, whole, in %s: %s.", places.Output, strings.Join(s.turn.Outputs, ", "))
 	}
