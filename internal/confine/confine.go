@@ -14,7 +14,8 @@ const Role = "__confine"
 // Rules are the files and folders that a process may use, beyond the system's
 // programs and libraries. A path that does not exist grants nothing.
 type Rules struct {
-	Read, Write []string
+	Read  []string `json:"Read"`
+	Write []string `json:"Write"`
 }
 
 // Wrap returns the command line on which drover runs argv under the rules.

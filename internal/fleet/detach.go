@@ -14,10 +14,10 @@ import (
 
 // handover is all that a detached process needs to go on with a shift.
 type handover struct {
-	Number    int64
-	Scope     map[string]bool
-	Branch    string
-	Withholds bool
+	Number    int64           `json:"Number"`
+	Scope     map[string]bool `json:"Scope"`
+	Branch    string          `json:"Branch"`
+	Withholds bool            `json:"Withholds"`
 }
 
 // Detach hands the shift to this program, started with args in a session of its

@@ -20,8 +20,8 @@ import (
 // outgoing is a list on its way to the server, which takes a target at a time.
 // It is on disk meanwhile, so that a command that is killed loses none of it.
 type outgoing struct {
-	Shift   int64
-	Records []flow.Record
+	Shift   int64         `json:"Shift"`
+	Records []flow.Record `json:"Records"`
 }
 
 func (f *Fleet) outbox() string { return f.local.State.Path("outbox") }

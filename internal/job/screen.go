@@ -18,14 +18,14 @@ import (
 
 // Basis is what an earlier outcome was made from.
 type Basis struct {
-	Run           string
-	MethodDigest  string
-	ProfileDigest string
-	Revision      string
+	Run           string `json:"Run"`
+	MethodDigest  string `json:"MethodDigest"`
+	ProfileDigest string `json:"ProfileDigest"`
+	Revision      string `json:"Revision"`
 	// Params is nil unless the workflow read them.
-	Params map[string]string
+	Params map[string]string `json:"Params"`
 	// Status is integrated, published (and withheld from the branch) or local.
-	Status outcome.Status
+	Status outcome.Status `json:"Status"`
 }
 
 // BasisOf is the basis of a committed result.

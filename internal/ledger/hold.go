@@ -25,9 +25,9 @@ const relapseWithin = time.Minute
 type Hold struct {
 	outcome.Hold
 	// Renewed is when a launch last met the limit.
-	Renewed time.Time
+	Renewed time.Time `json:"Renewed"`
 	// Backoff is the last wait that was chosen without a reset time.
-	Backoff time.Duration
+	Backoff time.Duration `json:"Backoff"`
 }
 
 // Limit is one launch's meeting with a usage limit.

@@ -13,11 +13,11 @@ import (
 
 // settings are the parts of drover.toml that a selection uses.
 type settings struct {
-	Name    string
-	Own     config.Method
-	Results string
-	Profile Profile
-	Agents  map[string]Agent
+	Name    string           `json:"Name"`
+	Own     config.Method    `json:"Own"`
+	Results string           `json:"Results"`
+	Profile Profile          `json:"Profile"`
+	Agents  map[string]Agent `json:"Agents"`
 }
 
 func (p *plan) chooseMethod(c config.Config, s Selection) (string, error) {

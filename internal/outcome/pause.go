@@ -11,14 +11,14 @@ const (
 
 // Ending is how one claim of a run ended.
 type Ending struct {
-	Identity string
+	Identity string `json:"Identity"`
 	// Host is the target's Git host, if it has one.
-	Host   string
-	Status Status
-	Code   Code
-	Reason string
+	Host   string `json:"Host"`
+	Status Status `json:"Status"`
+	Code   Code   `json:"Code"`
+	Reason string `json:"Reason"`
 	// Acquired says that the source was reached.
-	Acquired bool
+	Acquired bool `json:"Acquired"`
 }
 
 // Breaker decides which endings pause new claims. Its zero value is ready, and

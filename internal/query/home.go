@@ -29,8 +29,9 @@ func (q Question) home(p Profile) (string, error) {
 		return "", err
 	}
 	key, err := json.Marshal(struct {
-		Question, Schema string
-		Profile          config.Profile
+		Question string         `json:"Question"`
+		Schema   string         `json:"Schema"`
+		Profile  config.Profile `json:"Profile"`
 	}{q.text, string(q.schema), p.Settings})
 	return filepath.Join(root, "queries", fmt.Sprintf("%.8x", sha256.Sum256(key))), err
 }

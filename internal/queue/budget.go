@@ -11,9 +11,10 @@ import (
 
 // mean averages what whole runs used, leaving out what is unknown.
 type mean struct {
-	USD             float64
-	Tokens          int64
-	Priced, Tallied int64
+	USD     float64 `json:"USD"`
+	Tokens  int64   `json:"Tokens"`
+	Priced  int64   `json:"Priced"`
+	Tallied int64   `json:"Tallied"`
 }
 
 func (m *mean) add(used usage.Usage) {
@@ -36,11 +37,11 @@ func (m *mean) usage() usage.Usage {
 // is claimed only if something is left once each run at work has cost what a
 // run usually costs.
 type Budget struct {
-	Usual  mean
+	Usual  mean `json:"Usual"`
 	seeded bool
 	// SpentUSD and SpentTokens are what the claims that have ended spent in this shift.
-	SpentUSD    float64
-	SpentTokens int64
+	SpentUSD    float64 `json:"SpentUSD"`
+	SpentTokens int64   `json:"SpentTokens"`
 }
 
 // Seed starts the estimate from what earlier results used.

@@ -22,15 +22,15 @@ const signalled = "interrupted by a signal"
 
 // Charter is all that a controller knows beyond the records. Detach hands it to another process.
 type Charter struct {
-	Settings Settings
-	Shift    int64
+	Settings Settings `json:"Settings"`
+	Shift    int64    `json:"Shift"`
 	// Scope is the shift whose targets the summary covers, or store.AnyShift.
-	Scope   int64
-	Skipped int
+	Scope   int64 `json:"Scope"`
+	Skipped int   `json:"Skipped"`
 	// Credentials came in the targets' locators, by identity. They are never recorded.
-	Credentials map[string]string
+	Credentials map[string]string `json:"Credentials"`
 	// IntegratedFirst has the runs whose publications were offered before intake.
-	IntegratedFirst map[string]bool
+	IntegratedFirst map[string]bool `json:"IntegratedFirst"`
 }
 
 // Controller holds the workspace's lock and works through one shift.

@@ -15,17 +15,17 @@ import (
 // Settings bound one controller's shift.
 type Settings struct {
 	// Jobs bounds the runs at work at once. Zero is the default, and for Resume the last shift's bound.
-	Jobs int
+	Jobs int `json:"Jobs"`
 	// Workers and Timeout, if set, replace the recorded ones for this shift.
-	Workers int
-	Timeout time.Duration
-	Terms   ledger.Terms
+	Workers int           `json:"Workers"`
+	Timeout time.Duration `json:"Timeout"`
+	Terms   ledger.Terms  `json:"Terms"`
 	// StopAt is when claiming stops.
-	StopAt time.Time
+	StopAt time.Time `json:"StopAt"`
 	// Stage limits the shift to one of the low-level steps.
-	Stage Stage
+	Stage Stage `json:"Stage"`
 	// Trial keeps the shift from integrating anything, also what other commands left waiting.
-	Trial bool
+	Trial bool `json:"Trial"`
 }
 
 // Stage is a part of a run's life.

@@ -27,9 +27,10 @@ func (s *Store) Offer(ctx context.Context, ids []string) error {
 
 // Verdict is what became of the publication that a run made.
 type Verdict struct {
-	Maker, Commit string
+	Maker  string `json:"Maker"`
+	Commit string `json:"Commit"`
 	// Refusal is empty if it was integrated.
-	Refusal string
+	Refusal string `json:"Refusal"`
 }
 
 // RecordIntegration stores verdicts, and returns the latest runs that they changed.

@@ -29,36 +29,38 @@ const (
 
 // Run is one method applied to one target.
 type Run struct {
-	ID   string
-	Plan *job.Plan
+	ID   string    `json:"ID"`
+	Plan *job.Plan `json:"Plan"`
 	// PlanID is shared by the runs that one command recorded.
-	PlanID int64
-	Target target.Target
+	PlanID int64         `json:"PlanID"`
+	Target target.Target `json:"Target"`
 	// Latest is false once another run has superseded it.
-	Latest bool
+	Latest bool `json:"Latest"`
 
-	Status outcome.Status
-	Code   outcome.Code
-	Reason string
+	Status outcome.Status `json:"Status"`
+	Code   outcome.Code   `json:"Code"`
+	Reason string         `json:"Reason"`
 
-	Shift  int64
-	Queued time.Time
+	Shift  int64     `json:"Shift"`
+	Queued time.Time `json:"Queued"`
 	// Entry counts claims, and Grants retries.
-	Entry, Grants  int
-	Allocated      bool
-	Slot           int
-	Started, Ended time.Time
+	Entry     int       `json:"Entry"`
+	Grants    int       `json:"Grants"`
+	Allocated bool      `json:"Allocated"`
+	Slot      int       `json:"Slot"`
+	Started   time.Time `json:"Started"`
+	Ended     time.Time `json:"Ended"`
 
-	Revision   string
-	ReadParams bool
-	Usage      usage.Usage
-	Audit      string
+	Revision   string      `json:"Revision"`
+	ReadParams bool        `json:"ReadParams"`
+	Usage      usage.Usage `json:"Usage"`
+	Audit      string      `json:"Audit"`
 	// Origin is the earlier run whose outcome made this one needless.
-	Origin string
+	Origin string `json:"Origin"`
 
-	Integration Integration
-	Commit      string
-	Cleaned     bool
+	Integration Integration `json:"Integration"`
+	Commit      string      `json:"Commit"`
+	Cleaned     bool        `json:"Cleaned"`
 }
 
 // Order is what the run is to do.

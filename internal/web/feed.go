@@ -84,11 +84,11 @@ func (f *feed) latest(ctx context.Context) (*edition, error) {
 func (f *feed) takeStamp(ctx context.Context) (_ []byte, err error) {
 	q := f.loader.Queue
 	var stamp struct {
-		Records  int64
-		Head     []string
-		Settings []byte
-		Status   outcome.Summary
-		Running  []outcome.Target
+		Records  int64            `json:"Records"`
+		Head     []string         `json:"Head"`
+		Settings []byte           `json:"Settings"`
+		Status   outcome.Summary  `json:"Status"`
+		Running  []outcome.Target `json:"Running"`
 	}
 	if f.changes == nil {
 		f.changes, err = q.Changes(ctx)

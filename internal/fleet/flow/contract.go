@@ -43,26 +43,27 @@ func HostQueue(fleetQueue, host string) string { return fleetQueue + "/" + host 
 
 // Claim names one claim of a run. The host reads the rest from the record.
 type Claim struct {
-	Key, Run string
-	Entry    int
-	Shift    int64
+	Key   string `json:"Key"`
+	Run   string `json:"Run"`
+	Entry int    `json:"Entry"`
+	Shift int64  `json:"Shift"`
 	// UseAnswer is for AcknowledgeActivity, and Clean for CleanActivity.
-	UseAnswer bool        `json:",omitempty"`
-	Clean     job.Removal `json:",omitempty"`
+	UseAnswer bool        `json:"UseAnswer,omitempty"`
+	Clean     job.Removal `json:"Clean,omitempty"`
 }
 
 // Placement is a host's offer of a slot. Without a Host it says that the claim's
 // shift lies below Floor, and so is over.
 type Placement struct {
-	Host  string
-	State state.Dir
-	Floor int64
+	Host  string    `json:"Host"`
+	State state.Dir `json:"State"`
+	Floor int64     `json:"Floor"`
 }
 
 // Delivery is how a claim ended. Tree is set once origin has the publication.
 type Delivery struct {
-	Receipt job.Receipt
-	Tree    string
+	Receipt job.Receipt `json:"Receipt"`
+	Tree    string      `json:"Tree"`
 }
 
 // Register adds both workflows to a worker.

@@ -20,76 +20,79 @@ const ProbeLease = 10 * time.Second
 type Control struct {
 	// Shift counts working commands. Those below Floor were paused, and their
 	// targets wait until a command names them again.
-	Shift, Floor int64
-	Settings     queue.Settings
-	Paused       string
-	Breaker      outcome.Breaker
-	Budget       queue.Budget
+	Shift    int64           `json:"Shift"`
+	Floor    int64           `json:"Floor"`
+	Settings queue.Settings  `json:"Settings"`
+	Paused   string          `json:"Paused"`
+	Breaker  outcome.Breaker `json:"Breaker"`
+	Budget   queue.Budget    `json:"Budget"`
 	// Spent is under the present caps.
-	Spent ledger.Spending
+	Spent ledger.Spending `json:"Spent"`
 	// Attention maps the runs that are in attention to their keys. It is bounded
 	// by the fleet's slots, since the first of them stops all placement.
-	Attention map[string]string
-	Holds     map[string]Hold
+	Attention map[string]string `json:"Attention"`
+	Holds     map[string]Hold   `json:"Holds"`
 	// Lifted has, by profile, the renewal of the last hold that was lifted.
-	Lifted map[string]time.Time
-	Hosts  map[string]Host
+	Lifted map[string]time.Time `json:"Lifted"`
+	Hosts  map[string]Host      `json:"Hosts"`
 }
 
 // Hold is a usage-limit hold, and the one host that may probe it.
 type Hold struct {
-	Hold    ledger.Hold
-	Prober  string
-	Granted time.Time
+	Hold    ledger.Hold `json:"Hold"`
+	Prober  string      `json:"Prober"`
+	Granted time.Time   `json:"Granted"`
 }
 
 // Host is what a host last reported.
 type Host struct {
 	// Charged is all that it has ever spent, so a repeated report adds nothing.
-	Charged ledger.Spending `json:",omitzero"`
+	Charged ledger.Spending `json:"Charged,omitzero"`
 	// AtWork is kept up only while the fleet is Counting.
-	AtWork int `json:",omitempty"`
+	AtWork int `json:"AtWork,omitempty"`
 }
 
 // News changes the Control. Any of its fields may be set.
 type News struct {
-	Begin *Beginning `json:",omitempty"`
+	Begin *Beginning `json:"Begin,omitempty"`
 	// Drain is a reason to pause the fleet, and to end all waiting for usage limits.
-	Drain string `json:",omitempty"`
+	Drain string `json:"Drain,omitempty"`
 	// Cleared are runs that are no longer in attention.
-	Cleared []string `json:",omitempty"`
+	Cleared []string `json:"Cleared,omitempty"`
 	// Abandoned are hosts whose runs no longer count as at work.
-	Abandoned []string `json:",omitempty"`
-	Report    *Report  `json:",omitempty"`
+	Abandoned []string `json:"Abandoned,omitempty"`
+	Report    *Report  `json:"Report,omitempty"`
 }
 
 // Beginning starts a working command's shift.
 type Beginning struct {
-	Settings queue.Settings
-	Budget   queue.Budget
+	Settings queue.Settings `json:"Settings"`
+	Budget   queue.Budget   `json:"Budget"`
 	// Busy says that an earlier command's targets are still placed or running.
-	Busy bool
+	Busy bool `json:"Busy"`
 }
 
 // Report is a host's news.
 type Report struct {
-	Name string
-	Host Host
+	Name string `json:"Name"`
+	Host Host   `json:"Host"`
 	// Asks is for one more run, which Begun says is not a new one. If it is
 	// granted, the host's AtWork in the answer is one higher.
-	Asks, Begun bool          `json:",omitempty"`
-	Ended       *End          `json:",omitempty"`
-	Held        []ledger.Hold `json:",omitempty"`
-	Lifted      []ledger.Hold `json:",omitempty"`
+	Asks   bool          `json:"Asks,omitempty"`
+	Begun  bool          `json:"Begun,omitempty"`
+	Ended  *End          `json:"Ended,omitempty"`
+	Held   []ledger.Hold `json:"Held,omitempty"`
+	Lifted []ledger.Hold `json:"Lifted,omitempty"`
 	// Probes are the profiles that the host asks to probe.
-	Probes []string `json:",omitempty"`
+	Probes []string `json:"Probes,omitempty"`
 }
 
 // End is how a claim ended. Of Claimed and Settled only what Budget reads is set.
 type End struct {
-	Claim            Claim
-	Ending           outcome.Ending
-	Claimed, Settled store.Run
+	Claim   Claim          `json:"Claim"`
+	Ending  outcome.Ending `json:"Ending"`
+	Claimed store.Run      `json:"Claimed"`
+	Settled store.Run      `json:"Settled"`
 }
 
 // Account is the fleet's caps and what has been spent under them.

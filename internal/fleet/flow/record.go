@@ -34,54 +34,58 @@ const (
 type Record struct {
 	store.Run
 	// Version counts changes, so that a reader can tell a stale copy.
-	Version int64
+	Version int64 `json:"Version"`
 	// Called says that a working command wants this pending run placed.
-	Called bool `json:",omitempty"`
+	Called bool `json:"Called,omitempty"`
 	// Placed is the shift in which the last claim was made.
-	Placed int64 `json:",omitempty"`
+	Placed int64 `json:"Placed,omitempty"`
 	// Host is where the run is bound, and State its state folder there.
-	Host        string    `json:",omitempty"`
-	State       state.Dir `json:",omitempty"`
-	Unreachable bool      `json:",omitempty"`
-	Cancelling  bool      `json:",omitempty"`
-	CleanDue    bool      `json:",omitempty"`
+	Host        string    `json:"Host,omitempty"`
+	State       state.Dir `json:"State,omitempty"`
+	Unreachable bool      `json:"Unreachable,omitempty"`
+	Cancelling  bool      `json:"Cancelling,omitempty"`
+	CleanDue    bool      `json:"CleanDue,omitempty"`
 
 	// Clone submitted the run, and Prior is what its branch had for the target.
-	Clone string
-	Prior Prior `json:",omitzero"`
+	Clone string `json:"Clone"`
+	Prior Prior  `json:"Prior,omitzero"`
 	// Had is an earlier run whose result that branch was known to have received
 	// before Prior was read. If Prior is another, a person removed or replaced it.
-	Had string `json:",omitempty"`
+	Had string `json:"Had,omitempty"`
 	// Tree is the publication's Git tree, once origin has it.
-	Tree string `json:",omitempty"`
+	Tree string `json:"Tree,omitempty"`
 	// Wanted are the clones that asked for the result and have not integrated it yet.
-	Wanted []Want `json:",omitempty"`
+	Wanted []Want `json:"Wanted,omitempty"`
 	// Last is the target's newest outcome, which may be an earlier run's.
-	Last *Made `json:",omitempty"`
+	Last *Made `json:"Last,omitempty"`
 }
 
 // Want is a clone's wish to have a result on one of its branches.
-type Want struct{ Clone, Branch string }
+type Want struct {
+	Clone  string `json:"Clone"`
+	Branch string `json:"Branch"`
+}
 
 // Prior is a target's committed result in the submitting clone, whose branch a host cannot see.
 type Prior struct {
-	Tree string `json:",omitempty"`
+	Tree string `json:"Tree,omitempty"`
 	// Run and Revision are its provenance's. SameMethod says that a new run would differ in its source at most.
-	Run, Revision string `json:",omitempty"`
-	SameMethod    bool   `json:",omitempty"`
+	Run        string `json:"Run,omitempty"`
+	Revision   string `json:"Revision,omitempty"`
+	SameMethod bool   `json:"SameMethod,omitempty"`
 	// Foreign says that it has no provenance, and Fault why the one that it has cannot be used.
-	Foreign bool   `json:",omitempty"`
-	Fault   string `json:",omitempty"`
+	Foreign bool   `json:"Foreign,omitempty"`
+	Fault   string `json:"Fault,omitempty"`
 	// Edited names what a person has changed in it, committed or not.
-	Edited []string `json:",omitempty"`
+	Edited []string `json:"Edited,omitempty"`
 }
 
 // Made is an outcome that can make a later run needless.
 type Made struct {
 	job.Basis
-	Tree string `json:",omitempty"`
+	Tree string `json:"Tree,omitempty"`
 	// Have are the clones that have had it on their branch.
-	Have []string `json:",omitempty"`
+	Have []string `json:"Have,omitempty"`
 }
 
 // KeyOf names a target under a method.
@@ -144,19 +148,19 @@ const (
 
 // Command changes a record. One that no longer applies changes nothing, so any may be sent twice.
 type Command struct {
-	Verb Verb
+	Verb Verb `json:"Verb"`
 	// Run is the run that the sender means.
-	Run string `json:",omitempty"`
+	Run string `json:"Run,omitempty"`
 	// Fresh is what Submit would record for a new target.
-	Fresh *Record `json:",omitempty"`
+	Fresh *Record `json:"Fresh,omitempty"`
 	// Shift is the calling command's, and Prior what it sees on its branch.
-	Shift int64  `json:",omitempty"`
-	Clone string `json:",omitempty"`
-	Prior *Prior `json:",omitempty"`
+	Shift int64  `json:"Shift,omitempty"`
+	Clone string `json:"Clone,omitempty"`
+	Prior *Prior `json:"Prior,omitempty"`
 	// Replacement names the run that Acknowledge starts in place of a silent host's.
-	Replacement string        `json:",omitempty"`
-	UseAnswer   bool          `json:",omitempty"`
-	Verdict     store.Verdict `json:",omitzero"`
+	Replacement string        `json:"Replacement,omitempty"`
+	UseAnswer   bool          `json:"UseAnswer,omitempty"`
+	Verdict     store.Verdict `json:"Verdict,omitzero"`
 }
 
 // apply carries out what needs no host.

@@ -1,0 +1,2 @@
+// Package formattest has the tests that keep what users have stored readable.
+package formattest
