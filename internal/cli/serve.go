@@ -19,12 +19,13 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Show the results, logs and delegations on a live page",
 		Long: `Show the page of drover report live, with logs and delegation trees, until
-interrupted. It is read-only and listens on loopback only. It has no login, so
-other users of this machine can read it too.`,
+interrupted. It is read-only and listens on loopback only. The address that it
+prints holds a secret, without which nobody can read it, and stays the same when
+you start it again.`,
 		Example: "  drover serve\n  drover serve --port 8080 --method review",
 		Args:    noArguments(),
 		RunE: a.inSessions(func(ctx context.Context, q *queue.Queue, sessions *session.Registry, _ []string) error {
-			listener, err := web.Listen(address)
+			listener, err := web.Listen(q.State, address)
 			if err != nil {
 				return err
 			}
@@ -40,7 +41,10 @@ other users of this machine can read it too.`,
 			if underNohup {
 				signal.Ignore(syscall.SIGHUP)
 			}
-			if err := a.announce("http://" + listener.Addr().String() + "/"); err != nil {
+			if listener.Moved {
+				a.note("the port of the last start is taken, so the address is a new one")
+			}
+			if err := a.announce(listener.URL()); err != nil {
 				return err
 			}
 			return server.Serve(ctx, listener)
@@ -51,7 +55,7 @@ other users of this machine can read it too.`,
 	command.Flags().Var(&value{kind: "N", set: func(port string) error {
 		address = "127.0.0.1:" + port
 		return nil
-	}}, "port", "listen on this port of 127.0.0.1 (default: a free one)")
+	}}, "port", "listen on this port of 127.0.0.1 (default: the last one, or a free one)")
 	command.MarkFlagsMutuallyExclusive("addr", "port")
 	return command
 }

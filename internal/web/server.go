@@ -1,19 +1,17 @@
-// Package web serves the report's page, live. It only reads, and only on loopback.
+// Package web serves the report's page, live. It only reads, only on
+// loopback, and only for those who know its secret.
 package web
 
 import (
 	"context"
+	"crypto/subtle"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/drover-cli/drover/internal/queue"
@@ -45,35 +43,11 @@ func New(ctx context.Context, q *queue.Queue, sessions *session.Registry, method
 // Close releases what New took.
 func (s *Server) Close() { s.feed.close() }
 
-// Listen opens a loopback address and refuses any other. It looks up no name.
-func Listen(address string) (net.Listener, error) {
-	host, port, err := net.SplitHostPort(address)
-	if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil {
-		return nil, fmt.Errorf("%q is not an address with a port from 0 to 65535, such as 127.0.0.1:8080", address)
-	}
-	if !isLoopback(host) {
-		return nil, fmt.Errorf("%q is not a loopback address, and the page has no login; use 127.0.0.1:%s, and reach it from elsewhere with ssh -L", address, port)
-	}
-	if strings.EqualFold(host, "localhost") {
-		host = "127.0.0.1"
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
-	if errors.Is(err, syscall.EADDRINUSE) {
-		err = fmt.Errorf("port %s is in use; choose another, or leave out the port to get a free one", port)
-	}
-	return listener, err
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
-
 // Serve answers requests until ctx ends.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute}
+func (s *Server) Serve(ctx context.Context, listener *Listener) error {
+	server := &http.Server{Handler: s.handler(listener.secret), ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(listener.Listener) }()
 	select {
 	case err := <-failed:
 		return err
@@ -85,39 +59,43 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return server.Close()
 }
 
-func (s *Server) handler() http.Handler {
+func (s *Server) handler(secret string) http.Handler {
 	page, policy := report.LivePage()
 	routes := http.NewServeMux()
-	routes.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+	routes.HandleFunc("/{secret}/{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = io.WriteString(w, page)
 	})
-	routes.Handle("/report.csv", s.export("text/csv; charset=utf-8", (*report.Report).WriteSpreadsheet))
-	routes.Handle("/report.json", s.export("application/json", (*report.Report).WriteJSON))
-	routes.Handle("/api/table", answer(s.table))
-	routes.Handle("/api/detail", answer(s.detail))
-	routes.Handle("/api/activity", answer(s.activity))
-	routes.Handle("/api/sessions", answer(s.standalone))
-	return guard(routes, policy)
+	routes.Handle("/{secret}/report.csv", s.export("text/csv; charset=utf-8", (*report.Report).WriteSpreadsheet))
+	routes.Handle("/{secret}/report.json", s.export("application/json", (*report.Report).WriteJSON))
+	routes.Handle("/{secret}/api/table", answer(s.table))
+	routes.Handle("/{secret}/api/detail", answer(s.detail))
+	routes.Handle("/{secret}/api/activity", answer(s.activity))
+	routes.Handle("/{secret}/api/sessions", answer(s.standalone))
+	return guard(routes, secret, policy)
 }
 
-// guard keeps other sites out. One that points its own name at 127.0.0.1 still
-// sends that name as Host. Any port is accepted, since a tunnel changes it.
-func guard(next http.Handler, policy string) http.Handler {
+// guard keeps other users and other sites out. A site that points its own name at 127.0.0.1
+// still sends that name as Host. Any port is accepted, since a tunnel changes it.
+func guard(next http.Handler, secret, policy string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", policy+"; frame-ancestors 'none'")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
+		header.Set("Referrer-Policy", "no-referrer")
+		offered, route, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 		site := r.Header.Get("Sec-Fetch-Site")
 		switch {
 		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "drover answers only to localhost and loopback addresses", http.StatusForbidden)
+		case subtle.ConstantTimeCompare([]byte(offered), []byte(secret)) != 1:
+			http.Error(w, "use the whole address that drover serve printed, with its secret", http.StatusForbidden)
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			header.Set("Allow", "GET, HEAD")
 			http.Error(w, "this page is read-only", http.StatusMethodNotAllowed)
-		case r.URL.Path != "/" && (site == "cross-site" || site == "same-site"):
+		case route != "" && (site == "cross-site" || site == "same-site"):
 			http.Error(w, "drover answers only its own page", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)

@@ -21,19 +21,25 @@ func TestOnlyLoopbackIsLoopback(t *testing.T) {
 }
 
 func TestTheGuard(t *testing.T) {
-	handler := guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), "default-src 'none'")
+	handler := guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), "KEY", "default-src 'none'")
 	for _, c := range []struct {
 		method, host, path, site string
 		want                     int
 	}{
-		{"GET", "127.0.0.1:80", "/api/table", "same-origin", 200},
-		{"HEAD", "localhost:9000", "/", "", 200},
-		{"GET", "[::1]:80", "/", "cross-site", 200},
-		{"GET", "127.0.0.1:80", "/api/table", "cross-site", 403},
-		{"GET", "rebound.example:80", "/", "", 403},
-		{"GET", "", "/", "", 403},
-		{"POST", "localhost", "/", "", 405},
-		{"OPTIONS", "localhost", "/", "", 405},
+		{"GET", "127.0.0.1:80", "/KEY/api/table", "same-origin", 200},
+		{"HEAD", "localhost:9000", "/KEY/", "", 200},
+		{"GET", "[::1]:80", "/KEY/", "cross-site", 200},
+		{"GET", "127.0.0.1:80", "/KEY/api/table", "cross-site", 403},
+		{"GET", "rebound.example:80", "/KEY/", "", 403},
+		{"GET", "", "/KEY/", "", 403},
+		{"GET", "localhost", "/", "", 403},
+		{"GET", "localhost", "/report.json", "", 403},
+		{"GET", "localhost", "//report.json", "", 403},
+		{"GET", "localhost", "/KE/report.json", "", 403},
+		{"GET", "localhost", "/KEYS/report.json", "", 403},
+		{"GET", "localhost", "/x/KEY/report.json", "", 403},
+		{"POST", "localhost", "/KEY/", "", 405},
+		{"OPTIONS", "localhost", "/KEY/", "", 405},
 	} {
 		request, response := httptest.NewRequest(c.method, c.path, nil), httptest.NewRecorder()
 		request.Host = c.host
