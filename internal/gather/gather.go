@@ -2,7 +2,6 @@
 package gather
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -17,8 +16,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/result"
 )
-
-const summaryFile = "summary.json"
 
 // Result is one target's folder.
 type Result struct {
@@ -99,15 +96,12 @@ func (g *Gathered) add(fsys fs.FS, folder string) error {
 }
 
 func readSummary(fsys fs.FS, folder string) (json.RawMessage, error) {
-	data, err := fs.ReadFile(fsys, path.Join(folder, summaryFile))
+	data, err := fs.ReadFile(fsys, path.Join(folder, result.SummaryFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if data = bytes.TrimPrefix(data, []byte("\ufeff")); !json.Valid(data) {
-		return nil, errors.New("its " + summaryFile + " is not valid JSON")
-	}
-	return data, nil
+	return result.ParseSummary(data)
 }

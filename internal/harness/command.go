@@ -157,7 +157,7 @@ func reportedUsage(ended Ended) (usage.Usage, error) {
 	if said.Model != "" {
 		used.Models = []string{said.Model}
 	}
-	return priced(used, ended.Profile.Prices), nil
+	return priced(credible(used), ended.Profile.Prices), nil
 }
 
 func orZero[T any](value *T) (result T) {

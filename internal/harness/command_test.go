@@ -64,7 +64,8 @@ func TestCommandUsage(t *testing.T) {
 		`{"cost_usd":0}`:  {TokensUnknown: true},
 		`{"cost_usd":-1}`: usage.Unknown(),
 		`{"cost_usd":`:    usage.Unknown(),
-		`{}`:              usage.Unknown(),
+		`{"cost_usd":1e308,"input_tokens":9223372036854775807}`: usage.Unknown(),
+		`{}`: usage.Unknown(),
 	} {
 		if got := s.launch(said, Answered).Usage; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: usage = %+v, want %+v", said, got, want)

@@ -54,10 +54,10 @@ func (a agent) Judge(ended Ended) (Report, error) {
 		// Resuming could only fail again, so whatever comes next begins a new conversation.
 		report.Thread, report.Message = Thread{}, "the agent's conversation is gone: "+report.Message
 	}
-	report.Usage = sum.usage(ended.Thread.Totals)
+	report.Usage = credible(sum.usage(ended.Thread.Totals))
 	report.Thread.Totals = ended.Thread.Totals.Add(report.Usage)
 	if sum.end != nil && sum.end.totals != nil {
-		report.Thread.Totals = *sum.end.totals
+		report.Thread.Totals = credible(*sum.end.totals)
 	}
 	if report.Thread.ID == "" {
 		report.Thread = Thread{}
@@ -108,7 +108,7 @@ func (s *account) verdict(ended Ended) Report {
 	if reset := reportedReset(ended.Places); !reset.IsZero() && (report.Class == Transient || report.Class == Limited) {
 		report.Class, report.ResetAt = Limited, reset
 	}
-	if !report.ResetAt.After(ended.At) {
+	if !credibleReset(report.ResetAt, ended.At) {
 		report.ResetAt = time.Time{}
 	}
 	return report

@@ -64,7 +64,9 @@ func (s operatorServer) logs(ctx context.Context, q *queue.Queue, in logsInput) 
 		return out, err
 	}
 	const framing = 50 // bytes of JSON around a line
-	size := func(l transcript.Line) int { return len(l.Launch) + len(l.Role) + len(l.Text) + framing }
+	size := func(l transcript.Line) int {
+		return len(l.Launch) + encodedSize(l.Role) + encodedSize(l.Text) + framing
+	}
 	total := 0
 	transcript.NewReader(false).Read(launches, ownLog, true, func(line transcript.Line) {
 		line.Text = shortened(line.Text, longestLine)

@@ -92,19 +92,36 @@ type page struct {
 	Next int `json:"next_offset,omitempty"`
 }
 
-// pageOf never cuts a character in two.
+// pageOf is as much of text as takes size bytes in JSON, and at least one character.
 func pageOf(text string, offset, size int) (page, error) {
 	if offset < 0 || offset > len(text) {
 		return page{}, fmt.Errorf("offset must be from 0 to %d", len(text))
 	}
-	end := offset + max(size, utf8.UTFMax)
-	if end >= len(text) {
-		return page{Text: text[offset:], Bytes: len(text)}, nil
+	for i, r := range text[offset:] {
+		size -= encodedRuneSize(r)
+		if size < 0 && i > 0 {
+			return page{Text: text[offset : offset+i], Bytes: len(text), Next: offset + i}, nil
+		}
 	}
-	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(text[end]); back++ {
-		end--
+	return page{Text: text[offset:], Bytes: len(text)}, nil
+}
+
+// encodedSize is at least the bytes that text takes inside a JSON string.
+func encodedSize(text string) (size int) {
+	for _, r := range text {
+		size += encodedRuneSize(r)
 	}
-	return page{Text: text[offset:end], Bytes: len(text), Next: end}, nil
+	return size
+}
+
+func encodedRuneSize(r rune) int {
+	switch {
+	case strings.ContainsRune("\"\\\n\r\t", r):
+		return len(`\n`)
+	case r < ' ' || r == utf8.RuneError || r == '\u2028' || r == '\u2029':
+		return len(`\u0000`)
+	}
+	return utf8.RuneLen(r)
 }
 
 func shortened[T ~string](text T, size int) T {

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,6 +14,9 @@ import (
 	"github.com/drover-cli/drover/internal/result"
 	"github.com/drover-cli/drover/internal/target"
 )
+
+// mostOtherColumns keeps one answer with endless fields from widening every row of the table.
+const mostOtherColumns = 20
 
 // Answer is where a target stands, and what was last said of it.
 type Answer struct {
@@ -41,15 +43,14 @@ func Read(root string, t outcome.Target) (Answer, error) {
 		return Answer{Target: t}, fmt.Errorf("read the answer for %s: %w", t.Identity, err)
 	}
 	answer := Answer{Target: t, Text: outcome.Text(files["report.md"]), Earlier: t.Result == ""}
-	if summary := strings.TrimPrefix(files["summary.json"], "\ufeff"); summary != "" {
-		answer.Summary = json.RawMessage(summary)
-	}
+	// Without a schema there is no summary, and the answer is its text alone.
+	answer.Summary, _ = result.ParseSummary([]byte(files[result.SummaryFile]))
 	return answer, nil
 }
 
 // Table has a header and a row for each target, or nothing if the question has
 // no schema. The columns are the schema's properties in their order, and then
-// any other fields of the answers.
+// the first of any other fields of the answers.
 func (q Question) Table(answers []Answer) [][]string {
 	if q.schema == nil {
 		return nil
@@ -67,7 +68,7 @@ func (q Question) Table(answers []Answer) [][]string {
 	for _, name := range columns {
 		delete(others, name)
 	}
-	columns = append(columns, slices.Sorted(maps.Keys(others))...)
+	columns = append(columns, slices.Sorted(maps.Keys(others))[:min(len(others), mostOtherColumns)]...)
 	rows := [][]string{append([]string{"target"}, columns...)}
 	for i, answer := range answers {
 		row := []string{answer.Identity}
@@ -91,10 +92,8 @@ func properties(schema []byte) (names []string) {
 		Properties json.RawMessage `json:"properties"`
 	}
 	_ = json.Unmarshal(schema, &top) // a schema that is just true has none
-	decoder := json.NewDecoder(bytes.NewReader(top.Properties))
-	for _, err := decoder.Token(); err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
-		name, _ := decoder.Token()
-		names = append(names, fmt.Sprint(name))
+	for _, property := range result.Members(top.Properties) {
+		names = append(names, property.Key)
 	}
 	return names
 }

@@ -1,12 +1,16 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+
+	"github.com/drover-cli/drover/internal/result"
 )
 
 const (
@@ -14,6 +18,8 @@ const (
 	mostColumns = 200
 	// mostDepth is where nested objects stop being columns and become text.
 	mostDepth = 6
+	// mostKeyBytes is how much of a key goes into a column's name.
+	mostKeyBytes = 200
 	// fieldPrefix sets a field apart from one of drover's own columns.
 	fieldPrefix = "summary."
 )
@@ -38,7 +44,7 @@ type field struct {
 	counted bool
 }
 
-// flatten returns the fields of a valid JSON document in their order.
+// flatten returns the fields of a parsed summary in their order.
 func flatten(summary json.RawMessage) []field {
 	var fields []field
 	var walk func(path []string, value json.RawMessage)
@@ -49,18 +55,21 @@ func flatten(summary json.RawMessage) []field {
 			fields = append(fields, f)
 			return
 		}
-		// A map would lose the order, and valid JSON cannot fail to decode.
-		decoder := json.NewDecoder(bytes.NewReader(value))
-		_, _ = decoder.Token()
-		for decoder.More() {
-			var member json.RawMessage
-			key, _ := decoder.Token()
-			_ = decoder.Decode(&member)
-			walk(append(path, key.(string)), member)
+		for _, member := range result.Members(value) {
+			walk(append(path, shortKey(member.Key)), member.Value)
 		}
 	}
-	walk(nil, bytes.TrimSpace(summary))
+	walk(nil, summary)
 	return fields
+}
+
+// shortKey cuts a long key, which the name of every field below it would repeat.
+// A digest keeps it apart from others that start alike.
+func shortKey(key string) string {
+	if len(key) <= mostKeyBytes {
+		return key
+	}
+	return fmt.Sprintf("%s%.4x", Clip(key, mostKeyBytes), sha256.Sum256([]byte(key)))
 }
 
 func valueOf(value json.RawMessage) (f field) {
@@ -105,7 +114,8 @@ func columnName(path []string) string {
 	}
 	parts := slices.Clone(path)
 	for i, key := range parts {
-		if key == "" || strings.ContainsAny(key, `."`) {
+		// CSV replaces control characters and puts ' before a formula, which must not make two names alike.
+		if key == "" || key[0] == '\'' || strings.ContainsAny(key, `."`) || strings.ContainsFunc(key, unicode.IsControl) {
 			parts[i] = strconv.Quote(key)
 		}
 	}
@@ -120,11 +130,15 @@ func columnName(path []string) string {
 func chooseColumns(rows []Row) (columns []string, dropped int) {
 	columns = []string{}
 	uses := map[string]int{}
+	// narrowest is the fewest fields of a summary that has the name.
+	narrowest := map[string]int{}
 	for _, row := range rows {
 		for _, f := range row.fields() {
 			if _, seen := uses[f.name]; !seen {
 				columns, uses[f.name] = append(columns, f.name), 0
+				narrowest[f.name] = len(row.fields())
 			}
+			narrowest[f.name] = min(narrowest[f.name], len(row.fields()))
 			if f.kind != null {
 				uses[f.name]++
 			}
@@ -136,7 +150,10 @@ func chooseColumns(rows []Row) (columns []string, dropped int) {
 		return columns, 0
 	}
 	ranked := slices.Clone(columns)
-	slices.SortStableFunc(ranked, func(a, b string) int { return cmp.Compare(uses[b], uses[a]) })
+	// Among equally common fields, those of one sprawling summary must not crowd out the others'.
+	slices.SortStableFunc(ranked, func(a, b string) int {
+		return cmp.Or(cmp.Compare(uses[b], uses[a]), cmp.Compare(narrowest[a], narrowest[b]))
+	})
 	for _, name := range ranked[mostColumns:] {
 		delete(uses, name)
 	}

@@ -93,6 +93,26 @@ func TestTheCommonestFieldsAreKept(t *testing.T) {
 	}
 }
 
+func TestOneSprawlingSummaryCrowdsOutNoOther(t *testing.T) {
+	wide := map[string]int{}
+	for i := range 3 * mostColumns {
+		wide[fmt.Sprint("file", i)] = i
+	}
+	summary, _ := json.Marshal(wide)
+	if _, lines := sheet(t, rowWith("a", string(summary)), rowWith("b", `{"zz": 2}`)); lines[1]["zz"] != "2" {
+		t.Error("the second result lost its only column")
+	}
+}
+
+func TestNoTwoColumnsAreAlikeInCSV(t *testing.T) {
+	long := strings.Repeat("k", 2*mostCellBytes)
+	summary := `{"a\u0001": 1, "a\u0002": 2, "=b": 3, "'=b": 4, "` + long + `1": 5, "` + long + `2": 6}`
+	header, _ := sheet(t, rowWith("a", summary))
+	if distinct := slices.Compact(slices.Sorted(slices.Values(header))); len(distinct) != 6 {
+		t.Errorf("six fields have the columns %.300q", header)
+	}
+}
+
 func TestNoTwoPathsShareAColumn(t *testing.T) {
 	path := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a.a", `"a.a"`, `"a`, `a"`, "", "summary", "status", "summary.status"}), 1, 3)
 	rapid.Check(t, func(t *rapid.T) {

@@ -251,6 +251,6 @@ func (r *Report) sum() {
 	var dropped int
 	if r.Columns, dropped = chooseColumns(r.Rows); dropped > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("only the %d commonest fields of the summaries are columns; %d more are in each %s",
-			mostColumns, dropped, summaryFile))
+			mostColumns, dropped, result.SummaryFile))
 	}
 }

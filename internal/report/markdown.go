@@ -22,10 +22,11 @@ var markdown = sync.OnceValues(func() (parser.Parser, html.Renderer) {
 })
 
 // Short rows are padded to a table's width, and a reference repeats its address,
-// so a small file can stand for gigabytes. These bound both.
+// so a small file can stand for gigabytes. Deep nesting stalls a browser.
 const (
 	mostTableCells   = 500_000
 	mostAddressBytes = 2 * mostBytes
+	mostNesting      = 200
 )
 
 // renderMarkdown turns an agent's Markdown into HTML that runs nothing and loads
@@ -36,7 +37,7 @@ func renderMarkdown(source []byte) (string, error) {
 	}
 	parse, render := markdown()
 	document := parse.Parse(source)
-	if !addressesFit(source, document) {
+	if !fits(source, document) {
 		return "", nil
 	}
 	var out strings.Builder
@@ -57,20 +58,26 @@ func tableCells(source []byte) (cells int) {
 	return cells
 }
 
-func addressesFit(source []byte, document ast.Node) bool {
-	total := 0
+func fits(source []byte, document ast.Node) bool {
+	total, depth := 0, 0
+	within := func() bool { return total <= mostAddressBytes && depth <= mostNesting }
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if entering {
+			depth++
+		} else {
+			depth--
+		}
 		if link, ok := node.(*ast.Link); ok && entering {
 			total += len(link.Destination.Value(source))
 		} else if image, ok := node.(*ast.Image); ok && entering {
 			total += len(image.Destination.Value(source))
 		}
-		if total > mostAddressBytes {
+		if !within() {
 			return ast.WalkStop, nil
 		}
 		return ast.WalkContinue, nil
 	})
-	return total <= mostAddressBytes
+	return within()
 }
 
 // untrusted replaces the renderers of all nodes that could carry markup or an address.

@@ -38,6 +38,7 @@ func TestMarkdownThatWouldSwellIsShownAsText(t *testing.T) {
 	for _, source := range []string{
 		strings.Repeat("|a", 1000) + "\n" + strings.Repeat("|-", 1000) + "\n" + strings.Repeat("a\n", 1000),
 		"[a]: https://" + strings.Repeat("a", 10000) + "\n\n" + strings.Repeat("[a] ", 1000),
+		strings.Repeat(">", 1000) + "a",
 	} {
 		if file, err := showFile("report.md", content{data: []byte(source)}); err != nil || file.HTML != "" || file.Text != source {
 			t.Errorf("%.20q gives %d bytes of HTML (%v)", source, len(file.HTML), err)

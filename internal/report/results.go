@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	summaryFile = "summary.json"
 	// mostBytes bounds a summary, and what the page shows of any file.
 	mostBytes = 1 << 20
 	// mostProvenance is far more than a provenance takes, and keeps a stray file out of memory.
@@ -98,7 +97,7 @@ func readStart(r io.Reader, size, limit int64) (content, error) {
 func readResults(ctx context.Context, repo git.Repo, places []place) ([]*Result, error) {
 	var refs []fileRef
 	for _, at := range places {
-		refs = append(refs, fileRef{at, result.ProvenanceFile, mostProvenance}, fileRef{at, summaryFile, mostBytes})
+		refs = append(refs, fileRef{at, result.ProvenanceFile, mostProvenance}, fileRef{at, result.SummaryFile, mostBytes})
 	}
 	contents, err := readFiles(ctx, repo, refs)
 	if err != nil {
@@ -117,15 +116,19 @@ func parseResult(at place, provenance, summary content) *Result {
 	if r.unreadable == nil {
 		r.unreadable = result.CheckNames(r.Files)
 	}
-	switch text := bytes.ToValidUTF8(withoutBOM(summary.data), []byte("\ufffd")); {
-	case !summary.found:
-	case !summary.whole():
-		r.flaw = fmt.Sprintf("its %s is larger than %d MiB, so it gives no columns", summaryFile, mostBytes>>20)
-	case !json.Valid(text):
-		r.flaw = "its " + summaryFile + " is not valid JSON, so it gives no columns"
-	default:
-		r.summary, r.fields = text, flatten(text)
+	if !summary.found {
+		return r
 	}
+	if !summary.whole() {
+		r.flaw = fmt.Sprintf("its %s is larger than %d MiB, so it gives no columns", result.SummaryFile, mostBytes>>20)
+		return r
+	}
+	parsed, err := result.ParseSummary(summary.data)
+	if err != nil {
+		r.flaw = err.Error() + ", so it gives no columns"
+		return r
+	}
+	r.summary, r.fields = parsed, flatten(parsed)
 	return r
 }
 
