@@ -20,7 +20,7 @@ const (
 // "no children left" from wait proves that every one of them has ended.
 type family struct {
 	worker       int
-	workerExited chan int
+	workerExited chan Settlement
 	gone         chan struct{}
 }
 
@@ -31,7 +31,7 @@ func startFamily(argv []string, dir string, files []*os.File) (*family, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &family{worker: worker.Pid, workerExited: make(chan int, 1), gone: make(chan struct{})}
+	f := &family{worker: worker.Pid, workerExited: make(chan Settlement, 1), gone: make(chan struct{})}
 	go f.reap()
 	return f, nil
 }
@@ -52,7 +52,7 @@ func (f *family) reap() {
 			code = 128 + int(status.Signal())
 		}
 		select {
-		case f.workerExited <- code:
+		case f.workerExited <- Settlement{End: Exited, ExitCode: code, Signaled: status.Signaled()}:
 		default: // the worker's PID came round again
 		}
 	}

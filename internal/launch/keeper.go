@@ -121,7 +121,9 @@ func (k *keeper) work(files []*os.File, final func([]byte) bool) Settlement {
 	crash.Point("after start worker")
 	settlement := k.supervise(family, final)
 	family.end()
-	settlement.DiskFull = settlement.ExitCode != 0 && host.Full(string(k.launch))
+	// A plain program's output is taken as it is, and few programs notice a failed write.
+	suspect := settlement.ExitCode != 0 || k.reservation.Harness == ""
+	settlement.DiskFull = suspect && host.Full(string(k.launch))
 	return settlement
 }
 
@@ -143,8 +145,8 @@ func (k *keeper) supervise(family *family, final func([]byte) bool) Settlement {
 	for {
 		var end End
 		select {
-		case code := <-family.workerExited:
-			return Settlement{End: Exited, ExitCode: code}
+		case settlement := <-family.workerExited:
+			return settlement
 		case <-k.signals:
 			end = Cancelled
 		case <-k.bell.Rung:

@@ -106,7 +106,9 @@ const (
 type Settlement struct {
 	End End `json:"end"`
 	// ExitCode is 128+n after signal n, and -1 unless End is Exited.
-	ExitCode int    `json:"exit_code"`
+	ExitCode int `json:"exit_code"`
+	// Signaled says that a signal ended the worker, which so did not choose its code.
+	Signaled bool   `json:"signaled,omitempty"`
 	Message  string `json:"message,omitempty"`
 	// DiskFull says that the worker may have failed for want of space.
 	DiskFull bool      `json:"disk_full,omitempty"`

@@ -18,7 +18,7 @@ func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask)
 	if err := s.checkAgent(ask.Agent); err != nil {
 		return nil, err
 	}
-	folder, recorded, err := s.claim(place, ask)
+	folder, recorded, err := s.claim(place, ask, strayBytes([]string{ask.Role, ask.Prompt}, ask.Inputs))
 	if err != nil {
 		return nil, err
 	}

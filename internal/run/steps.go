@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/outcome"
@@ -42,20 +45,49 @@ func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
 type request struct {
 	Place  workflow.Place `json:"place"`
 	Digest string         `json:"digest"`
+	// Bytes is a digest of what the request's JSON, and so Digest, loses. Older records lack it.
+	Bytes string `json:"bytes,omitempty"`
+}
+
+func (r request) matches(want request) bool {
+	return r.Place == want.Place && r.Digest == want.Digest && (r.Bytes == "" || r.Bytes == want.Bytes)
+}
+
+// strayBytes is a digest of the texts and inputs that are not UTF-8, or "" if all are.
+func strayBytes(texts []string, inputs workflow.Files) string {
+	texts = slices.Clone(texts)
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		texts = append(texts, inputs[name])
+	}
+	texts = slices.DeleteFunc(texts, utf8.ValidString)
+	if len(texts) == 0 {
+		return ""
+	}
+	hash := sha256.New()
+	for _, text := range texts {
+		fmt.Fprintf(hash, "%d %s", len(text), text)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// folderName names the folder of the step at place.
+func (s *steps) folderName(place workflow.Place) string {
+	name := s.prefix + strings.ReplaceAll(string(place), "/", ".")
+	if len(name) > longestFolderName {
+		return fmt.Sprintf("%.80s~%.12x", name, sha256.Sum256([]byte(name)))
+	}
+	return name
 }
 
 // claim returns the folder of the step at place, having recorded its request or
 // found the same one on record.
-func (s *steps) claim(place workflow.Place, asked any) (turn.Folder, request, error) {
+func (s *steps) claim(place workflow.Place, asked any, stray string) (turn.Folder, request, error) {
 	text, err := json.Marshal(asked)
 	if err != nil {
 		return "", request{}, err
 	}
-	want := request{Place: place, Digest: fmt.Sprintf("%x", sha256.Sum256(text))}
-	name := s.prefix + strings.ReplaceAll(string(place), "/", ".")
-	if len(name) > longestFolderName {
-		name = fmt.Sprintf("%.80s~%.12x", name, sha256.Sum256([]byte(name)))
-	}
+	want := request{Place: place, Digest: fmt.Sprintf("%x", sha256.Sum256(text)), Bytes: stray}
+	name := s.folderName(place)
 	dir := filepath.Join(s.steps(), name)
 	recorded, found, err := durable.ReadJSON[request](filepath.Join(dir, requestFile))
 	switch {
@@ -64,7 +96,7 @@ func (s *steps) claim(place workflow.Place, asked any) (turn.Folder, request, er
 		if err = durable.MkdirAll(dir); err == nil {
 			err = durable.WriteJSON(filepath.Join(dir, requestFile), want)
 		}
-	case recorded != want:
+	case !recorded.matches(want):
 		err = errors.Join(mismatch(name), durable.Mark(filepath.Join(dir, mismatchMark)))
 	}
 	return turn.Folder(dir), want, err
@@ -76,7 +108,7 @@ func mismatch(step string) *outcome.Halt {
 
 // Run implements workflow.Host.
 func (s *steps) Run(ctx context.Context, place workflow.Place, program workflow.Run) (workflow.RunResult, error) {
-	folder, _, err := s.claim(place, program)
+	folder, _, err := s.claim(place, program, strayBytes(program.Argv, program.Inputs))
 	if err != nil {
 		return workflow.RunResult{}, err
 	}
@@ -85,6 +117,11 @@ func (s *steps) Run(ctx context.Context, place workflow.Place, program workflow.
 		Profile: s.order.Plan.Method.Profile.Settings, Vars: []string{jobVariable + "=" + string(s.Job)},
 	})
 	return workflow.RunResult(exit), err
+}
+
+// Discard implements workflow.Host.
+func (s *steps) Discard(place workflow.Place) error {
+	return turn.Folder(filepath.Join(s.steps(), s.folderName(place))).Discard()
 }
 
 // Print implements workflow.Host. The child's stderr is the run's log.

@@ -72,6 +72,8 @@ func (h *host) Run(_ context.Context, _ workflow.Place, run workflow.Run) (workf
 	return workflow.RunResult{Stdout: out.String()}, nil
 }
 
+func (h *host) Discard(workflow.Place) error { return nil }
+
 func (h *host) analyse(method string, target workflow.Target) workflow.Files {
 	h.t.Helper()
 	outcome, err := load(h.t, method).Analyse(h.t.Context(), h, target)

@@ -40,8 +40,11 @@ func Check(traces []Trace) (problems []string) {
 
 // final reports whether nothing may follow the launch in its turn.
 func (t Trace) final() bool {
+	if t.Reservation.Harness == "" {
+		return exitedByItself(t.Settlement) && !discarded(t.Launch)
+	}
 	if t.Settlement.End != launch.Exited || t.Settlement.DiskFull {
 		return t.Settlement.End == launch.Adopted
 	}
-	return t.Reservation.Harness == "" || t.Verdict.Class == harness.Answered || t.Verdict.Class == harness.Spent
+	return t.Verdict.Class == harness.Answered || t.Verdict.Class == harness.Spent
 }

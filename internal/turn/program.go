@@ -3,13 +3,21 @@ package turn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
 
 	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/harness"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/outcome"
 )
+
+// maxDeaths is how often a program may be killed before its run waits for a retry.
+const maxDeaths = 3
 
 // Program is a program of the method, run as a recorded launch.
 type Program struct {
@@ -27,8 +35,10 @@ type Exit struct {
 	Stdout, Stderr string
 }
 
-// Execute runs or replays a program. Its errors are those of Take.
+// Execute runs or replays a program until it ends by its own exit. What one
+// that was cut short has printed is never returned. Its errors are those of Take.
 func (r *Runner) Execute(ctx context.Context, p Program) (Exit, error) {
+	deaths := 0
 	for try := 1; ; try++ {
 		l := p.Folder.launch(1, try)
 		record, err := r.run(ctx, job{
@@ -38,21 +48,73 @@ func (r *Runner) Execute(ctx context.Context, p Program) (Exit, error) {
 				return harness.Program(p.Argv, request)
 			},
 		})
-		if err == nil {
-			err = r.barred(record)
-		}
-		switch settled := record.Settlement; {
-		case err != nil:
+		if err != nil {
 			return Exit{}, err
-		case settled.End == launch.TimedOut && record.Reservation.Grant == r.Grant:
-			return Exit{}, outcome.Haltf(outcome.AttemptsSpent, "%s ran past the timeout of %s", p.Argv[0], record.Reservation.Timeout)
-		case settled.End == launch.Exited && !settled.DiskFull:
+		}
+		if err := r.barred(record); err != nil {
+			return Exit{}, err
+		}
+		settled, retried := record.Settlement, record.Reservation.Grant < r.Grant
+		switch {
+		case retried && discarded(l):
+		case exitedByItself(settled):
 			stdout, errOut := readLog(l.Stdout(), "the output of "+p.Argv[0])
 			stderr, errErr := readLog(l.Stderr(), "the error output of "+p.Argv[0])
 			return Exit{Code: settled.ExitCode, Stdout: stdout, Stderr: stderr}, errors.Join(errOut, errErr)
+		case retried || settled.DiskFull:
+		case settled.End == launch.TimedOut:
+			return Exit{}, outcome.Haltf(outcome.AttemptsSpent,
+				"%s ran past the timeout of %s", p.Argv[0], record.Reservation.Timeout)
+		case settled.End == launch.Exited:
+			deaths++
+			if deaths == maxDeaths {
+				return Exit{}, outcome.Haltf(outcome.AttemptsSpent,
+					"%s died %d times, last of signal %d (%v); it crashes, or memory is short. Its errors are in %s",
+					p.Argv[0], deaths, fatalSignal(settled), fatalSignal(settled), l.Stderr())
+			}
 		}
 	}
 }
+
+func exitedByItself(s launch.Settlement) bool {
+	return s.End == launch.Exited && !s.DiskFull && fatalSignal(s) == 0
+}
+
+// relayedSignals are those that an exit with 128+n is taken to report, as a
+// shell does of its child. The others are left out because programs choose
+// their codes for other things: Git 129 for bad usage, a pipeline 141 for `head`.
+var relayedSignals = []syscall.Signal{
+	syscall.SIGINT, syscall.SIGQUIT, syscall.SIGILL, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE,
+	syscall.SIGKILL, syscall.SIGSEGV, syscall.SIGTERM, syscall.SIGXCPU, syscall.SIGXFSZ,
+}
+
+// fatalSignal is the signal that ended a program, or the program that it wraps; or 0.
+func fatalSignal(s launch.Settlement) syscall.Signal {
+	signal := syscall.Signal(s.ExitCode - 128)
+	if s.Signaled || slices.Contains(relayedSignals, signal) {
+		return signal
+	}
+	return 0
+}
+
+// Discard has the folder's program run again after the operator's next retry.
+// Until then its exit is replayed.
+func (f Folder) Discard() error {
+	traces, err := f.Traces()
+	if err != nil {
+		return fmt.Errorf("find the program to discard: %w", err)
+	}
+	for _, trace := range traces {
+		if err := durable.Mark(discardMark(trace.Launch)); err != nil {
+			return fmt.Errorf("discard a program's exit: %w", err)
+		}
+	}
+	return nil
+}
+
+func discardMark(l launch.Launch) string { return filepath.Join(string(l), "discarded") }
+
+func discarded(l launch.Launch) bool { return durable.Exists(discardMark(l)) }
 
 func readLog(path, name string) (string, error) {
 	file, err := os.Open(path)

@@ -105,7 +105,12 @@ func (c checker) check(ctx context.Context, turn int, files Files) ([]string, er
 	if len(problems) > 0 || c.method == nil {
 		return problems, nil
 	}
+	ctx, failed := collectFailedRuns(ctx)
 	value, err := c.call(ctx, c.place.child("check-"+strconv.Itoa(turn)), c.method, toDict(files))
+	// Any other error, such as a cancel, cut the check short before it could read the exit codes.
+	if _, mistake := errors.AsType[*Error](err); err == nil || mistake {
+		err = errors.Join(c.refuse(failed.unnoticed()), err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -113,4 +118,13 @@ func (c checker) check(ctx context.Context, turn int, files Files) ([]string, er
 		return nil, errorAt(c.position(c.method), "a check returns its problems: %v", err)
 	}
 	return problems, nil
+}
+
+// refuse ends the evaluation over programs that failed unnoticed, if there are any.
+func (c checker) refuse(runs []*runValue) error {
+	var errs []error
+	for _, run := range runs {
+		errs = append(errs, errorAt(c.position(c.method), "%s", run.failure()), c.host.Discard(run.place))
+	}
+	return errors.Join(errs...)
 }

@@ -1,13 +1,11 @@
 package workflow
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
-	"go.starlark.net/starlarkstruct"
 )
 
 // arguments unpacks a builtin's arguments, as starlark.UnpackArgs does.
@@ -35,40 +33,6 @@ func builtin(name string, fn func(*scope, arguments) (starlark.Value, error)) *s
 		}
 		return value, err
 	})
-}
-
-func (s *scope) run(unpack arguments) (starlark.Value, error) {
-	var argv, inputs starlark.Value
-	err := unpack("argv", &argv, "inputs??", &inputs)
-	if err != nil {
-		return nil, err
-	}
-	var request Run
-	if request.Argv, err = toStrings(argv); err != nil {
-		return nil, fmt.Errorf("argv: %w", err)
-	}
-	if len(request.Argv) == 0 || request.Argv[0] == "" {
-		return nil, errors.New("argv must begin with a program")
-	}
-	if strings.ContainsRune(strings.Join(request.Argv, ""), 0) {
-		return nil, errors.New("argv cannot hold a NUL byte; pass such text in inputs")
-	}
-	if request.Inputs, err = toFiles(inputs, ""); err != nil {
-		return nil, fmt.Errorf("inputs: %w", err)
-	}
-	var result RunResult
-	err = s.step(func(place Place) (err error) {
-		result, err = s.host.Run(s.ctx, place, request)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return starlarkstruct.FromStringDict(starlark.String("run"), starlark.StringDict{
-		"code":   starlark.MakeInt(result.Code),
-		"stdout": starlark.String(result.Stdout),
-		"stderr": starlark.String(result.Stderr),
-	}), nil
 }
 
 func (s *scope) read(unpack arguments) (starlark.Value, error) {

@@ -15,9 +15,10 @@ type host struct {
 	ask func(context.Context, workflow.Place, workflow.Ask) (workflow.Files, error)
 	run func(workflow.Place, workflow.Run) (workflow.RunResult, error)
 
-	mu      sync.Mutex
-	steps   map[workflow.Place]string
-	printed []string
+	mu        sync.Mutex
+	steps     map[workflow.Place]string
+	printed   []string
+	discarded []workflow.Place
 }
 
 func (h *host) record(place workflow.Place, what string) {
@@ -48,6 +49,13 @@ func (h *host) Run(_ context.Context, place workflow.Place, run workflow.Run) (w
 		return h.run(place, run)
 	}
 	return workflow.RunResult{Code: 3, Stdout: string(place), Stderr: "oops"}, nil
+}
+
+func (h *host) Discard(place workflow.Place) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.discarded = append(h.discarded, place)
+	return nil
 }
 
 func (h *host) Print(text string) {

@@ -146,7 +146,7 @@ func (p *Program) has(file string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// read returns a file of the method as if it had been saved without BOM and CRLF.
+// read returns a file of the method as it is, or text as if it had been saved without BOM and CRLF.
 func (p *Program) read(file string) (string, error) {
 	clean := path.Clean(file)
 	if !fs.ValidPath(clean) {
@@ -158,6 +158,9 @@ func (p *Program) read(file string) (string, error) {
 	}
 	if err != nil {
 		return "", err
+	}
+	if !isText(string(data)) {
+		return string(data), nil
 	}
 	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n"), nil
 }

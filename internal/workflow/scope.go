@@ -51,6 +51,8 @@ type scope struct {
 	ordinal int
 	// resumed is when the scope last had to wait for a step.
 	resumed time.Time
+	// lastFailed is the scope's last step, if that was a program that exited with an error.
+	lastFailed *runValue
 }
 
 const scopeKey = "scope"
@@ -73,7 +75,12 @@ func (e *evaluation) call(ctx context.Context, place Place, fn starlark.Callable
 	if _, final := errors.AsType[finalError](err); !final && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return nil, explain(err, e.position(fn))
+	err = explain(err, e.position(fn))
+	// No step has built on that program yet, so another exit cannot upset a replay.
+	if s.lastFailed != nil {
+		return nil, errors.Join(err, e.host.Discard(s.lastFailed.place))
+	}
+	return nil, err
 }
 
 // position is where fn is defined, or the workflow's file for a builtin.
@@ -123,6 +130,7 @@ func (s *scope) next(perform func(Place) error) error {
 		return fmt.Errorf("depth limit: more than %d parallels and checks within one another; end the recursion", maxNesting)
 	}
 	s.ordinal++
+	s.lastFailed = nil
 	err := perform(s.place.numbered(s.ordinal))
 	s.resumed = time.Now()
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.starlark.net/starlark"
 )
@@ -113,6 +114,9 @@ func checkNames(names []string, reserved string) error {
 func checkName(name string) error {
 	if strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.In(r, unicode.Cc, unicode.Cf) }) {
 		return errors.New("has a backslash or a control character")
+	}
+	if !utf8.ValidString(name) {
+		return errors.New("is not UTF-8")
 	}
 	if !fs.ValidPath(name) || name == "." {
 		return errors.New(`must be a relative path such as "notes/a.md", without ".", ".." or empty elements`)

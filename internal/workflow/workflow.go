@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Files maps slash-separated relative names to text.
+// Files maps slash-separated relative names to content, which may be any bytes.
 type Files map[string]string
 
 // Place identifies a step by where it stands in the workflow, not by when it
@@ -59,7 +59,7 @@ type Run struct {
 	Inputs Files    `json:"inputs,omitempty"`
 }
 
-// RunResult is how a program ended. A non-zero code is not an error.
+// RunResult is how a program ended, by its own exit. A non-zero code is not an error.
 type RunResult struct {
 	Code   int    `json:"code"`
 	Stdout string `json:"stdout"`
@@ -72,6 +72,9 @@ type RunResult struct {
 type Host interface {
 	Ask(ctx context.Context, place Place, ask Ask) (Files, error)
 	Run(ctx context.Context, place Place, run Run) (RunResult, error)
+	// Discard says that the workflow ended over the failure of the program at
+	// place, so that a retry should run it again instead of replaying it.
+	Discard(place Place) error
 	Print(text string)
 }
 
@@ -84,12 +87,6 @@ type Target struct {
 	Gaps []string
 	// Previous is nil if the target has no result yet.
 	Previous *Previous
-}
-
-// Previous is a target's last result.
-type Previous struct {
-	Revision string `json:"revision"`
-	Files    Files  `json:"files"`
 }
 
 // Outcome is what analyse came to.

@@ -1,0 +1,63 @@
+package workflow
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Previous is a target's last result.
+type Previous struct {
+	Revision string
+	Files    Files
+}
+
+// storedPrevious is how a controller hands Previous to a pinned child.
+type storedPrevious struct {
+	Revision string `json:"revision"`
+	// Files has every file, since older children read nothing else.
+	Files Files `json:"files"`
+	// Exact repeats the files whose name or content a JSON string cannot hold.
+	Exact []exactFile `json:"exact,omitempty"`
+}
+
+type exactFile struct {
+	Name    []byte `json:"name"`
+	Content []byte `json:"content"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (p Previous) MarshalJSON() ([]byte, error) {
+	stored := storedPrevious{Revision: p.Revision, Files: p.Files}
+	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
+		if !utf8.ValidString(name) || !utf8.ValidString(p.Files[name]) {
+			stored.Exact = append(stored.Exact, exactFile{Name: []byte(name), Content: []byte(p.Files[name])})
+		}
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (p *Previous) UnmarshalJSON(data []byte) error {
+	var stored storedPrevious
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	*p = Previous{Revision: stored.Revision, Files: Files{}}
+	maps.Copy(p.Files, stored.Files)
+	// Converting to runes replaces each stray byte just as JSON did.
+	for _, file := range stored.Exact {
+		delete(p.Files, string([]rune(string(file.Name))))
+	}
+	for _, file := range stored.Exact {
+		p.Files[string(file.Name)] = string(file.Content)
+	}
+	return nil
+}
+
+// isText tells what an editor may have saved with a byte-order mark or CRLF from what must stay as it is.
+func isText(content string) bool {
+	return utf8.ValidString(content) && !strings.ContainsRune(content, 0)
+}
