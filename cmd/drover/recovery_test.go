@@ -349,6 +349,7 @@ func TestRecoveryOfIntegrationSurvivesTheUsersNextCommit(t *testing.T) {
 			if !r.crashAt(crashSite{point: point}).run("analyse", r.folders("a")[0]) {
 				t.Fatal("the point was not reached")
 			}
+			r.awaitQuiet()
 			r.Commit(map[string]string{"notes.md": "mine"})
 			r.Run("resume").Exits(0)
 			if deleted := r.Git("log", "--diff-filter=D", "--format=%s"); deleted != "" {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/crash"
@@ -55,12 +54,6 @@ func (r Repo) LastStamp(ctx context.Context, trailer, tip, path string) (Stamp, 
 		return Stamp{}, err
 	}
 	return stamps[0], nil
-}
-
-// WasAt reports whether the branch's reflog remembers it at commit.
-func (r Repo) WasAt(ctx context.Context, branch, commit string) (bool, error) {
-	out, err := r.run(ctx, nil, "rev-list", "--walk-reflogs", BranchRef(branch), "--")
-	return slices.Contains(strings.Fields(string(out)), commit), err
 }
 
 func (r Repo) stamps(ctx context.Context, trailer string, args ...string) ([]Stamp, error) {

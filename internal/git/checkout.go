@@ -145,37 +145,42 @@ func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// Holds reports whether the working file is blob, perhaps with the line ends
-// or filters of a checkout applied. A folder counts as no file.
-func (c Checkout) Holds(ctx context.Context, name string, blob Blob) (bool, error) {
-	file, hash := filepath.Join(c.Dir, name), HashOf(blob.OID)
+// Holds reports whether the working file is one of blobs, perhaps with the line
+// ends or filters of a checkout applied. A folder counts as no file.
+func (c Checkout) Holds(ctx context.Context, name string, blobs ...Blob) (bool, error) {
+	file := filepath.Join(c.Dir, name)
 	info, err := os.Lstat(file)
 	switch {
 	case isAbsent(err), err == nil && info.IsDir():
-		return blob == Blob{}, nil
+		return slices.Contains(blobs, Blob{}), nil
 	case err != nil:
 		return false, err
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := os.Readlink(file)
-		return blob.Mode == ModeSymlink && hash.Blob([]byte(target)).OID == blob.OID, err
-	case !info.Mode().IsRegular() || !blob.Regular():
+		isLink := func(b Blob) bool { return b.Mode == ModeSymlink && b.Has([]byte(target)) }
+		return slices.ContainsFunc(blobs, isLink), err
+	case !info.Mode().IsRegular() || !slices.ContainsFunc(blobs, Blob.Regular):
 		return false, nil
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return false, err
 	}
-	if hash.Blob(data).OID == blob.OID || hash.Blob(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))).OID == blob.OID {
+	lf := bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	if slices.ContainsFunc(blobs, func(b Blob) bool { return b.Regular() && (b.Has(data) || b.Has(lf)) }) {
 		return true, nil
 	}
-	cleaned, err := c.line(ctx, "hash-object", "--", name)
-	return cleaned == blob.OID, err
+	cleaned, err := c.filtering().line(ctx, "hash-object", "--", name)
+	return slices.ContainsFunc(blobs, func(b Blob) bool { return b.Regular() && b.OID == cleaned }), err
 }
 
 // Changes lists the paths below folder at which the index or the working copy
-// differs from committed, untracked and ignored files included. It looks at
-// nothing outside folder.
-func (c Checkout) Changes(ctx context.Context, folder string, committed Folder, index Index) ([]string, error) {
+// differs from committed, and from each of expected. Untracked and ignored files
+// are included. It looks at nothing outside folder.
+func (c Checkout) Changes(
+	ctx context.Context, folder string, committed Folder, index Index, expected ...Folder,
+) ([]string, error) {
+	expected = append([]Folder{committed}, expected...)
 	staged := index.Under(folder)
 	names := map[string]bool{}
 	for name := range committed {
@@ -200,9 +205,13 @@ func (c Checkout) Changes(ctx context.Context, folder string, committed Folder, 
 	var changed []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		entry := staged[name]
-		same := entry.Blob == committed[name] && !entry.Conflicted
+		var versions []Blob
+		for _, version := range expected {
+			versions = append(versions, version[name])
+		}
+		same := !entry.Conflicted && slices.Contains(versions, entry.Blob)
 		if same && (!entry.Hidden || durable.Exists(filepath.Join(root, name))) {
-			if same, err = c.Holds(ctx, folder+"/"+name, committed[name]); err != nil {
+			if same, err = c.Holds(ctx, folder+"/"+name, versions...); err != nil {
 				return nil, err
 			}
 		}

@@ -126,7 +126,8 @@ func (s *Series) Commit(path string, files map[string]string, who Authorship, me
 	return nil
 }
 
-// Store puts all the commits in the repository, as one synced pack.
+// Store puts all the commits in the repository, as one synced pack, which
+// gc spares until ReleasePacks.
 func (s *Series) Store(ctx context.Context) error {
 	s.addLatest(s.root)
 	return s.pack.store(ctx, s.repo, s.commonDir)

@@ -31,9 +31,7 @@ type IndexEntry struct {
 
 // Index is the part of a checkout's index below some folders, at one moment.
 type Index struct {
-	folders []string
 	entries []IndexEntry // sorted by path
-	file    fs.FileInfo
 }
 
 // Under maps the paths below folder, relative to it, to their entries.
@@ -48,12 +46,6 @@ func (x Index) Under(folder string) map[string]IndexEntry {
 
 func (c Checkout) indexFile() string { return filepath.Join(c.GitDir, "index") }
 
-// Rewritten reports whether anyone has written the index since x was read.
-func (c Checkout) Rewritten(x Index) bool {
-	now, _ := os.Stat(c.indexFile())
-	return !sameVersion(now, x.file)
-}
-
 func sameVersion(a, b fs.FileInfo) bool {
 	if a == nil || b == nil {
 		return a == b
@@ -63,8 +55,6 @@ func sameVersion(a, b fs.FileInfo) bool {
 
 // ReadIndex reads the entries below folders.
 func (c Checkout) ReadIndex(ctx context.Context, folders ...string) (Index, error) {
-	x := Index{folders: folders}
-	x.file, _ = os.Stat(c.indexFile())
 	// Git matches each entry against each path, so many cost more than listing their parents.
 	if len(folders) > 32 {
 		parents := map[string]bool{}
@@ -78,7 +68,7 @@ func (c Checkout) ReadIndex(ctx context.Context, folders ...string) (Index, erro
 		return Index{}, err
 	}
 	lines := records(out)
-	x.entries = make([]IndexEntry, len(lines))
+	x := Index{entries: make([]IndexEntry, len(lines))}
 	for i, line := range lines { // "H 100644 ID 0\tPATH"
 		meta, name, _ := strings.Cut(line, "\t")
 		mode, rest, _ := strings.Cut(meta[2:], " ")
@@ -99,59 +89,25 @@ type IndexEdit struct {
 }
 
 // EditIndex applies edits durably, all or none, and returns ErrMoved if the
-// entries that seen covers, or the written files, have changed. The Index it
-// returns is for Rewritten.
-//
-// The work is done on a draft, so that the user's git finds the index locked
-// only for a rename. If the index is rewritten meanwhile, the work is done
-// again under the lock.
-func (c Checkout) EditIndex(ctx context.Context, seen Index, edits []IndexEdit) (Index, error) {
+// written files have changed. The caller has the index locked, so git works on a draft.
+func (c Checkout) EditIndex(ctx context.Context, edits []IndexEdit) error {
 	draft := c.draftFile()
 	defer c.discardDraft()
-	drafted := !c.Rewritten(seen)
-	if drafted {
-		if err := c.draftIndex(ctx, draft, edits); err != nil {
-			return Index{}, err
-		}
+	if err := c.draftIndex(ctx, draft, edits); err != nil {
+		return err
 	}
-	crash.Point("before lock index")
-	unlock, err := c.lockIndex(ctx)
-	if err != nil {
-		return Index{}, err
+	crash.Point("before replace index")
+	if err := os.Rename(draft, c.indexFile()); err != nil {
+		return err
 	}
-	if !drafted || c.Rewritten(seen) {
-		if err = c.confirm(ctx, seen); err == nil {
-			err = c.draftIndex(ctx, draft, edits)
-		}
-	}
-	var installed Index
-	if err == nil {
-		crash.Point("before replace index")
-		installed.file, _ = os.Stat(draft)
-		err = os.Rename(draft, c.indexFile())
-		crash.Point("after replace index")
-	}
-	unlock()
-	if err != nil {
-		return Index{}, err
-	}
-	return installed, durable.Sync(c.GitDir)
+	crash.Point("after replace index")
+	return durable.Sync(c.GitDir)
 }
 
 func (c Checkout) draftFile() string { return filepath.Join(c.GitDir, "drover-index") }
 
 func (c Checkout) discardDraft() {
 	_, _ = os.Remove(c.draftFile()), os.Remove(c.draftFile()+".lock")
-}
-
-func (c Checkout) confirm(ctx context.Context, seen Index) error {
-	now, err := c.ReadIndex(ctx, seen.folders...)
-	for _, folder := range seen.folders {
-		if err == nil && !maps.Equal(now.Under(folder), seen.Under(folder)) {
-			return ErrMoved
-		}
-	}
-	return err
 }
 
 func (c Checkout) draftIndex(ctx context.Context, draft string, edits []IndexEdit) error {

@@ -2,9 +2,7 @@ package git
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +16,8 @@ import (
 
 // lockPatience outlasts the moments for which editors and prompts lock the index.
 const lockPatience = 2 * time.Second
+
+const lockPoll = 5 * time.Millisecond
 
 // ownLock is the target of the symbolic link that drover makes as index.lock.
 // Git respects it like a file, and it is made and signed in one step, so that
@@ -43,7 +43,7 @@ func awaitUnlocked(ctx context.Context, path string) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(5 * time.Millisecond):
+		case <-time.After(lockPoll):
 		}
 	}
 }
@@ -53,36 +53,26 @@ func AwaitBranch(ctx context.Context, commonDir, branch string) error {
 	return awaitUnlocked(ctx, filepath.Join(commonDir, BranchRef(branch)+".lock"))
 }
 
-// Tidy removes the draft and the lock that a killed EditIndex left.
-func (c Checkout) Tidy() error {
-	c.discardDraft()
-	if owner, _ := os.Readlink(c.indexFile() + ".lock"); owner == ownLock {
-		return os.Remove(c.indexFile() + ".lock")
-	}
-	return nil
-}
-
-// AwaitUnlocked returns once the checkout's index and HEAD are not locked, or a *LockedError.
-func (c Checkout) AwaitUnlocked(ctx context.Context) error {
-	if err := c.Tidy(); err != nil {
-		return err
-	}
-	if err := awaitUnlocked(ctx, c.indexFile()+".lock"); err != nil {
-		return err
-	}
+// AwaitHead returns once the checkout's HEAD is not locked, or a *LockedError.
+func (c Checkout) AwaitHead(ctx context.Context) error {
 	return awaitUnlocked(ctx, filepath.Join(c.GitDir, "HEAD.lock"))
 }
 
-func (c Checkout) lockIndex(ctx context.Context) (unlock func(), err error) {
-	path := c.indexFile() + ".lock"
-	for {
-		if err := awaitUnlocked(ctx, path); err != nil {
-			return nil, err
-		}
-		if err := os.Symlink(ownLock, path); !errors.Is(err, fs.ErrExist) {
-			return func() { _ = os.Remove(path) }, err
-		}
+func (c Checkout) indexLock() string { return c.indexFile() + ".lock" }
+
+// LockedByDrover reports whether the index in a Git folder has drover's lock.
+func LockedByDrover(gitDir string) bool {
+	owner, _ := os.Readlink(Checkout{GitDir: gitDir}.indexLock())
+	return owner == ownLock
+}
+
+// Tidy removes drover's draft of the index, and its lock.
+func (c Checkout) Tidy() error {
+	c.discardDraft()
+	if LockedByDrover(c.GitDir) {
+		return os.Remove(c.indexLock())
 	}
+	return nil
 }
 
 // UnlockBranch removes the locks of a MoveBranch to commit that was killed

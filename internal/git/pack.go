@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -98,6 +99,21 @@ func appendCopy(out []byte, offset, size int) []byte {
 	return out
 }
 
+// keepReason signs the .keep file that hides a pack from gc until a branch reaches its commits.
+const keepReason = "held by drover"
+
+// ReleasePacks gives gc the packs that Series.Store kept from it.
+func ReleasePacks(commonDir string) error {
+	dir := filepath.Join(commonDir, "objects", "pack")
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		if strings.HasSuffix(file.Name(), ".keep") && readTrimmed(dir, file.Name()) == keepReason {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
+		}
+	}
+	return err
+}
+
 // store hands the pack to git and returns once it is on disk.
 func (p *pack) store(ctx context.Context, r Repo, commonDir string) error {
 	if err := p.out.Flush(); err != nil {
@@ -121,7 +137,7 @@ func (p *pack) store(ctx context.Context, r Repo, commonDir string) error {
 	if _, err := p.file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	if _, err := r.run(ctx, p.file, unattended("index-pack", "--stdin", "--threads=1")...); err != nil {
+	if _, err := r.run(ctx, p.file, unattended("index-pack", "--stdin", "--threads=1", "--keep="+keepReason)...); err != nil {
 		return err
 	}
 	return durable.Sync(filepath.Join(commonDir, "objects", "pack"))

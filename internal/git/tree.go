@@ -24,6 +24,9 @@ type Blob struct {
 // Regular reports whether b is a file, as opposed to a link, a submodule or nothing.
 func (b Blob) Regular() bool { return strings.HasPrefix(b.Mode, "100") }
 
+// Has reports whether b has exactly this content.
+func (b Blob) Has(data []byte) bool { return HashOf(b.OID).Blob(data).OID == b.OID }
+
 // Folder maps the paths below a folder to what they hold.
 type Folder map[string]Blob
 

@@ -25,16 +25,16 @@ type attempt struct {
 	cone     git.Cone
 }
 
-// attempt returns an outcome for each item. After an error, r.open says what
-// is to be taken back.
-func (r *round) attempt(ctx context.Context, items []item) ([]Outcome, error) {
+// attempt returns an outcome for each item. It has no commit yet if the branch
+// had the result already. Afterwards r.open says what may need repair.
+func (r *round) attempt(ctx context.Context, locks *git.IndexLocks, items []item) ([]Outcome, error) {
 	reader, err := r.repo.OpenReader(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
 	a := &attempt{round: r, branch: items[0].Branch, reader: reader}
-	if err := a.survey(ctx, items); err != nil {
+	if err := a.survey(ctx, locks, items); err != nil {
 		return nil, err
 	}
 	if a.series, err = r.repo.NewSeries(reader, r.ws.CommonDir, a.base); err != nil {
@@ -42,10 +42,9 @@ func (r *round) attempt(ctx context.Context, items []item) ([]Outcome, error) {
 	}
 	defer a.series.Close()
 
-	j := &journal{Format: journalFormat, Branch: a.branch, Base: a.base}
+	var committed []item
 	outcomes := make([]Outcome, len(items))
 	for i := range items {
-		tip := a.series.Tip
 		commit, err := a.add(ctx, &items[i])
 		if fault := localFault(ctx, err); fault != nil {
 			return nil, fault
@@ -53,14 +52,17 @@ func (r *round) attempt(ctx context.Context, items []item) ([]Outcome, error) {
 		if outcomes[i] = (Outcome{Run: items[i].Run, Commit: commit}); err != nil {
 			outcomes[i] = refusal(items[i], err)
 		}
-		if a.series.Tip != tip {
-			j.Items = append(j.Items, items[i])
+		if commit != "" {
+			committed = append(committed, items[i])
 		}
 	}
-	if len(j.Items) == 0 {
+	if len(committed) == 0 {
 		return outcomes, nil
 	}
-	if j.Tip = a.series.Tip; a.checkout != nil {
+	// What an earlier try accepted may have files in the checkout, so it stays in the journal.
+	accepted := slices.DeleteFunc(slices.Clone(items), func(it item) bool { return it.After == nil })
+	j := &journal{Format: journalFormat, Branch: a.branch, Base: a.base, Tip: a.series.Tip, Items: accepted}
+	if a.checkout != nil {
 		j.Checkout = a.checkout.GitDir
 	}
 	crash.Point("before store commits")
@@ -71,19 +73,34 @@ func (r *round) attempt(ctx context.Context, items []item) ([]Outcome, error) {
 		return nil, err
 	}
 	r.open = j
-	return outcomes, a.land(context.WithoutCancel(ctx), j)
+	if err := a.land(context.WithoutCancel(ctx), j, committed); err != nil {
+		return nil, err
+	}
+	j.landed = len(committed) == len(accepted)
+	return outcomes, nil
 }
 
 // survey reads the state of the branch and its checkout, and refuses one that takes no commit now.
-func (a *attempt) survey(ctx context.Context, items []item) (err error) {
-	if a.checkout, err = a.checkoutOf(ctx, a.branch); err != nil {
+func (a *attempt) survey(ctx context.Context, locks *git.IndexLocks, items []item) error {
+	checkouts, err := a.checkouts(ctx)
+	if err != nil {
 		return err
 	}
-	if err := git.AwaitBranch(ctx, a.ws.CommonDir, a.branch); err != nil {
+	if a.checkout, err = checkoutOf(checkouts, a.branch); err != nil {
 		return err
 	}
-	if a.checkout != nil {
-		if err := a.checkout.AwaitUnlocked(ctx); err != nil {
+	for _, c := range checkouts {
+		hasBranch := c.Branch == a.branch
+		switch {
+		case !locks.Covers(c) && c.Present() && (hasBranch || a.checkout == nil):
+			err = git.ErrMoved
+		case hasBranch:
+			err = c.AwaitHead(ctx)
+		case locks.Covers(c) && a.open != nil && c.GitDir == a.open.Checkout:
+			// It has left the branch since it was changed, and the next journal will not name it.
+			err = align(ctx, c, locks, a.open.Items)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -105,30 +122,6 @@ func (a *attempt) survey(ctx context.Context, items []item) (err error) {
 	return err
 }
 
-// checkoutOf returns the working copy that has branch checked out, or nil.
-func (r *round) checkoutOf(ctx context.Context, branch string) (*git.Checkout, error) {
-	checkouts, err := r.repo.Checkouts(ctx, git.Layout(r.ws))
-	var found *git.Checkout
-	for _, c := range checkouts {
-		switch operation := c.Unfinished(branch); {
-		case operation != "":
-			return nil, unfinished(operation, c)
-		case c.Branch != branch:
-		case !c.Present():
-			return nil, fmt.Errorf("%s is checked out in %s, which is missing: run `git worktree repair` where it is now, or `git worktree prune`", branch, c.Dir)
-		case found != nil:
-			return nil, fmt.Errorf("%s is checked out in both %s and %s: switch one of them to another branch", branch, found.Dir, c.Dir)
-		default:
-			found = &c
-		}
-	}
-	return found, err
-}
-
-func unfinished(operation string, c git.Checkout) error {
-	return fmt.Errorf("a git %s is unfinished in %s: finish or abort it", operation, c.Dir)
-}
-
 // authorship is remembered for a while, since asking costs two processes.
 func (r *round) authorship(ctx context.Context) (git.Authorship, error) {
 	if time.Since(r.asked) < time.Minute {
@@ -145,11 +138,11 @@ func (r *round) authorship(ctx context.Context) (git.Authorship, error) {
 }
 
 // land carries out a journalled batch.
-func (a *attempt) land(ctx context.Context, j *journal) (err error) {
+func (a *attempt) land(ctx context.Context, j *journal, items []item) error {
 	repo := a.repo
 	if a.checkout != nil {
 		repo = a.checkout.Repo // so that HEAD's reflog there shows the move
-		if err := a.updateCheckout(ctx, j.Items); err != nil {
+		if err := a.updateCheckout(ctx, items); err != nil {
 			return err
 		}
 	}
@@ -160,13 +153,10 @@ func (a *attempt) land(ctx context.Context, j *journal) (err error) {
 		}
 		return err
 	}
-	if err := git.SyncBranch(a.ws.CommonDir, a.branch); err != nil {
-		return err
-	}
-	return a.followUser(ctx, j.Items)
+	return nil
 }
 
-func (a *attempt) updateCheckout(ctx context.Context, items []item) (err error) {
+func (a *attempt) updateCheckout(ctx context.Context, items []item) error {
 	var moves []move
 	var edits []git.IndexEdit
 	for _, it := range items {
@@ -176,7 +166,7 @@ func (a *attempt) updateCheckout(ctx context.Context, items []item) (err error) 
 				edits = append(edits, git.IndexEdit{Path: path, From: from, To: to, Hidden: true})
 				continue
 			}
-			content := func() ([]byte, error) { return os.ReadFile(filepath.Join(it.Dir, name)) }
+			content := func() ([]byte, error) { return it.read(name) }
 			moves = append(moves, move{path: path, from: from, to: to, content: content})
 		}
 	}
@@ -186,22 +176,14 @@ func (a *attempt) updateCheckout(ctx context.Context, items []item) (err error) 
 	for _, m := range moves {
 		edits = append(edits, git.IndexEdit{Path: m.path, From: m.from, To: m.to, Written: m.written})
 	}
-	a.index, err = a.checkout.EditIndex(ctx, a.index, edits)
-	return err
+	return a.checkout.EditIndex(ctx, edits)
 }
 
-// followUser mends the checkouts if the user switched branch, reset or
-// stashed in the instant before the branch moved.
-func (a *attempt) followUser(ctx context.Context, items []item) error {
-	checkouts, err := a.repo.Checkouts(ctx, git.Layout(a.ws))
-	for _, c := range checkouts {
-		updated := a.checkout != nil && c.GitDir == a.checkout.GitDir
-		switch {
-		case updated && c.Branch != a.branch:
-			err = errors.Join(err, align(ctx, c, items, item.after))
-		case c.Branch == a.branch && (!updated || c.Rewritten(a.index)):
-			err = errors.Join(err, align(ctx, c, items, item.before))
-		}
+// read reads a file of the publication again, since a batch may not fit in memory.
+func (it item) read(name string) ([]byte, error) {
+	data, err := os.ReadFile(filepath.Join(it.Dir, name))
+	if err == nil && !it.published[name].Has(data) {
+		return nil, git.ErrMoved
 	}
-	return err
+	return data, err
 }

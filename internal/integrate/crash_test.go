@@ -8,11 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/drover-cli/drover/internal/crash"
+	"github.com/drover-cli/drover/internal/lease"
 	"github.com/drover-cli/drover/internal/workspace"
 )
 
@@ -54,6 +57,10 @@ func (f *fixture) killAt(point string, pubs ...Publication) []string {
 	if killed := !cmd.ProcessState.Exited(); killed != (point != "") || len(out) > 0 {
 		f.T.Fatalf("at %q: %v\n%s", point, cmd.ProcessState, out)
 	}
+	// The process that removes the victim's index.lock keeps this until it has.
+	lock, err := lease.Wait(f.T.Context(), f.Path(".git/drover/integration"))
+	must(f.T, err)
+	lock.Release()
 	trace, err := os.ReadFile(filepath.Join(dir, "trace"))
 	must(f.T, err)
 	return slices.Compact(strings.Split(strings.TrimSpace(string(trace)), "\n"))
@@ -66,7 +73,6 @@ func crashFixture(t *testing.T) (*fixture, []Publication) {
 	return f, []Publication{f.publish("a", files{"report.md": "new", "more.md": "y"}), f.publish("b", report)}
 }
 
-// G2: whatever the user does between the crash and the repair.
 func TestKilledAtEveryPoint(t *testing.T) {
 	f, pubs := crashFixture(t)
 	points := f.killAt("", pubs...)
@@ -74,28 +80,119 @@ func TestKilledAtEveryPoint(t *testing.T) {
 		t.Fatalf("points %q", points)
 	}
 	for _, point := range points {
-		for name, c := range map[string]struct{ script, check string }{
-			"nothing":    {"true", "test $(git rev-list --count main) = 4"},
-			"commit":     {"echo mine >notes.md; git commit -qam mine", "git show main:notes.md | grep -q mine"},
-			"commit all": {"echo mine >mine.md; git add -A; git commit -qm mine", "git show main:mine.md"},
-			"amend":      {"git commit -q --amend -m amended", "git log main | grep -q amended"},
-			"switch":     {"git switch -qc side", "git switch -q main"},
-		} {
-			if strings.HasSuffix(point, "replace index") && name != "nothing" {
-				continue // the index is locked, so the user's git refuses
-			}
-			t.Run(point+" then "+name, func(t *testing.T) {
-				f, pubs := crashFixture(t)
-				f.killAt(point, pubs...)
-				f.sh(c.script)
-				f.land(pubs...)
-				f.wantStatus("")
-				f.sh(c.check + "; test -z \"$(git log main | grep Drover-Run | sort | uniq -d)\"")
-				f.wantStatus("")
-				f.wantTidy()
+		t.Run(point, func(t *testing.T) {
+			f, pubs := crashFixture(t)
+			f.killAt(point, pubs...)
+			f.sh("test ! -L .git/index.lock")
+			f.land(pubs...)
+			f.sh("test $(git rev-list --count main) = 4")
+			f.wantStatus("")
+			f.wantTidy()
+		})
+	}
+}
+
+// statesOfACrash are the points at which a kill leaves the user something different to see.
+var statesOfACrash = []string{
+	"after place a result file", "after place result files", "after replace index", "after move branch",
+}
+
+func TestUserActsAfterACrash(t *testing.T) {
+	template := newUserScene(t)
+	for _, point := range statesOfACrash {
+		for _, command := range userCommands {
+			t.Run(point+" then "+command.name, func(t *testing.T) {
+				s := template.copy(t)
+				s.killAt(point, s.pubs...)
+				s.act(command)
+				s.integrate(s.pubs...)
+				s.wantNothingLost()
 			})
 		}
 	}
+}
+
+// The commit has the staged results in its tree, and has let the index go.
+func TestCommitInAnEditorKeepsWhatItTookUp(t *testing.T) {
+	for branch, script := range map[string]string{"main": "true", "side": "git switch -qc side"} {
+		t.Run(branch, func(t *testing.T) {
+			f, pubs := crashFixture(t)
+			f.killAt("after replace index", pubs...)
+			f.sh(script)
+			finish := f.pauseUser("commit-msg", "git commit -qm mine")
+			f.land(pubs...)
+			finish()
+			f.sh("git cat-file -e HEAD:results/review/b/report.md")
+			f.wantStatus("")
+		})
+	}
+}
+
+// Each command is stopped where it does not hold the index's lock, before the
+// round takes that, and goes on only when the round waits for it or is over.
+func TestUserCommandThatSpansTheRound(t *testing.T) {
+	const staged = "echo mine >mine.md; git add mine.md"
+	for _, c := range []struct{ name, setup, hook, script string }{
+		{"commit has read the index", staged, "fsmonitor", "git commit -qm mine"},
+		{"commit has written the index", staged, "commit-msg", "git commit -qm mine"},
+		{"amend has read the index", staged, "fsmonitor", "git commit -q --amend -m mine"},
+		{"merge has read the index", "true", "fsmonitor", "git merge -q --no-edit topic"},
+		{"reset has written the index", "true", "post-index-change", "git reset -q --hard HEAD~"},
+		{"switch away has written the index", "true", "post-index-change", "git switch -q topic"},
+		{"switch back has written the index", "git switch -q topic", "post-index-change", "git switch -q main"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newUserScene(t)
+			s.sh("git checkout -q todo.md; " + c.setup)
+			s.watchWaits()
+			finish := s.pauseUser(c.hook, c.script)
+			s.resumeUserWhenAwaited()
+			s.integrate(s.pubs...)
+			finish()
+			s.sh("echo mine >todo.md")
+			s.wantNothingLost()
+		})
+	}
+}
+
+// The command begins under the lock, reads the old index, and would write that
+// back if the lock were gone when it gets that far.
+func TestCommandThatReadTheOldIndexMeetsTheLock(t *testing.T) {
+	s := newUserScene(t)
+	s.sh("echo mine >mine.md; git add mine.md")
+	s.watchWaits()
+	s.intercept("update-index", s.pausing("fsmonitor", "git commit -qm mine"))
+	s.resumeUserWhenAwaited()
+	s.integrate(s.pubs...)
+	s.finishUser()
+	s.wantStatus("A  mine.md\n M todo.md")
+	s.wantNothingLost()
+}
+
+func (f *fixture) watchWaits() { f.T.Setenv("DROVER_CRASH_DIR", f.state) }
+
+func (f *fixture) resumeUserWhenAwaited() {
+	if runtime.GOOS != "linux" {
+		f.T.Skip("only on Linux can a round see the user's commands")
+	}
+	ctx := f.T.Context()
+	go func() {
+		for ctx.Err() == nil {
+			trace, _ := os.ReadFile(filepath.Join(f.state, "trace"))
+			if strings.Contains(string(trace), "while awaiting git commands") {
+				_ = os.Remove(filepath.Join(f.state, "paused"))
+				return
+			}
+			time.Sleep(time.Millisecond)
+		}
+	}()
+}
+
+func TestLockLeftByAPowerCutIsRemoved(t *testing.T) {
+	f := newFixture(t)
+	must(t, os.Symlink("held-by-drover", f.Path(".git/index.lock")))
+	f.integrate()
+	f.wantTidy()
 }
 
 func TestKilledAgainDuringTheRepair(t *testing.T) {
@@ -135,17 +232,15 @@ func TestEditAfterTheCrashIsKept(t *testing.T) {
 	}
 }
 
-func TestCommitThatLandedIsNotMadeAgain(t *testing.T) {
-	for _, script := range []string{"git revert --no-edit HEAD", "echo mine >results/review/b/report.md; git commit -qa --amend -m mine"} {
-		f, pubs := crashFixture(t)
-		f.killAt("before record", pubs...)
-		f.sh(script)
-		tip := f.Git("rev-parse", "main")
-		if got := f.integrate()[pubs[1].Run]; got.Commit == "" || f.Git("rev-parse", "main") != tip {
-			t.Errorf("after %s: outcome %+v", script, got)
-		}
-		f.wantStatus("")
+func TestEditToACommitThatLandedIsKept(t *testing.T) {
+	f, pubs := crashFixture(t)
+	f.killAt("before record", pubs...)
+	f.sh("echo mine >results/review/b/report.md; git commit -qa --amend -m mine")
+	tip := f.Git("rev-parse", "main")
+	if got := f.integrate()[pubs[1].Run]; got.Commit != tip || f.Git("rev-parse", "main") != tip {
+		t.Errorf("outcome %+v", got)
 	}
+	f.wantStatus("")
 }
 
 func TestRepairWaitsForTheUsersLock(t *testing.T) {

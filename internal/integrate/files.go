@@ -93,8 +93,6 @@ func (m move) stage(file string) error {
 	switch {
 	case err != nil:
 		return err
-	case git.HashOf(m.to.OID).Blob(data).OID != m.to.OID:
-		return git.ErrMoved
 	case m.to.Mode == git.ModeSymlink:
 		return os.Symlink(string(data), file)
 	}
@@ -112,15 +110,22 @@ func (m move) stage(file string) error {
 func (m move) place(ctx context.Context, c git.Checkout, staged string) error {
 	file := filepath.Join(c.Dir, m.path)
 	info, err := os.Lstat(file)
-	if err == nil && info.IsDir() {
-		if err := os.Remove(file); err != nil { // only an empty one
+	isFile := err == nil && !info.IsDir()
+	switch {
+	case isFile:
+		// The new file may be there already, from an earlier round.
+		same, err := c.Holds(ctx, m.path, m.from, m.to)
+		if err != nil {
 			return err
 		}
-	} else if err == nil {
-		if same, err := c.Holds(ctx, m.path, m.from); err != nil {
-			return err
-		} else if !same {
+		if !same {
 			return git.ErrMoved
+		}
+	case m.to == (git.Blob{}):
+		return nil
+	case err == nil:
+		if err := os.Remove(file); err != nil { // only an empty folder
+			return err
 		}
 	}
 	if m.to != (git.Blob{}) {

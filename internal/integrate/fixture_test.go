@@ -110,7 +110,7 @@ func (f *fixture) wantStatus(want string) {
 func (f *fixture) wantTidy() {
 	f.T.Helper()
 	f.Git("fsck", "--strict", "--no-dangling")
-	left := f.sh(`find . -name '*.lock' -o -name 'drover-index*' -o -name ` + stagingFolder)
+	left := f.sh(`find . -name '*.lock' -o -name '*.keep' -o -name 'drover-index*' -o -name ` + stagingFolder)
 	if _, err := os.Stat(f.in.journalFile); err == nil || left != "" {
 		f.T.Fatalf("left behind: %q; journal: %v", left, err == nil)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,34 +23,31 @@ import (
 // runTrailer ties a commit to its run, also after an amend or a rebase.
 const runTrailer = "Drover-Run"
 
-// add returns the commit that holds a publication, which it appends to the
-// series unless the branch has one. An error is the reason for a refusal.
+// add appends a publication's commit to the series and returns it, or returns
+// "" if the branch has the result already. An error is the reason for a refusal.
 func (a *attempt) add(ctx context.Context, it *item) (commit string, err error) {
 	if err := checkPath(it.Path); err != nil {
 		return "", err
-	}
-	p, files, err := readPublication(it.Dir)
-	if err != nil {
-		return "", fmt.Errorf("%w: restore it, or remove the run with `drover clean` and analyse the target again", err)
-	}
-	after := git.Folder{}
-	for name, text := range files {
-		after[name] = git.HashOf(a.base).Blob([]byte(text))
 	}
 	before, err := a.series.Folder(it.Path)
 	if err != nil {
 		return "", explainObstacle(err, "on "+a.branch)
 	}
-	if before[result.ProvenanceFile] == after[result.ProvenanceFile] {
-		last, err := a.repo.LastStamp(ctx, runTrailer, a.base, it.Path+"/"+result.ProvenanceFile)
-		if err != nil || maps.Equal(before, after) || last.Value == oneLine(it.Run) || it.rewritten {
-			return last.Commit, err
-		}
+	it.foundAt = a.base
+	// The publication of a journal's item may have been cleaned away since it landed.
+	if it.After != nil && maps.Equal(before, it.After) {
+		return "", nil
 	}
-	if err := a.checkCommitted(*it, p, before, after); err != nil {
+	p, files, err := readPublication(it.Dir)
+	if err != nil {
+		return "", fmt.Errorf("%w: restore it, or remove the run with `drover clean` and analyse the target again", err)
+	}
+	after := a.blobs(files)
+	it.published = after
+	if there, err := a.checkCommitted(*it, p, before, after); there || err != nil {
 		return "", err
 	}
-	if err := a.checkCheckout(ctx, it.Path, before); err != nil {
+	if err := a.checkCheckout(ctx, it.Path, before, after); err != nil {
 		return "", err
 	}
 	who, err := a.authorship(ctx)
@@ -61,6 +59,14 @@ func (a *attempt) add(ctx context.Context, it *item) (commit string, err error) 
 	}
 	it.Before, it.After, it.Hidden = before, after, a.hides(it.Path)
 	return a.series.Tip, nil
+}
+
+func (a *attempt) blobs(files map[string]string) git.Folder {
+	folder := git.Folder{}
+	for name, text := range files {
+		folder[name] = git.HashOf(a.base).Blob([]byte(text))
+	}
+	return folder
 }
 
 func checkPath(folder string) error {
@@ -81,51 +87,76 @@ func readPublication(dir string) (result.Provenance, map[string]string, error) {
 	return p, files, err
 }
 
-// checkCommitted refuses to replace what drover did not commit for this target.
-func (a *attempt) checkCommitted(it item, p result.Provenance, before, after git.Folder) error {
-	var old result.Provenance
-	suspects := slices.Sorted(maps.Keys(before))
-	if blob := before[result.ProvenanceFile]; blob.Regular() {
-		data, err := a.reader.Content(blob.OID)
-		if err != nil {
-			return err
-		}
-		switch old, err = result.ParseProvenance(data); {
-		case errors.Is(err, result.ErrNewerFormat):
-			return fmt.Errorf("%s was %w", it.Path, err)
-		case err != nil:
-		case old.Identity != p.Identity:
-			return fmt.Errorf("%s holds the result of %q, not of %q: move it away with `git mv` and commit", it.Path, old.Identity, p.Identity)
-		default:
-			if suspects, err = old.Edits(a.reader, before); err != nil {
-				return err
-			}
-		}
+// checkCommitted reports whether the branch has the publication already, and
+// refuses to replace what drover did not commit for this target.
+func (a *attempt) checkCommitted(it item, p result.Provenance, before, after git.Folder) (there bool, err error) {
+	if maps.Equal(before, after) {
+		return true, nil
 	}
+	old, suspects, err := a.readCommitted(it.Path, before)
+	if err != nil {
+		return false, err
+	}
+	if old.Identity != "" && old.Identity != p.Identity {
+		return false, fmt.Errorf("%s holds the result of %q, not of %q: move it away with `git mv` and commit",
+			it.Path, old.Identity, p.Identity)
+	}
+	own := reflect.DeepEqual(old, p)
 	// After an interruption the user may have committed some of our files and
 	// not others. Neither those nor what was already accepted is their work.
-	edited := slices.DeleteFunc(suspects, func(name string) bool {
-		return before[name] == after[name] || it.After != nil && before[name] == it.Before[name]
+	edited := slices.DeleteFunc(slices.Clone(suspects), func(name string) bool {
+		missing := own && before[name] == git.Blob{}
+		return missing || before[name] == after[name] || it.After != nil && before[name] == it.Before[name]
 	})
 	switch {
+	case own:
+		// It gets its missing files back, but is never committed over a person's edits to it.
+		return len(suspects) == 0 || len(edited) > 0, nil
 	case len(edited) == 0 || it.Force:
-		return nil
+		return false, nil
 	case old.Identity == "":
-		return fmt.Errorf("%s holds committed files with no readable %s (%s): move them away and commit, or allow their replacement with `drover integrate --force`",
-			it.Path, result.ProvenanceFile, some(edited))
+		return false, fmt.Errorf("%s holds committed files with no readable %s (%s): move them away and commit, %s",
+			it.Path, result.ProvenanceFile, some(edited), orForce)
 	}
-	return fmt.Errorf("%s was edited in a commit (%s): move the edits away and commit, or allow their replacement with `drover integrate --force`", it.Path, some(edited))
+	return false, fmt.Errorf("%s was edited in a commit (%s): move the edits away and commit, %s",
+		it.Path, some(edited), orForce)
 }
 
-// checkCheckout refuses to touch the user's uncommitted work.
-func (a *attempt) checkCheckout(ctx context.Context, folder string, committed git.Folder) error {
+const orForce = "or allow their replacement with `drover integrate --force`"
+
+// readCommitted returns a folder's provenance and the files that depart from
+// it. With no readable provenance, all do.
+func (a *attempt) readCommitted(folder string, files git.Folder) (result.Provenance, []string, error) {
+	all := slices.Sorted(maps.Keys(files))
+	blob := files[result.ProvenanceFile]
+	if !blob.Regular() {
+		return result.Provenance{}, all, nil
+	}
+	data, err := a.reader.Content(blob.OID)
+	if err != nil {
+		return result.Provenance{}, nil, err
+	}
+	p, err := result.ParseProvenance(data)
+	if errors.Is(err, result.ErrNewerFormat) {
+		return p, nil, fmt.Errorf("%s was %w", folder, err)
+	}
+	if err != nil {
+		return p, all, nil
+	}
+	edits, err := p.Edits(a.reader, files)
+	return p, edits, err
+}
+
+// checkCheckout refuses to touch the user's uncommitted work. The publication's
+// own files, which a reset, a stash or an interrupted round left, are not that.
+func (a *attempt) checkCheckout(ctx context.Context, folder string, committed, published git.Folder) error {
 	if a.checkout == nil {
 		return nil
 	}
 	if err := a.checkout.Obstacle(folder); err != nil {
 		return explainObstacle(err, "in "+a.checkout.Dir)
 	}
-	changes, err := a.checkout.Changes(ctx, folder, committed, a.index)
+	changes, err := a.checkout.Changes(ctx, folder, committed, a.index, published)
 	if err != nil {
 		return err
 	}

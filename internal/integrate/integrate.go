@@ -2,20 +2,24 @@
 // published bytes, once, and nothing of the user's.
 //
 // A batch is written in this order: objects, journal, working files, index,
-// branch, the caller's record. Until the branch moves, the journal says what
-// to take back; moving it first would leave, after a crash, a staged deletion
-// for the user's next commit to carry out.
+// branch, the caller's record. Moving the branch first would leave, after a
+// crash, a staged deletion for the user's next commit to carry out.
+//
+// The index is locked from the first look until the branch has moved. Only the
+// branch's tree says whether a publication needs a commit, and files that are
+// the publication's own are in nobody's way. So an interrupted batch is simply
+// tried again, and its journal says what to take back if it is then refused.
 package integrate
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/git"
 	"github.com/drover-cli/drover/internal/lease"
@@ -71,7 +75,7 @@ func New(ws workspace.Workspace, journalDir string) *Integrator {
 // after an interruption it is told again of runs that are not in pubs or that
 // it has already stored. An error is a local fault that loses nothing: call again.
 func (in *Integrator) Integrate(ctx context.Context, pubs []Publication, record func([]Outcome) error) error {
-	if len(pubs) == 0 && !durable.Exists(in.journalFile) {
+	if len(pubs) == 0 && !durable.Exists(in.journalFile) && !git.LockedByDrover(in.ws.GitDir) {
 		return nil
 	}
 	own, err := git.OwnDir(in.ws.CommonDir)
@@ -86,6 +90,9 @@ func (in *Integrator) Integrate(ctx context.Context, pubs []Publication, record 
 
 	r := &round{Integrator: in, repo: in.ws.Git(), record: record}
 	r.repo.Hold = []*os.File{lock.File()}
+	if err := r.tidy(ctx); err != nil {
+		return fmt.Errorf("tidy after an interrupted round: %w", err)
+	}
 	if r.open, err = readJournal(in.journalFile); err != nil {
 		return err
 	}
@@ -95,17 +102,9 @@ func (in *Integrator) Integrate(ctx context.Context, pubs []Publication, record 
 		}
 	}
 	// Only the number of packs depends on this, and the next round tries again.
+	_ = git.ReleasePacks(in.ws.CommonDir)
 	_ = r.repo.MergePacks(ctx, in.ws.CommonDir)
 	return nil
-}
-
-// round is one call of Integrate, under the repository's lock.
-type round struct {
-	*Integrator
-	repo   git.Repo
-	record func([]Outcome) error
-	// open is the journal whose effects are neither complete nor taken back.
-	open *journal
 }
 
 // batches groups the work: first the interrupted batch, then publications
@@ -129,71 +128,17 @@ func batches(open *journal, pubs []Publication) [][]item {
 		}
 		all[i] = append(all[i], item{Publication: pub})
 	}
-	if open != nil {
+	if len(resumed) > 0 {
 		return slices.Insert(all, 0, resumed)
 	}
 	return all
 }
 
-// deliver records an outcome for each item of a batch.
-func (r *round) deliver(ctx context.Context, items []item) error {
-	var failure error
-	for try := 0; ; try++ {
-		if r.open != nil {
-			// Leaving the checkout half changed is worse than a late exit.
-			landed, err := r.repair(context.WithoutCancel(ctx), items)
-			if fault := localFault(ctx, failure, err); fault != nil {
-				return fault
-			}
-			if recordErr := r.tell(landed); recordErr != nil {
-				return recordErr
-			}
-			items = slices.DeleteFunc(items, func(it item) bool {
-				return slices.ContainsFunc(landed, func(o Outcome) bool { return o.Run == it.Run })
-			})
-			if err != nil { // the journal stays for a later round
-				return r.tell(refuse(items, err))
-			}
-			r.open = nil
-		}
-		if fault := localFault(ctx, failure); fault != nil {
-			return fault
-		}
-		if len(items) == 0 || failure != nil && (!errors.Is(failure, git.ErrMoved) || try == tries) {
-			return r.finish(refuse(items, failure))
-		}
-		var outcomes []Outcome
-		if outcomes, failure = r.attempt(ctx, items); failure == nil {
-			return r.finish(outcomes)
-		}
-	}
-}
-
-// finish drops the journal once the caller has the outcomes. The removal is
-// not synced: a journal that comes back only has them recorded again.
-func (r *round) finish(outcomes []Outcome) error {
-	if err := r.tell(outcomes); err != nil {
+// localFault returns err if it says nothing about a publication or the
+// repository, and so must not become a refusal.
+func localFault(ctx context.Context, err error) error {
+	if ctx.Err() != nil || durable.IsDiskFault(err) || errors.Is(err, errJournal) {
 		return err
-	}
-	r.open = nil
-	crash.Point("before drop integration journal")
-	return os.RemoveAll(r.journalFile)
-}
-
-func (r *round) tell(outcomes []Outcome) error {
-	if len(outcomes) == 0 {
-		return nil
-	}
-	return r.record(outcomes)
-}
-
-// localFault returns the first of errs that says nothing about a publication
-// or the repository, and so must not become a refusal.
-func localFault(ctx context.Context, errs ...error) error {
-	for _, err := range errs {
-		if err != nil && (ctx.Err() != nil || durable.IsDiskFault(err) || errors.Is(err, errJournal)) {
-			return err
-		}
 	}
 	return nil
 }

@@ -217,30 +217,6 @@ func TestRefusesWithoutAnIdentityOrAPlainPath(t *testing.T) {
 	f.land(pub)
 }
 
-func TestUserActsDuringTheRound(t *testing.T) {
-	for _, moment := range []string{"index-pack", "update-index", "update-ref"} {
-		for name, c := range map[string]struct{ script, status, check string }{
-			"commit":     {"echo mine >notes.md; git commit -qam mine", "", "git show main:notes.md | grep -q mine"},
-			"commit all": {"echo mine >notes.md; git add -A; git commit -qm mine", "", "git show main:notes.md | grep -q mine"},
-			"amend":      {"git commit -q --amend -m amended", "", "git log main | grep -q amended"},
-			"stage":      {"echo mine >notes.md; git add notes.md", "M  notes.md", "true"},
-			"switch":     {"git switch -qc side", "", "test ! -e results/review/b; git switch -q main"},
-			"reset":      {"git reset -q --hard", "", "test -e results/review/b/report.md"},
-		} {
-			t.Run(name+" at "+moment, func(t *testing.T) {
-				f := newFixture(t)
-				f.land(f.publish("a", files{"report.md": "old", "gone.md": "x"}))
-				f.intercept(moment, c.script)
-				f.land(f.publish("a", files{"report.md": "new", "more.md": "y"}), f.publish("b", report))
-				f.wantStatus(c.status)
-				f.sh(c.check)
-				f.wantStatus(c.status)
-				f.wantTidy()
-			})
-		}
-	}
-}
-
 func TestFileMadeDuringTheRoundIsKept(t *testing.T) {
 	f := newFixture(t)
 	pub := f.publish("a", files{"a.md": "a", "report.md": "ours"})
@@ -254,7 +230,7 @@ func TestFileMadeDuringTheRoundIsKept(t *testing.T) {
 
 func TestBriefLockIsWaitedFor(t *testing.T) {
 	f := newFixture(t)
-	f.intercept("update-index", "touch .git/index.lock; (sleep 0.1; rm .git/index.lock) >/dev/null 2>&1 & true")
+	f.sh("touch .git/index.lock; (sleep 0.1; rm .git/index.lock) >/dev/null 2>&1 &")
 	f.land(f.publish("a", report))
 	f.wantStatus("")
 }

@@ -23,6 +23,9 @@ type journal struct {
 	// Checkout is the Git folder of the working copy that is changed, if any.
 	Checkout string `json:"checkout,omitempty"`
 	Items    []item `json:"items"`
+
+	// landed is set once this process has made the whole change.
+	landed bool
 }
 
 // item is a publication on its way to the branch.
@@ -35,8 +38,10 @@ type item struct {
 	// Hidden is set if a sparse checkout leaves the folder out.
 	Hidden bool `json:"hidden,omitempty"`
 
-	// rewritten is set if its commit reached the branch and was amended away.
-	rewritten bool
+	// foundAt is a tip of the branch that had the result already.
+	foundAt string
+	// published are the ids that the publication's files had when they were checked.
+	published git.Folder
 }
 
 func readJournal(file string) (*journal, error) {
