@@ -115,7 +115,7 @@ func (a agent) Invoke(request Request) (Invocation, error) {
 	}
 	return Invocation{
 		Argv: p.argv, Env: p.env.list(), Stdin: []byte(p.stdin),
-		Secrets: maskable(append(p.env.secrets(), p.secrets...)), Stall: p.Profile.StallOr(defaultStall),
+		Secrets: p.env.secrets(p.secrets...), Stall: p.Profile.StallOr(defaultStall),
 	}, nil
 }
 

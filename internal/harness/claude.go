@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/confine"
+	"github.com/drover-cli/drover/internal/secret"
 	"github.com/google/uuid"
 )
 
@@ -180,7 +181,7 @@ func (claude) confineShell(p *plan) error {
 	}
 	script := "#!/bin/sh\n"
 	for name := range p.env {
-		if secretName(name) && !slices.Contains(p.Profile.Env, name) {
+		if secret.IsName(name) && !slices.Contains(p.Profile.Env, name) {
 			script += "unset " + shellWord(name) + "\n"
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/drover-cli/drover/internal/secret"
 	"github.com/pelletier/go-toml/v2"
 )
 
@@ -95,7 +95,7 @@ func (c codexProvider) prepare(p *plan) {
 	}
 	literal, _ := c["http_headers"].(map[string]any)
 	for i, header := range slices.Sorted(maps.Keys(literal)) {
-		if secretName(strings.ReplaceAll(header, "-", "_")) {
+		if secret.IsName(header) {
 			name := fmt.Sprint("PROVIDER_HEADER_", i)
 			named[header], p.user[name] = name, fmt.Sprint(literal[header])
 			delete(literal, header)

@@ -2,17 +2,14 @@ package harness
 
 import (
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/secret"
 )
-
-// minSecret is the length below which masking a value would mangle ordinary text.
-const minSecret = 8
 
 // environment maps variables to their values.
 type environment map[string]string
@@ -60,7 +57,7 @@ func (e environment) expand(path string) string {
 // leaves there, which would aim the program's git at the workspace.
 func (e environment) forProgram(request Request) environment {
 	return e.forWorker(request, func(name, value string) bool {
-		return !secretName(name) && urlPassword(value) == "" && !lendsGitLogin(name) && !git.Redirects(name)
+		return !secret.IsName(name) && !secret.HasPassword(value) && !lendsGitLogin(name) && !git.Redirects(name)
 	})
 }
 
@@ -91,31 +88,18 @@ func (e environment) forWorker(request Request, keep func(name, value string) bo
 	return env
 }
 
-// secrets are the values to mask in whatever a worker with this environment leaves behind.
-func (e environment) secrets() []string {
+// secrets are the texts to mask in whatever a worker leaves behind, given its
+// environment and the other credentials that it can reach.
+func (e environment) secrets(credentials ...string) []string {
 	var found []string
 	for name, value := range e {
-		if secretName(name) && !isFile(value) {
-			found = append(found, value)
-		}
-		found = append(found, urlPassword(value))
+		found = append(found, secret.InVariable(name, value)...)
 	}
-	return maskable(found)
-}
-
-// isFile tells a variable that points to a credential from one that holds it.
-func isFile(value string) bool {
-	if !filepath.IsAbs(value) {
-		return false
+	for _, credential := range credentials {
+		found = append(found, secret.InCredential(credential)...)
 	}
-	_, err := os.Stat(value)
-	return err == nil
-}
-
-func maskable(secrets []string) []string {
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < minSecret })
-	slices.Sort(secrets)
-	return slices.Compact(secrets)
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // matches reports whether name is one of the patterns; a final "*" stands for any ending.
@@ -134,36 +118,7 @@ func describesLaunch(name string) bool {
 		"SESSION", "TURN", "DESK", "LAUNCH", "RESET_FILE", "USAGE_FILE", "INSTRUCTIONS", "MODEL")
 }
 
-// secretName goes by whole words, so that MAX_TOKENS and KEYBOARD are no secrets.
-func secretName(name string) bool {
-	for word := range strings.SplitSeq(strings.ToUpper(name), "_") {
-		if matches(word, "KEY", "KEYS", "PASS", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "HEADERS", "JWT", "WEBHOOK") {
-			return true
-		}
-		for _, ending := range []string{"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE",
-			"CREDENTIAL", "CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY"} {
-			if strings.HasSuffix(word, ending) {
-				return true
-			}
-		}
-	}
-	return name == "MYSQL_PWD"
-}
-
 func lendsGitLogin(name string) bool {
 	return matches(name, "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_*", "GIT_CONFIG_VALUE_*", "GIT_CONFIG_PARAMETERS",
 		"GIT_ASKPASS", "SSH_ASKPASS", "SSH_AUTH_SOCK")
-}
-
-// urlPassword returns the password of a value that is a URL with one.
-func urlPassword(value string) string {
-	if !strings.Contains(value, "@") {
-		return ""
-	}
-	parsed, err := url.Parse(value)
-	if err != nil {
-		return ""
-	}
-	password, _ := parsed.User.Password()
-	return password
 }

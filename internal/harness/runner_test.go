@@ -239,3 +239,8 @@ func (s *session) equal(what string, got, want []string) {
 		s.Errorf("%s = %.200q, want %.200q", what, got, want)
 	}
 }
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -2,35 +2,101 @@ package launch
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/secret"
 )
 
 const maskChunk = 256 << 10
 
+// storedLogin stands for the variable of a credential that came from a CLI's own files.
+const storedLogin = "(stored login)"
+
+// Masking says that a credential was overwritten in one of a launch's files.
+type Masking struct {
+	// File is relative to the launch's folder.
+	File     string `json:"file"`
+	Variable string `json:"variable"`
+	// Length is the number of asterisks that took the credential's place.
+	Length int `json:"length"`
+}
+
+// Shows reports whether text holds the asterisks that the masking left.
+func (m Masking) Shows(text string) bool {
+	return strings.Contains(text, strings.Repeat("*", m.Length))
+}
+
+func (l Launch) maskings() string { return l.path("masked.json") }
+
+// Maskings lists what was masked in the launch's logs and outputs.
+func (l Launch) Maskings() ([]Masking, error) {
+	maskings, _, err := durable.ReadJSON[[]Masking](l.maskings())
+	return maskings, err
+}
+
+// recordMaskings comes before the overwriting, which leaves nothing to find again after a crash.
+func (l Launch) recordMaskings(path string, found []credential) error {
+	file, err := filepath.Rel(string(l), path)
+	if err != nil {
+		return err
+	}
+	maskings, err := l.Maskings()
+	if err != nil {
+		return err
+	}
+	known := len(maskings)
+	for _, c := range found {
+		masking := Masking{File: file, Variable: c.variable, Length: len(c.text)}
+		if !slices.Contains(maskings, masking) {
+			maskings = append(maskings, masking)
+		}
+	}
+	if len(maskings) == known {
+		return nil
+	}
+	if err := durable.WriteJSON(l.maskings(), maskings); err != nil {
+		return fmt.Errorf("record what is masked: %w", err)
+	}
+	return nil
+}
+
+type credential struct {
+	variable string
+	text     []byte
+}
+
 // masker overwrites credentials in place, with as many asterisks, so that it can
 // work on a log that is still being appended to. A nil masker does nothing.
 type masker struct {
-	secrets [][]byte
-	longest int
+	// credentials has the longest first, since one may hold another.
+	credentials []credential
+	longest     int
 	// done is how far each log has been masked.
 	done map[string]int64
 }
 
 func newMasker(secrets []string) *masker {
 	m := &masker{done: map[string]int64{}}
-	for _, secret := range secrets {
-		if secret != "" {
-			m.secrets = append(m.secrets, []byte(secret))
-			m.longest = max(m.longest, len(secret))
+	variables := secret.Variables(os.Environ(), secrets)
+	for _, text := range secrets {
+		if text != "" {
+			m.credentials = append(m.credentials, credential{cmp.Or(variables[text], storedLogin), []byte(text)})
+			m.longest = max(m.longest, len(text))
 		}
 	}
 	if m.longest == 0 {
 		return nil
 	}
+	slices.SortStableFunc(m.credentials, func(a, b credential) int { return len(b.text) - len(a.text) })
 	return m
 }
 
@@ -40,14 +106,14 @@ func (m *masker) logs(l Launch) (err error) {
 		return nil
 	}
 	for _, log := range []string{l.Stdout(), l.Stderr()} {
-		if m.done[log], err = m.file(log, m.done[log]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if m.done[log], err = m.file(l, log, m.done[log]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
 }
 
-// tree masks every regular file under root.
+// tree masks every regular file under root, which is a launch's output.
 func (m *masker) tree(root string) error {
 	if m == nil {
 		return nil
@@ -63,14 +129,14 @@ func (m *masker) tree(root string) error {
 			return nil
 		}
 		if err = os.Chmod(path, 0o600); err == nil {
-			_, err = m.file(path, 0)
+			_, err = m.file(Launch(filepath.Dir(root)), path, 0)
 		}
 		return err
 	})
 }
 
 // file masks from offset on, and returns the offset that it reached.
-func (m *masker) file(path string, offset int64) (int64, error) {
+func (m *masker) file(l Launch, path string, offset int64) (int64, error) {
 	if info, err := os.Stat(path); err != nil || info.Size() <= offset {
 		return offset, err
 	}
@@ -87,7 +153,10 @@ func (m *masker) file(path string, offset int64) (int64, error) {
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return offset, readErr
 		}
-		if m.mask(buffer[:n]) {
+		if found := m.mask(buffer[:n]); len(found) > 0 {
+			if err := l.recordMaskings(path, found); err != nil {
+				return offset, err
+			}
 			if _, err := file.WriteAt(buffer[:n], from); err != nil {
 				return offset, err
 			}
@@ -98,12 +167,13 @@ func (m *masker) file(path string, offset int64) (int64, error) {
 	}
 }
 
-func (m *masker) mask(chunk []byte) (changed bool) {
-	for _, secret := range m.secrets {
-		if bytes.Contains(chunk, secret) {
-			copy(chunk, bytes.ReplaceAll(chunk, secret, bytes.Repeat([]byte{'*'}, len(secret))))
-			changed = true
+// mask returns the credentials that it overwrote in chunk.
+func (m *masker) mask(chunk []byte) (found []credential) {
+	for _, c := range m.credentials {
+		if bytes.Contains(chunk, c.text) {
+			copy(chunk, bytes.ReplaceAll(chunk, c.text, bytes.Repeat([]byte{'*'}, len(c.text))))
+			found = append(found, c)
 		}
 	}
-	return changed
+	return found
 }
