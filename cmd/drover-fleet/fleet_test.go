@@ -37,6 +37,7 @@ var scenarios = []func(*testing.T, *server){
 	sameTargetFromTwoClonesRunsOnce,
 	failurePausesEveryHostAndRetryStaysOnItsHost,
 	attentionPausesUntilAcknowledged,
+	keeperLostInOneBranchPausesTheFleetAtOnce,
 	costCapIsFleetWide,
 	cancelEndsWorkersAndNeedsNoHost,
 	withheldAndRefusedResultsAreKept,

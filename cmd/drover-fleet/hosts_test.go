@@ -160,3 +160,30 @@ delegates = ["helper"]
 	done := work(r.Sandbox, 0, "1 integrated", "resume").Targets[0]
 	r.wantIn(r.Read("workspace/"+string(done.Result)+"/report.md"), "installed on b")
 }
+
+func keeperLostInOneBranchPausesTheFleetAtOnce(t *testing.T, s *server) {
+	r := newRig(t, s, `
+def analyse(target):
+    roles = ["slow", "lost"] if target.name == "x" else ["quick"]
+    return parallel([lambda role = role: ask(role, "go", outputs = ["report.md"]) for role in roles])[0]
+`, counted+`case $DROVER_ROLE in
+lost) mkdir "$SANDBOX/once" && kill -9 $PPID ;;
+slow) `+gated+`;;
+esac
+`+reports, "")
+	r.host("a", 1)
+	first := r.Start("batch", r.list("x"), "--json")
+	r.AwaitLines("starts", 2)
+	r.Await("attention", func() bool { return r.Status().Counts[outcome.Attention] == 1 })
+
+	r.host("b", 1)
+	paused := work(r.Sandbox, 3, "1 pending", "batch", r.list("y"))
+	r.wantIn(string(paused.Paused), "1 target needs attention")
+	r.wantStarts("x", "x")
+
+	work(r.Sandbox, 0, "1 running", "acknowledge", "x")
+	work(r.Sandbox, 0, "1 integrated", "resume", "--target", "y")
+	r.Write("open", "")
+	finished(r.Sandbox, first, 0, "1 integrated")
+	r.wantStarts("x", "x", "x", "y")
+}

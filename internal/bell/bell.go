@@ -52,13 +52,28 @@ func (b *Bell) Close() {
 
 // Ring wakes the listener at path, and reports whether there is one. It never blocks.
 func Ring(path string) (heard bool) {
-	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	fd, err := open(path)
 	if err != nil {
 		return false
 	}
 	_, _ = unix.Write(fd, []byte{0})
 	_ = unix.Close(fd)
 	return true
+}
+
+// Attended reports whether the bell at path has a listener, without waking it.
+// Only the kernel's word that there is none counts as no.
+func Attended(path string) bool {
+	fd, err := open(path)
+	if err != nil {
+		return !errors.Is(err, unix.ENXIO) && !errors.Is(err, unix.ENOENT)
+	}
+	_ = unix.Close(fd)
+	return true
+}
+
+func open(path string) (fd int, err error) {
+	return unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 }
 
 // RingAll rings every bell in dir.

@@ -48,6 +48,8 @@ func targetLogs(ctx context.Context, q *queue.Queue, names queue.Names) logSourc
 	return func() ([]job.Launch, string, bool, error) {
 		detail, err := q.Inspect(ctx, names)
 		live := detail.Status == outcome.Running || detail.Status == outcome.Pending && q.Controlled()
+		// A run in attention may have other workers that go on.
+		live = live || detail.Evidence != "" && job.Job(detail.Evidence).Alive()
 		return detail.Launches, string(detail.Log), live, err
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/drover-cli/drover/internal/bell"
 	"github.com/drover-cli/drover/internal/durable"
@@ -30,7 +31,23 @@ const (
 	bellSuffix  = ".bell"
 	agentsFile  = "agents.json"
 	driverBell  = "bell"
+	keeperBell  = "keeper"
 )
+
+// lookEvery paces a waiting call's look at whether anyone can still answer it.
+const lookEvery = 500 * time.Millisecond
+
+// ErrDeserted ends a call that nobody will answer.
+var ErrDeserted = errors.New("drover has lost track of this turn, so nobody can answer a delegation; end the turn")
+
+// Keep shows callers, until the bell is closed, that the launch has its keeper.
+// For so long a call is worth waiting on, since a dead driver gets a successor.
+func Keep(dir string) (*bell.Bell, error) { return bell.Listen(filepath.Join(dir, keeperBell)) }
+
+// deserted reports whether the desk has neither a keeper nor a driver.
+func deserted(dir string) bool {
+	return !bell.Attended(filepath.Join(dir, keeperBell)) && !bell.Attended(filepath.Join(dir, driverBell))
+}
 
 // Call is one delegation.
 type Call struct {
@@ -73,10 +90,14 @@ func Agents(dir string) ([]string, error) {
 	return agents, err
 }
 
-// Send leaves a call at the desk and waits for its reply.
+// Send leaves a call at the desk and waits for its reply, or for the desk to be deserted.
 func Send(ctx context.Context, dir string, call Call) (Reply, error) {
 	if len(call.Task) > MaxTask {
 		return Reply{}, fmt.Errorf("the task is over the limit of %d MiB; shorten it", MaxTask>>20)
+	}
+	// A call that was left now would start a child at the next replay, for a worker that is gone.
+	if deserted(dir) {
+		return Reply{}, ErrDeserted
 	}
 	base, err := leave(dir, call)
 	if err != nil {
@@ -89,11 +110,17 @@ func Send(ctx context.Context, dir string, call Call) (Reply, error) {
 	defer replied.Close()
 	bell.Ring(filepath.Join(dir, driverBell))
 	for {
+		// Asked first, so that a driver's last reply is not missed.
+		hopeless := deserted(dir)
 		if reply, found, err := durable.ReadJSON[Reply](base + replySuffix); found || err != nil {
 			return reply, err
 		}
+		if hopeless {
+			return Reply{}, ErrDeserted
+		}
 		select {
 		case <-replied.Rung:
+		case <-time.After(lookEvery):
 		case <-ctx.Done():
 			return Reply{}, context.Cause(ctx)
 		}

@@ -18,7 +18,8 @@ import (
 
 // Serve answers the desk's open calls, concurrently, until the returned function
 // is called. That function waits for the answers under way and returns their
-// errors. A call whose handler fails stays open; failed is told at once.
+// errors. A call whose handler fails stays open, and failed is called until then,
+// again and again, since the worker would otherwise wait for ever.
 func Serve(dir string, handle func(Call) (Reply, error), failed func()) (finish func() error, err error) {
 	called, err := bell.Listen(filepath.Join(dir, driverBell))
 	if err != nil {
@@ -43,9 +44,9 @@ func Serve(dir string, handle func(Call) (Reply, error), failed func()) (finish 
 				work.Go(func() {
 					if err := answer(dir, call.key, handle); err != nil {
 						mu.Lock()
-						defer mu.Unlock()
 						failures = append(failures, err)
-						failed()
+						mu.Unlock()
+						repeat(failed, stop)
 					}
 				})
 			}
@@ -65,6 +66,23 @@ func Serve(dir string, handle func(Call) (Reply, error), failed func()) (finish 
 		called.Close()
 		return errors.Join(failures...)
 	}, nil
+}
+
+func repeat(do func(), stop <-chan struct{}) {
+	for {
+		do()
+		select {
+		case <-stop:
+			return
+		case <-time.After(lookEvery):
+		}
+	}
+}
+
+// Unserved reports whether a call waits at a desk that has no driver.
+func Unserved(dir string) bool {
+	open := slices.ContainsFunc(list(dir), func(call filed) bool { return call.replied.IsZero() })
+	return open && !bell.Attended(filepath.Join(dir, driverBell))
 }
 
 func answer(dir, key string, handle func(Call) (Reply, error)) error {

@@ -17,7 +17,16 @@ import (
 // Acknowledge clears a target's attention. For a target on an unreachable host it
 // gives up on that host, and a new run takes the place of the old.
 func (f *Fleet) Acknowledge(ctx context.Context, names queue.Names, useAnswer bool) (outcome.Summary, error) {
-	named, due, err := f.choose(ctx, names, flow.Acknowledge, func(r flow.Record) bool { return r.Status == outcome.Attention || r.Unreachable })
+	if err := f.connect(ctx, false); err != nil {
+		return outcome.Summary{}, err
+	}
+	control, err := f.board.Control(ctx)
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	named, due, err := f.choose(ctx, names, flow.Acknowledge, func(r flow.Record) bool {
+		return control.Shown(r).Status == outcome.Attention || r.Unreachable
+	})
 	if err != nil {
 		return outcome.Summary{}, err
 	}
@@ -30,20 +39,25 @@ func (f *Fleet) Acknowledge(ctx context.Context, names queue.Names, useAnswer bo
 	var mu sync.Mutex
 	var refusals []error
 	err = each(ctx, due, func(ctx context.Context, r flow.Record) error {
-		command := flow.Command{Verb: flow.Acknowledge, UseAnswer: useAnswer}
+		command := flow.Command{Verb: flow.Acknowledge, UseAnswer: useAnswer, AtWork: r.Status == outcome.Running}
 		if r.Unreachable {
 			command.Replacement = store.NewID(time.Now())
 		}
 		err := f.change(ctx, r, command)
 		mu.Lock()
 		defer mu.Unlock()
+		if err == nil && command.AtWork {
+			news.Cleared = append(news.Cleared, r.ID)
+		}
 		if refusals = append(refusals, err); r.Unreachable && !slices.Contains(news.Abandoned, r.Host) {
 			news.Abandoned = append(news.Abandoned, r.Host)
 		}
 		return nil
 	})
 	if err == nil {
-		news.Cleared, err = f.outOfAttention(ctx)
+		var cleared []string
+		cleared, err = f.outOfAttention(ctx)
+		news.Cleared = append(news.Cleared, cleared...)
 	}
 	if err == nil && len(news.Cleared)+len(news.Abandoned) > 0 {
 		_, err = f.board.Tell(ctx, news)

@@ -251,7 +251,7 @@ func (s *Shift) report(control flow.Control) {
 		s.shown = map[string]standing{}
 	}
 	news := f.pick(func(r flow.Record) bool {
-		view := f.view(r)
+		view := f.view(control.Shown(r))
 		now, key := standing{view.Status, view.Code}, r.Key()
 		if s.shown[key] == now || !s.covers(r) {
 			return false
@@ -260,7 +260,7 @@ func (s *Shift) report(control flow.Control) {
 		return !first && now != standing{status: outcome.Pending} || now.status == outcome.Running
 	})
 	for _, record := range news {
-		f.observe(queue.Event{Target: new(f.view(record))})
+		f.observe(queue.Event{Target: new(f.view(control.Shown(record)))})
 	}
 	var notes []string
 	if pause := control.Pause(time.Now()); pause != "" {

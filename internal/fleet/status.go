@@ -48,7 +48,7 @@ func (f *Fleet) summary(records []flow.Record, control flow.Control) outcome.Sum
 	unintegrated, running, active := 0, 0, false
 	f.mu.Lock()
 	for i, r := range records {
-		if targets[i] = f.view(r); r.Status == outcome.Running {
+		if targets[i] = f.view(control.Shown(r)); r.Status == outcome.Running {
 			running++
 			targets[i].Slot = running
 		}
@@ -62,7 +62,7 @@ func (f *Fleet) summary(records []flow.Record, control flow.Control) outcome.Sum
 	terms := control.Settings.Terms
 	s.Unintegrated += unintegrated
 	s.Caps = outcome.Caps{MaxCost: terms.MaxCost, MaxCostPerTarget: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}
-	s.Paused = outcome.Text(cmp.Or(outcome.AttentionPause(len(control.Attention)), control.Paused))
+	s.Paused = outcome.Text(cmp.Or(control.AttentionPause(), control.Paused))
 	// A cap, a deadline or a hold outlives the work that met it, and then holds nothing up.
 	if s.Counts[outcome.Pending] > 0 {
 		s.Paused = outcome.Text(control.Pause(time.Now()))

@@ -29,6 +29,8 @@ const (
 	VerbRun         = "run"         // the argument is an Entry; it leaves a Receipt
 	VerbInspect     = "inspect"     // it prints an Inspection
 	VerbAcknowledge = "acknowledge" // the argument is UseAnswer or empty
+	// VerbAcknowledgeLaunches is VerbAcknowledge for the unsettled launches of a run that is still at work.
+	VerbAcknowledgeLaunches = "acknowledge-launches"
 )
 
 // UseAnswer asks VerbAcknowledge to take an answer found in a log.

@@ -78,12 +78,25 @@ func (j Job) Acknowledge(ctx context.Context, drover state.Binary, useAnswer boo
 		return fmt.Errorf("the run's lease: %w", err)
 	}
 	defer held.Release()
-	argument := ""
-	if useAnswer {
-		argument = UseAnswer
-	}
-	_, err = j.call(ctx, drover, []*os.File{held.File()}, VerbAcknowledge, argument)
+	_, err = j.call(ctx, drover, []*os.File{held.File()}, VerbAcknowledge, answerArgument(useAnswer))
 	return err
+}
+
+// AcknowledgeAtWork is Acknowledge for a run whose other workers go on. It covers
+// unsettled launches alone, which are replaced when those workers have ended.
+func (j Job) AcknowledgeAtWork(ctx context.Context, drover state.Binary, useAnswer bool) error {
+	_, err := j.call(ctx, drover, nil, VerbAcknowledgeLaunches, answerArgument(useAnswer))
+	if err != nil && strings.HasPrefix(err.Error(), "unknown verb") {
+		return errors.New("it runs on an older drover; acknowledge when its other workers have ended")
+	}
+	return err
+}
+
+func answerArgument(useAnswer bool) string {
+	if useAnswer {
+		return UseAnswer
+	}
+	return ""
 }
 
 func (j Job) call(ctx context.Context, drover state.Binary, hold []*os.File, verb, argument string) ([]byte, error) {

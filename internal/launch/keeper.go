@@ -64,10 +64,17 @@ func Keep(l Launch, watcher Watcher) error {
 	if k.reservation, _, err = durable.ReadJSON[Reservation](l.reservation()); err != nil {
 		return err
 	}
+	// The bell stays up unless the launch is settled: see Scope.SignsOfDoubt.
 	if k.bell, err = k.reservation.Scope.Listen(l.ID()); err != nil {
 		return err
 	}
-	defer k.bell.Close()
+	if durable.Exists(l.Desk()) {
+		presence, err := desk.Keep(l.Desk())
+		if err != nil {
+			return err
+		}
+		defer presence.Close()
+	}
 	files, err := l.openStreams()
 	if err != nil {
 		return err
@@ -132,13 +139,11 @@ func (k *keeper) supervise(family *family, final func([]byte) bool) Settlement {
 	began := time.Now()
 	worked := func() time.Duration { return time.Since(began) - desk.Waited(k.launch.Desk()) }
 
-	var deadline, look <-chan time.Time
+	var deadline <-chan time.Time
 	if k.reservation.Timeout > 0 {
 		deadline = time.After(k.reservation.Timeout)
 	}
-	if final != nil || k.reservation.Stall > 0 || k.masker != nil {
-		look = time.Tick(lookEvery)
-	}
+	look := time.Tick(lookEvery)
 	log := NewTail(k.launch.Stdout())
 	var lastHeard time.Duration
 	var finished bool
@@ -162,6 +167,8 @@ func (k *keeper) supervise(family *family, final func([]byte) bool) Settlement {
 			_ = k.masker.logs(k.launch)
 			grew := log.Read(func(line []byte) { finished = final != nil && final(line) })
 			switch now := worked(); {
+			case desk.Unserved(k.launch.Desk()) && k.reservation.Scope.driverless():
+				end = Suspended
 			case grew:
 				lastHeard = now
 			case finished && now-lastHeard >= lingerGrace:

@@ -96,7 +96,7 @@ const (
 	TimedOut    End = "timed_out"
 	Stalled     End = "stalled"
 	Cancelled   End = "cancelled"
-	Suspended   End = "suspended" // it waited for a child that cannot go on now
+	Suspended   End = "suspended" // it waited for a child, or a driver, that cannot go on now
 	Unstartable End = "unstartable"
 	Abandoned   End = "abandoned" // its keeper died, and the operator allowed a replacement
 	Adopted     End = "adopted"   // its keeper died, and the operator took the answer in its log

@@ -26,13 +26,23 @@ func (s Scope) busyLock() string { return s.path("keepers.lock") }
 // Busy reports whether any keeper of the scope is alive.
 func (s Scope) Busy() bool { return lease.Shared(s.busyLock()) }
 
-// AwaitIdle returns once no keeper of the scope is alive.
+// AwaitIdle returns once no keeper of the scope is alive. It is for a caller that
+// starts no driver meanwhile, so a worker that waits for one is suspended.
 func (s Scope) AwaitIdle(ctx context.Context) error {
 	if !s.Busy() {
 		return nil
 	}
+	// Without this lock, for want of disk space, the wait is still right for all other workers.
+	if waiting, err := lease.Share(ctx, s.driverlessLock()); err == nil {
+		defer waiting.Release()
+	}
 	return lease.AwaitFree(ctx, s.busyLock())
 }
+
+// driverlessLock is shared by everyone in AwaitIdle.
+func (s Scope) driverlessLock() string { return s.path("driverless.lock") }
+
+func (s Scope) driverless() bool { return lease.Shared(s.driverlessLock()) }
 
 // CancelMarker is the file whose existence cancels the whole scope.
 func (s Scope) CancelMarker() string { return s.path("cancelled") }
@@ -68,7 +78,9 @@ func (s Scope) Raise(marker string) error {
 func (s Scope) Wake() { bell.RingAll(string(s)) }
 
 // Listen hangs a bell, under a name of the listener's own, that Wake rings.
-func (s Scope) Listen(name string) (*bell.Bell, error) { return bell.Listen(s.path(name + ".bell")) }
+func (s Scope) Listen(name string) (*bell.Bell, error) { return bell.Listen(s.bellPath(name)) }
+
+func (s Scope) bellPath(name string) string { return s.path(name + bellSuffix) }
 
 // LogPath is where drover's own processes in the scope write their diagnostics.
 func (s Scope) LogPath() string { return s.path("drover.log") }

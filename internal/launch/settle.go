@@ -54,7 +54,12 @@ func (l Launch) settle(reservation Reservation, settlement Settlement, secrets *
 	if err := errors.Join(err, draft.Truncate(int64(len(data))), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return durable.Rename(l.settlementDraft(), l.settlement())
+	if err := durable.Rename(l.settlementDraft(), l.settlement()); err != nil {
+		return err
+	}
+	// A bell that stays only makes someone look at the records.
+	_ = os.Remove(reservation.Scope.bellPath(l.ID()))
+	return nil
 }
 
 // archive moves the worker's folder into the launch, which leaves the session's

@@ -54,6 +54,8 @@ type Controller struct {
 	breaker    outcome.Breaker
 	budget     Budget
 	holds      map[string]time.Time
+	// doubted has the runs in slots that are known to be in doubt.
+	doubted map[string]bool
 	// paused is why no more runs are claimed in this shift.
 	paused string
 	// faults are errors of the controller's own, reported when it has drained.
@@ -71,7 +73,7 @@ func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter C
 	return &Controller{
 		Charter: charter, queue: q, records: records, lock: lock, shelves: &shelves{queue: q},
 		slots: map[int]store.Run{}, ended: make(chan claimEnd), holds: map[string]time.Time{},
-		callOff: map[int]context.CancelCauseFunc{},
+		callOff: map[int]context.CancelCauseFunc{}, doubted: map[string]bool{},
 	}
 }
 
@@ -132,7 +134,11 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 			c.fault(lasting, err)
 		case <-holds.C:
 			c.reportHolds(lasting)
-			continue
+			// Only the end of a doubt calls for claims.
+			wasInDoubt := len(c.doubted) > 0
+			if inDoubt := c.noticeDoubts(ctx); inDoubt || !wasInDoubt {
+				continue
+			}
 		}
 		c.fill(ctx, drain)
 	}

@@ -23,11 +23,7 @@ func (q *Queue) Acknowledge(ctx context.Context, names Names, useAnswer bool) (o
 	return q.decide(ctx, names, "acknowledge", []outcome.Status{outcome.Attention}, func(records *store.Store, runs []store.Run) error {
 		var refusals []error
 		for _, run := range runs {
-			err := q.job(run.ID).Acknowledge(ctx, run.Plan.Drover, useAnswer)
-			if err == nil {
-				err = records.Acknowledge(ctx, run.ID)
-			}
-			if err != nil {
+			if err := q.acknowledge(ctx, records, run, useAnswer); err != nil {
 				refusals = append(refusals, fmt.Errorf("%s: %w", run.Target.Identity, err))
 			}
 		}
@@ -91,11 +87,16 @@ func (q *Queue) decide(ctx context.Context, names Names, verb string, from []out
 	if err != nil {
 		return outcome.Summary{}, err
 	}
-	named, err := q.choose(ctx, names, from...)
+	named, err := q.choose(ctx, names, append(from, outcome.Running)...)
 	if err != nil {
 		return outcome.Summary{}, err
 	}
-	runs := slices.DeleteFunc(slices.Clone(named), func(run store.Run) bool { return !run.Status.In(from) })
+	runs := slices.DeleteFunc(slices.Clone(named), func(run store.Run) bool {
+		return !run.Status.In(from) && !q.observe(ctx, run).Status.In(from)
+	})
+	if len(names.Targets) == 0 {
+		named = slices.Clone(runs)
+	}
 	fits := make(map[string]bool, len(runs))
 	for _, run := range runs {
 		fits[run.Target.Identity] = true

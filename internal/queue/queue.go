@@ -16,6 +16,7 @@ import (
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/lease"
 	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/run"
 	"github.com/drover-cli/drover/internal/state"
 	"github.com/drover-cli/drover/internal/store"
 	"github.com/drover-cli/drover/internal/workspace"
@@ -29,6 +30,8 @@ type Queue struct {
 	Workspace workspace.Workspace
 	State     state.Dir
 	Ledger    *ledger.Ledger
+
+	doubts run.Doubts
 
 	mu    sync.Mutex
 	store *store.Store

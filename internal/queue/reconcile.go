@@ -80,7 +80,7 @@ func (q *Queue) observe(ctx context.Context, run store.Run) store.Run {
 		if used := j.Progress().Usage; used.KnownUSD > run.Usage.KnownUSD || used.KnownTokens() > run.Usage.KnownTokens() || used.CostUnknown {
 			run.Usage = used
 		}
-		return run
+		return run.Doubted(q.doubts.Of(ctx, j))
 	}
 	return run.Ending(q.lastWord(ctx, run))
 }

@@ -14,6 +14,9 @@ import (
 
 // fill claims runs for the free slots.
 func (c *Controller) fill(ctx context.Context, drain <-chan struct{}) {
+	if c.noticeDoubts(ctx) {
+		return
+	}
 	for ctx.Err() == nil && c.paused == "" && len(c.slots) < c.Settings.Jobs {
 		select {
 		case <-drain:
@@ -99,6 +102,7 @@ func (c *Controller) settle(ctx context.Context, end claimEnd) {
 	if end.err == nil {
 		c.collect(ctx, claimed, end.receipt)
 	}
+	delete(c.doubted, claimed.ID)
 }
 
 // collect records a receipt and acts on it. If that fails, the receipt is still
@@ -116,7 +120,7 @@ func (c *Controller) collect(ctx context.Context, claimed store.Run, receipt job
 	if run.Integration == store.Waiting || run.Plan.Clean != "" {
 		c.integrator.offer()
 	}
-	if run.Status == outcome.Attention {
+	if run.Status == outcome.Attention && !c.doubted[run.ID] {
 		c.notifier.notify(ctx, eventAttention)
 	}
 	// Another shift's run that was only waited for is no news about this one.

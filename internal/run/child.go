@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/drover-cli/drover/internal/durable"
@@ -33,6 +34,9 @@ func Main(ctx context.Context, args []string, stdout io.Writer) error {
 			return err
 		}
 		return json.NewEncoder(stdout).Encode(inspection)
+	}
+	if verb == job.VerbAcknowledgeLaunches {
+		return records.acknowledgeLaunches(argument == job.UseAnswer)
 	}
 	defer runtime.KeepAlive(lease.Inherit(3))
 	switch verb {
@@ -66,7 +70,7 @@ func enter(ctx context.Context, records records, entry job.Entry) error {
 	}()
 
 	r := &run{records: records, entry: entry, receipt: job.Receipt{Entry: entry.Number}}
-	err = r.carryOut(ctx)
+	err = r.carryOutAcknowledged(ctx)
 	traces, traceErr := turn.Traces(records.steps())
 	if doubt := turn.Doubt(traces); doubt != nil {
 		err = errors.Join(doubt, err)
@@ -77,6 +81,22 @@ func enter(ctx context.Context, records records, entry job.Entry) error {
 	r.receipt.Published = durable.Exists(records.Publication())
 	r.receipt.Usage, r.receipt.Ended = turn.Total(traces), time.Now()
 	return durable.CacheJSON(records.ReceiptPath(), r.receipt)
+}
+
+// carryOutAcknowledged goes through the run again if the operator acknowledged a
+// launch meanwhile, since the branch that met it had halted by then.
+func (r *run) carryOutAcknowledged(ctx context.Context) error {
+	for {
+		began := time.Now()
+		err := r.carryOut(ctx)
+		if err == nil || outcome.Gravest(err, explain).Code.Status() != outcome.Attention {
+			return err
+		}
+		traces, _ := turn.Traces(r.steps())
+		if !slices.ContainsFunc(traces, func(t turn.Trace) bool { return t.AcknowledgedSince(began) }) {
+			return err
+		}
+	}
 }
 
 func explain(err error) outcome.Code {

@@ -29,7 +29,7 @@ func Inspect(ctx context.Context, j job.Job, pinned state.Binary) (job.Inspectio
 	return j.InspectBy(func() (job.Inspection, error) { return records{j}.inspect(ctx) })
 }
 
-// inspect reads the evidence. Its Doubt is meaningful only while no child is at work.
+// inspect reads the evidence. While a child is at work, its audit looks interrupted.
 func (r records) inspect(ctx context.Context) (job.Inspection, error) {
 	inspection := job.Inspection{Allocated: r.Allocated(), Launches: []job.Launch{}}
 	traces, err := turn.Traces(r.steps())
@@ -102,10 +102,26 @@ func (r records) acknowledge(ctx context.Context, useAnswer bool) error {
 			return err
 		}
 	}
+	if err := r.Scope().UnmarkDoubt(); err != nil {
+		return err
+	}
 	if r.auditInterrupted() {
 		return errors.Join(os.Remove(r.auditing()), durable.Sync(r.Evidence()))
 	}
 	return nil
+}
+
+// acknowledgeLaunches is the part of acknowledge that is safe beside a child at
+// work, since a launch has a lock of its own.
+func (r records) acknowledgeLaunches(useAnswer bool) error {
+	traces, err := turn.Traces(r.steps())
+	if err != nil {
+		return err
+	}
+	if turn.Doubt(traces) == nil {
+		return errors.New("its other workers are still at work; acknowledge when they have ended, or `drover cancel` them")
+	}
+	return turn.Acknowledge(traces, useAnswer)
 }
 
 // PrintTraces is `drover tool traces`: it prints the launches of the run whose

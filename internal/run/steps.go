@@ -98,6 +98,7 @@ func (s *steps) claim(place workflow.Place, asked any, stray string) (turn.Folde
 		}
 	case !recorded.matches(want):
 		err = errors.Join(mismatch(name), durable.Mark(filepath.Join(dir, mismatchMark)))
+		s.Scope().MarkDoubt()
 	}
 	return turn.Folder(dir), want, err
 }

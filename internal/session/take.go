@@ -52,6 +52,9 @@ func (c *conversation) take(ctx context.Context, earlier []turnRow, row turnRow)
 	if err := c.settle(ctx, c.self.id, row, status, taken); err != nil {
 		return err
 	}
+	if status == TurnAttention {
+		runner.Scope.MarkDoubt()
+	}
 	if c.self.parent == "" {
 		c.rootSettled()
 	}

@@ -71,6 +71,14 @@ func (r Run) Order() job.Order {
 // Maker is the run whose folder holds this one's evidence and publication.
 func (r Run) Maker() string { return cmp.Or(r.Origin, r.ID) }
 
+// Doubted returns a running run as it is shown while it is in doubt. A nil doubt changes nothing.
+func (r Run) Doubted(doubt *outcome.Halt) Run {
+	if doubt != nil && r.Status == outcome.Running {
+		r.Status, r.Code, r.Reason = outcome.Attention, doubt.Code, doubt.Reason
+	}
+	return r
+}
+
 // Ending returns the run as it is after a receipt.
 func (r Run) Ending(receipt job.Receipt) Run {
 	r.Status, r.Code, r.Reason, r.Audit = receipt.Status, receipt.Code, receipt.Reason, receipt.Audit

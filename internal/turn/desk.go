@@ -56,7 +56,7 @@ func (s *taking) serveDesk(ctx context.Context, l launch.Launch, called func()) 
 		}
 		return reply, err
 	}
-	// If the marker cannot be written, the next driver finds the call still open.
+	// A marker that cannot be written, on a full disk for one, is tried again.
 	finish, err := desk.Serve(l.Desk(), handle, func() { _ = l.Suspend(s.Scope) })
 	return func() error {
 		defer s.Workers.release(l)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/durable"
@@ -97,6 +98,12 @@ func Doubt(traces []Trace) *outcome.Halt {
 		}
 	}
 	return nil
+}
+
+// AcknowledgedSince reports whether the operator has settled the launch since then.
+func (t Trace) AcknowledgedSince(then time.Time) bool {
+	byOperator := t.Settlement.End == launch.Abandoned || t.Settlement.End == launch.Adopted
+	return byOperator && t.Settlement.At.After(then) && !t.Settlement.At.After(time.Now())
 }
 
 // HasAnswer reports whether an unsettled launch's log holds a complete answer.

@@ -47,7 +47,8 @@ type Claim struct {
 	Run   string `json:"Run"`
 	Entry int    `json:"Entry"`
 	Shift int64  `json:"Shift"`
-	// UseAnswer is for AcknowledgeActivity, and Clean for CleanActivity.
+	// UseAnswer and AtWork are for AcknowledgeActivity, and Clean for CleanActivity.
+	AtWork    bool        `json:"AtWork,omitempty"`
 	UseAnswer bool        `json:"UseAnswer,omitempty"`
 	Clean     job.Removal `json:"Clean,omitempty"`
 }

@@ -31,7 +31,9 @@ type Control struct {
 	// Attention maps the runs that are in attention to their keys. It is bounded
 	// by the fleet's slots, since the first of them stops all placement.
 	Attention map[string]string `json:"Attention"`
-	Holds     map[string]Hold   `json:"Holds"`
+	// Doubts has, by run, those that need attention while their other workers go on.
+	Doubts map[string]Doubt `json:"Doubts,omitempty"`
+	Holds  map[string]Hold  `json:"Holds"`
 	// Lifted has, by profile, the renewal of the last hold that was lifted.
 	Lifted map[string]time.Time `json:"Lifted"`
 	Hosts  map[string]Host      `json:"Hosts"`
@@ -78,11 +80,13 @@ type Report struct {
 	Host Host   `json:"Host"`
 	// Asks is for one more run, which Begun says is not a new one. If it is
 	// granted, the host's AtWork in the answer is one higher.
-	Asks   bool          `json:"Asks,omitempty"`
-	Begun  bool          `json:"Begun,omitempty"`
-	Ended  *End          `json:"Ended,omitempty"`
-	Held   []ledger.Hold `json:"Held,omitempty"`
-	Lifted []ledger.Hold `json:"Lifted,omitempty"`
+	Asks  bool `json:"Asks,omitempty"`
+	Begun bool `json:"Begun,omitempty"`
+	Ended *End `json:"Ended,omitempty"`
+	// Doubts are all that the host has, by run.
+	Doubts map[string]Doubt `json:"Doubts,omitempty"`
+	Held   []ledger.Hold    `json:"Held,omitempty"`
+	Lifted []ledger.Hold    `json:"Lifted,omitempty"`
 	// Probes are the profiles that the host asks to probe.
 	Probes []string `json:"Probes,omitempty"`
 }
@@ -102,7 +106,7 @@ func (c Control) Account() ledger.Account {
 
 // Pause is why no run is placed, or "".
 func (c Control) Pause(now time.Time) string {
-	return cmp.Or(outcome.AttentionPause(len(c.Attention)), c.stop(now))
+	return cmp.Or(c.AttentionPause(), c.stop(now))
 }
 
 // stop is a pause that lasts for the rest of the shift.
@@ -149,9 +153,11 @@ func (c *Control) Apply(news News, now time.Time) {
 	}
 	for _, run := range news.Cleared {
 		delete(c.Attention, run)
+		delete(c.Doubts, run)
 	}
 	for _, name := range news.Abandoned {
 		c.Hosts[name] = Host{Charged: c.Hosts[name].Charged}
+		c.setDoubts(name, nil)
 	}
 	if news.Begin != nil {
 		c.begin(*news.Begin, now)
@@ -195,6 +201,7 @@ func (c *Control) report(r Report, now time.Time) {
 		r.Host.AtWork = 0
 	}
 	c.Hosts[r.Name] = r.Host
+	c.setDoubts(r.Name, r.Doubts)
 	if end := r.Ended; end != nil {
 		c.end(*end)
 	}

@@ -161,6 +161,8 @@ type Command struct {
 	Replacement string        `json:"Replacement,omitempty"`
 	UseAnswer   bool          `json:"UseAnswer,omitempty"`
 	Verdict     store.Verdict `json:"Verdict,omitzero"`
+	// AtWork says that Acknowledge is for a run in doubt whose other workers go on.
+	AtWork bool `json:"AtWork,omitempty"`
 }
 
 // apply carries out what needs no host.

@@ -154,7 +154,8 @@ func (t *tracker) clean(ctx workflow.Context) {
 }
 
 func (t *tracker) change(ctx workflow.Context, c Command) (Record, error) {
-	if c.Verb == Acknowledge && c.Run == t.ID && t.Status == outcome.Attention && !t.Unreachable {
+	inDoubt := t.Status == outcome.Attention || t.Status == outcome.Running && c.AtWork
+	if c.Verb == Acknowledge && c.Run == t.ID && inDoubt && !t.Unreachable {
 		err := t.acknowledge(ctx, c)
 		return t.Record, err
 	}
@@ -166,7 +167,7 @@ func (t *tracker) change(ctx workflow.Context, c Command) (Record, error) {
 // acknowledge has the host record the operator's word, since only it can see whether a process is alive.
 func (t *tracker) acknowledge(ctx workflow.Context, c Command) error {
 	claim := t.Claim()
-	claim.UseAnswer = c.UseAnswer
+	claim.UseAnswer, claim.AtWork = c.UseAnswer, t.Status == outcome.Running
 	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, t.onHost(errandTimeout)), AcknowledgeActivity, claim).Get(ctx, nil)
 	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		return errors.New(refusal.Message())

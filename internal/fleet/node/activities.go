@@ -43,6 +43,9 @@ func (n *node) acknowledge(ctx context.Context, c flow.Claim) error {
 	if err != nil {
 		return err
 	}
+	if c.AtWork {
+		return j.AcknowledgeAtWork(ctx, order.Plan.Drover, c.UseAnswer)
+	}
 	return j.Acknowledge(ctx, order.Plan.Drover, c.UseAnswer)
 }
 

@@ -21,7 +21,6 @@ import (
 	"github.com/drover-cli/drover/internal/fleet/depot"
 	"github.com/drover-cli/drover/internal/fleet/flow"
 	"github.com/drover-cli/drover/internal/lease"
-	"github.com/drover-cli/drover/internal/ledger"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/state"
 )
@@ -75,7 +74,7 @@ func Run(ctx context.Context, drain <-chan struct{}, config Config) error {
 	if n.name, err = name(config.State); err != nil {
 		return err
 	}
-	n.peer = newPeer(n.name, n.Board, ledger.In(string(n.State)), n.slots)
+	n.peer = newPeer(n.name, n.Board, n.State, n.slots)
 	defer n.peer.close()
 	n.life, n.fail = context.WithCancelCause(ctx)
 	defer n.fail(nil)

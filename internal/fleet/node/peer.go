@@ -9,8 +9,12 @@ import (
 
 	"github.com/drover-cli/drover/internal/fleet/board"
 	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/lease"
 	"github.com/drover-cli/drover/internal/ledger"
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/run"
+	"github.com/drover-cli/drover/internal/state"
 )
 
 // syncEvery is how late a host may learn of a hold, or of what other hosts have spent.
@@ -23,6 +27,8 @@ type peer struct {
 	board  *board.Board
 	ledger *ledger.Ledger
 	slots  *slots
+	dir    state.Dir
+	doubts run.Doubts
 	seen   atomic.Pointer[flow.Control]
 
 	// mu makes each exchange whole, so that no run is admitted between an ending and its pause.
@@ -40,8 +46,11 @@ type share struct {
 	offset ledger.Spending
 }
 
-func newPeer(name string, b *board.Board, l *ledger.Ledger, s *slots) *peer {
-	p := &peer{name: name, board: b, ledger: l, slots: s, mirrored: map[string]ledger.Hold{}, bars: map[string]*lease.Lease{}}
+func newPeer(name string, b *board.Board, dir state.Dir, s *slots) *peer {
+	p := &peer{
+		name: name, board: b, dir: dir, ledger: ledger.In(string(dir)), slots: s,
+		mirrored: map[string]ledger.Hold{}, bars: map[string]*lease.Lease{},
+	}
 	p.seen.Store(&flow.Control{})
 	return p
 }
@@ -119,7 +128,7 @@ func (p *peer) exchange(ctx context.Context, add func(flow.Control, *flow.Report
 	if err != nil {
 		return control, err
 	}
-	report := flow.Report{Name: p.name}
+	report := flow.Report{Name: p.name, Doubts: p.findDoubts(ctx)}
 	if control.Counting() {
 		report.Host.AtWork = p.slots.taken()
 	}
@@ -134,7 +143,8 @@ func (p *peer) exchange(ctx context.Context, add func(flow.Control, *flow.Report
 		add(control, &report)
 	}
 	known, registered := control.Hosts[p.name]
-	if !registered || known != report.Host || report.Asks || report.Ended != nil || len(report.Held)+len(report.Lifted)+len(report.Probes) > 0 {
+	changed := !registered || known != report.Host || !maps.Equal(control.DoubtsOf(p.name), report.Doubts)
+	if changed || report.Asks || report.Ended != nil || len(report.Held)+len(report.Lifted)+len(report.Probes) > 0 {
 		if control, err = p.board.Tell(ctx, flow.News{Report: &report}); err != nil {
 			return control, err
 		}
@@ -144,6 +154,18 @@ func (p *peer) exchange(ctx context.Context, add func(flow.Control, *flow.Report
 	}
 	p.slots.change(func() { p.seen.Store(&control) })
 	return control, p.mirrorHolds(ctx, control, local)
+}
+
+// findDoubts looks at the runs that hold a slot. One leaves its slot in the
+// exchange that reports its attention, so the pause has no gap.
+func (p *peer) findDoubts(ctx context.Context) map[string]flow.Doubt {
+	doubts := map[string]flow.Doubt{}
+	for _, id := range p.slots.runs() {
+		if halt := p.doubts.Of(ctx, job.At(p.dir, id)); halt != nil {
+			doubts[id] = flow.Doubt{Host: p.name, Halt: outcome.Halt{Code: halt.Code, Reason: flow.Clip(halt.Reason)}}
+		}
+	}
+	return doubts
 }
 
 // shareAccount makes the ledger's spending the fleet's, plus what this host has not reported yet.
