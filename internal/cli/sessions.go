@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/delegation"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/session"
@@ -160,26 +159,33 @@ func (a *app) delegationsCommand() *cobra.Command {
 		Args:    noArguments(),
 		RunE: a.inSessions(func(ctx context.Context, _ *queue.Queue, sessions *session.Registry, _ []string) error {
 			records, err := sessions.Delegations(ctx, undelivered)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
+			}
+			shown := make([]session.Delegation, len(records))
+			for i, record := range records {
+				if shown[i], err = sessions.WithTurn(ctx, record); err != nil {
+					return err
+				}
+			}
+			switch {
 			case a.json:
 				return a.printJSON(struct {
-					Delegations []delegation.Record `json:"delegations"`
-				}{append([]delegation.Record{}, records...)})
+					Delegations []session.Delegation `json:"delegations"`
+				}{shown})
 			case len(records) == 0:
 				fmt.Fprintln(a.stdout, "There is no delegation to list.")
 				return nil
 			}
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "DELEGATION\tSTATUS\tFROM\tTO\tCHILD SESSION\tDEPTH\tRESULT")
-			for _, r := range records {
+			for i, r := range records {
 				gist := cmp.Or(string(r.Result), "-")
 				if r.Error != "" {
 					gist = fmt.Sprintf("error: %.60q", r.Error)
 				}
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", r.ID, r.Status, cmp.Or(r.ParentAgent, "-"), r.ChildAgent, r.ChildSessionID,
-					r.Depth, tui.Harmless(fmt.Sprintf("%.60s", gist)))
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", r.ID, shown[i].State(), cmp.Or(r.ParentAgent, "-"),
+					r.ChildAgent, r.ChildSessionID, r.Depth, tui.Harmless(fmt.Sprintf("%.60s", gist)))
 			}
 			return table.Flush()
 		}),

@@ -27,6 +27,8 @@ type delegationOutput struct {
 	Error  string            `json:"error,omitempty"`
 	// Child says why a dispatched one has not finished, which may be for the user to decide.
 	Child *session.Standing `json:"child,omitempty"`
+	// DeliveryTurn says how the parent's turn with the result has gone.
+	DeliveryTurn *session.DeliveryTurn `json:"delivery_turn,omitempty"`
 }
 
 func describeDelegation(ctx context.Context, sessions *session.Registry, r delegation.Record, offset, size int) (delegationOutput, error) {
@@ -36,6 +38,14 @@ func describeDelegation(ctx context.Context, sessions *session.Registry, r deleg
 		child.Reason = shortened(child.Reason, longestLine)
 		out.Child = &child.Standing
 		return out, err
+	}
+	shown, err := sessions.WithTurn(ctx, r)
+	if err != nil {
+		return out, err
+	}
+	if shown.Turn != nil {
+		shown.Turn.Error = shortened(shown.Turn.Error, longestLine)
+		out.DeliveryTurn = shown.Turn
 	}
 	if r.Error != "" {
 		return out, nil

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/drover-cli/drover/delegation"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
@@ -44,7 +43,7 @@ type sessionView struct {
 	session.Session
 	Cost string `json:"cost"`
 	// Delivery is where the delegation that made the session stands, if one did.
-	Delivery delegation.Status `json:"delivery,omitempty"`
+	Delivery string `json:"delivery,omitempty"`
 }
 
 func (s *Server) activity(ctx context.Context, query url.Values) (*activity, error) {
@@ -132,7 +131,11 @@ func (s *Server) views(ctx context.Context, sessions []session.Session) ([]sessi
 			if err != nil {
 				return nil, err
 			}
-			views[i].Delivery = record.Status
+			shown, err := s.sessions.WithTurn(ctx, record)
+			if err != nil {
+				return nil, err
+			}
+			views[i].Delivery = shown.State()
 		}
 	}
 	return views, nil
