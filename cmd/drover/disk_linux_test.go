@@ -14,6 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/agenttest"
 	"github.com/drover-cli/drover/internal/drovertest"
 	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/outcome"
 )
 
 // privateMountsVariable tells a test that it has a mount namespace of its own.
@@ -218,4 +219,30 @@ func straceProgram(t *testing.T) string {
 		agenttest.Require(t, fmt.Errorf("this kernel or container allows no tracing: %w: %s", err, out))
 	}
 	return strace
+}
+
+func TestDiskFullStopsNeitherCancelNorClean(t *testing.T) {
+	onSmallDisk(t, rigOneStep, func(d smallDisk) {
+		for i, room := range [][2]uint64{{0, plentyOfInodes}, {plentyOfBytes, 0}} {
+			name := func(what string) string { return fmt.Sprint(what, i) }
+			d.makeRoom()
+			d.hold(name("running"))
+			controller := d.analyse(1, name("done"), name("running"), name("waiting"))
+			d.awaitStarts(2*i + 2)
+			d.Await("the first result", func() bool { return d.Status().Counts[outcome.Integrated] == i+1 })
+			d.killController(controller)
+			// The last process to close the database removes the files that opening it needs.
+			d.Status()
+
+			d.leave(room[0], room[1])
+			d.wantStanding(d.Run("cancel", "--all", "--json").Exits(0).Summary(), "stopped/cancelled", "stopped/cancelled")
+			d.awaitQuiet()
+			d.leave(room[0], room[1])
+			d.wantText(d.Run("clean").Exits(0).Stdout, "Cleaned 1 run")
+			d.leave(room[0], room[1])
+			d.wantText(d.Run("clean", name("running")).Exits(0).Stdout, "Cleaned 1 run")
+		}
+		d.makeRoom()
+		d.Run("doctor").Exits(0)
+	})
 }

@@ -16,6 +16,7 @@ import (
 type cleaning struct {
 	queue.Cleaning
 	Sessions queue.Cleaning `json:"sessions"`
+	Unused   queue.Unused   `json:"unused"`
 }
 
 func (a *app) cleanCommand() *cobra.Command {
@@ -26,6 +27,7 @@ func (a *app) cleanCommand() *cobra.Command {
 		Short: "Remove the evidence of finished runs and sessions",
 		Long: `Remove the worktrees, sources and logs of finished runs and sessions. Committed
 results stay, and so do the replies of a session, which can then take no more turns.
+Snapshots of methods, pinned binaries and try refs go once nothing needs them.
 
 What is unintegrated, undelivered, unsettled or stopped is removed only if you name
 it, and can then no longer be resumed or retried. A named session loses its replies too.`,
@@ -35,11 +37,17 @@ it, and can then no longer be resumed or retried. A named session loses its repl
 			if sources {
 				what = job.RemoveSources
 			}
+			defer q.State.UseReserve()()
 			done, err := clean(ctx, q, sessions, a.naming(names, args), what)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case a.json:
+			}
+			if what == job.RemoveAll {
+				if done.Unused, err = q.CleanUnused(ctx); err != nil {
+					return err
+				}
+			}
+			if a.json {
 				return a.printJSON(done)
 			}
 			if done.Cleaning != (queue.Cleaning{}) || done.Sessions == (queue.Cleaning{}) {
@@ -48,6 +56,7 @@ it, and can then no longer be resumed or retried. A named session loses its repl
 			if done.Sessions != (queue.Cleaning{}) {
 				tui.WriteSessionCleaning(a.stdout, done.Sessions.Removed, done.Sessions.Kept)
 			}
+			tui.WriteUnusedCleaning(a.stdout, done.Unused)
 			return nil
 		}),
 	}

@@ -25,6 +25,7 @@ func (a *app) deciding(command *cobra.Command, decide decision, forSessions *ses
 		if all == (len(args) > 0) {
 			return fmt.Errorf("%s takes either one or more targets or --all; see `%s --help`", command.Name(), command.CommandPath())
 		}
+		defer q.State.UseReserve()()
 		sessions, targets, err := forSessions.decide(ctx, q, args)
 		summary := outcome.Listed(nil)
 		if all || len(targets) > 0 {

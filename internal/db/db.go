@@ -56,6 +56,28 @@ func Open(ctx context.Context, path string, schemas ...Schema) (*sql.DB, error) 
 	return database, nil
 }
 
+// Peek opens a database to read it, and migrates nothing: an older drover may be
+// at work on it. Queries must fit every format up to the schema's.
+func (s Schema) Peek(ctx context.Context, path string) (*sql.DB, error) {
+	options := url.Values{"mode": {"rw"}, "_pragma": {"busy_timeout(600000)", "query_only(1)"}}
+	address := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options.Encode()}
+	database, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	files, _ := fs.Glob(s.Migrations, "*.sql") // the pattern is sound
+	var version int
+	err = database.QueryRowContext(ctx, "SELECT max(version_id) FROM "+s.VersionTable).Scan(&version)
+	if version > len(files) {
+		err = fmt.Errorf("format %d %w", version, ErrNewerFormat)
+	}
+	if err != nil {
+		_ = database.Close()
+		return nil, fmt.Errorf("%s: %w", path, classify(err))
+	}
+	return database, nil
+}
+
 // Apply brings the schema up to date in a database that someone else opened,
 // and leaves that database's settings as they are.
 func (s Schema) Apply(ctx context.Context, database *sql.DB) error {

@@ -46,6 +46,7 @@ func (f *Fleet) plan(ctx context.Context, in queue.Intake, terms ledger.Terms) (
 	if err := f.checkTargets(in.Targets); err != nil {
 		return job.Plan{}, err
 	}
+	defer f.local.State.HoldPins(ctx)()
 	plan, err := f.local.Plan(ctx, in, terms, true)
 	if err != nil {
 		return plan, err

@@ -18,6 +18,12 @@ type Job string
 // At names the folder of a run.
 func At(dir state.Dir, run string) Job { return Job(filepath.Join(dir.Runs(), run)) }
 
+// Claims holds, on a fleet's host, a file for each claim that it has taken.
+func Claims(dir state.Dir) string { return dir.Path("claims") }
+
+// ClaimedOrderSuffix ends the name of a claim's Order, which stands in until the run's folder has it.
+const ClaimedOrderSuffix = ".order"
+
 // State is the state folder that the job lies in.
 func (j Job) State() state.Dir { return state.Dir(filepath.Dir(filepath.Dir(string(j)))) }
 

@@ -21,6 +21,9 @@ import (
 // removalsAtOnce overlaps the waits for the disk, which are most of a removal.
 const removalsAtOnce = 8
 
+// runsPerWrite keeps a transaction of cancel or clean within the state folder's reserve.
+const runsPerWrite = 500
+
 // Cleaning is what Clean did, in numbers of runs.
 type Cleaning struct {
 	Removed int `json:"removed"`
@@ -56,8 +59,14 @@ func (q *Queue) Clean(ctx context.Context, names Names, what job.Removal) (done 
 		}
 		return keep
 	})
-	done.Removed, err = q.remove(ctx, records, runs, what)
-	return done, err
+	for some := range slices.Chunk(runs, runsPerWrite) {
+		removed, err := q.remove(ctx, records, some, what)
+		done.Removed += removed
+		if err != nil {
+			return done, err
+		}
+	}
+	return done, nil
 }
 
 func (q *Queue) namedForCleaning(ctx context.Context, records *store.Store, names Names) (runs []store.Run, err error) {

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,8 +51,10 @@ func (q *Queue) Retry(ctx context.Context, names Names) (outcome.Summary, error)
 func (q *Queue) Cancel(ctx context.Context, names Names) (outcome.Summary, error) {
 	return q.decide(ctx, names, "cancel", []outcome.Status{outcome.Pending, outcome.Running}, func(records *store.Store, runs []store.Run) error {
 		// The pending go first, or a controller would claim them for the slots that come free.
-		if err := records.Cancel(ctx, ids(runs), turn.ErrCancelled); err != nil {
-			return err
+		// If they cannot be recorded, the spending must end all the same.
+		var unrecorded error
+		for some := range slices.Chunk(ids(runs), runsPerWrite) {
+			unrecorded = cmp.Or(unrecorded, records.Cancel(ctx, some, turn.ErrCancelled))
 		}
 		running, err := gather(records.List(ctx, store.AnyShift, outcome.Running))
 		if err != nil {
@@ -63,6 +66,9 @@ func (q *Queue) Cancel(ctx context.Context, names Names) (outcome.Summary, error
 			if err := q.job(run.ID).Cancel(); err != nil {
 				return err
 			}
+		}
+		if unrecorded != nil {
+			return unrecorded
 		}
 		for _, run := range running {
 			waiting := job.Assignment{Order: run.Order(), Entry: job.Entry{Number: run.Entry}, Reach: job.WaitOnly}

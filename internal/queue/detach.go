@@ -22,6 +22,7 @@ func (c *Controller) Detach() error {
 	if err != nil {
 		return err
 	}
+	defer c.queue.State.HoldPins(context.Background())()
 	drover, err := c.queue.State.PinSelf()
 	if err != nil {
 		return err

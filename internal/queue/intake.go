@@ -178,6 +178,7 @@ func (q *Queue) Add(ctx context.Context, in Intake) (outcome.Summary, []string, 
 			return outcome.Summary{}, nil, err
 		}
 	}
+	defer q.State.HoldPins(ctx)()
 	enrolled, err := q.check(ctx, in, account.Terms)
 	if err != nil {
 		return outcome.Summary{}, nil, err

@@ -71,7 +71,9 @@ func (q *Queue) Close() error {
 	return err
 }
 
-func (q *Queue) databasePath() string { return q.State.Path("queue.db") }
+const databaseName = "queue.db"
+
+func (q *Queue) databasePath() string { return q.State.Path(databaseName) }
 func (q *Queue) lockPath() string     { return q.State.Path("controller.lock") }
 func (q *Queue) bellPath() string     { return q.State.Path("controller.bell") }
 
@@ -119,6 +121,7 @@ func (q *Queue) lock(ctx context.Context) (*lease.Lease, *store.Store, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("take the controller's lock: %w", err)
 	}
+	q.State.KeepReserve()
 	// The lock's time tells watchers when the shift began.
 	_ = os.Chtimes(q.lockPath(), time.Time{}, time.Now())
 	return held, records, nil

@@ -42,6 +42,7 @@ func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Contr
 	if q.Controlled() {
 		return nil, ErrControlled
 	}
+	defer q.State.HoldPins(ctx)()
 	enrolled, err := q.check(ctx, in, settings.Terms)
 	if err != nil {
 		enrolled, err = q.checkRecovery(ctx, in, settings.Terms, err)

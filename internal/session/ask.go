@@ -131,6 +131,7 @@ func newID() string {
 
 // begin records a new tree and starts its driver.
 func (r *Registry) begin(ctx context.Context, ws workspace.Workspace, request Request, delegationID string) (root node, err error) {
+	defer r.dir.HoldPins(ctx)()
 	t, err := r.plant(ctx, ws, request)
 	if err != nil {
 		return root, err
@@ -186,6 +187,7 @@ func (r *Registry) plant(ctx context.Context, ws workspace.Workspace, request Re
 	if t.plan.Drover, err = r.dir.PinSelf(); err != nil {
 		return t, err
 	}
+	r.dir.KeepReserve()
 	if err := durable.MkdirAll(t.waiters()); err != nil {
 		return t, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/lease"
+	"github.com/drover-cli/drover/internal/state"
 	"github.com/drover-cli/drover/internal/turn"
 )
 
@@ -131,4 +132,25 @@ func (t tree) checkQuiet() error {
 		}
 	}
 	return nil
+}
+
+// EachPinned visits the binary and the snapshot of each session in dir that is outside
+// an analysis and can still take a turn. It leaves the records as they are.
+func EachPinned(ctx context.Context, dir state.Dir, visit func(binary, snapshot string)) error {
+	r := In(dir)
+	defer r.Close()
+	if !durable.Exists(r.path()) {
+		return nil
+	}
+	var err error
+	if r.database, err = schema().Peek(ctx, r.path()); err != nil {
+		return err
+	}
+	trees, err := r.trees(ctx, `WHERE run = ''`)
+	for _, t := range trees {
+		if durable.Exists(string(t.scope)) {
+			visit(t.plan.Drover.Path, t.plan.Method.Snapshot)
+		}
+	}
+	return err
 }

@@ -55,6 +55,11 @@ func (r *Registry) Close() error {
 
 func (r *Registry) path() string { return r.dir.Path("sessions.db") }
 
+func schema() db.Schema {
+	files, _ := fs.Sub(migrations, "migrations")
+	return db.Schema{VersionTable: "goose_db_version", Migrations: files}
+}
+
 // open makes the database if need be.
 func (r *Registry) open(ctx context.Context) error {
 	r.mu.Lock()
@@ -63,8 +68,7 @@ func (r *Registry) open(ctx context.Context) error {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	files, _ := fs.Sub(migrations, "migrations")
-	database, err := db.Open(ctx, r.path(), db.Schema{VersionTable: "goose_db_version", Migrations: files})
+	database, err := db.Open(ctx, r.path(), schema())
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,9 @@ import (
 	"github.com/drover-cli/drover/internal/host"
 )
 
+// binaryNameLength is how much of its digest names a pinned binary's folder.
+const binaryNameLength = 16
+
 // Binary is a private copy of the drover program, which later upgrades leave alone.
 type Binary struct {
 	Path   string `json:"path"`
@@ -52,7 +55,7 @@ func (d Dir) Pin(program string) (Binary, error) {
 		return Binary{}, err
 	}
 	// The name is drover because this folder leads every worker's PATH.
-	pinned.Path = filepath.Join(d.Binaries(), pinned.Digest[:16], "drover")
+	pinned.Path = filepath.Join(d.Binaries(), pinned.Digest[:binaryNameLength], "drover")
 	if pinned.verify(pinned.Path) != nil {
 		if err := copyProgram(program, pinned.Path); err != nil {
 			return Binary{}, fmt.Errorf("pin the drover binary: %w", err)

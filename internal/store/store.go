@@ -28,10 +28,14 @@ type Store struct {
 	statements sync.Map // query to *sql.Stmt
 }
 
+func schema() db.Schema {
+	files, _ := fs.Sub(migrations, "migrations")
+	return db.Schema{VersionTable: "goose_db_version", Migrations: files}
+}
+
 // Open opens or creates the database at path.
 func Open(ctx context.Context, path string) (*Store, error) {
-	files, _ := fs.Sub(migrations, "migrations")
-	database, err := db.Open(ctx, path, db.Schema{VersionTable: "goose_db_version", Migrations: files})
+	database, err := db.Open(ctx, path, schema())
 	if err != nil {
 		return nil, err
 	}

@@ -69,15 +69,15 @@ func (c *claim) finish() {
 }
 
 func (n *node) claimPath(c flow.Claim) string {
-	return n.State.Path("claims", fmt.Sprintf("%s.%d.json", c.Run, c.Entry))
+	return filepath.Join(job.Claims(n.State), fmt.Sprintf("%s.%d.json", c.Run, c.Entry))
 }
 
 // adopt takes up the claims that an earlier worker left, before any new one.
 func (n *node) adopt() error {
-	if err := durable.MkdirAll(n.State.Path("claims")); err != nil {
+	if err := durable.MkdirAll(job.Claims(n.State)); err != nil {
 		return err
 	}
-	files, err := os.ReadDir(n.State.Path("claims"))
+	files, err := os.ReadDir(job.Claims(n.State))
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (n *node) adopt() error {
 		if filepath.Ext(file.Name()) != ".json" {
 			continue
 		}
-		c, _, err := durable.ReadJSON[flow.Claim](n.State.Path("claims", file.Name()))
+		c, _, err := durable.ReadJSON[flow.Claim](filepath.Join(job.Claims(n.State), file.Name()))
 		if err != nil {
 			return err
 		}
@@ -156,6 +156,7 @@ func (n *node) watch(c *claim) {
 			_ = n.Depot.Withdraw(n.life, c.Run)
 		}
 		// A file that stays has the next worker find the claim over.
+		_ = os.Remove(n.claimPath(c.Claim) + job.ClaimedOrderSuffix)
 		_ = os.Remove(n.claimPath(c.Claim))
 		n.mu.Lock()
 		delete(n.claims, claimID{c.Run, c.Entry})

@@ -31,17 +31,27 @@ type checking struct {
 
 // order completes a record with this host's copies of the method and of drover.
 // A run that was prepared keeps its order, so an upgrade changes nothing about it.
-func (n *node) order(ctx context.Context, j job.Job, record flow.Record) (job.Order, error) {
-	order, found, _ := durable.ReadJSON[job.Order](j.OrderPath())
+func (n *node) order(ctx context.Context, c *claim, record flow.Record) (job.Order, error) {
+	order, found, _ := durable.ReadJSON[job.Order](c.job.OrderPath())
 	var err error
 	if !found {
-		order = record.Order()
-		if order.Plan.Method, err = n.pin(ctx, record.Plan.Method); err == nil {
-			order.Plan.Drover, err = n.State.Pin(n.program)
-		}
+		order, err = n.newOrder(ctx, c, record)
 	}
 	order.Target.Lender = n.Depot.GitDir
 	return order, err
+}
+
+// newOrder pins what a run needs, and writes that down so that clean spares it.
+func (n *node) newOrder(ctx context.Context, c *claim, record flow.Record) (order job.Order, err error) {
+	defer n.State.HoldPins(ctx)()
+	order = record.Order()
+	if order.Plan.Method, err = n.pin(ctx, record.Plan.Method); err != nil {
+		return order, err
+	}
+	if order.Plan.Drover, err = n.State.Pin(n.program); err != nil {
+		return order, err
+	}
+	return order, durable.CacheJSON(n.claimPath(c.Claim)+job.ClaimedOrderSuffix, order)
 }
 
 // pin reads the submitted method from its commit, and makes sure that it is the same here.

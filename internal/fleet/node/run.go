@@ -56,7 +56,7 @@ func (n *node) run(ctx context.Context, c *claim, record flow.Record) (job.Recei
 		err = c.uncancel()
 	}
 	if err == nil {
-		order, err = n.order(ctx, c.job, record)
+		order, err = n.order(ctx, c, record)
 	}
 	// A run that is alive is adopted whatever has become of the agent CLI.
 	if err == nil && !c.job.Alive() {
