@@ -19,11 +19,19 @@ import (
 
 func TestUpgradeDuringABatch(t *testing.T) {
 	t.Parallel()
+	// Only the real release shows drift between a controller and an older child. The other case needs no Git history.
+	t.Run("from the last release", func(t *testing.T) {
+		upgradeDuringABatch(t, drovertest.Release(t, "drover", drovertest.LastRelease))
+	})
+	t.Run("from this source", func(t *testing.T) { upgradeDuringABatch(t, drovertest.Binary(t)) })
+}
+
+func upgradeDuringABatch(t *testing.T, older string) {
 	const release = "v99.0.0"
 	newer := drovertest.Build(t, "drover", "-ldflags=-X github.com/drover-cli/drover/internal/version.release="+release)
 	r := newRig(t, rigTwoSteps, "")
 	r.Write("hook", `echo "$name $(drover --version)" >>"$SANDBOX/versions"`)
-	older, installed := r.Drover, r.Path("drover")
+	installed := r.Path("drover")
 	r.Drover = installed
 	r.must(os.Symlink(older, installed))
 

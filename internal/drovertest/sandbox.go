@@ -38,11 +38,15 @@ type Sandbox struct {
 // Environment isolates git and drover under root, with drover first on PATH.
 func Environment(root, drover string) []string {
 	return []string{
-		"PATH=" + filepath.Dir(drover) + ":" + gitFolder() + ":/usr/bin:/bin",
+		searchPath(drover),
 		"HOME=" + filepath.Join(root, "home"), "SANDBOX=" + root, "DROVER_STATE=" + filepath.Join(root, "state"),
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
 	}
+}
+
+func searchPath(drover string) string {
+	return "PATH=" + filepath.Dir(drover) + ":" + gitFolder() + ":/usr/bin:/bin"
 }
 
 func gitFolder() string {

@@ -153,6 +153,10 @@ func eachField(typ types.Type, seen map[types.Type]bool, visit func(field *types
 		return
 	}
 	seen[typ] = true
+	// What such a method encodes in its place is found like any other value.
+	if _, encodesItself := types.LookupSelection(typ, false, nil, "MarshalJSON"); encodesItself {
+		return
+	}
 	switch typ := typ.Underlying().(type) {
 	case interface{ Elem() types.Type }:
 		eachField(typ.Elem(), seen, visit)
