@@ -27,7 +27,7 @@ func (p policy) freezeDocuments(ctx context.Context, t target.Target, into *tree
 		}
 	}
 	if len(into.Documents) == 0 {
-		return unavailable("%s holds no document that can be read", t.Locator)
+		return unavailable("%s holds no document that can be read: check the path", t.Locator)
 	}
 	return nil
 }

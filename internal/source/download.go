@@ -57,6 +57,7 @@ func (p policy) download(ctx context.Context, t target.Target, into *tree) error
 	if response.ContentLength > p.documentBytes {
 		return p.tooLarge()
 	}
+	into.fetched = &fetched{asked: request.URL, final: response.Request.URL}
 	name := fileName(request.URL.Path, response.Header.Get("Content-Type"))
 	err = into.addFile(name, git.ModeFile, &body{ctx: ctx, policy: p, reader: response.Body, watchdog: watchdog})
 	if err != nil && into.root != "" {

@@ -87,7 +87,8 @@ func TestLocalSubmodules(t *testing.T) {
 		t.Errorf("edited: %+v", got)
 	}
 	repo.Git("submodule", "deinit", "--force", "a")
-	if got := expect(t, parse(t, repo.Dir, "", ""), files{".gitmodules": modules}); len(got.Gaps()) != 1 {
+	repo.Write("own", "file")
+	if got := expect(t, parse(t, repo.Dir, "", ""), files{".gitmodules": modules, "own": "file"}); len(got.Gaps()) != 1 {
 		t.Errorf("not checked out: %+v", got)
 	}
 }

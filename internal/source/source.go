@@ -104,19 +104,28 @@ func (p policy) acquire(ctx context.Context, t target.Target, dir string) (Sourc
 		return Source{}, err
 	}
 	frozen := &tree{root: staging}
-	if err = p.freeze(ctx, t, frozen); err == nil {
-		err = frozen.seal()
-	}
-	if err == nil {
-		crash.Point("before freeze source")
-		err = os.Rename(staging, dir)
-	}
-	if err != nil {
+	if err := p.build(ctx, t, frozen, dir); err != nil {
 		_ = durable.RemoveAll(staging) // or the next try does
 		return Source{}, err
 	}
 	crash.Point("after freeze source")
+	frozen.spellOutNames()
 	return frozen.Source, nil
+}
+
+// build fills a staged tree, and moves it to dir if it is worth analysing.
+func (p policy) build(ctx context.Context, t target.Target, staged *tree, dir string) error {
+	if err := p.freeze(ctx, t, staged); err != nil {
+		return err
+	}
+	if err := staged.seal(); err != nil {
+		return err
+	}
+	if err := staged.vet(t); err != nil {
+		return err
+	}
+	crash.Point("before freeze source")
+	return os.Rename(staged.root, dir)
 }
 
 func (p policy) freeze(ctx context.Context, t target.Target, into *tree) error {

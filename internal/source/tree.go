@@ -32,6 +32,8 @@ type tree struct {
 	entries []entry
 	folders map[string]bool
 	buffer  []byte
+	// fetched is set if the tree is one download.
+	fetched *fetched
 }
 
 // entry is a file or a link. Empty folders are not content, as in Git.
