@@ -94,3 +94,15 @@ func TestBytesThatAreNotTextStayExact(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestASourceThatIsNotTheThingStopsAndTheRestGoOn(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, `def analyse(target): return ask("r", "Go.", ["report.md"])`, payingWorker, "")
+	s.Write("a.pdf", "<!DOCTYPE html><title>Sign in</title>")
+	s.Write("b.txt", "A paper.")
+	result := s.Run("analyse", "--kind", "documents", s.Path("a.pdf"), s.Path("b.txt"), "--json").Exits(2)
+	wantEnding(t, result, outcome.SourceUnavailable, "sign-in page")
+	if paid := len(s.Lines("paid")); paid != 1 {
+		t.Errorf("paid %d times", paid)
+	}
+}

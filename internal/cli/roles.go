@@ -13,6 +13,7 @@ import (
 	"github.com/drover-cli/drover/internal/run"
 	"github.com/drover-cli/drover/internal/session"
 	"github.com/drover-cli/drover/internal/turn"
+	"github.com/drover-cli/drover/internal/workflow"
 )
 
 // playRole runs the parts that drover starts itself as. They start for every
@@ -27,6 +28,7 @@ func (a *app) playRole(args []string) (code int, isRole bool) {
 	case launch.KeeperRole:
 		err = turn.Keep(args[len(args)-1])
 	case job.ChildRole:
+		workflow.LimitMemory()
 		err = run.Main(ctx, args[1:], a.stdout)
 	case session.DriverRole:
 		err = session.Drive(ctx, args[1:])

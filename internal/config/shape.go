@@ -102,15 +102,15 @@ func Suggest(name string, known []string) string {
 	known = slices.Sorted(slices.Values(known))
 	choices := "choose from " + strings.Join(known, ", ")
 	name = strings.ToLower(name)
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(name, a) - distance(name, b) })
-	if distance(name, nearest) <= max(2, len(name)/3) {
+	nearest := slices.MinFunc(known, func(a, b string) int { return Distance(name, a) - Distance(name, b) })
+	if Distance(name, nearest) <= max(2, len(name)/3) {
 		return fmt.Sprintf("did you mean %q? (%s)", nearest, choices)
 	}
 	return choices
 }
 
-// distance counts the insertions, deletions and replacements that turn a into b.
-func distance(a, b string) int {
+// Distance counts the insertions, deletions and replacements that turn a into b.
+func Distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

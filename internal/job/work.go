@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"os/exec"
 	"syscall"
@@ -139,6 +140,10 @@ func (j Job) enter(ctx context.Context, a Assignment, held *lease.Lease) error {
 		return err
 	}
 	defer log.Close()
+	logged, err := log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
 	child := exec.Command(a.Order.Plan.Drover.Path, ChildRole, VerbRun, string(j), string(entry))
 	child.Dir = j.Worktree()
 	if !durable.Exists(child.Dir) {
@@ -165,6 +170,9 @@ func (j Job) enter(ctx context.Context, a Assignment, held *lease.Lease) error {
 	}
 	if child.ProcessState.ExitCode() == launch.ExitDiskFault {
 		return outcome.Haltf(outcome.DiskFault, "the disk at %s is full or failing", j.State())
+	}
+	if diedOfMemory(log.Name(), logged) {
+		return j.endOutOfMemory(ctx, a)
 	}
 	return outcome.Haltf(outcome.Crashed, "the pinned child crashed (%s); its last words are in %s", child.ProcessState, log.Name())
 }

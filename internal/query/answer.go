@@ -13,6 +13,7 @@ import (
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/result"
 	"github.com/drover-cli/drover/internal/target"
+	"github.com/drover-cli/drover/internal/workflow"
 )
 
 // mostOtherColumns keeps one answer with endless fields from widening every row of the table.
@@ -91,7 +92,8 @@ func properties(schema []byte) (names []string) {
 	var top struct {
 		Properties json.RawMessage `json:"properties"`
 	}
-	_ = json.Unmarshal(schema, &top) // a schema that is just true has none
+	schema, _ = workflow.UnwrapSchema(schema) // New has refused one that it fails on
+	_ = json.Unmarshal(schema, &top)          // a schema that is just true has none
 	for _, property := range result.Members(top.Properties) {
 		names = append(names, property.Key)
 	}

@@ -51,8 +51,11 @@ func New(text, schemaFile string) (Question, error) {
 	if err != nil {
 		return q, fmt.Errorf("read the schema: %w", err)
 	}
+	if data, err = workflow.SchemaText(data); err != nil {
+		return q, fmt.Errorf("the schema %s: %w", schemaFile, err)
+	}
 	var indented bytes.Buffer
-	if err := json.Indent(&indented, bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))), "", "  "); err != nil {
+	if err := json.Indent(&indented, data, "", "  "); err != nil {
 		return q, fmt.Errorf("the schema %s is not valid JSON: %w", schemaFile, err)
 	}
 	q.schema = append(indented.Bytes(), '\n')

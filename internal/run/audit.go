@@ -31,6 +31,10 @@ func (r *run) audit(ctx context.Context, files workflow.Files) (summary string, 
 	if over, found, err := durable.ReadJSON[auditRecord](r.audited()); found || err != nil {
 		return over.Summary, err
 	}
+	if durable.Exists(r.AuditOutOfMemoryMark()) {
+		summary = fmt.Sprint("the audit failed: ", workflow.OutOfMemory(r.order.Plan.Method.Folder))
+		return summary, durable.WriteJSON(r.audited(), auditRecord{Summary: summary})
+	}
 	if durable.Exists(r.auditing()) {
 		return "", errAuditInterrupted
 	}

@@ -19,6 +19,7 @@ func builtins() starlark.StringDict {
 		"read":     builtin("read", (*scope).read),
 		"stop":     builtin("stop", (*scope).stop),
 		"json":     json.Module,
+		factorName: starlark.NewBuiltin(factorName, newFactor),
 	}
 }
 

@@ -13,30 +13,30 @@ import (
 
 func TestMistakesNameTheirLineAndLaunchNothing(t *testing.T) {
 	for body, want := range map[string]string{
-		`ask("", "p", ["a"])`:                                     "the role must be",
-		`ask("r", " ", ["a"])`:                                    "the prompt is empty",
-		`ask("r", "p")`:                                           "ask: missing argument for outputs",
-		`ask("r", "p", "a.md")`:                                   "outputs: got string, want a list",
-		`ask("r", "p", [])`:                                       "at least one file",
-		`ask("r", "p", ["a", "A"])`:                               "name the same file",
-		`ask("r", "p", ["a"], attempts = 0)`:                      "attempts must be",
-		`ask("r", "p", ["a"], check = lambda: [])`:                "check must take one argument",
-		`ask("r", "p", ["a"], {"previous/a": ""})`:                "reserved",
-		`ask("r", "p", ["a"], {"b": 1})`:                          "json.encode makes one",
-		`ask("r", "p", ["a"], schema = {})`:                       "would check nothing",
-		`ask("r", "p", ["a.json"], schema = {"b.json": {}})`:      "not among the outputs",
-		`ask("r", "p", ["a.json"], schema = {"type": len})`:       "cannot encode",
-		`run("ls -l")`:                                            "want a list of strings",
-		`run([])`:                                                 "must begin with a program",
-		`run(["a", "\x00"])`:                                      "NUL",
-		`run(["a"], {"../x": ""})`:                                "must be a relative path",
-		`parallel([1])`:                                           "where a function belongs",
-		`parallel([lambda: run(["a"]), lambda x: x])`:             "needs arguments",
-		`parallel(range(100000))`:                                 "limit of 10000",
-		`read("gone.md")`:                                         `has no file "gone.md"`,
-		`target.params["a"] = "b"`:                                "frozen",
-		`seen = []; parallel([lambda: seen.append(1)])`:           "frozen",
-		`seen = {}; parallel([lambda s = (seen,): s[0].clear()])`: "frozen",
+		`ask("", "p", ["a"])`:                                       "the role must be",
+		`ask("r", " ", ["a"])`:                                      "the prompt is empty",
+		`ask("r", "p")`:                                             "ask: missing argument for outputs",
+		`ask("r", "p", "a.md")`:                                     "outputs: got string, want a list",
+		`ask("r", "p", [])`:                                         "at least one file",
+		`ask("r", "p", ["a", "A"])`:                                 "name the same file",
+		`ask("r", "p", ["a"], attempts = 0)`:                        "attempts must be",
+		`ask("r", "p", ["a"], check = lambda: [])`:                  "check must take one argument",
+		`ask("r", "p", ["a"], {"previous/a": ""})`:                  "reserved",
+		`ask("r", "p", ["a"], {"b": 1})`:                            "json.encode makes one",
+		`s = {}; ask("r", "p", ["a"], schema = s)`:                  "would check nothing",
+		`s = {"b.json": {}}; ask("r", "p", ["a.json"], schema = s)`: "not among the outputs",
+		`s = {"type": len}; ask("r", "p", ["a.json"], schema = s)`:  "cannot encode",
+		`run("ls -l")`:                                              "want a list of strings",
+		`run([])`:                                                   "must begin with a program",
+		`run(["a", "\x00"])`:                                        "NUL",
+		`run(["a"], {"../x": ""})`:                                  "must be a relative path",
+		`parallel([1])`:                                             "where a function belongs",
+		`parallel([lambda: run(["a"]), lambda x: x])`:               "needs arguments",
+		`parallel(range(100000))`:                                   "limit of 10000",
+		`read("gone.md")`:                                           `has no file "gone.md"`,
+		`target.params["a"] = "b"`:                                  "frozen",
+		`seen = []; parallel([lambda: seen.append(1)])`:             "frozen",
+		`seen = {}; parallel([lambda s = (seen,): s[0].clear()])`:   "frozen",
 	} {
 		t.Run(body, func(t *testing.T) {
 			h := &host{}
@@ -189,5 +189,24 @@ func TestCancellation(t *testing.T) {
 		if !errors.Is(err, context.Canceled) || len(h.steps) != 1 {
 			t.Errorf("%s: got %v after %v", rest, err, h.steps)
 		}
+	}
+}
+
+func TestRepetitionIsBoundedAndOtherwiseAsEver(t *testing.T) {
+	got, err := analyse(t, &host{}, `x = [1]; x *= 2
+return {"r": str([x, 2 * 3 * 4, 1.5 * 2, "a" * 2, 2 * (0,), [0] * -1, max(*[1, 2])])}`)
+	if want := `[[1, 1], 24, 3.0, "aa", (0, 0), [], 2]`; err != nil || got.Files["r"] != want {
+		t.Errorf("got %v, %v", got.Files, err)
+	}
+	for body, want := range map[string]string{
+		`[0] * 70000000`:                      "memory limit",
+		`70000000 * (0,)`:                     "memory limit",
+		`x = [0, 1]; x *= 40000000`:           "memory limit",
+		`while [0] * 70000000: return None`:   "memory limit",
+		`(lambda x = [0] * 70000000: None)()`: "memory limit",
+		`"a" * "b"`:                           "unknown binary op: string * string",
+	} {
+		_, err := analyse(t, &host{}, body)
+		wantError(t, err, "workflow.star:2: ", want)
 	}
 }

@@ -1,11 +1,9 @@
 package workflow
 
 import (
-	"errors"
 	"strings"
 
 	"go.starlark.net/resolve"
-	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 )
 
@@ -19,17 +17,15 @@ type facts struct {
 	paths []string
 }
 
-// inspect learns what it can from a resolved file without running it, so that
-// a mistake is found at intake and not after earlier steps were paid for.
-func (p *Program) inspect(file *syntax.File) error {
-	var problems []error
+// inspect learns what it can from a resolved file without running it.
+func (p *Program) inspect(file *syntax.File) {
 	called := map[syntax.Node]bool{}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			if isAsk(node.Fn) {
 				called[node.Fn] = true
-				problems = append(problems, p.inspectAsk(node))
+				p.inspectAsk(node)
 			}
 		case *syntax.Ident:
 			if isAsk(node) {
@@ -50,7 +46,6 @@ func (p *Program) inspect(file *syntax.File) error {
 		}
 		return true
 	})
-	return errors.Join(problems...)
 }
 
 func isAsk(expr syntax.Expr) bool {
@@ -62,7 +57,7 @@ func isAsk(expr syntax.Expr) bool {
 	return ok && binding.Scope == resolve.Predeclared
 }
 
-func (p *Program) inspectAsk(call *syntax.CallExpr) error {
+func (p *Program) inspectAsk(call *syntax.CallExpr) {
 	for i, arg := range call.Args {
 		if spread, ok := arg.(*syntax.UnaryExpr); ok && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
 			p.facts.agents = true
@@ -72,18 +67,10 @@ func (p *Program) inspectAsk(call *syntax.CallExpr) error {
 			p.facts.agents = p.facts.agents || i >= agentPosition
 			continue
 		}
-		switch keyword.X.(*syntax.Ident).Name {
-		case "agent":
+		if keyword.X.(*syntax.Ident).Name == "agent" {
 			p.facts.agents = true
-		case "schema":
-			if literal, ok := keyword.Y.(*syntax.Literal); ok && literal.Token == syntax.STRING {
-				if _, err := p.schema(starlark.String(literal.Value.(string))); err != nil {
-					return errorAt(literal.TokenPos, "ask: schema: %v", err)
-				}
-			}
 		}
 	}
-	return nil
 }
 
 // warnOfSharedVariable notices [lambda: f(x) for x in xs], whose functions all see the last x.

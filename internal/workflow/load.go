@@ -39,9 +39,15 @@ type Program struct {
 }
 
 // Load reads the method in folder and runs the top level of its Starlark files,
-// where no step is allowed. name is the folder's name in positions.
+// where no step is allowed. name is the folder's name in positions. Unless
+// LimitMemory was called, another process tries it first, so this one cannot die of it.
 func Load(folder fs.FS, name string) (*Program, error) {
 	p := &Program{folder: folder, name: name}
+	if guard.Load() == nil && p.has(workflowFile) {
+		if err := rehearse(folder, name); err != nil {
+			return nil, err
+		}
+	}
 	text, err := p.mainText()
 	if err != nil {
 		return nil, err
@@ -199,15 +205,20 @@ func (l *loader) execute(file, text string) (starlark.StringDict, error) {
 	whole := syntax.MakePosition(&name, 0, 0)
 	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 	predeclared := builtins()
-	tree, compiled, err := starlark.SourceProgramOptions(options, name, text, predeclared.Has)
+	tree, err := options.Parse(name, text, 0)
 	if err != nil {
 		return nil, explain(err, whole)
 	}
-	if err := l.program.inspect(tree); err != nil {
-		return nil, err
+	checkRepetitions(tree)
+	compiled, err := starlark.FileProgram(tree, predeclared.Has)
+	if err != nil {
+		return nil, explain(err, whole)
 	}
+	l.program.inspect(tree)
 	s := l.newScope(context.Background(), "")
 	s.thread.Load = l.load
+	compute(s.thread, true)
+	defer compute(s.thread, false)
 	globals, err := compiled.Init(s.thread, predeclared)
 	if err != nil {
 		return nil, explain(err, whole)
@@ -217,6 +228,9 @@ func (l *loader) execute(file, text string) (starlark.StringDict, error) {
 		if err := f.freeze(globals[key]); err != nil {
 			return nil, explain(err, whole)
 		}
+	}
+	if err := l.checkSchemas(tree, globals); err != nil {
+		return nil, err
 	}
 	l.modules[file] = globals
 	return globals, nil

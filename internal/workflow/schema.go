@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -74,7 +73,8 @@ func (p *Program) schema(value starlark.Value) (*schema, error) {
 		}
 		return compileSchema(string(encoded.(starlark.String)))
 	case starlark.String:
-		if strings.HasPrefix(strings.TrimSpace(string(value)), "{") {
+		start := strings.TrimSpace(string(value))
+		if strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
 			return compileSchema(string(value))
 		}
 		text, err := p.read(string(value))
@@ -86,57 +86,57 @@ func (p *Program) schema(value starlark.Value) (*schema, error) {
 	return nil, fmt.Errorf("got %s, want a dict, JSON text or the path of a file", value.Type())
 }
 
-func compileSchema(text string) (*schema, error) {
+const draft7 = "http://json-schema.org/draft-07/schema#"
+
+func compileSchema(saved string) (*schema, error) {
+	text, err := SchemaText([]byte(saved))
+	if err != nil {
+		return nil, err
+	}
 	var compact bytes.Buffer
-	if err := json.Compact(&compact, []byte(text)); err != nil {
+	if err := json.Compact(&compact, text); err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
 	}
+	if text, err = UnwrapSchema(compact.Bytes()); err != nil {
+		return nil, err
+	}
 	var root jsonschema.Schema
-	if err := json.Unmarshal(compact.Bytes(), &root); err != nil {
-		return nil, fmt.Errorf("not a JSON Schema: %w", err)
+	if err := json.Unmarshal(text, &root); err != nil || string(text) == "null" {
+		return nil, fmt.Errorf("not a JSON Schema: %s; %s", misfit(err), schemaForm)
 	}
 	// The validator knows each draft by one spelling only, and objects only once there is an answer.
 	switch {
 	case root.Schema == "":
 	case strings.Contains(root.Schema, "json-schema.org/draft-07/schema"):
-		root.Schema = "http://json-schema.org/draft-07/schema#"
+		root.Schema = draft7
 	case strings.Contains(root.Schema, "json-schema.org/draft/2020-12/schema"):
 		root.Schema = "https://json-schema.org/draft/2020-12/schema"
 	default:
 		return nil, fmt.Errorf("$schema %q is not supported; use draft 2020-12 or draft-07", root.Schema)
 	}
 	resolved, err := root.Resolve(nil)
-	if err == nil {
-		err = checkTypes(&root)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 	}
-	return &schema{text: compact.Bytes(), resolved: resolved}, nil
+	if err := lintSchema(&root); err != nil {
+		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
+	}
+	return &schema{text: text, resolved: resolved}, nil
 }
 
-// checkTypes refuses a misspelt type, which no answer could ever satisfy.
-func checkTypes(s *jsonschema.Schema) error {
-	if s == nil {
-		return nil
+// misfit says why JSON is no schema, without the names of Go's types.
+func misfit(err error) string {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case err == nil:
+		return "it is null"
+	case !ok:
+		return err.Error()
+	case wrong.Field == "":
+		return "it is a JSON " + wrong.Value
 	}
-	known := []string{"object", "array", "string", "number", "integer", "boolean", "null"}
-	for _, name := range append([]string{s.Type}, s.Types...) {
-		if name != "" && !slices.Contains(known, name) {
-			return fmt.Errorf("the type %q is not one of %s", name, strings.Join(known, ", "))
-		}
-	}
-	children := slices.Concat([]*jsonschema.Schema{s.Items, s.AdditionalProperties, s.Contains, s.If, s.Then, s.Else, s.Not},
-		s.PrefixItems, s.ItemsArray, s.AllOf, s.AnyOf, s.OneOf)
-	for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.PatternProperties, s.Defs, s.Definitions} {
-		children = slices.AppendSeq(children, maps.Values(named))
-	}
-	for _, child := range children {
-		if err := checkTypes(child); err != nil {
-			return err
-		}
-	}
-	return nil
+	keywords := strings.ReplaceAll(wrong.Field, "schemaWithoutMethods.", "")
+	return fmt.Sprintf("the %s under %s does not belong there", wrong.Value, keywords)
 }
 
 // problem says what is wrong with text, to follow the file's name; or nothing.

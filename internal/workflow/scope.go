@@ -68,7 +68,9 @@ func (e *evaluation) newScope(ctx context.Context, place Place) *scope {
 // call runs fn in a scope of its own, whose steps are placed under place.
 func (e *evaluation) call(ctx context.Context, place Place, fn starlark.Callable, args ...starlark.Value) (starlark.Value, error) {
 	s := e.newScope(ctx, place)
+	compute(s.thread, true)
 	value, err := starlark.Call(s.thread, fn, args, nil)
+	compute(s.thread, false)
 	if err == nil {
 		return value, nil
 	}
@@ -131,7 +133,9 @@ func (s *scope) next(perform func(Place) error) error {
 	}
 	s.ordinal++
 	s.lastFailed = nil
+	compute(s.thread, false)
 	err := perform(s.place.numbered(s.ordinal))
+	compute(s.thread, true)
 	s.resumed = time.Now()
 	if err != nil {
 		return finalError{err}
