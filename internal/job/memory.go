@@ -44,7 +44,8 @@ func (j Job) endOutOfMemory(ctx context.Context, a Assignment) error {
 		return durable.Mark(j.AuditOutOfMemoryMark())
 	}
 	if receipt.Code == outcome.Interrupted {
-		receipt = receipt.Halted(outcome.Haltf(outcome.WorkflowError, "%v", workflow.OutOfMemory(a.Order.Plan.Method.Folder)))
+		mistake := workflow.OutOfMemory(a.Order.Plan.Method.Folder)
+		receipt = receipt.Halted(outcome.Haltf(outcome.WorkflowError, "%v", mistake))
 	}
 	receipt.Entry, receipt.Ended = a.Entry.Number, time.Now()
 	return durable.CacheJSON(j.ReceiptPath(), receipt)

@@ -52,9 +52,9 @@ func (t *tree) vet(of target.Target) error {
 			"Analyse the submodules themselves, or a checkout that has them",
 			t.Submodules[missing].Path, strings.TrimSuffix(t.Submodules[missing].Missing, "."))
 	case len(t.Notes) > 0:
-		return unavailable("the source has no content that can be read. %s Mend that, or name another source", t.Notes[0])
+		return unavailable("the source has no readable content. %s Mend that, or name another source", t.Notes[0])
 	}
-	return unavailable("the source has no content: check the path or the revision, and that Git does not ignore its files")
+	return unavailable("the source has no content: check the path or the revision, and what Git ignores")
 }
 
 func isReadme(name string) bool { return strings.HasPrefix(strings.ToLower(path.Base(name)), "readme") }

@@ -47,8 +47,9 @@ var barriers = []barrier{
 		addresses: []string{"login", "signin", "sign-in", "sign_in", "logon", "sso", "servicelogin", "authorize"},
 	},
 	{
-		kind:  "a consent page",
-		title: lazily(`^(before you continue.{0,40}|(cookie )?consent( required)?|we value your privacy|cookies required)$`),
+		kind: "a consent page",
+		title: lazily(`^(before you continue.{0,40}|(cookie )?consent( required)?|` +
+			`we value your privacy|cookies required)$`),
 		phrase: lazily(`^(before you continue|we value your privacy|(we|this (web)?site) uses? cookies)|` +
 			`(accept|agree|consent).{0,40} to (continue|proceed)|cookies (are required|must be enabled)`),
 		addresses: []string{"consent", "cookieabsent", "collectconsent"},
@@ -121,7 +122,7 @@ func readPage(data []byte) page {
 			// Nothing after this can make it a barrier.
 		case node.Type == html.ElementNode:
 			p.blank = p.blank && node.Data != "img" && node.Data != "svg"
-			isPassword := node.Data == "input" && slices.Contains(node.Attr, html.Attribute{Key: "type", Val: "password"})
+			isPassword := slices.Contains(node.Attr, html.Attribute{Key: "type", Val: "password"})
 			p.password = p.password || isPassword && !inside(node, furniture...)
 		case node.Type != html.TextNode || strings.TrimSpace(node.Data) == "":
 		case inside(node, "script", "style", "template", "noscript", "svg"):

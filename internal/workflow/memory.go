@@ -17,7 +17,8 @@ import (
 const (
 	// maxMemory bounds what a workflow keeps. Past it, its next operation fails.
 	maxMemory = 1 << 30
-	// fatalMemory ends the process. One operation, such as list(range(n)), can take any amount and cannot be interrupted.
+	// fatalMemory ends the process. One operation, such as list(range(n)),
+	// can take any amount and cannot be interrupted.
 	fatalMemory = 2 * maxMemory
 	// weighEvery is how often memory is looked at while Starlark computes.
 	weighEvery = 5 * time.Millisecond

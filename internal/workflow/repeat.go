@@ -35,7 +35,9 @@ func checkRepetitions(file *syntax.File) {
 	})
 }
 
-func newFactor(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+func newFactor(
+	_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple,
+) (starlark.Value, error) {
 	return factor{args[0]}, nil
 }
 

@@ -78,13 +78,16 @@ func (p *Program) checkSchema(value, outputs starlark.Value) error {
 // argument finds an argument of a call by its keyword or position, or returns nil.
 func argument(call *syntax.CallExpr, name string, position int) syntax.Expr {
 	for i, arg := range call.Args {
-		if keyword, ok := arg.(*syntax.BinaryExpr); ok && keyword.Op == syntax.EQ {
+		keyword, isBinary := arg.(*syntax.BinaryExpr)
+		spread, isUnary := arg.(*syntax.UnaryExpr)
+		switch {
+		case isBinary && keyword.Op == syntax.EQ:
 			if keyword.X.(*syntax.Ident).Name == name {
 				return keyword.Y
 			}
-		} else if spread, ok := arg.(*syntax.UnaryExpr); ok && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
+		case isUnary && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR):
 			return nil
-		} else if i == position {
+		case i == position:
 			return arg
 		}
 	}

@@ -45,7 +45,8 @@ func isTypeName(value any) bool {
 }
 
 func isExtension(key string) bool {
-	return strings.HasPrefix(strings.ToLower(key), "x-") || strings.Contains(key, ":") || slices.Contains(extensions, key)
+	return strings.HasPrefix(strings.ToLower(key), "x-") || strings.Contains(key, ":") ||
+		slices.Contains(extensions, key)
 }
 
 // isConstraint ignores case, as the validator does.
@@ -107,7 +108,8 @@ func subschemas(s *jsonschema.Schema) map[string]*jsonschema.Schema {
 	all := map[string]*jsonschema.Schema{
 		"items": s.Items, "additionalItems": s.AdditionalItems, "unevaluatedItems": s.UnevaluatedItems,
 		"additionalProperties": s.AdditionalProperties, "unevaluatedProperties": s.UnevaluatedProperties,
-		"propertyNames": s.PropertyNames, "contains": s.Contains, "if": s.If, "then": s.Then, "else": s.Else, "not": s.Not,
+		"propertyNames": s.PropertyNames, "contains": s.Contains,
+		"if": s.If, "then": s.Then, "else": s.Else, "not": s.Not,
 	}
 	for keyword, list := range map[string][]*jsonschema.Schema{
 		"prefixItems": s.PrefixItems, "items": s.ItemsArray, "allOf": s.AllOf, "anyOf": s.AnyOf, "oneOf": s.OneOf,
@@ -214,9 +216,9 @@ func lintPlacement(s *jsonschema.Schema) error {
 func (l linter) lintDraft(s *jsonschema.Schema) error {
 	switch {
 	case l.draft7 && len(s.PrefixItems)+len(s.DependentRequired)+len(s.DependentSchemas) > 0:
-		return errors.New("prefixItems, dependentRequired and dependentSchemas check nothing in draft-07; remove $schema")
+		return errors.New("draft-07 ignores prefixItems, dependentRequired and dependentSchemas; remove $schema")
 	case !l.draft7 && len(s.ItemsArray) > 0:
-		return errors.New("a list under items checks nothing in draft 2020-12; give items one schema, or write prefixItems")
+		return errors.New("draft 2020-12 ignores a list under items; give items one schema, or write prefixItems")
 	case !l.draft7 && len(s.DependencySchemas)+len(s.DependencyStrings) > 0:
 		return errors.New("dependencies checks nothing in draft 2020-12; write dependentRequired or dependentSchemas")
 	}

@@ -63,7 +63,7 @@ func TestSchemasThatCheckNothingAreRefused(t *testing.T) {
 		`{"properties": {"a": {}}, "db": {"type": "string"}}`:                  "outside properties",
 		`{"properties": {"db": "string"}}`:                                     form,
 		`{"type": "object", "propertes": {"db": {}}}`:                          `write "properties"`,
-		`{"properties": {"db": {}}, "requried": ["db"]}`:                       `write "required"`,
+		`{"properties": {"db": {}}, "reqiured": ["db"]}`:                       `write "required"`,
 		`{"properties": {"db": {}}, "additional_properties": false}`:           `write "additionalProperties"`,
 		`{"properties": {"db": {"tpye": "string"}}}`:                           `at /properties/db: "tpye"`,
 		`{"properties": {"db": {"type": "string", "enums": ["a"]}}}`:           `write "enum"`,
