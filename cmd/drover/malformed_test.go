@@ -148,11 +148,31 @@ func TestMalformedResultsSpoilNoExport(t *testing.T) {
 	page.shows("#pane dd", "|fine|")
 }
 
+func TestAMalformedReasonSpoilsNoListing(t *testing.T) {
+	t.Parallel()
+	s, _ := malformedWorkspace(t)
+	s.Commit(map[string]string{"methods/m/workflow.star": `
+def analyse(target):
+    stop(ask("write", "Go.", outputs = ["report.md"])["report.md"] * 10 + "the end")
+`})
+	ending := s.Run("analyse", s.Path("sources/raw"), s.Path("sources/long")).Exits(2).Stdout
+	wantPlainText(t, "the ending", ending)
+	wantPlainText(t, "the CSV", s.Run("report", "--csv").Exits(0).Stdout)
+	for _, command := range []string{"status", "report"} {
+		document := s.Run(command, "--json").Exits(0).Stdout
+		wantPortableJSON(t, command, document)
+		if strings.Contains(document, "the end") || strings.Count(document, "…") != 2 {
+			t.Errorf("%s has %d bytes, and its reasons are not cut", command, len(document))
+		}
+	}
+}
+
 func TestMalformedAnswersSpoilNoQuery(t *testing.T) {
 	t.Parallel()
 	s, sources := malformedWorkspace(t)
 	s.Write("schema.json", `{"type": "object", "properties": {"verdict": {}}}`)
-	query := append([]string{"query", "Is it sound?", "--profile", "script", "--schema", s.Path("schema.json")}, sources...)
+	query := []string{"query", "Is it sound?", "--profile", "script", "--schema", s.Path("schema.json")}
+	query = append(query, sources...)
 
 	// Texts that the schema's check cannot read stop their targets.
 	table := s.Run(query...).Exits(2).Stdout

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/drover-cli/drover/internal/durable"
 )
@@ -44,7 +45,18 @@ func Gravest(err error, explain func(error) Code) *Halt {
 	if durable.IsDiskFault(err) {
 		return Haltf(DiskFault, "the disk is full or failing: %v", err)
 	}
-	return &Halt{Code: explain(err), Reason: err.Error()}
+	return &Halt{Code: explain(err), Reason: shortReason(err.Error())}
+}
+
+// longestReason bounds a reason, which every listing repeats. A workflow may
+// stop or fail with the whole of a worker's reply.
+const longestReason = 16 << 10
+
+func shortReason(reason string) string {
+	if len(reason) <= longestReason {
+		return reason
+	}
+	return strings.ToValidUTF8(reason[:longestReason], "") + "…"
 }
 
 // Because returns an explanation for Gravest that gives every error one cause.
