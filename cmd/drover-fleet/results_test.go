@@ -156,11 +156,24 @@ func listHalfSentIsFinishedByResume(t *testing.T, s *server) {
 	work(r.Sandbox, 0, "3 integrated", "resume")
 	r.wantStarts("x", "y", "z")
 
-	// A result that its owner removed is made again.
-	r.Git("rm", "-qr", string(r.Status().Targets[0].Result))
+	r.Git("tag", "whole")
+
+	// Results whose commits have left the branch are committed again.
+	r.Git("reset", "-q", "--hard", "HEAD~2")
+	work(r.Sandbox, 0, "2 published, 1 integrated", "status")
+	work(r.Sandbox, 0, "3 integrated", "resume")
+	r.Git("diff", "--quiet", "whole", "HEAD")
+
+	// One that its owner removed, and one that lacks a file, come back when they are typed again.
+	targets := r.Status().Targets
+	r.Git("rm", "-qr", string(targets[0].Result), string(targets[1].Result)+"/report.md")
 	r.Git("commit", "-qm", "Drop a result")
-	work(r.Sandbox, 0, "2 current, 1 integrated", "batch", r.list("x", "y", "z"))
-	r.wantStarts("x", "x", "y", "z")
+	shown := work(r.Sandbox, 0, "1 published, 2 integrated", "resume").Targets
+	r.want("cause", shown[0].Code, outcome.ResultDeleted)
+	r.want("marks", shown[1].Marks.String(), "damaged: it lacks report.md")
+	work(r.Sandbox, 0, "1 current, 2 integrated", "batch", r.list("x", "y", "z"))
+	r.Git("diff", "--quiet", "whole", "HEAD")
+	r.wantStarts("x", "y", "z")
 }
 
 func unpushableResultWaitsOnItsHost(t *testing.T, s *server) {

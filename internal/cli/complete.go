@@ -41,7 +41,7 @@ func (a *app) completeMethods(*cobra.Command, []string, string) ([]string, cobra
 func (a *app) completeTargets(only ...outcome.Status) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return a.completeFrom(func(ctx context.Context, q *queue.Queue) (names []string) {
-			summary, err := q.Status(ctx)
+			summary, err := q.Recorded(ctx)
 			if err != nil {
 				return nil
 			}

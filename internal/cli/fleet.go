@@ -37,6 +37,7 @@ type Shift interface {
 	Run(ctx context.Context, drain <-chan struct{}) error
 	Detach(args ...string) (log string, err error)
 	Summary() outcome.Summary
+	Ending(context.Context) (outcome.Summary, error)
 	Tidy(ctx context.Context, push bool) error
 }
 

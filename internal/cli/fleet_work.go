@@ -187,8 +187,8 @@ func (a *fleetApp[S]) work(i *interrupts, shift Shift, detach, push bool) error 
 	if err == nil && i.ctx.Err() == nil {
 		err = shift.Tidy(i.ctx, push)
 	}
-	summary := shift.Summary()
-	if err = errors.Join(err, a.print(summary, nil)); err != nil {
+	summary, checkErr := shift.Ending(context.WithoutCancel(i.ctx))
+	if err = errors.Join(err, a.print(summary, checkErr)); err != nil {
 		return err
 	}
 	return exitWith(summary.ExitCode())

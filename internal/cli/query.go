@@ -148,7 +148,7 @@ func (a *app) answer(ctx context.Context, q *queue.Queue, f *queryFlags, questio
 
 // retryListed retries those of the targets that have stopped or failed.
 func retryListed(ctx context.Context, q *queue.Queue, targets []target.Target) error {
-	summary, err := q.Status(ctx)
+	summary, err := q.Recorded(ctx)
 	if err != nil {
 		return err
 	}
@@ -183,13 +183,13 @@ func (a *app) wordAnswer(answer query.Answer) string {
 	return tui.Answer(a.stdout, answer.Identity, remark, string(answer.Text))
 }
 
-// withoutAnswered only counts the targets that their answers have listed already.
+// withoutAnswered only counts the targets that their answers have listed already, unless those have marks.
 func withoutAnswered(summary outcome.Summary) outcome.Summary {
 	all := summary.Targets
 	summary.Targets = func(only ...outcome.Status) iter.Seq2[outcome.Target, error] {
 		return func(yield func(outcome.Target, error) bool) {
 			for t, err := range all(only...) {
-				if !t.Status.Finished() && !yield(t, err) {
+				if (!t.Status.Finished() || len(t.Marks) > 0) && !yield(t, err) {
 					return
 				}
 			}

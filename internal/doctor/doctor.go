@@ -14,7 +14,6 @@ import (
 	"github.com/drover-cli/drover/internal/host"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/method"
-	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/state"
 )
@@ -141,7 +140,5 @@ func (r *Report) examineRecords(ctx context.Context, q *queue.Queue) {
 	if len(problems) == 0 && !r.expect("records", err, "%d runs checked; every invariant holds", checked) {
 		return
 	}
-	if summary, err := q.Status(ctx); err == nil && summary.Counts[outcome.Attention] > 0 {
-		r.add("queue", Warn, "%s, so no run is claimed; see `drover status`", outcome.AttentionPause(summary.Counts[outcome.Attention]))
-	}
+	r.examineResults(ctx, q)
 }

@@ -63,6 +63,7 @@ func (f *Fleet) plan(ctx context.Context, in queue.Intake, terms ledger.Terms) (
 	}
 	plan.Method = method.Method{
 		Name: m.Name, Commit: m.Commit, Digest: m.Digest, Results: m.Results,
+		Programs: m.Programs, AssumedPrograms: m.AssumedPrograms,
 		// The snapshot's name alone, by which a later intake tells whether a worktree would differ.
 		Snapshot: filepath.Base(filepath.Dir(m.Snapshot)),
 		Profile:  method.Profile{Name: m.Profile.Name, Digest: m.Profile.Digest},
@@ -84,7 +85,8 @@ func (f *Fleet) sharedCommit(ctx context.Context, m method.Method, selection met
 	if shared != "" && selection.Revision == "" {
 		selection.Revision, selection.Checked = shared, true
 		older, err := method.Select(ctx, f.depot.Workspace, selection, f.local.State.Snapshots())
-		if older.Commit, older.Excluded = m.Commit, m.Excluded; err == nil && reflect.DeepEqual(older, m) {
+		older.Commit, older.Excluded, older.AssumedPrograms = m.Commit, m.Excluded, m.AssumedPrograms
+		if err == nil && reflect.DeepEqual(older, m) {
 			return shared, nil
 		}
 	}
@@ -101,21 +103,16 @@ func (f *Fleet) Preview(ctx context.Context, in queue.Intake, settings queue.Set
 	if err != nil {
 		return outcome.Summary{}, err
 	}
-	foreseen, err := f.local.Preview(ctx, in, settings, checkSources)
+	foreseen, err := f.local.Foresee(ctx, in, settings, checkSources)
 	if err != nil {
-		return foreseen, err
+		return outcome.Summary{}, err
 	}
 	listed := map[string]target.Target{}
 	for _, t := range in.Targets {
 		listed[t.Identity] = t
 	}
-	var targets []outcome.Target
-	for t, err := range foreseen.Targets() {
-		if err != nil {
-			return foreseen, err
-		}
+	for i, t := range foreseen.Targets {
 		old, found := f.records[flow.KeyOf(t.Identity, t.Method)]
-		old.Had = old.HadBy(f.clone)
 		reusable := func(b job.Basis) bool { return b.SameMethod(plan.Method, listed[t.Identity]) }
 		switch {
 		case !found:
@@ -125,12 +122,9 @@ func (f *Fleet) Preview(ctx context.Context, in queue.Intake, settings queue.Set
 			t = f.view(old)
 			t.Code, t.Reason = queue.Unchecked, "the fleet's last outcome is reused unless the source has changed"
 		}
-		targets = append(targets, t)
+		foreseen.Targets[i] = t
 	}
-	summary := outcome.Listed(targets)
-	summary.Skipped, summary.Forecast = foreseen.Skipped, foreseen.Forecast
-	summary.Forecast.Runs = summary.Counts[outcome.Pending]
-	return summary, nil
+	return foreseen.Summary(ctx)
 }
 
 // Submit hands the intake's targets to the fleet, and begins a shift for them.
@@ -172,6 +166,9 @@ func (f *Fleet) Submit(ctx context.Context, in queue.Intake, settings queue.Sett
 	}
 	if shift.withholds = plan.NoIntegrate; !plan.NoIntegrate {
 		// None is paid for and then superseded unseen.
+		if err := f.integrateLeft(ctx, plan.Branch); err != nil {
+			return nil, err
+		}
 		if err := f.integrate(ctx, f.pick(shift.due), plan.Branch, plan.Force); err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/fleet/depot"
 	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/health"
 	"github.com/drover-cli/drover/internal/integrate"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
@@ -41,6 +42,15 @@ func (f *Fleet) Integrate(ctx context.Context, names queue.Names, force, push bo
 			return outcome.Summary{}, fmt.Errorf("%s is %s and has nothing to integrate", r.Target.Identity, r.Status)
 		}
 	}
+	fates := []health.Fate{health.Left}
+	if len(names.Targets) > 0 {
+		fates = append(fates, health.Deleted)
+	}
+	gone, err := f.withFate(ctx, named, fates...)
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	due = append(due, gone...)
 	if len(names.Targets) == 0 {
 		named = due
 	}

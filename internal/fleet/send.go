@@ -37,7 +37,7 @@ func (s *Shift) send(ctx context.Context, records []flow.Record) error {
 		return err
 	}
 	for i := range records {
-		records[i].Shift, records[i].Had = s.number, f.records[records[i].Key()].HadBy(f.clone)
+		records[i].Shift = s.number
 	}
 	if err := f.addPriors(ctx, records); err != nil {
 		return err
@@ -142,6 +142,11 @@ func readPrior(shelf *result.Shelf, r flow.Record) (flow.Prior, error) {
 	if prior.SameMethod = job.BasisOf(provenance).SameMethod(r.Plan.Method, r.Target); r.Plan.Force {
 		return prior, nil
 	}
+	missing, err := shelf.Missing(slug, provenance)
+	if err != nil {
+		return prior, err
+	}
+	prior.Missing = missing[:min(len(missing), mostEdits)]
 	edited, err := shelf.Edited(slug)
 	prior.Edited = edited[:min(len(edited), mostEdits)]
 	return prior, err

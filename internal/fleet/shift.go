@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/fleet/board"
 	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/health"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/store"
@@ -284,6 +285,9 @@ func (s *Shift) finish(ctx context.Context) error {
 	clear(f.refused)
 	f.mu.Unlock()
 	err := f.integrate(ctx, f.pick(s.due), s.branch, false)
+	if !s.withholds {
+		err = errors.Join(err, f.integrateLeft(ctx, s.branch))
+	}
 	s.report(*s.control.Load())
 	return err
 }
@@ -293,6 +297,15 @@ func (s *Shift) Summary() outcome.Summary {
 	summary := s.fleet.summary(s.fleet.pick(s.covers), *s.control.Load())
 	summary.Skipped = s.skipped
 	return summary
+}
+
+// Ending is Summary once Run has returned, checked against Git.
+func (s *Shift) Ending(ctx context.Context) (outcome.Summary, error) {
+	standard := health.Requested
+	if s.scope == nil {
+		standard = health.Committed
+	}
+	return s.fleet.local.Checked(ctx, s.Summary(), standard)
 }
 
 // Tidy pushes the branch if asked to, and removes the refs that origin then no longer needs.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/fleet/depot"
 	"github.com/drover-cli/drover/internal/fleet/flow"
+	"github.com/drover-cli/drover/internal/health"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/store"
@@ -37,10 +38,13 @@ func (f *Fleet) Status(ctx context.Context) (outcome.Summary, error) {
 // reread is the summary of some targets as they are now known.
 func (f *Fleet) reread(ctx context.Context, records []flow.Record) (outcome.Summary, error) {
 	control, err := f.board.Control(ctx)
+	if err != nil {
+		return outcome.Summary{}, err
+	}
 	for i, record := range records {
 		records[i] = f.records[record.Key()]
 	}
-	return f.summary(records, control), err
+	return f.local.Checked(ctx, f.summary(records, control), health.Committed)
 }
 
 func (f *Fleet) summary(records []flow.Record, control flow.Control) outcome.Summary {
@@ -90,10 +94,14 @@ func (f *Fleet) view(r flow.Record) outcome.Target {
 	}
 	view := queue.View(r.State, run)
 	view.Host = outcome.Text(r.Host)
+	view.Record.Committed = f.had(r)
+	if r.Clone != f.clone {
+		view.Record.Branch = "" // the record has the submitter's
+	}
 	if r.Host == "" {
 		view.Worktree = ""
 	}
-	if view.Publication != "" {
+	if view.Result != "" && !run.WasCommitted() {
 		view.Publication = outcome.Text(depot.ResultRef(r.Maker()))
 	}
 	if r.Unreachable {

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +36,15 @@ func (r Repo) DirtyPaths(ctx context.Context, skip []string) ([]DirtyPath, error
 		paths = append(paths, dirty)
 	}
 	return paths, nil
+}
+
+// DeletedFiles lists the files under folder that HEAD has and the working copy or the index lacks.
+func (r Repo) DeletedFiles(ctx context.Context, folder string) ([]string, error) {
+	out, err := r.run(ctx, nil, "diff-index", "-z", "--name-only", "--diff-filter=D", "HEAD", "--", folder)
+	if err != nil {
+		return nil, fmt.Errorf("look for deleted files in %s: %w", folder, err)
+	}
+	return records(out), nil
 }
 
 // UnwatchedEdits lists the edited files that status passes over because they

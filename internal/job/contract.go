@@ -105,6 +105,8 @@ type Receipt struct {
 	Audit string `json:"audit,omitempty"`
 	// Origin is the earlier run whose outcome made this one needless.
 	Origin string `json:"origin,omitempty"`
+	// Commit has held the result of that earlier run, if one is known to.
+	Commit string `json:"commit,omitempty"`
 	// Ended is when the child wrote the receipt.
 	Ended time.Time `json:"ended,omitzero"`
 }

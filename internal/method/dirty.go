@@ -66,7 +66,7 @@ func (in intake) checkWorkingCopy(ctx context.Context, p *plan, commit string) (
 		}
 		switch {
 		case d.Ignored:
-		case in.Revision == "" && p.roleOf(d.Path) == content:
+		case in.Revision == "" && (p.roleOf(d.Path) == content || p.isProgram(d.Path)):
 			edited = append(edited, d.Path)
 		case !within(d.Path, results):
 			excluded = append(excluded, d.Path)

@@ -47,6 +47,11 @@ type Method struct {
 	// Digest covers the method's content alone: it is the same in any clone and
 	// for any commit that has the same bytes.
 	Digest string `json:"digest"`
+	// Programs is the digest of the programs that the method runs and that are no
+	// part of its content. It is empty if there are none.
+	Programs string `json:"programs,omitempty"`
+	// AssumedPrograms stands in for it in outcomes that an older drover made; see Assumptions.
+	AssumedPrograms string `json:"assumed_programs,omitempty"`
 	// Folder and Results are relative to the workspace's root.
 	Folder  string   `json:"folder"`
 	Results string   `json:"results"`

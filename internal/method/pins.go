@@ -17,8 +17,10 @@ type role int
 const (
 	// incidental files lie at the root. Nothing names them, so none is a reason to refuse.
 	incidental role = iota + 1
-	// supporting files are context and programs: pinned, but not in the digest.
+	// supporting files are context: pinned, but in no digest.
 	supporting
+	// program files are those that the method runs, and their neighbours, which they may load.
+	program
 	// content is the method itself.
 	content
 )

@@ -83,13 +83,13 @@ func (p *plan) loadWorkflow(s Selection) (err error) {
 	if err != nil {
 		return err
 	}
-	program, err := workflow.Load(folder, folderOf(p.Name))
+	loaded, err := workflow.Load(folder, folderOf(p.Name))
 	if err != nil {
 		return err
 	}
-	p.asks, p.usesAgents = program.Asks(), program.UsesAgents()
+	p.asks, p.usesAgents = loaded.Asks(), loaded.UsesAgents()
 	// Left out, a program would be missed only after the asks before it were paid for.
-	return p.pinPrograms(program.Paths())
+	return p.pinPrograms(loaded.Paths())
 }
 
 // pinFiles decides what a worktree holds, and reports every path that it cannot.
@@ -143,11 +143,17 @@ func (p *plan) pinPrograms(argv []string) error {
 		if _, isFile := p.tree.search(resolved); isFile && path.Dir(name) != "." {
 			name = path.Dir(name)
 		}
-		if err := p.pin(name, supporting); err != nil {
+		if err := p.pin(name, program); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// isProgram reports whether a change to a pinned file is a change to the method's programs.
+func (p *plan) isProgram(name string) bool {
+	isNotifier := slices.ContainsFunc(p.config.OnFinish, func(arg string) bool { return path.Clean(arg) == name })
+	return p.roles[name] == program && !within(name, p.context) && !isNotifier
 }
 
 // worktreePaths finds the paths that a shell's command line, as in

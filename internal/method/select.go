@@ -20,13 +20,18 @@ func Select(ctx context.Context, ws workspace.Workspace, s Selection, store stri
 	if s.Uncommitted && s.Revision != "" {
 		return Method{}, errors.New("a trial runs the working copy, so it takes no --revision")
 	}
-	repo := ws.Git()
-	repo.Env = append(repo.Env, "GIT_NO_LAZY_FETCH=1")
-	in := intake{ws: ws, repo: repo, Selection: s, store: store}
+	in := intake{ws: ws, repo: offline(ws), Selection: s, store: store}
 	if s.Uncommitted {
 		return in.trial(ctx)
 	}
 	return in.committed(ctx)
+}
+
+// offline is the workspace's repository, barred from fetching what a partial clone lacks.
+func offline(ws workspace.Workspace) git.Repo {
+	repo := ws.Git()
+	repo.Env = append(repo.Env, "GIT_NO_LAZY_FETCH=1")
+	return repo
 }
 
 // intake is one call of Select.
@@ -106,6 +111,8 @@ func (in intake) record(ctx context.Context, p *plan, commit string, excluded []
 	}
 	m := p.method()
 	m.Commit, m.Digest, m.Snapshot, m.Trial = commit, p.digest(files), snapshot, in.Uncommitted
+	m.Programs = p.programsDigest(files)
+	m.AssumedPrograms = m.Programs
 	excluded = asSet(excluded)
 	m.Excluded = excluded[:min(len(excluded), maxExcluded)]
 	return m, nil

@@ -81,6 +81,10 @@ func (t Target) decision(name string) (steps []Step, resumes bool) {
 		return retry("once the cause is dealt with; finished steps are not repeated")
 	case t.Code == IntegrationRefused:
 		return []Step{{"drover integrate", "once the cause is dealt with; no worker runs again"}}, false
+	case t.Code == LeftBranch:
+		return []Step{{"drover integrate", "commits again what has left the branch; no worker runs"}}, false
+	case t.Code == ResultDeleted:
+		return nil, false // a person chose this
 	case t.Status == Published && t.Trial:
 		return []Step{{"git commit", "the method, once it is right; analyse and batch then reuse what was tried, with no launch"}}, false
 	case t.Status == Published && name == everyTarget:

@@ -68,6 +68,19 @@ const (
 // IntegrationRefused marks a publication that could not be committed yet.
 const IntegrationRefused Code = "integration_refused"
 
+// Causes for which a result that was committed is only published.
+const (
+	// LeftBranch is for one whose commit has left the branch. The next working command commits it again.
+	LeftBranch Code = "left_branch"
+	// ResultDeleted is for one that a person removed. It stays away until its target is named.
+	ResultDeleted Code = "result_deleted"
+)
+
+// LeftBranchReason words LeftBranch.
+func LeftBranchReason(branch string) string {
+	return "its commit has left " + branch + "; the next working command commits it again, free"
+}
+
 // HostUnreachable marks a fleet's target that waits for a silent host.
 const HostUnreachable Code = "host_unreachable"
 
@@ -83,7 +96,7 @@ func (c Code) Status() Status {
 		return Stopped
 	case UnsettledLaunch, ReplayMismatch, AuditInterrupted, DeliveryFailed:
 		return Attention
-	case IntegrationRefused:
+	case IntegrationRefused, LeftBranch, ResultDeleted:
 		return Published
 	default:
 		return Failed

@@ -43,6 +43,10 @@ type Target struct {
 	Status   Status `json:"status"`
 	Reason   Text   `json:"reason"`
 	Code     Code   `json:"reason_code"`
+	// Marks say how its result is less than it seems.
+	Marks Marks `json:"marks,omitempty"`
+	// Record is for checking the outcome against Git.
+	Record Record `json:"-"`
 	// Trial marks a run of an uncommitted method, which is never integrated.
 	Trial bool `json:"trial,omitempty"`
 	// Reused says that Run is an earlier run, whose outcome made a new one needless.
@@ -92,6 +96,8 @@ func (h Hold) String() string {
 // Summary is where a set of targets stands.
 type Summary struct {
 	Counts map[Status]int `json:"counts"`
+	// Marks counts the marks on the targets' results.
+	Marks map[MarkKind]int `json:"marks,omitempty"`
 	// Paused is why no new run is claimed.
 	Paused Text   `json:"paused"`
 	Holds  []Hold `json:"holds,omitempty"`
@@ -121,10 +127,23 @@ type Summary struct {
 // Forecast is what a dry run expects.
 type Forecast struct {
 	Runs int `json:"runs"`
+	// Unchecked counts the other targets, which run if their sources have changed. Those were not asked.
+	Unchecked int `json:"unchecked"`
 	// MaxWorkers is the most workers that could run at once.
 	MaxWorkers int `json:"max_workers"`
 	// CostUSD is estimated from earlier results, and nil without any of known cost.
 	CostUSD *float64 `json:"estimated_cost_usd"`
+	// MaxCostUSD is the same if all the unchecked targets run too.
+	MaxCostUSD *float64 `json:"estimated_max_cost_usd"`
+}
+
+// Move counts a target under another status.
+func (s Summary) Move(from, to Status) {
+	s.Counts[from]--
+	s.Counts[to]++
+	if s.Counts[from] == 0 {
+		delete(s.Counts, from)
+	}
 }
 
 // Total is the number of targets.
@@ -222,7 +241,7 @@ func Listed(targets []Target) Summary {
 	for _, target := range targets {
 		s.Counts[target.Status]++
 		s.Usage = s.Usage.Add(target.Usage)
-		if target.Code == IntegrationRefused {
+		if target.Code == IntegrationRefused || target.Code == LeftBranch {
 			s.Unintegrated++
 		}
 	}

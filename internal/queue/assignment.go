@@ -32,23 +32,21 @@ func (c *Controller) screen(ctx, wanted context.Context, run store.Run, order jo
 	if err != nil {
 		return nil, err
 	}
-	var earlier []job.Basis
-	for _, old := range history {
-		if old.Origin == "" && (old.Status == outcome.Local || old.Status == outcome.Published && old.Integration == store.Withheld) {
-			earlier = append(earlier, basisOf(old))
-		}
-	}
 	shelf, done, err := c.shelves.open(ctx, run)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	basis, err := c.queue.job(run.ID).Screen(wanted, order, shelf, earlier)
+	confirm := func(basis job.Basis) (bool, error) { return c.queue.canReuse(ctx, order, basis) }
+	basis, err := c.queue.job(run.ID).Screen(wanted, order, shelf, reusable(history), confirm)
 	if basis == nil {
 		return nil, err
 	}
 	receipt := basis.Receipt()
-	if c.IntegratedFirst[basis.Run] {
+	if basis.Status == outcome.Integrated {
+		receipt.Commit = cmp.Or(receipt.Commit, shelf.Commit())
+	}
+	if c.IntegratedFirst[basis.Run] && basis.Status == outcome.Integrated {
 		// This very command committed the result, so "current" would undersell it.
 		receipt.Status = outcome.Integrated
 	}

@@ -38,6 +38,12 @@ func (q *Queue) Clean(ctx context.Context, names Names, what job.Removal) (done 
 	if err != nil {
 		return done, err
 	}
+	// A result that has left its branch is unintegrated, whatever the records say.
+	if records != nil {
+		if err := q.republishLeft(ctx, records); err != nil {
+			return done, err
+		}
+	}
 	var runs []store.Run
 	if len(names.Targets) > 0 {
 		runs, err = q.namedForCleaning(ctx, records, names)
@@ -53,7 +59,7 @@ func (q *Queue) Clean(ctx context.Context, names Names, what job.Removal) (done 
 			names.Method != "" && run.Plan.Method.Name != names.Method {
 			return true
 		}
-		keep := len(names.Targets) == 0 && !run.Status.Finished() && !run.Cleaned
+		keep := len(names.Targets) == 0 && !run.Status.Finished() && (!run.Cleaned || run.Status == outcome.Published)
 		if keep {
 			done.Kept++
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/bell"
+	"github.com/drover-cli/drover/internal/health"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/lease"
 	"github.com/drover-cli/drover/internal/ledger"
@@ -43,6 +44,8 @@ type Controller struct {
 	records *store.Store
 	lock    *lease.Lease
 	shelves *shelves
+	// republished says that intake has just looked for results that left their branch.
+	republished bool
 
 	// The rest belongs to Run's goroutine.
 	observe    func(Event)
@@ -195,8 +198,15 @@ func (c *Controller) drain(ctx context.Context) {
 // Status is where the controller's targets stand. It may be called while Run is at work.
 func (c *Controller) Status(ctx context.Context) (outcome.Summary, error) {
 	summary, err := c.queue.summary(ctx, c.records, c.Scope)
+	if err != nil {
+		return summary, err
+	}
 	summary.Skipped = c.Skipped
-	return summary, err
+	standard := health.Requested
+	if c.Scope == store.AnyShift {
+		standard = health.Committed
+	}
+	return c.queue.Checked(ctx, summary, standard)
 }
 
 // Summary is Status once Run has returned.

@@ -138,9 +138,10 @@ func (q *Queue) stale(ctx context.Context, settings config.Config, s method.Sele
 			if m, err = method.Select(ctx, q.Workspace, s, ""); err != nil {
 				return nil, err
 			}
+			m = q.assumptions().Apply(ctx, q.Workspace, m)
 			byProfile[s.Profile] = m
 		}
-		if p.Method.Digest != m.Digest || p.Profile.Digest != m.Profile.Digest {
+		if !m.Accepts(job.BasisOf(p).Version()) {
 			identities = append(identities, p.Identity)
 		}
 	}

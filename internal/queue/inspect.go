@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/health"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/outcome"
@@ -48,6 +49,13 @@ func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
 		Target: q.view(run), Kind: run.Target.Kind, Locator: run.Target.Locator, Branch: run.Plan.Branch,
 		Excluded: append([]string{}, run.Plan.Method.Excluded...), Launches: []job.Launch{}, Earlier: []outcome.Target{},
 	}
+	checker := q.Checker()
+	defer checker.Close()
+	amended, err := checker.AmendTargets(ctx, []outcome.Target{detail.Target}, health.Committed)
+	if err != nil {
+		return detail, err
+	}
+	detail.Target = amended[0]
 	history, err := records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
 	if err != nil {
 		return detail, err
@@ -57,7 +65,7 @@ func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
 		if old.ID == run.Origin {
 			maker = old
 		}
-		if old.ID != run.ID {
+		if old.ID != run.ID && old.Status != outcome.Current {
 			detail.Earlier = append(detail.Earlier, q.view(old))
 		}
 	}
@@ -70,7 +78,7 @@ func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
 
 func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker store.Run) error {
 	j := q.job(maker.ID)
-	if !durable.Exists(string(j)) {
+	if !durable.Exists(string(j)) || maker.Cleaned && !j.Allocated() {
 		return nil
 	}
 	inspection, err := q.evidence(ctx, maker)

@@ -44,12 +44,12 @@ func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
 
 func sameWork(old store.Run, plan job.Plan, t target.Target) bool {
 	was := old.Plan.Method
-	return was.Digest == plan.Method.Digest && was.Profile.Digest == plan.Method.Profile.Digest &&
+	return plan.Method.Accepts(was.Version()) &&
 		old.Target.Revision == t.Revision && (!old.ReadParams || old.Target.Params == t.Params)
 }
 
 // otherFiles reports whether a worktree would now hold other files, such as a
-// repaired worker, though they may be no part of the method's content.
+// repaired lock file, though they may be no part of the method's content.
 func otherFiles(old store.Run, plan job.Plan) bool {
 	return plan.Method.Snapshot != "" && old.Plan.Method.Snapshot != plan.Method.Snapshot
 }
@@ -85,7 +85,7 @@ func (q *Queue) check(ctx context.Context, in Intake, terms ledger.Terms) (*enro
 	}
 	// While attention pauses claims, a finished target would wait as pending to be
 	// found current. Asking its source here lets it stand instead.
-	standing, err := q.Status(ctx)
+	standing, err := q.Recorded(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +145,7 @@ func (e *enrolment) finishes(old store.Run, t target.Target) bool {
 // Stands reports whether a finished run is known already to need no successor.
 func (c Candidate) Stands(old store.Run, plan job.Plan) bool {
 	return old.Status.Finished() && !plan.Force && sameWork(old, plan, *c.Target) &&
-		c.last != nil && c.last.checked && !c.last.methodChanged && !c.last.sourceChanged
+		c.last != nil && c.last.checked && !c.last.methodChanged && !c.last.sourceChanged && !c.last.damaged
 }
 
 func (e *enrolment) noteDifference(old store.Run, t target.Target) {
@@ -153,7 +153,7 @@ func (e *enrolment) noteDifference(old store.Run, t target.Target) {
 		e.notes = append(e.notes, fmt.Sprintf("%s has an unfinished run that differs from this request; it continues as recorded, with method commit %.12s%s",
 			t.Identity, was.Commit, withProfile(was.Profile.Name)))
 	} else if (old.Status == outcome.Stopped || old.Status == outcome.Failed) && otherFiles(old, e.plan) {
-		e.notes = append(e.notes, fmt.Sprintf("%s is %s, and `drover retry` would use the programs of commit %.12s; --force starts a new run with today's",
+		e.notes = append(e.notes, fmt.Sprintf("%s is %s, and `drover retry` would use the files of commit %.12s; --force starts a new run with today's",
 			t.Identity, old.Status, was.Commit))
 	} else if old.Status == outcome.Pending && old.Plan.Timeout != e.plan.Timeout {
 		e.notes = append(e.notes, fmt.Sprintf("%s has begun and keeps its timeout of %s; `drover resume --timeout` sets another",

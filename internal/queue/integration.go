@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/integrate"
 	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/result"
 	"github.com/drover-cli/drover/internal/store"
 )
 
@@ -45,7 +46,14 @@ func (c *Controller) startIntegrator(ctx context.Context) *integrator {
 		return errors.Join(err, c.queue.cleanAsPlanned(ctx, c.records))
 	}
 	go func() {
-		for err := c.records.OfferRefused(ctx); ; err = nil {
+		// A result may leave the branch at any time, also while this command is at work.
+		// What has left it before intake, Start has seen to.
+		republish := func() error { return c.queue.republishLeft(ctx, c.records) }
+		first := c.records.OfferRefused(ctx)
+		if !c.republished {
+			first = errors.Join(first, republish())
+		}
+		for err := first; ; err = nil {
 			began := time.Now()
 			if err = errors.Join(err, work()); err != nil && ctx.Err() == nil {
 				select {
@@ -54,7 +62,7 @@ func (c *Controller) startIntegrator(ctx context.Context) *integrator {
 				}
 			}
 			if !in.await(min(restFactor*time.Since(began), longestRest)) {
-				in.done <- work()
+				in.done <- errors.Join(republish(), work())
 				return
 			}
 		}
@@ -106,6 +114,13 @@ func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, chan
 func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []store.Run, force bool, changed func(store.Run)) (err error) {
 	publications := make([]integrate.Publication, len(runs))
 	for i, run := range runs {
+		if run.Commit != "" || run.Code == outcome.LeftBranch || run.Origin != "" {
+			_, err := q.recoverPublication(ctx, run.Order(), run.Maker(), run.Commit)
+			// The integrator refuses a publication that is not there, and says what to do.
+			if err != nil && !errors.Is(err, result.ErrUnrecoverable) {
+				return err
+			}
+		}
 		publications[i] = integrate.Publication{
 			Run: run.Maker(), Branch: run.Plan.Branch, Path: run.Order().ResultPath(),
 			Dir: q.job(run.Maker()).Publication(), Force: force || run.Plan.Force,
@@ -131,6 +146,14 @@ func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []stor
 				changed(run)
 			}
 		}
+		for _, o := range outcomes {
+			if o.Refusal != "" {
+				continue
+			}
+			if err := q.dropRecovered(o.Run); err != nil {
+				return err
+			}
+		}
 		return nil
 	})
 }
@@ -147,6 +170,9 @@ func (q *Queue) Integrate(ctx context.Context, names Names, force bool) (outcome
 	if err := q.collectEnded(ctx, records); err != nil {
 		return outcome.Summary{}, err
 	}
+	if err := q.republish(ctx, records, names); err != nil {
+		return outcome.Summary{}, err
+	}
 	runs, err := q.choose(ctx, names, outcome.Published)
 	if err != nil {
 		return outcome.Summary{}, err
@@ -154,6 +180,8 @@ func (q *Queue) Integrate(ctx context.Context, names Names, force bool) (outcome
 	var due []store.Run
 	for _, run := range runs {
 		switch {
+		case run.Integration == store.Waiting:
+			due = append(due, run)
 		case run.Status.Finished() || run.Integration == store.Done || run.Plan.Method.Trial && len(names.Targets) == 0:
 		case run.Plan.Method.Trial:
 			return outcome.Summary{}, fmt.Errorf("%s has a trial result; commit the method and run `drover analyse`, which reuses it", run.Target.Identity)
@@ -167,6 +195,18 @@ func (q *Queue) Integrate(ctx context.Context, names Names, force bool) (outcome
 		return outcome.Summary{}, err
 	}
 	return q.reread(ctx, runs)
+}
+
+// republish makes due again all results that have left their branch, and the named ones that were deleted.
+func (q *Queue) republish(ctx context.Context, records *store.Store, names Names) error {
+	if err := q.republishLeft(ctx, records); err != nil {
+		return err
+	}
+	named, err := q.FindAll(ctx, names)
+	if err != nil {
+		return err
+	}
+	return q.republishDeleted(ctx, records, named)
 }
 
 // integrateNow offers these runs' publications, withheld or refused though they were.

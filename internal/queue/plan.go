@@ -56,8 +56,17 @@ func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin boo
 	if pin {
 		snapshots = q.State.Snapshots()
 	}
-	if plan.Method, err = method.Select(ctx, q.Workspace, in.Selection, snapshots); err != nil || in.Elsewhere {
+	if plan.Method, err = method.Select(ctx, q.Workspace, in.Selection, snapshots); err != nil {
 		return plan, err
+	}
+	plan.Method = q.assumptions().Apply(ctx, q.Workspace, plan.Method)
+	if pin && in.Selection.Revision == "" {
+		if err := q.assumptions().Keep(plan.Method); err != nil {
+			return plan, err
+		}
+	}
+	if in.Elsewhere {
+		return plan, nil
 	}
 	return plan, CheckProfiles(ctx, plan.Method, terms)
 }
@@ -75,3 +84,5 @@ func CheckProfiles(ctx context.Context, m method.Method, terms ledger.Terms) err
 func capped(terms ledger.Terms) bool {
 	return terms.CapsCost() || terms.MaxTokens > 0
 }
+
+func (q *Queue) assumptions() method.Assumptions { return method.Assumptions(q.State.Assumptions()) }

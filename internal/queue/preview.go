@@ -5,53 +5,83 @@ import (
 	"context"
 
 	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/method"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/store"
-	"github.com/drover-cli/drover/internal/usage"
 )
 
 // Preview is a dry run: it makes intake's checks and says what would run and
 // why, recording nothing. With checkSources it asks each source for its head.
 func (q *Queue) Preview(ctx context.Context, in Intake, settings Settings, checkSources bool) (outcome.Summary, error) {
-	records, err := q.existing(ctx)
+	foreseen, err := q.Foresee(ctx, in, settings, checkSources)
 	if err != nil {
 		return outcome.Summary{}, err
+	}
+	return foreseen.Summary(ctx)
+}
+
+// Foreseen is a dry run that is not summed up yet.
+type Foreseen struct {
+	// Targets are where the intake's targets would stand before any launch.
+	Targets []outcome.Target
+
+	preview
+	candidates    []Candidate
+	jobs, skipped int
+}
+
+// Foresee is the first half of Preview.
+func (q *Queue) Foresee(ctx context.Context, in Intake, settings Settings, checkSources bool) (*Foreseen, error) {
+	records, err := q.existing(ctx)
+	if err != nil {
+		return nil, err
 	}
 	plan, err := q.Plan(ctx, in, settings.Terms, false)
 	if err != nil {
-		return outcome.Summary{}, err
+		return nil, err
 	}
 	candidates, err := q.Candidates(ctx, in, plan, checkSources)
 	if err != nil {
-		return outcome.Summary{}, err
+		return nil, err
 	}
-	targets := make([]outcome.Target, len(candidates))
+	f := &Foreseen{
+		Targets:    make([]outcome.Target, len(candidates)),
+		preview:    preview{queue: q, records: records, plan: plan, changes: map[method.Made]string{}},
+		candidates: candidates,
+		jobs:       cmp.Or(settings.Jobs, DefaultJobs),
+		skipped:    len(in.Targets) - len(candidates),
+	}
 	for i, c := range candidates {
-		if targets[i], err = q.foresee(ctx, records, plan, c); err != nil {
-			return outcome.Summary{}, err
+		if f.Targets[i], err = f.foresee(ctx, c); err != nil {
+			return nil, err
 		}
 	}
 	if checkSources {
-		q.checkPublications(ctx, plan, candidates, targets)
+		f.checkPublications(ctx, candidates, f.Targets)
 	}
-	mayRun := 0
-	for _, t := range targets {
-		if t.Status == outcome.Pending || t.Status == outcome.Running || t.Code == Unchecked {
-			mayRun++
-		}
-	}
-	summary := outcome.Listed(targets)
-	summary.Skipped, summary.Controlled = len(in.Targets)-len(targets), q.Controlled()
-	summary.Forecast = &outcome.Forecast{
-		Runs:       summary.Counts[outcome.Pending],
-		MaxWorkers: min(cmp.Or(settings.Jobs, DefaultJobs), mayRun) * plan.Workers,
-	}
-	summary.Forecast.CostUSD, err = q.estimate(ctx, plan, candidates, targets)
+	return f, nil
+}
+
+// Summary is the second half of Preview.
+func (f *Foreseen) Summary(ctx context.Context) (_ outcome.Summary, err error) {
+	summary := outcome.Listed(f.Targets)
+	summary.Skipped, summary.Controlled = f.skipped, f.queue.Controlled()
+	summary.Forecast, err = f.forecast(ctx)
 	return summary, err
 }
 
+// preview is one dry run.
+type preview struct {
+	queue *Queue
+	// records is nil if nothing was ever recorded.
+	records *store.Store
+	plan    job.Plan
+	// changes words what has changed since each version of the method.
+	changes map[method.Made]string
+}
+
 // checkPublications settles which of the withheld publications, such as tries, would be reused.
-func (q *Queue) checkPublications(ctx context.Context, plan job.Plan, candidates []Candidate, targets []outcome.Target) {
+func (p preview) checkPublications(ctx context.Context, candidates []Candidate, targets []outcome.Target) {
 	published := make([]Candidate, len(targets))
 	for i, t := range targets {
 		if t.Status == outcome.Published && t.Code == Unchecked {
@@ -63,7 +93,10 @@ func (q *Queue) checkPublications(ctx context.Context, plan job.Plan, candidates
 		switch {
 		case c.last == nil:
 		case c.needs(SourceChanged):
-			targets[i] = q.view(expect(plan, c))
+			targets[i] = p.expect(ctx, candidates[i])
+			if targets[i].Status == outcome.Pending {
+				targets[i].Code, targets[i].Reason = SourceChanged, "the source has changed"
+			}
 		default:
 			targets[i].Code, targets[i].Reason = "", "its publication is reused"
 		}
@@ -71,35 +104,47 @@ func (q *Queue) checkPublications(ctx context.Context, plan job.Plan, candidates
 }
 
 // foresee is where a target would stand before any launch.
-func (q *Queue) foresee(ctx context.Context, records *store.Store, plan job.Plan, c Candidate) (outcome.Target, error) {
-	var old store.Run
-	if records != nil {
-		var found bool
-		var err error
-		if old, found, err = records.Latest(ctx, c.Target.Identity, plan.Method.Name); err != nil {
-			return outcome.Target{}, err
-		}
-		if found && Keeps(old, plan, *c.Target) {
-			return q.view(q.observe(ctx, old)), nil
+func (p preview) foresee(ctx context.Context, c Candidate) (outcome.Target, error) {
+	expected := p.expect(ctx, c)
+	if p.records == nil {
+		return expected, nil
+	}
+	old, found, err := p.records.Latest(ctx, c.Target.Identity, p.plan.Method.Name)
+	if err != nil || !found {
+		return expected, err
+	}
+	if Keeps(old, p.plan, *c.Target) {
+		return p.queue.view(p.queue.observe(ctx, old)), nil
+	}
+	if p.plan.Force || expected.Status == outcome.Current && old.Status != outcome.Published {
+		return expected, nil
+	}
+	history, err := p.records.History(ctx, c.Target.Identity, p.plan.Method.Name)
+	if err != nil {
+		return expected, err
+	}
+	for _, run := range append([]store.Run{old}, history...) {
+		onBranch := c.last != nil && c.last.Run == run.Maker()
+		for _, basis := range reusable([]store.Run{run}) {
+			if basis.Status == outcome.Published && !onBranch && basis.SameMethod(p.plan.Method, *c.Target) {
+				run.Status, run.Code, run.Reason = outcome.Published, Unchecked, "its publication is reused unless the source has changed"
+				return p.queue.view(run), nil
+			}
 		}
 	}
-	if old.Status == outcome.Published && !plan.Force && sameWork(old, plan, *c.Target) {
-		old.Code, old.Reason = Unchecked, "its publication is reused unless the source has changed"
-		return q.view(old), nil
-	}
-	return q.view(expect(plan, c)), nil
+	return expected, nil
 }
 
 // expect is the run that a candidate's last outcome calls for.
-func expect(plan job.Plan, c Candidate) store.Run {
-	expected := store.Run{Plan: &plan, Target: *c.Target, Status: outcome.Pending}
+func (p preview) expect(ctx context.Context, c Candidate) outcome.Target {
+	expected := store.Run{Plan: &p.plan, Target: *c.Target, Status: outcome.Pending}
 	switch last := c.last; {
 	case last == nil:
 		expected.Code, expected.Reason = Missing, "it has no result yet"
-	case plan.Force:
+	case p.plan.Force:
 		expected.Code, expected.Reason = Forced, "--force"
 	case last.methodChanged:
-		expected.Code, expected.Reason = MethodChanged, "the method or profile has changed"
+		expected.Code, expected.Reason = MethodChanged, "the method or profile has changed: "+p.whatChanged(ctx, *last)
 	case last.sourceChanged:
 		expected.Code, expected.Reason = SourceChanged, "the source has changed"
 	case last.unreachable != nil:
@@ -109,60 +154,18 @@ func expect(plan job.Plan, c Candidate) store.Run {
 		if !last.checked {
 			expected.Code, expected.Reason = Unchecked, "recorded already; it runs only if its source has changed (see --check-remote)"
 		}
+		if last.damaged {
+			expected.Status, expected.Reason = outcome.Published, "its result lacks files, which come back free unless the source has changed"
+		}
 	}
-	return expected
+	return p.queue.view(expected)
 }
 
-// estimate prices each run at its target's last cost, or else at the mean of the method's results.
-func (q *Queue) estimate(ctx context.Context, plan job.Plan, candidates []Candidate, targets []outcome.Target) (*float64, error) {
-	var total float64
-	var unpriced int
-	for i, c := range candidates {
-		switch {
-		case targets[i].Status != outcome.Pending:
-		case c.last != nil && c.last.cost != nil:
-			total += *c.last.cost
-		default:
-			unpriced++
-		}
+func (p preview) whatChanged(ctx context.Context, last lastOutcome) string {
+	made := method.Made{Version: last.Version(), Commit: last.methodCommit, Profile: last.profile.Name}
+	if p.changes[made] == "" {
+		// If the method accepts the outcome, only the params can differ.
+		p.changes[made] = cmp.Or(outcome.Some(p.plan.Method.Changes(ctx, p.queue.Workspace, made)), "the target's params")
 	}
-	if unpriced == 0 {
-		return &total, nil
-	}
-	mean, err := q.meanUsage(ctx, plan)
-	if err != nil || mean.CostUnknown {
-		return nil, err
-	}
-	return new(total + float64(unpriced)*mean.KnownUSD), nil
-}
-
-// meanUsage is the mean cost and tokens of a sample of the method's committed
-// results or, before there are any, of its trials and other finished runs.
-func (q *Queue) meanUsage(ctx context.Context, plan job.Plan) (usage.Usage, error) {
-	const sample = 200
-	shelf, err := q.openShelf(ctx, plan)
-	if err != nil {
-		return usage.Unknown(), err
-	}
-	defer shelf.Close()
-	var past mean
-	slugs := shelf.Slugs()
-	for _, slug := range slugs[:min(sample, len(slugs))] {
-		if p, found, err := shelf.Lookup(slug); found && err == nil {
-			past.add(p.Usage)
-		}
-	}
-	records, err := q.existing(ctx)
-	if len(slugs) > 0 || records == nil {
-		return past.usage(), err
-	}
-	for run, err := range records.WithEvidence(ctx) {
-		if err != nil {
-			return usage.Unknown(), err
-		}
-		if run.Plan.Method.Name == plan.Method.Name && (run.Status == outcome.Published || run.Status == outcome.Local) {
-			past.add(run.Usage)
-		}
-	}
-	return past.usage(), nil
+	return p.changes[made]
 }

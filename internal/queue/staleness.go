@@ -50,7 +50,12 @@ type Candidate struct {
 
 type lastOutcome struct {
 	job.Basis
-	cost                         *float64
+	cost *float64
+	// methodCommit and profile are those that made it.
+	methodCommit string
+	profile      result.ProfileRef
+	// damaged says that the committed result lacks files.
+	damaged                      bool
 	methodChanged, sourceChanged bool
 	// checked says that the source answered; otherwise unreachable may say why not.
 	checked     bool
@@ -62,6 +67,8 @@ func (c Candidate) needs(reason outcome.Code) bool {
 	switch {
 	case c.last == nil:
 		return reason == Missing
+	case reason == Missing:
+		return c.last.damaged
 	case reason == MethodChanged:
 		return c.last.methodChanged
 	}
@@ -94,10 +101,18 @@ func (q *Queue) Candidates(ctx context.Context, in Intake, plan job.Plan, checkS
 		}
 		// An unreadable result counts as none here, and stops its target when it is claimed.
 		if p, found, err := shelf.Lookup(c.Target.Slug()); found && err == nil {
-			c.Finished, c.last = p.FinishedAt, &lastOutcome{Basis: job.BasisOf(p), cost: p.CostUSD}
+			c.Finished = p.FinishedAt
+			c.last = &lastOutcome{Basis: job.BasisOf(p), cost: p.CostUSD, methodCommit: p.Method.Commit, profile: p.Profile}
+			missing, err := shelf.Missing(c.Target.Slug(), p)
+			if err != nil {
+				return nil, err
+			}
+			c.last.damaged = len(missing) > 0
 		}
 		if run, ok := local[c.Target.Identity]; ok && !run.Ended.Before(c.Finished) {
-			c.Finished, c.last = run.Ended, &lastOutcome{Basis: basisOf(run), cost: run.Usage.Cost()}
+			made := run.Plan.Method
+			c.Finished = run.Ended
+			c.last = &lastOutcome{Basis: basisOf(run), cost: run.Usage.Cost(), methodCommit: made.Commit, profile: profileRef(made.Profile)}
 		}
 		if c.last != nil {
 			c.last.methodChanged = !c.last.SameMethod(plan.Method, *c.Target)
@@ -154,8 +169,8 @@ func (q *Queue) localOutcomes(ctx context.Context, method string) (map[string]st
 // basisOf is the basis of an outcome that is not on the branch.
 func basisOf(run store.Run) job.Basis {
 	basis := job.Basis{
-		Run: run.ID, MethodDigest: run.Plan.Method.Digest, ProfileDigest: run.Plan.Method.Profile.Digest,
-		Revision: run.Revision, Status: run.Status,
+		Run: run.Maker(), MethodDigest: run.Plan.Method.Digest, ProfileDigest: run.Plan.Method.Profile.Digest,
+		Programs: run.Plan.Method.Programs, Revision: run.Revision, Status: run.Status, Commit: run.Commit,
 	}
 	if run.ReadParams {
 		basis.Params = run.Target.Params.Map()

@@ -151,6 +151,10 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 	if c.Settings.Stage != "" || e.plan.NoIntegrate {
 		return nil
 	}
+	if err := c.queue.republishLeft(ctx, c.records); err != nil {
+		return err
+	}
+	c.republished = true
 	published := map[string]store.Run{}
 	for run, err := range c.records.List(ctx, store.AnyShift, outcome.Published) {
 		if err != nil {

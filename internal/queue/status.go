@@ -5,6 +5,8 @@ import (
 	"context"
 	"iter"
 
+	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/health"
 	"github.com/drover-cli/drover/internal/ledger"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/store"
@@ -12,6 +14,16 @@ import (
 
 // Status is where every target of the workspace stands. It changes nothing.
 func (q *Queue) Status(ctx context.Context) (outcome.Summary, error) {
+	recorded, err := q.Recorded(ctx)
+	if err != nil {
+		return recorded, err
+	}
+	return q.Checked(ctx, recorded, health.Committed)
+}
+
+// Recorded is Status without asking Git what has become of the results. It takes
+// the same time however many targets there are, and so suits those who poll.
+func (q *Queue) Recorded(ctx context.Context) (outcome.Summary, error) {
 	records, err := q.existing(ctx)
 	if records == nil {
 		return outcome.Listed(nil), err
@@ -34,10 +46,7 @@ func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) 
 		run := q.observe(ctx, recorded)
 		observed[run.ID] = run
 		s.Usage = s.Usage.Add(run.Usage.Since(recorded.Usage))
-		if s.Counts[outcome.Running]--; s.Counts[outcome.Running] == 0 {
-			delete(s.Counts, outcome.Running)
-		}
-		s.Counts[run.Status]++
+		s.Move(outcome.Running, run.Status)
 		if run.Status == outcome.Attention {
 			inAttention++
 		}
@@ -85,6 +94,16 @@ func (q *Queue) addPauses(ctx context.Context, records *store.Store, s *outcome.
 	return err
 }
 
+// Checker checks this queue's results against Git. It must be closed.
+func (q *Queue) Checker() *health.Checker { return health.NewChecker(q.Workspace, q.State) }
+
+// Checked is a summary of records as Git shows them to be.
+func (q *Queue) Checked(ctx context.Context, recorded outcome.Summary, standard health.Standard) (outcome.Summary, error) {
+	checker := q.Checker()
+	defer checker.Close()
+	return checker.Amend(ctx, recorded, standard)
+}
+
 // listed is the summary of some runs.
 func (q *Queue) listed(ctx context.Context, runs []store.Run) outcome.Summary {
 	targets := make([]outcome.Target, len(runs))
@@ -112,7 +131,10 @@ func (q *Queue) reread(ctx context.Context, runs []store.Run) (outcome.Summary, 
 			runs[i] = run
 		}
 	}
-	return q.listed(ctx, runs), err
+	if err != nil {
+		return outcome.Summary{}, err
+	}
+	return q.Checked(ctx, q.listed(ctx, runs), health.Committed)
 }
 
 // view is a run as every interface shows it.
@@ -122,8 +144,15 @@ func (q *Queue) view(run store.Run) outcome.Target {
 		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name, Trial: m.Trial, Reused: run.Origin != "",
 		Status: run.Status, Reason: outcome.Text(run.Reason), Code: run.Code,
 		Run: outcome.Text(run.Maker()), MethodCommit: outcome.Text(m.Commit), Profile: outcome.Text(m.Profile.Name),
-		Commit: outcome.Text(run.Commit), Revision: outcome.Text(run.Revision), Audit: outcome.Text(run.Audit),
+		Revision: outcome.Text(run.Revision), Audit: outcome.Text(run.Audit),
 		Slot: run.Slot, Started: run.Started, Ended: run.Ended,
+		Record: outcome.Record{
+			Committed: run.WasCommitted(), Branch: run.Plan.Branch, Commit: run.Commit,
+			MethodDigest: m.Digest, ProfileDigest: m.Profile.Digest, Programs: m.Programs,
+		},
+	}
+	if run.Integration == store.Done {
+		view.Commit = outcome.Text(run.Commit)
 	}
 	j := q.job(run.Maker())
 	if run.ID != "" && run.Origin == "" && !run.Cleaned {
@@ -132,7 +161,8 @@ func (q *Queue) view(run store.Run) outcome.Target {
 	if run.Integration != store.Unpublished || run.Status == outcome.Current && run.Code != outcome.CompletedLocally {
 		view.Result = outcome.Text(run.Order().ResultPath())
 	}
-	if run.Integration != store.Unpublished && run.Integration != store.Done {
+	// The publication of a result that was committed before may have been cleaned away.
+	if run.Integration != store.Unpublished && run.Integration != store.Done && (run.Commit == "" || durable.Exists(j.Publication())) {
 		view.Publication = outcome.Text(j.Publication())
 	}
 	if run.Status == outcome.Running {

@@ -35,7 +35,7 @@ func (q *Queue) Verify(ctx context.Context) (checked int, problems []string, err
 	commits := map[string]map[string]int{}
 	for _, run := range runs {
 		if branch := run.Plan.Branch; run.Integration == store.Done && commits[branch] == nil && branch != "" {
-			if commits[branch], err = integrate.CommitsByRun(ctx, q.Workspace, branch); err != nil {
+			if commits[branch], err = integrate.Repeats(ctx, q.Workspace, branch); err != nil {
 				return 0, nil, err
 			}
 		}
@@ -46,8 +46,8 @@ func (q *Queue) Verify(ctx context.Context) (checked int, problems []string, err
 	for _, run := range runs {
 		checking.Go(func() error {
 			found := q.verifyRun(ctx, run)
-			if n := commits[run.Plan.Branch][run.ID]; n > 1 {
-				found = append(found, fmt.Sprintf("its result was committed %d times", n))
+			if n := commits[run.Plan.Branch][run.ID]; n > 0 {
+				found = append(found, fmt.Sprintf("its result was committed %d times", n+1))
 			}
 			mu.Lock()
 			defer mu.Unlock()

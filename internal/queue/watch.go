@@ -37,7 +37,7 @@ func (q *Queue) Watch(ctx context.Context, observe func(Event)) error {
 	}
 }
 
-// ShiftStatus is Status for the targets of the controller at work, and when it
+// ShiftStatus is Recorded for the targets of the controller at work, and when it
 // began. With no controller it covers every target.
 func (q *Queue) ShiftStatus(ctx context.Context) (outcome.Summary, error) {
 	records, err := q.existing(ctx)
@@ -45,7 +45,7 @@ func (q *Queue) ShiftStatus(ctx context.Context) (outcome.Summary, error) {
 		return outcome.Summary{}, err
 	}
 	if records == nil || !q.Controlled() {
-		return q.Status(ctx)
+		return q.Recorded(ctx)
 	}
 	shift, err := records.Shift(ctx)
 	if err != nil {
@@ -58,7 +58,7 @@ func (q *Queue) ShiftStatus(ctx context.Context) (outcome.Summary, error) {
 	return summary, err
 }
 
-// ShiftStatus is Status without the targets that earlier shifts finished.
+// ShiftStatus is Recorded without the targets that earlier shifts finished.
 func (c *Controller) ShiftStatus(ctx context.Context) (outcome.Summary, error) {
 	return c.queue.summary(ctx, c.records, c.Shift)
 }
@@ -75,7 +75,7 @@ type watcher struct {
 func (w *watcher) look(ctx context.Context) (atWork bool, err error) {
 	// Asked first, so that a controller's last deeds are seen before Watch ends.
 	controlled := w.queue.Controlled()
-	now, err := w.queue.Status(ctx)
+	now, err := w.queue.Recorded(ctx)
 	if err != nil {
 		return false, err
 	}

@@ -70,6 +70,9 @@ func (l *Loader) Load(ctx context.Context) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := l.mark(ctx, r); err != nil {
+		return nil, err
+	}
 	r.sum()
 	return r, nil
 }
@@ -191,6 +194,8 @@ func (r *Row) settle(published *Result) {
 		if r.Held = published; r.Trial {
 			r.Note = "it is a trial of an uncommitted method"
 		}
+	case r.Code == outcome.LeftBranch || r.Code == outcome.ResultDeleted:
+		// The reason says where the result is.
 	case r.Held == nil && r.Result != "":
 		r.Note = "its result is not in the commit that is checked out"
 	case r.Held == nil:

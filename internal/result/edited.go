@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"maps"
 	"path"
 	"slices"
 
@@ -29,6 +30,25 @@ func (s *Shelf) Edited(slug string) ([]string, error) {
 	}
 	uncommitted, err := s.uncommitted(path.Join(s.folder, slug), committed)
 	return slices.Compact(slices.Sorted(slices.Values(append(edited, uncommitted...)))), err
+}
+
+// CommittedEdits lists, in order, where a committed result departs from its provenance p.
+func (s *Shelf) CommittedEdits(slug string, p Provenance) ([]string, error) {
+	committed, err := s.reader.Folder(s.trees[slug])
+	if err != nil {
+		return nil, err
+	}
+	return p.Edits(s.reader, committed)
+}
+
+// Missing lists, in order, the files that a committed result's provenance p names and its folder lacks.
+func (s *Shelf) Missing(slug string, p Provenance) ([]string, error) {
+	committed, err := s.reader.Folder(s.trees[slug])
+	if err != nil {
+		return nil, err
+	}
+	isThere := func(name string) bool { return committed[name] != git.Blob{} }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.Files)), isThere), nil
 }
 
 func (s *Shelf) uncommitted(folder string, committed git.Folder) ([]string, error) {

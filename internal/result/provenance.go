@@ -61,6 +61,8 @@ type MethodRef struct {
 	Name   string `json:"name"`
 	Commit string `json:"commit"`
 	Digest string `json:"digest"`
+	// Programs is the digest of the programs that it ran from outside its content.
+	Programs string `json:"programs,omitempty"`
 }
 
 // ProfileRef names the profile behind a result.

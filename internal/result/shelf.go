@@ -24,8 +24,10 @@ type Shelf struct {
 	ctx            context.Context
 	ws             workspace.Workspace
 	branch, folder string
-	reader         *git.Reader
-	trees          map[string]string // slug to tree id
+	// commit is the one whose results these are, or empty if there is none.
+	commit string
+	reader *git.Reader
+	trees  map[string]string // slug to tree id
 
 	lookups     atomic.Int64
 	provenances func() (map[string][]byte, error)
@@ -41,29 +43,57 @@ type shelfCheckout struct {
 // OpenShelf opens the results under folder. branch may be "HEAD"; one that
 // does not exist holds no results. The shelf works until Close or the end of ctx.
 func OpenShelf(ctx context.Context, ws workspace.Workspace, branch, folder string) (*Shelf, error) {
+	shelf, err := OpenShelfAt(ctx, ws, revisionOf(branch), folder)
+	if err != nil {
+		return nil, err
+	}
+	shelf.branch = branch
+	return shelf, nil
+}
+
+// OpenShelfAt opens the results that any revision has under folder.
+func OpenShelfAt(ctx context.Context, ws workspace.Workspace, revision, folder string) (*Shelf, error) {
 	reader, err := ws.Git().OpenReader(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Shelf{ctx: ctx, ws: ws, branch: branch, folder: path.Clean(folder), reader: reader}
+	s := &Shelf{ctx: ctx, ws: ws, folder: path.Clean(folder), reader: reader}
 	s.provenances, s.checkout = sync.OnceValues(s.readProvenances), sync.OnceValues(s.findCheckout)
-	if s.trees, err = reader.Subfolders(s.live(s.folder)); err != nil {
+	if err := s.list(revision); err != nil {
 		reader.Close()
-		return nil, fmt.Errorf("read %s on %s: %w", folder, branch, err)
+		return nil, fmt.Errorf("read %s at %s: %w", folder, revision, err)
 	}
 	return s, nil
 }
 
-// live names a path at the branch's present tip.
-func (s *Shelf) live(name string) string {
+func (s *Shelf) list(revision string) (err error) {
+	s.commit, err = s.reader.Resolve(revision + "^{commit}")
+	if err != nil || s.commit == "" {
+		return err
+	}
+	s.trees, err = s.reader.Subfolders(objectName(s.commit, s.folder))
+	return err
+}
+
+func revisionOf(branch string) string {
+	if branch == "HEAD" {
+		return branch
+	}
+	return git.BranchRef(branch)
+}
+
+func objectName(revision, name string) string {
 	if name == "." {
 		name = ""
 	}
-	if s.branch == "HEAD" {
-		return "HEAD:" + name
-	}
-	return git.BranchRef(s.branch) + ":" + name
+	return revision + ":" + name
 }
+
+// live names a path at the branch's present tip.
+func (s *Shelf) live(name string) string { return objectName(revisionOf(s.branch), name) }
+
+// Commit is the one whose results the shelf holds.
+func (s *Shelf) Commit() string { return s.commit }
 
 // Close ends the shelf's git process.
 func (s *Shelf) Close() error {

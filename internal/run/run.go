@@ -130,7 +130,7 @@ func (r *run) publish(analysed workflow.Outcome) error {
 	t, m := r.order.Target, r.order.Plan.Method
 	provenance := result.Provenance{
 		Identity: t.Identity, Name: t.Name, Kind: t.Kind, Run: r.order.Run, Source: r.source,
-		Method: result.MethodRef{Name: m.Name, Commit: m.Commit, Digest: m.Digest},
+		Method: result.MethodRef{Name: m.Name, Commit: m.Commit, Digest: m.Digest, Programs: m.Programs},
 		Profile: result.ProfileRef{
 			Name: m.Profile.Name, Harness: m.Profile.Settings.Harness, Model: m.Profile.Settings.Model, Digest: m.Profile.Digest,
 		},

@@ -56,6 +56,9 @@ func (d Dir) Path(names ...string) string {
 // Snapshots holds the pinned files of methods.
 func (d Dir) Snapshots() string { return d.Path("methods") }
 
+// Assumptions holds what is assumed of outcomes that an older drover made.
+func (d Dir) Assumptions() string { return d.Path("programs") }
+
 // Runs holds a folder for each run.
 func (d Dir) Runs() string { return d.Path("runs") }
 

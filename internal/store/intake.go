@@ -103,13 +103,22 @@ func (tx *Tx) Add(a Addition) error {
 	return err
 }
 
-// Retire makes way for a run that supersedes this one. One that left no evidence is forgotten.
-func (tx *Tx) Retire(run Run) (err error) {
-	if run.Entry == 0 || run.Status == outcome.Current {
-		_, err = tx.exec(`DELETE FROM runs WHERE id = ?`, run.ID)
-	} else {
-		_, err = tx.exec(`UPDATE runs SET latest = 0 WHERE id = ?`, run.ID)
+// Retire makes way for a run that supersedes this one. One that left no evidence is
+// forgotten, unless it is the only record of a result that was found on the branch.
+func (tx *Tx) Retire(run Run) error {
+	forget := run.Entry == 0
+	if run.Status == outcome.Current {
+		err := tx.scalar(`SELECT EXISTS (SELECT 1 FROM runs WHERE NOT latest AND identity = ?1 AND method = ?2
+			AND ?3 IN (id, origin))`, []any{run.Target.Identity, run.Plan.Method.Name, run.Origin}, &forget)
+		if err != nil {
+			return err
+		}
 	}
+	query := `UPDATE runs SET latest = 0 WHERE id = ?`
+	if forget {
+		query = `DELETE FROM runs WHERE id = ?`
+	}
+	_, err := tx.exec(query, run.ID)
 	return err
 }
 

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"iter"
 
 	"github.com/drover-cli/drover/internal/outcome"
 )
@@ -25,6 +27,47 @@ func (s *Store) Offer(ctx context.Context, ids []string) error {
 	return s.forEach(ctx, "offer", ids, `UPDATE runs SET integration = 'waiting' WHERE id = ?1 AND integration IN ('withheld', 'refused')`)
 }
 
+// Committed yields, for each target and method, the newest run whose result was on a branch.
+func (s *Store) Committed(ctx context.Context) iter.Seq2[Run, error] {
+	return s.read(ctx).stream(selectRuns + `WHERE (integration = 'done' OR status = 'current' AND code = '') AND seq IN (
+		SELECT max(seq) FROM runs WHERE integration IN ('done', 'waiting', 'refused') OR status = 'current' AND code = ''
+		GROUP BY identity, method)`)
+}
+
+// Republish makes results that are no longer on their branch wait for integration again,
+// unless their runs have moved on since they were read.
+func (s *Store) Republish(ctx context.Context, runs []Run) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	return s.write(ctx, "republish", func(tx *Tx) error {
+		for _, was := range runs {
+			run := was.Republished()
+			_, err := tx.exec(`UPDATE runs SET status = ?, code = ?, reason = ?, integration = ?
+				WHERE id = ? AND status = ? AND integration = ? AND git_commit = ?`,
+				run.Status, run.Code, run.Reason, run.Integration, was.ID, was.Status, was.Integration, was.Commit)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// WasCommitted reports whether the run's result, as far as the records know, is on its branch.
+func (r Run) WasCommitted() bool {
+	return r.Integration == Done || r.Status == outcome.Current && r.Code != outcome.CompletedLocally
+}
+
+// Republished returns the run with its result due for integration again.
+func (r Run) Republished() Run {
+	r.Integration = Waiting
+	if r.Status.Finished() {
+		r.Status, r.Code, r.Reason = outcome.Published, outcome.LeftBranch, outcome.LeftBranchReason(r.Plan.Branch)
+	}
+	return r
+}
+
 // Verdict is what became of the publication that a run made.
 type Verdict struct {
 	Maker  string `json:"Maker"`
@@ -39,7 +82,8 @@ func (s *Store) RecordIntegration(ctx context.Context, verdicts []Verdict) (chan
 		for _, verdict := range verdicts {
 			// A publication may also stand for a later run of its target, which reuses it.
 			runs, err := tx.runs(selectRuns+`WHERE id = ?1 UNION ALL `+selectRuns+`WHERE latest AND origin = ?1
-				AND (identity, method) = (SELECT identity, method FROM runs WHERE id = ?1)`, verdict.Maker)
+				AND (identity, method) = (SELECT identity, method FROM runs WHERE id = ?1)
+				UNION `+selectRuns+`INDEXED BY runs_unintegrated WHERE `+unintegrated+`AND origin = ?1`, verdict.Maker)
 			if err != nil {
 				return err
 			}
@@ -66,7 +110,7 @@ func (s *Store) RecordIntegration(ctx context.Context, verdicts []Verdict) (chan
 // After returns the run as a verdict leaves it. It leaves the status of a run whose audit is unfinished as it is.
 func (r Run) After(verdict Verdict) Run {
 	status, code := outcome.Integrated, outcome.Code("")
-	r.Integration, r.Commit = Done, verdict.Commit
+	r.Integration, r.Commit = Done, cmp.Or(verdict.Commit, r.Commit)
 	if verdict.Refusal != "" {
 		status, code, r.Integration = outcome.Published, outcome.IntegrationRefused, Refused
 	}

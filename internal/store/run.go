@@ -84,6 +84,7 @@ func (r Run) Ending(receipt job.Receipt) Run {
 	r.Status, r.Code, r.Reason, r.Audit = receipt.Status, receipt.Code, receipt.Reason, receipt.Audit
 	r.Allocated, r.ReadParams = r.Allocated || receipt.Allocated, r.ReadParams || receipt.ReadParams
 	r.Revision, r.Origin = cmp.Or(receipt.Revision, r.Revision), receipt.Origin
+	r.Commit = cmp.Or(receipt.Commit, r.Commit)
 	// A receipt that the child did not write knows nothing of what was spent.
 	if used := receipt.Usage; used.KnownTokens() > 0 || used.KnownUSD > 0 || used.CostUnknown {
 		r.Usage = used

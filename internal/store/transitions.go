@@ -52,9 +52,10 @@ func (s *Store) settle(ctx context.Context, id string, receipt job.Receipt, read
 			return err
 		}
 		_, err = tx.exec(`UPDATE runs SET status = ?1, code = ?2, reason = ?3, audit = ?4, allocated = ?5, rank = iif(?5, -1, rank),
-			read_params = ?6, revision = ?7, origin = ?8, usage = ?9, ended = ?10, integration = ?11, ready = ?12 WHERE id = ?13`,
+			read_params = ?6, revision = ?7, origin = ?8, usage = ?9, ended = ?10, integration = ?11, ready = ?12,
+			git_commit = ?14 WHERE id = ?13`,
 			run.Status, run.Code, run.Reason, run.Audit, run.Allocated, run.ReadParams, run.Revision, run.Origin,
-			string(used), run.Ended.UnixNano(), run.Integration, ready, id)
+			string(used), run.Ended.UnixNano(), run.Integration, ready, id, run.Commit)
 		return err
 	})
 	return run, err

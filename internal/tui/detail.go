@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/transcript"
 )
@@ -25,6 +26,12 @@ func WriteDetail(w io.Writer, d queue.Detail) error {
 	fmt.Fprintln(out, p.paint(bold, Harmless(d.Identity)))
 	fmt.Fprintln(out, p.paint(faint, "status      "), p.paint(styleOf(d.Status), string(d.Status)))
 	field("reason", d.Reason)
+	for _, mark := range d.Marks {
+		// The gaps have a field of their own while the run's evidence is there.
+		if mark.Kind != outcome.Incomplete || d.Source == nil {
+			field(string(mark.Kind), mark.Detail)
+		}
+	}
 	field("run", d.Run)
 	field("method", fmt.Sprintf("%s at %.12s", d.Method, d.MethodCommit))
 	field("profile", d.Profile)

@@ -36,8 +36,9 @@ func WriteSummary(w io.Writer, s outcome.Summary, extent Extent) error {
 		outcome.Current, outcome.Integrated, outcome.Local, outcome.Pending, outcome.Running,
 		outcome.Published, outcome.Stopped, outcome.Failed, outcome.Attention,
 	} {
-		// A long run of targets that need nothing is only counted.
-		if n := s.Counts[status]; n == 0 || n > int(extent) && status.Finished() {
+		// Of a long run of targets that need nothing, only those with marks are listed.
+		markedOnly := s.Counts[status] > int(extent) && status.Finished()
+		if s.Counts[status] == 0 || markedOnly && len(s.Marks) == 0 {
 			continue
 		}
 		listed := 0
@@ -45,7 +46,11 @@ func WriteSummary(w io.Writer, s outcome.Summary, extent Extent) error {
 			if err != nil {
 				return err
 			}
-			if listed++; listed > int(extent) {
+			if markedOnly && len(t.Marks) == 0 {
+				continue
+			}
+			listed++
+			if listed > int(extent) {
 				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), s.Counts[status]-int(extent), s.Text("`drover status --all`"))
 				break
 			}
@@ -99,6 +104,9 @@ func (p palette) target(t outcome.Target) string {
 	if t.Reason != "" {
 		line += "  " + oneLine(string(t.Reason), longestReason)
 	}
+	if len(t.Marks) > 0 {
+		line += "  " + p.paint(yellow, oneLine(t.Marks.String(), longestReason))
+	}
 	return line
 }
 
@@ -113,6 +121,11 @@ func (p palette) totals(s outcome.Summary) string {
 		parts = append(parts, fmt.Sprint(s.Skipped, " more left out"))
 	}
 	line := p.paint(bold, count(s.Total(), "target")+":") + " " + strings.Join(parts, ", ")
+	for _, kind := range outcome.MarkKinds {
+		if n := s.Marks[kind]; n > 0 {
+			line += " · " + p.paint(yellow, fmt.Sprint(n, " ", kind))
+		}
+	}
 	if s.Usage.KnownUSD > 0 || s.Usage.CostUnknown {
 		line += " · cost " + s.Usage.Dollars()
 	}
@@ -126,11 +139,24 @@ func writeForecast(out io.Writer, f *outcome.Forecast) {
 	if f == nil {
 		return
 	}
-	cost := "unknown, with no earlier result of known cost"
-	if f.CostUSD != nil {
-		cost = "about " + usage.Dollars(*f.CostUSD)
+	runs := count(f.Runs, "target") + " would run"
+	if f.Unchecked > 0 {
+		runs = fmt.Sprintf("from %d to %s would run, depending on sources that were not asked (--check-remote asks them)",
+			f.Runs, count(f.Runs+f.Unchecked, "target"))
 	}
-	fmt.Fprintf(out, "Dry run: %s would run, with at most %s at once. Cost: %s.\n", count(f.Runs, "target"), count(f.MaxWorkers, "worker"), cost)
+	fmt.Fprintf(out, "Dry run: %s, with at most %s at once. Cost: %s.\n", runs, count(f.MaxWorkers, "worker"), forecastCost(*f))
+}
+
+func forecastCost(f outcome.Forecast) string {
+	switch {
+	case f.CostUSD == nil || f.MaxCostUSD == nil:
+		return "unknown, with no earlier result of known cost from this profile"
+	case f.Unchecked == 0:
+		return "about " + usage.Dollars(*f.CostUSD)
+	case f.Runs == 0:
+		return "up to about " + usage.Dollars(*f.MaxCostUSD)
+	}
+	return "from about " + usage.Dollars(*f.CostUSD) + " to " + usage.Dollars(*f.MaxCostUSD)
 }
 
 // writeSteps gives each command a line to itself: zsh takes a pasted comment for arguments.

@@ -104,7 +104,7 @@ func (f *feed) takeStamp(ctx context.Context) (_ []byte, err error) {
 	if stamp.Head, err = q.Workspace.Git().ResolveCommits(ctx, "HEAD"); err != nil {
 		return nil, err
 	}
-	if stamp.Status, err = q.Status(ctx); err != nil {
+	if stamp.Status, err = q.Recorded(ctx); err != nil {
 		return nil, err
 	}
 	for target, err := range stamp.Status.Targets(outcome.Running) {

@@ -49,9 +49,6 @@ type Record struct {
 	// Clone submitted the run, and Prior is what its branch had for the target.
 	Clone string `json:"Clone"`
 	Prior Prior  `json:"Prior,omitzero"`
-	// Had is an earlier run whose result that branch was known to have received
-	// before Prior was read. If Prior is another, a person removed or replaced it.
-	Had string `json:"Had,omitempty"`
 	// Tree is the publication's Git tree, once origin has it.
 	Tree string `json:"Tree,omitempty"`
 	// Wanted are the clones that asked for the result and have not integrated it yet.
@@ -78,6 +75,8 @@ type Prior struct {
 	Fault   string `json:"Fault,omitempty"`
 	// Edited names what a person has changed in it, committed or not.
 	Edited []string `json:"Edited,omitempty"`
+	// Missing names the files that its commit lacks.
+	Missing []string `json:"Missing,omitempty"`
 }
 
 // Made is an outcome that can make a later run needless.
@@ -106,7 +105,7 @@ func (r Record) Holds(c Claim) bool {
 
 // Earlier is the outcome, beyond the submitter's branch, that may stand in for this run.
 func (r Record) Earlier() []job.Basis {
-	if r.Last == nil || r.Last.Run == r.Had {
+	if r.Last == nil {
 		return nil
 	}
 	return []job.Basis{r.Last.Basis}
@@ -118,6 +117,19 @@ func (r Record) HadBy(clone string) string {
 		return ""
 	}
 	return r.Last.Run
+}
+
+// ResultTree is the Git tree of the record's result, also if an earlier run made it. It is empty if there is none.
+func (r Record) ResultTree() string {
+	switch {
+	case r.Tree != "":
+		return r.Tree
+	case r.Last != nil && r.Last.Run == r.Maker():
+		return r.Last.Tree
+	case r.Prior.Run == r.Maker():
+		return r.Prior.Tree
+	}
+	return ""
 }
 
 // Unintegrated reports whether there is a publication that no clone's branch has.
@@ -227,7 +239,7 @@ func (r *Record) replace(id string, now time.Time) {
 	cancelled := r.Cancelling
 	*r = Record{
 		Run:     store.Run{ID: id, Plan: r.Plan, Target: r.Target, Latest: true, Queued: r.Queued},
-		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Had: r.Had, Wanted: r.Wanted, Last: r.Last,
+		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last,
 	}
 	if r.reopen(); cancelled {
 		r.cancel()

@@ -48,6 +48,7 @@ func (n *node) newOrder(ctx context.Context, c *claim, record flow.Record) (orde
 	if order.Plan.Method, err = n.pin(ctx, record.Plan.Method); err != nil {
 		return order, err
 	}
+	order.Plan.Method.AssumedPrograms = record.Plan.Method.AssumedPrograms
 	if order.Plan.Drover, err = n.State.Pin(n.program); err != nil {
 		return order, err
 	}
@@ -107,7 +108,11 @@ func (n *node) screen(ctx context.Context, j job.Job, order job.Order, record fl
 		})
 		return files, err
 	}
-	basis, err := j.Screen(ctx, order, priorResult{record.Prior, order.Plan.Method, read}, record.Earlier())
+	// Of the results that are not whole on the submitter's branch, the fleet has only its own last one.
+	confirm := func(b job.Basis) (bool, error) {
+		return b.Status != outcome.Published || record.Last != nil && record.Last.Run == b.Run, nil
+	}
+	basis, err := j.Screen(ctx, order, priorResult{record.Prior, order.Plan.Method, read}, record.Earlier(), confirm)
 	switch {
 	case basis != nil:
 		return basis.Receipt(), nil
@@ -130,6 +135,10 @@ func (p priorResult) Has(string) bool { return p.Tree != "" }
 
 func (p priorResult) Edited(string) ([]string, error) { return p.Prior.Edited, nil }
 
+func (p priorResult) Missing(string, result.Provenance) ([]string, error) {
+	return p.Prior.Missing, nil
+}
+
 // Lookup gives as much of the provenance as tells whether the result is current.
 func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, err error) {
 	provenance.Run, provenance.Source.Revision = p.Run, p.Revision
@@ -140,6 +149,7 @@ func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, e
 		err = errors.New(p.Fault)
 	case p.SameMethod:
 		provenance.Method.Digest, provenance.Profile.Digest = p.method.Digest, p.method.Profile.Digest
+		provenance.Method.Programs = p.method.Programs
 	}
 	return provenance, p.Tree != "", err
 }

@@ -1,0 +1,49 @@
+package doctor
+
+import (
+	"context"
+
+	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/queue"
+)
+
+// examineResults checks what the records call committed against Git.
+func (r *Report) examineResults(ctx context.Context, q *queue.Queue) {
+	summary, err := q.Status(ctx)
+	if err != nil {
+		r.add("results", Fail, "%v", err)
+		return
+	}
+	var left, deleted, damaged []string
+	for t, err := range summary.Targets(outcome.Published, outcome.Integrated, outcome.Current) {
+		switch {
+		case err != nil:
+			r.add("results", Fail, "%v", err)
+			return
+		case t.Code == outcome.LeftBranch:
+			left = append(left, t.Identity)
+		case t.Code == outcome.ResultDeleted:
+			deleted = append(deleted, t.Identity)
+		case t.Marks.Has(outcome.Damaged):
+			damaged = append(damaged, string(t.Result)+" ("+t.Marks.String()+")")
+		}
+	}
+	if len(left) > 0 {
+		r.add("results", Fail, "the results of %s have left their branch; `drover integrate` commits them again, free", outcome.Some(left))
+	}
+	if len(damaged) > 0 {
+		r.add("results", Fail, "%s; typing the target again restores missing files, free", outcome.Some(damaged))
+	}
+	if len(deleted) > 0 {
+		r.add("results", Warn, "the results of %s were deleted; typing a target again brings its result back, free", outcome.Some(deleted))
+	}
+	if n := summary.Marks[outcome.Stale]; n > 0 {
+		r.add("results", Warn, "%d stale; `drover status` says what changed", n)
+	}
+	if len(left)+len(damaged)+len(deleted) == 0 {
+		r.add("results", OK, "every result that is recorded as committed is on its branch")
+	}
+	if n := summary.Counts[outcome.Attention]; n > 0 {
+		r.add("queue", Warn, "%s, so no run is claimed; see `drover status`", outcome.AttentionPause(n))
+	}
+}

@@ -1,0 +1,29 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"strings"
+)
+
+// mark puts each result's marks into its row's note. The queue has checked the results of
+// its own runs; this checks the others, such as those of a fresh clone.
+func (l *Loader) mark(ctx context.Context, r *Report) error {
+	checker := l.Queue.Checker()
+	defer checker.Close()
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		committed := row.Held != nil && row.Held.tree != ""
+		if committed && !(row.Record.Committed && row.Held.Run == string(row.Run)) && len(row.Marks) == 0 {
+			marks, err := checker.Marks(ctx, "", string(row.Result))
+			if err != nil {
+				return fmt.Errorf("check %s: %w", row.Result, err)
+			}
+			row.Marks = marks
+		}
+		if len(row.Marks) > 0 {
+			row.Note = strings.TrimSuffix(row.Marks.String()+"; "+row.Note, "; ")
+		}
+	}
+	return nil
+}
