@@ -246,3 +246,45 @@ func TestDiskFullStopsNeitherCancelNorClean(t *testing.T) {
 		d.Run("doctor").Exits(0)
 	})
 }
+
+func TestDiskOutlastsAFloodOfSeveralTimesItsSize(t *testing.T) {
+	onSmallDisk(t, rigOneStep, func(d smallDisk) {
+		// The flood waits for no trimming, and its pauses only keep a slow machine from failing the test.
+		d.Write("hook", `if [ $name = flood ]; then
+	for i in $(seq 60); do yes retrying | head -c 50000000 || exit 1; sleep 0.05; done; echo; rm "$SANDBOX/hold/other"
+fi`)
+		d.hold("other")
+		d.analyse(2, "flood", "other").Finish().Exits(0)
+		d.wantStarts("flood draft", "other draft")
+		d.wantSound(2)
+	})
+}
+
+func TestDiskThatAWorkerFillsIsNotPaidForAgainAndAgain(t *testing.T) {
+	onSmallDisk(t, rigOneStep, func(d smallDisk) {
+		d.Write("hook", `cat /dev/zero >scratch; sleep 1; rm scratch; exit 1`)
+		d.leave(300<<20, plentyOfInodes)
+		d.wantStanding(d.analyse(1, "a").Finish().Exits(3).Summary(), "pending/disk")
+		d.wantStarts("a draft", "a draft")
+
+		d.Write("hook", "")
+		d.Run("resume").Exits(0)
+		d.wantStarts("a draft", "a draft", "a draft")
+	})
+}
+
+func TestDiskFullNeverPassesForTheEndOfAReply(t *testing.T) {
+	onSmallDisk(t, rigOneStep, func(d smallDisk) {
+		d.Commit(map[string]string{"drover.toml": d.Read("workspace/drover.toml") + "[agents.lead]\n"})
+		d.Write("hook", `while [ -e "$SANDBOX/hold/reply" ]; do sleep 0.02; done; printf '%9999s\n' whole; exit 0`)
+		d.hold("reply")
+		id := strings.TrimSpace(d.Run("ask", "lead", "Go.", "--detach").Exits(0).Stdout)
+		d.AwaitLines("journal", 1)
+		d.leave(4096, plentyOfInodes)
+		d.release("reply")
+		d.Await("the settlement", func() bool { return len(d.glob("sessions/*/agents/*/1.1/settlement.json")) > 0 })
+		d.makeRoom()
+		d.Run("recover").Exits(0)
+		d.wantText(d.Run("sessions", id).Exits(0).Stdout, "whole")
+	})
+}

@@ -10,24 +10,30 @@ import (
 	"github.com/drover-cli/drover/internal/launch"
 )
 
-// Q5: Claude finishes after its keeper has died. Its answer is offered, and
-// used only when asked for.
-func TestRecoveryUsesTheAnswerInALog(t *testing.T) {
-	t.Parallel()
+// newWaitingClaude is a rig with the real CLI, whose model answers only after letAnswer.
+func newWaitingClaude(t *testing.T) (r *rig, model *agenttest.Model, letAnswer func()) {
 	orphaned := make(chan struct{})
-	model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+	model = agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
 		<-orphaned
 		return request.Step(agenttest.Write("line", "paid for once\n"), agenttest.Say("Done."))
 	})
-	letAnswer := sync.OnceFunc(func() { close(orphaned) })
-	defer letAnswer()
+	letAnswer = sync.OnceFunc(func() { close(orphaned) })
+	t.Cleanup(letAnswer)
 	user := agenttest.NewUser(t, agenttest.Claude, agenttest.APIKey, model)
-	r := &rig{Sandbox: drovertest.New(t)}
+	r = &rig{Sandbox: drovertest.New(t)}
 	r.Env = append(r.Env, user.Env...)
 	r.Commit(map[string]string{
 		"drover.toml":             "default_method = \"m\"\ndefault_profile = \"p\"\n" + user.ProfileTOML("p"),
 		"methods/m/workflow.star": rigOneStep,
 	})
+	return r, model, letAnswer
+}
+
+// Q5: Claude finishes after its keeper has died. Its answer is offered, and
+// used only when asked for.
+func TestRecoveryUsesTheAnswerInALog(t *testing.T) {
+	t.Parallel()
+	r, model, letAnswer := newWaitingClaude(t)
 	controller := r.analyse(1, "a")
 	r.Await("the first request", func() bool { return len(model.Requests()) > 0 })
 	r.kill(launch.KeeperRole)

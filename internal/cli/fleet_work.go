@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/logfile"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/tui"
@@ -160,6 +162,7 @@ func (a *fleetApp[S]) follow() *cobra.Command {
 		RunE: a.inFleet(func(ctx context.Context, _ *queue.Queue, fleet Fleet[S], _ []string) error {
 			i := a.catchInterrupts(ctx)
 			defer i.release()
+			defer logfile.Bound(os.Stderr)()
 			shift, err := fleet.TakeOver(i.ctx, a.stdin)
 			if err != nil {
 				return err

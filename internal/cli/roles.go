@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/drover-cli/drover/internal/confine"
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/logfile"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/run"
 	"github.com/drover-cli/drover/internal/session"
@@ -27,14 +29,19 @@ func (a *app) playRole(args []string) (code int, isRole bool) {
 	switch args[0] {
 	case launch.KeeperRole:
 		err = turn.Keep(args[len(args)-1])
+	case launch.TrimmerRole:
+		err = turn.TrimOrphan(args[len(args)-1])
 	case job.ChildRole:
 		workflow.LimitMemory()
+		defer logfile.Bound(os.Stderr)()
 		err = run.Main(ctx, args[1:], a.stdout)
 	case session.DriverRole:
+		defer logfile.Bound(os.Stderr)()
 		err = session.Drive(ctx, args[1:])
 	case confine.Role:
 		err = confine.Main(args[1:])
 	case queue.ControllerRole:
+		defer logfile.Bound(os.Stderr)()
 		err = a.takeOver(ctx)
 	default:
 		return 0, false

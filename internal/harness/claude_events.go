@@ -95,10 +95,13 @@ func (p *claudeParser) parse(data []byte) (e event) {
 		}
 	case "rate_limit_event":
 		p.limited, p.resetAt = line.Limit.Status == "rejected", time.Unix(line.Limit.ResetsAt, 0)
+		e.informsEnd = true
 	case "assistant":
-		if p.errorKind = line.Error; line.Error == "" && line.Message.Model != "<synthetic>" {
-			return p.assistant(line)
+		if line.Error == "" && line.Message.Model != "<synthetic>" {
+			e = p.assistant(line)
 		}
+		e.informsEnd = line.Error != p.errorKind
+		p.errorKind = line.Error
 	case "user":
 		for _, block := range line.Message.Content {
 			if block.IsError {

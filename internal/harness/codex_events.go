@@ -58,7 +58,7 @@ func (codex) parser() func([]byte) event {
 			e.working = true
 		case "item.started", "item.completed":
 			if e = line.item(); e.said != "" {
-				reply = e.said
+				reply, e.informsEnd = e.said, true
 			}
 		case "error":
 			if strings.HasPrefix(line.Message, "Reconnecting") { // any other comes again in turn.failed

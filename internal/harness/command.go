@@ -104,7 +104,7 @@ func commandReply(ended Ended) (string, error) {
 	}
 	reply, more, err := head(ended.Stdout, MaxReply)
 	if more {
-		reply += fmt.Sprintf("\n[drover: the reply is cut at %d MiB; the launch's log has all of it]\n", MaxReply>>20)
+		reply += fmt.Sprintf("\n[drover: the reply is cut at %d MiB]\n", MaxReply>>20)
 	}
 	return reply, err
 }

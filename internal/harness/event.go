@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ type event struct {
 	// used is one request's usage.
 	used *usage.Usage
 	end  *ending
+	// informsEnd is true if the parser remembers something of the line for the terminal event.
+	informsEnd bool
 }
 
 // ending is a terminal event.
@@ -46,6 +49,25 @@ func (a agent) Watch() func([]byte) Progress {
 		progress.Replied = progress.Replied || e.replied
 		progress.Final = e.end != nil || progress.Final && !e.working
 		return progress
+	}
+}
+
+// Sift returns a new reader of the events of a harness's worker, or nil if it has
+// none. It says whether Progress is final, and whether Judge needs the event to
+// reach the same report, apart from its troubles.
+func Sift(name string) func(line []byte) (final, needed bool) {
+	adapter, _ := For(name)
+	a, hasEvents := adapter.(agent)
+	if !hasEvents {
+		return nil
+	}
+	parse := a.cli.parser()
+	var sum account
+	return func(line []byte) (final, needed bool) {
+		e, before := parse(line), sum
+		e.troubles = nil
+		sum.add(e)
+		return sum.end != nil, e.used != nil || e.informsEnd || !reflect.DeepEqual(sum, before)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/drover-cli/drover/internal/usage"
 )
 
-// maxTroubles bounds a report; the log has them all.
+// maxTroubles bounds a report.
 const maxTroubles = 100
 
 // account is all that a launch's events and its part of the history add up to.

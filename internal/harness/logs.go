@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/drover-cli/drover/internal/logfile"
 )
 
 const (
 	// MaxReply bounds a command's reply, and one event of an agent's log.
-	MaxReply = 64 << 20
+	MaxReply = logfile.MaxEvent
 	// maxMessage bounds what a report quotes of a worker's error.
 	maxMessage = 2000
 )
@@ -75,10 +77,11 @@ func eachLine(path string, offset int64, visit func(line []byte)) error {
 		return err
 	}
 	defer file.Close()
-	if _, err = file.Seek(offset, io.SeekStart); err != nil {
+	info, err := file.Stat()
+	if err != nil {
 		return err
 	}
-	reader := bufio.NewReaderSize(file, 64<<10)
+	reader := bufio.NewReaderSize(logfile.NewReader(file, offset, info.Size()), 64<<10)
 	var line []byte
 	for {
 		piece, err := reader.ReadSlice('\n')

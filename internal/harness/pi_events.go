@@ -54,7 +54,7 @@ func (p *piParser) parse(data []byte) (e event) {
 	case "session":
 		e.thread = line.ID
 	case "agent_start":
-		e.working, p.last = true, nil
+		e.working, e.informsEnd, p.last = true, true, nil
 	case "auto_retry_start":
 		e.working, e.notice = true, "retrying"
 	case "compaction_start":

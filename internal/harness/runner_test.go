@@ -164,6 +164,7 @@ func (s *session) launch(prompt string, want Class) Report {
 	s.must(os.Rename(s.Places.Output, filepath.Join(s.Places.Launch, "archived")))
 	report, err := adapter.Judge(ended)
 	s.must(err)
+	s.checkSift(adapter, ended, report)
 	if report.Class != want {
 		s.Fatalf("launch %d is %s, want %s: %s\nstdout: %s\nstderr: %s", s.launches, report.Class, want, report.Message,
 			lastWords(ended.Stdout), lastWords(ended.Stderr))

@@ -37,3 +37,9 @@ func SharedFileSystem(path string) string {
 
 // Executable is the path of the running program.
 func Executable() (string, error) { return os.Executable() }
+
+// PunchHole frees a range of a file, whose size and other bytes stay as they are.
+func PunchHole(file *os.File, from, to int64) error {
+	// The call's own structure is the first part of this one.
+	return unix.FcntlFstore(file.Fd(), unix.F_PUNCHHOLE, &unix.Fstore_t{Offset: from, Length: to - from})
+}

@@ -73,6 +73,11 @@ func SharedFileSystem(path string) string {
 // has since been given to another.
 func Executable() (string, error) { return "/proc/self/exe", nil }
 
+// PunchHole frees a range of a file, whose size and other bytes stay as they are.
+func PunchHole(file *os.File, from, to int64) error {
+	return unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, from, to-from)
+}
+
 func pids() []int {
 	entries, _ := os.ReadDir("/proc")
 	var all []int

@@ -13,6 +13,7 @@ import (
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/lease"
+	"github.com/drover-cli/drover/internal/logfile"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/turn"
 )
@@ -71,6 +72,8 @@ func (j Job) Work(ctx context.Context, a Assignment) (Receipt, error) {
 			receipt = left
 		}
 	}
+	// Drover reads the log in either form.
+	_ = logfile.Compact(j.Scope().LogPath(), logfile.Head)
 	receipt.Entry = a.Entry.Number
 	receipt.Allocated = receipt.Allocated || a.Entry.Allocated || j.Allocated()
 	// Whatever went wrong after the publication must not keep it from the branch.

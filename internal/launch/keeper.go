@@ -17,6 +17,7 @@ import (
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/host"
 	"github.com/drover-cli/drover/internal/lease"
+	"github.com/drover-cli/drover/internal/logfile"
 )
 
 // ExitDiskFault is the status with which drover's own processes report a disk
@@ -26,19 +27,15 @@ const ExitDiskFault = 74
 const (
 	// lingerGrace is how long a worker may take to exit after its final event.
 	lingerGrace = 3 * time.Second
-	// lookEvery paces the keeper's look at the logs of a worker that needs watching.
+	// lookEvery paces the keeper's look at its worker's progress.
 	lookEvery = 500 * time.Millisecond
 )
-
-// Watcher returns, for a harness, a reader of its log that says after each line
-// whether the worker has given its final event. It returns nil for a worker
-// that has no such event.
-type Watcher func(harness string) func(line []byte) (final bool)
 
 type keeper struct {
 	launch      Launch
 	reservation Reservation
 	masker      *masker
+	logs        *logs
 	bell        *bell.Bell
 	signals     chan os.Signal
 }
@@ -79,6 +76,9 @@ func Keep(l Launch, watcher Watcher) error {
 	if err != nil {
 		return err
 	}
+	if k.logs, err = l.openLogs(k.reservation, k.masker, watcher); err != nil {
+		return err
+	}
 	if err := l.reserveSettlement(); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func Keep(l Launch, watcher Watcher) error {
 		_ = os.Remove(l.startedMark())
 		return err
 	}
-	settlement := k.work(files, watcher(k.reservation.Harness))
+	settlement := k.work(files)
 	crash.Point("after worker ended")
 	for told := false; ; told = true {
 		// An answer in hand is worth waiting for: someone will make room. Not so
@@ -113,7 +113,7 @@ func (l Launch) openStreams() ([]*os.File, error) {
 }
 
 // work runs the worker and returns when none of its processes is left.
-func (k *keeper) work(files []*os.File, final func([]byte) bool) Settlement {
+func (k *keeper) work(files []*os.File) Settlement {
 	if end := k.calledOff(); end != "" {
 		return Settlement{End: end, ExitCode: -1}
 	}
@@ -126,15 +126,25 @@ func (k *keeper) work(files []*os.File, final func([]byte) bool) Settlement {
 		return Settlement{End: Unstartable, ExitCode: -1, Message: err.Error()}
 	}
 	crash.Point("after start worker")
-	settlement := k.supervise(family, final)
+	stopTending := k.logs.tend()
+	settlement := k.supervise(family)
 	family.end()
-	// A plain program's output is taken as it is, and few programs notice a failed write.
-	suspect := settlement.ExitCode != 0 || k.reservation.Harness == ""
-	settlement.DiskFull = suspect && host.Full(string(k.launch))
+	stopTending()
+	settlement.DiskFull = k.logs.sawFullDisk.Load() && k.mayHaveLostAWrite(settlement)
 	return settlement
 }
 
-func (k *keeper) supervise(family *family, final func([]byte) bool) Settlement {
+// mayHaveLostAWrite reports whether a full disk may account for what the worker left.
+func (k *keeper) mayHaveLostAWrite(settlement Settlement) bool {
+	// A plain program's output is taken as it is, and few programs notice a failed write.
+	if settlement.ExitCode != 0 || k.reservation.Harness == "" {
+		return true
+	}
+	// A paid reply is doubted only if it ends where a full disk would have ended it.
+	return k.reservation.StdoutData > 0 && k.logs.heard.Load()%logfile.Block == 0
+}
+
+func (k *keeper) supervise(family *family) Settlement {
 	// Time spent waiting for a delegated child is not the worker's own.
 	began := time.Now()
 	worked := func() time.Duration { return time.Since(began) - desk.Waited(k.launch.Desk()) }
@@ -144,9 +154,8 @@ func (k *keeper) supervise(family *family, final func([]byte) bool) Settlement {
 		deadline = time.After(k.reservation.Timeout)
 	}
 	look := time.Tick(lookEvery)
-	log := NewTail(k.launch.Stdout())
+	var heard int64
 	var lastHeard time.Duration
-	var finished bool
 	for {
 		var end End
 		select {
@@ -154,6 +163,8 @@ func (k *keeper) supervise(family *family, final func([]byte) bool) Settlement {
 			return settlement
 		case <-k.signals:
 			end = Cancelled
+		case err := <-k.logs.flooded:
+			return Settlement{End: Flooded, ExitCode: -1, Message: err.Error()}
 		case <-k.bell.Rung:
 			end = k.calledOff()
 		case <-deadline:
@@ -163,15 +174,14 @@ func (k *keeper) supervise(family *family, final func([]byte) bool) Settlement {
 				end = TimedOut
 			}
 		case <-look:
-			// A failure to mask recurs at settlement, where it is dealt with.
-			_ = k.masker.logs(k.launch)
-			grew := log.Read(func(line []byte) { finished = final != nil && final(line) })
+			before := heard
+			heard = k.logs.heard.Load()
 			switch now := worked(); {
 			case desk.Unserved(k.launch.Desk()) && k.reservation.Scope.driverless():
 				end = Suspended
-			case grew:
+			case heard != before:
 				lastHeard = now
-			case finished && now-lastHeard >= lingerGrace:
+			case k.logs.final.Load() && now-lastHeard >= lingerGrace:
 				end = Lingered
 			case k.reservation.Stall > 0 && now-lastHeard >= k.reservation.Stall:
 				end = Stalled

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/logfile"
 	"github.com/drover-cli/drover/internal/secret"
 )
 
@@ -137,34 +138,56 @@ func (m *masker) tree(root string) error {
 
 // file masks from offset on, and returns the offset that it reached.
 func (m *masker) file(l Launch, path string, offset int64) (int64, error) {
-	if info, err := os.Stat(path); err != nil || info.Size() <= offset {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() == offset {
 		return offset, err
+	}
+	if info.Size() < offset {
+		offset = 0 // a shell's > /dev/stderr has emptied it
 	}
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return offset, err
 	}
 	defer file.Close()
-	buffer := make([]byte, maskChunk+m.longest)
-	for {
-		// Chunks overlap, because a secret may straddle two.
-		from := max(0, offset-int64(m.longest))
-		n, readErr := file.ReadAt(buffer, from)
-		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return offset, readErr
-		}
-		if found := m.mask(buffer[:n]); len(found) > 0 {
-			if err := l.recordMaskings(path, found); err != nil {
-				return offset, err
+	if err := m.span(l, file, offset-int64(m.longest), info.Size()); err != nil {
+		return offset, err
+	}
+	return info.Size(), nil
+}
+
+// edge masks a credential that a cut at offset would halve, and so hide from the search.
+func (m *masker) edge(l Launch, log *os.File, offset int64) error {
+	if m == nil {
+		return nil
+	}
+	return m.span(l, log, offset-int64(m.longest), offset+int64(m.longest))
+}
+
+// span masks what has not been cut of a range.
+func (m *masker) span(l Launch, file *os.File, from, to int64) error {
+	from = max(from, 0)
+	// Chunks overlap, because a secret may straddle two.
+	buffer := make([]byte, min(to-from, int64(maskChunk+m.longest)))
+	for start, end := range logfile.Extents(file, from, to) {
+		for offset := start; offset < end; offset += maskChunk {
+			n, err := file.ReadAt(buffer[:min(int64(len(buffer)), end-offset)], offset)
+			if err != nil && !errors.Is(err, io.EOF) {
+				return err
 			}
-			if _, err := file.WriteAt(buffer[:n], from); err != nil {
-				return offset, err
+			found := m.mask(buffer[:n])
+			if len(found) == 0 {
+				continue
 			}
-		}
-		if offset = from + int64(n); readErr != nil {
-			return offset, nil
+			if err := l.recordMaskings(file.Name(), found); err != nil {
+				return err
+			}
+			if _, err := file.WriteAt(buffer[:n], offset); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 // mask returns the credentials that it overwrote in chunk.

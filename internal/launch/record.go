@@ -63,6 +63,9 @@ type Reservation struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	Stall   time.Duration `json:"stall,omitempty"`
 	Scope   Scope         `json:"scope"`
+	// StdoutData and StderrData are how much of a log's start is read as data, and so is never cut.
+	StdoutData int64 `json:"stdout_data,omitempty"`
+	StderrData int64 `json:"stderr_data,omitempty"`
 	// CancelMarkers are files, besides the scope's, whose existence cancels the launch.
 	CancelMarkers []string  `json:"cancel_markers,omitempty"`
 	Boot          string    `json:"boot"`
@@ -95,6 +98,7 @@ const (
 	Lingered    End = "lingered" // it gave its final event and did not exit
 	TimedOut    End = "timed_out"
 	Stalled     End = "stalled"
+	Flooded     End = "flooded" // its log could not be bounded
 	Cancelled   End = "cancelled"
 	Suspended   End = "suspended" // it waited for a child, or a driver, that cannot go on now
 	Unstartable End = "unstartable"

@@ -34,6 +34,7 @@ func (l Launch) settle(reservation Reservation, settlement Settlement, secrets *
 	if err := secrets.logs(l); err != nil {
 		return err
 	}
+	l.compactLogs(reservation)
 	for _, log := range []string{l.Stdout(), l.Stderr()} {
 		if info, err := os.Stat(log); err == nil && info.Size() > 0 {
 			if err := durable.Sync(log); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/lease"
+	"github.com/drover-cli/drover/internal/logfile"
 )
 
 // ControllerRole is the hidden command of a detached controller.
@@ -27,6 +28,8 @@ func (c *Controller) Detach() error {
 	if err != nil {
 		return err
 	}
+	// A log that keeps its holes is still bounded.
+	_ = logfile.Compact(c.queue.LogPath(), logfile.Head)
 	log, err := os.OpenFile(c.queue.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err

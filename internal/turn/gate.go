@@ -61,6 +61,7 @@ func (s *taking) newGate(ctx context.Context, l launch.Launch) gate {
 func (s *taking) liftOnReply(ctx context.Context, l launch.Launch, called, ended <-chan struct{}) {
 	launched := time.Now()
 	log, watch := launch.NewTail(l.Stdout()), s.adapter.Watch()
+	defer log.Flush(func([]byte) {})
 	for replied := false; ; {
 		select {
 		case <-ended:

@@ -38,11 +38,12 @@ type Exit struct {
 // Execute runs or replays a program until it ends by its own exit. What one
 // that was cut short has printed is never returned. Its errors are those of Take.
 func (r *Runner) Execute(ctx context.Context, p Program) (Exit, error) {
-	deaths := 0
+	deaths, disk := 0, newDiskGuard()
 	for try := 1; ; try++ {
 		l := p.Folder.launch(1, try)
 		record, err := r.run(ctx, job{
 			folder: p.Folder, launch: l, label: launch.Label{Role: "run"}, inputs: p.Inputs, vars: p.Vars,
+			stdoutData: MaxFile, stderrData: MaxFile, disk: disk,
 			invoke: func(request harness.Request) (harness.Invocation, error) {
 				request.Profile = p.Profile
 				return harness.Program(p.Argv, request)
@@ -65,6 +66,8 @@ func (r *Runner) Execute(ctx context.Context, p Program) (Exit, error) {
 		case settled.End == launch.TimedOut:
 			return Exit{}, outcome.Haltf(outcome.AttemptsSpent,
 				"%s ran past the timeout of %s", p.Argv[0], record.Reservation.Timeout)
+		case settled.End == launch.Flooded:
+			return Exit{}, outcome.Haltf(outcome.AttemptsSpent, "%s was ended: %s", p.Argv[0], settled.Message)
 		case settled.End == launch.Exited:
 			deaths++
 			if deaths == maxDeaths {

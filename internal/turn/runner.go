@@ -10,13 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/drover-cli/drover/internal/desk"
 	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/harness"
-	"github.com/drover-cli/drover/internal/host"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/ledger"
 	"github.com/drover-cli/drover/internal/outcome"
@@ -71,6 +69,9 @@ type job struct {
 	// previous are the archived outputs to hand over as input, oldest first.
 	previous []string
 	vars     []string
+	// stdoutData and stderrData are how much of each log is read as data.
+	stdoutData, stderrData int64
+	disk                   *diskGuard
 	// admit, if set, waits until the launch may be reserved.
 	admit  func() error
 	invoke func(harness.Request) (harness.Invocation, error)
@@ -81,8 +82,11 @@ func (r *Runner) run(ctx context.Context, j job) (launch.Record, error) {
 	defer r.Workers.release(j.launch)
 	record, err := j.launch.Run(func() (launch.Start, error) { return r.stage(ctx, j) })
 	if err == nil && record.State == launch.Unsettled {
+		// The doubt is what the operator must hear of, whether or not this works.
+		_ = j.launch.StartTrimmer(r.Places.Drover)
 		err = unsettled(record.Reservation.Label)
 	}
+	j.disk.note(record.Settlement)
 	return record, err
 }
 
@@ -121,8 +125,9 @@ func (r *Runner) stage(ctx context.Context, j job) (start launch.Start, err erro
 		return start, context.Cause(ctx)
 	case r.Scope.Cancelled() || slices.ContainsFunc(j.cancelMarkers, durable.Exists):
 		return start, ErrCancelled
-	case host.Full(string(j.folder)):
-		return start, fmt.Errorf("start the %s worker: %w", j.label.Role, syscall.ENOSPC)
+	}
+	if err := j.disk.admit(string(j.folder)); err != nil {
+		return start, err
 	}
 	places := j.folder.places(r.Places, j.launch)
 	if err := layOut(places, j.inputs, j.previous); err != nil {
@@ -137,6 +142,7 @@ func (r *Runner) stage(ctx context.Context, j job) (start launch.Start, err erro
 		Reservation: launch.Reservation{
 			Label: j.label, Argv: invocation.Argv, Dir: places.Output, Archive: true,
 			Timeout: r.Timeout, Stall: invocation.Stall, Scope: r.Scope, CancelMarkers: j.cancelMarkers,
+			StdoutData: j.stdoutData, StderrData: j.stderrData,
 		},
 		Drover: r.Places.Drover, Env: invocation.Env, Stdin: invocation.Stdin, Secrets: invocation.Secrets,
 	}, nil

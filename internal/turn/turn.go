@@ -87,6 +87,7 @@ func (r *Runner) Take(ctx context.Context, t Turn) (Outcome, error) {
 	}
 	t.Label.Harness = t.Profile.Harness
 	s := &taking{Runner: r, turn: t, adapter: adapter, since: time.Now(), outcome: Outcome{History: t.History}}
+	s.disk = newDiskGuard()
 	for try := 1; ; try++ {
 		record, report, err := s.try(ctx, t.Folder.launch(t.Label.Turn, try))
 		if err != nil {
@@ -113,6 +114,7 @@ type taking struct {
 	failures int
 	// notBefore delays the next launch.
 	notBefore time.Time
+	disk      *diskGuard
 }
 
 // try runs or replays one launch, and books what it used.
@@ -126,6 +128,7 @@ func (s *taking) try(ctx context.Context, l launch.Launch) (launch.Record, harne
 	record, err := s.run(ctx, job{
 		folder: s.turn.Folder, launch: l, label: s.turn.Label, cancelMarkers: s.turn.CancelMarkers,
 		inputs: s.turn.Inputs, previous: s.outcome.History.Left, vars: s.outputVars(), admit: gate.admit, invoke: s.invoke,
+		stdoutData: s.replyLimit(), disk: s.disk,
 	})
 	var report harness.Report
 	if err == nil {
@@ -148,6 +151,14 @@ func (s *taking) try(ctx context.Context, l launch.Launch) (launch.Record, harne
 	return record, report, nil
 }
 
+// replyLimit is how much of the worker's stdout is its reply, as it stands.
+func (s *taking) replyLimit() int64 {
+	if s.turn.Profile.Harness == config.HarnessCommand && s.turn.Label.Agent != "" {
+		return harness.MaxReply
+	}
+	return 0
+}
+
 func (s *taking) invoke(request harness.Request) (harness.Invocation, error) {
 	request.Profile, request.Thread = s.turn.Profile, s.outcome.History.Thread
 	request.Prompt, request.Instructions = s.prompt(request.Places), s.turn.Instructions
@@ -164,6 +175,8 @@ func (s *taking) conclude(record launch.Record, report harness.Report) (done boo
 	switch {
 	case end == launch.Abandoned || end == launch.Suspended:
 		return false, nil
+	case record.Settlement.DiskFull && record.Settlement.ExitCode == 0:
+		return s.backOff(record, 0, "") // its reply may be cut short
 	case report.Class == harness.Answered:
 		// Also if it was cancelled or timed out after its last word: the answer is paid for.
 		s.outcome.Reply, s.outcome.History.Left = report.Reply, []string{s.outcome.Output}
@@ -179,6 +192,8 @@ func (s *taking) conclude(record launch.Record, report harness.Report) (done boo
 		return false, outcome.Haltf(outcome.LoginRejected, "profile %s was turned away: %s", s.turn.Label.Profile, report.Message)
 	case end == launch.TimedOut:
 		return s.spend("the worker ran past the timeout of %s", record.Reservation.Timeout)
+	case end == launch.Flooded:
+		return s.spend("the worker was ended: %s", record.Settlement.Message)
 	case end == launch.Stalled:
 		return s.backOff(record, stallWeight, fmt.Sprintf("the worker was silent for %s", record.Reservation.Stall))
 	case record.Settlement.DiskFull:
