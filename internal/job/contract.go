@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/host"
+	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/method"
 	"github.com/drover-cli/drover/internal/outcome"
 	"github.com/drover-cli/drover/internal/source"
@@ -160,6 +161,8 @@ type Launch struct {
 	Stdout   string      `json:"stdout"`
 	Stderr   string      `json:"stderr"`
 	Output   string      `json:"output"`
+	// Masked lists the credentials that were overwritten in the logs and outputs.
+	Masked []launch.Masking `json:"masked,omitempty"`
 	// The rest is set for an unsettled launch.
 	Rebooted  bool           `json:"rebooted,omitempty"`
 	Alive     []host.Process `json:"alive,omitempty"`

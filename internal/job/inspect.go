@@ -125,6 +125,7 @@ func Describe(trace turn.Trace) Launch {
 		Started: trace.Reservation.At, Ended: trace.Settlement.At, Usage: used, CostUSD: used.Cost(),
 		Stdout: trace.Launch.Stdout(), Stderr: trace.Launch.Stderr(), Output: trace.Launch.Output(),
 	}
+	described.Masked, _ = trace.Launch.Maskings() // a damaged list must not hide the launch
 	if trace.Settlement.End == launch.Exited {
 		described.ExitCode = &trace.Settlement.ExitCode
 	}

@@ -52,6 +52,8 @@ type Provenance struct {
 	StartedAt  time.Time   `json:"started_at"`
 	FinishedAt time.Time   `json:"finished_at"`
 	Drover     string      `json:"drover"`
+	// Masked maps each file in which a credential was masked to the credentials' variables.
+	Masked map[string][]string `json:"masked,omitempty"`
 	// Files maps each name to its SHA-256. Write derives it.
 	Files map[string]string `json:"files"`
 }

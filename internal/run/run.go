@@ -139,5 +139,9 @@ func (r *run) publish(analysed workflow.Outcome) error {
 	if analysed.ReadParams {
 		provenance.Params = t.Params.Map()
 	}
+	provenance.Masked, err = turn.Masked(traces, analysed.Files)
+	if err != nil {
+		return err
+	}
 	return result.Write(r.Publication(), analysed.Files, provenance)
 }

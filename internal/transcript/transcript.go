@@ -111,6 +111,9 @@ func Ending(l job.Launch) string {
 	if l.Class != "" && (l.ExitCode != nil || l.Class == string(harness.Answered)) {
 		parts = append(parts, l.Class)
 	}
+	for _, masking := range l.Masked {
+		parts = append(parts, masking.Variable+" masked in "+masking.File)
+	}
 	if l.Message != "" && (l.ExitCode != nil || l.End == string(launch.Unstartable)) {
 		return strings.Join(parts, ", ") + ": " + l.Message
 	}
