@@ -138,6 +138,8 @@ func (f *failedRuns) unnoticed() []*runValue {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(f.runs), func(r *runValue) bool {
-		return r.informed.Load() || !r.readBlank.Load()
+		// That is how grep and its like say that they found nothing.
+		foundNothing := r.result.Code == 1 && r.result.Stderr == ""
+		return foundNothing || r.informed.Load() || !r.readBlank.Load()
 	})
 }

@@ -28,6 +28,7 @@ func TestACheckCannotTakeACrashForSilence(t *testing.T) {
 		{`parallel([lambda: run(["c"])])[0].stdout`, crashed, "c exited with 1"},
 		{`run(["c"]).stdout`, workflow.RunResult{Stderr: "a warning"}, ""},
 		{`run(["c"]).stdout`, workflow.RunResult{Code: 1, Stdout: "a problem"}, ""},
+		{`run(["c"]).stdout.splitlines()`, workflow.RunResult{Code: 1}, ""},
 		{`run(["c"]).stderr`, crashed, ""},
 		{`"bad" if run(["c"]).code else None`, crashed, ""},
 		{`[r.stdout + str(r.code) for r in [run(["c"])]]`, crashed, ""},
