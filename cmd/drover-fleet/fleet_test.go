@@ -42,6 +42,7 @@ var scenarios = []func(*testing.T, *server){
 	cancelEndsWorkersAndNeedsNoHost,
 	withheldAndRefusedResultsAreKept,
 	unpushableResultWaitsOnItsHost,
+	filteredResultNeverReachesOrigin,
 	interruptsDrain,
 	hostRunsInstallAndDelegations,
 	listHalfSentIsFinishedByResume,

@@ -190,3 +190,22 @@ func unpushableResultWaitsOnItsHost(t *testing.T, s *server) {
 	r.want("the result is there", durable.Exists(r.Path("workspace/"+string(done.Targets[0].Result))), true)
 	r.wantStarts("x")
 }
+
+func filteredResultNeverReachesOrigin(t *testing.T, s *server) {
+	r := newRig(t, s, oneAsk, counted+gated+reports, "")
+	r.host("a", 1)
+	submitter := r.Start("batch", r.list("x"), "--json")
+	r.pid("x", "a")
+	r.Commit(map[string]string{".gitattributes": "results/** filter=crypt\n"})
+	r.Git("push", "-q")
+	r.Write("open", "")
+	waiting := finished(r.Sandbox, submitter, 3, "1 pending")
+	r.wantIn(string(waiting.Paused), "could not push", "filter crypt")
+	r.want("results on origin", len(r.originRefs("results")), 0)
+	r.wantIn(r.Run("batch", r.list("y")).Exits(1).Stderr, "filter crypt", "plain text")
+
+	r.Commit(map[string]string{".gitattributes": "results/** filter=lfs\n"})
+	r.Git("push", "-q")
+	work(r.Sandbox, 0, "1 integrated", "resume")
+	r.wantStarts("x")
+}

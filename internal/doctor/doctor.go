@@ -91,6 +91,7 @@ func (r *Report) examineMethod(ctx context.Context, q *queue.Queue, selection me
 	if !r.expect("method", err, "%s is committed, at %.12s", m.Name, m.Commit) {
 		return nil
 	}
+	r.examineFilters(ctx, q.Workspace, m.Results)
 	return m.Profiles()
 }
 

@@ -39,12 +39,9 @@ func SyncBranch(commonDir, branch string) error {
 // Stamp is a commit and the value of one of its trailers.
 type Stamp struct{ Commit, Value string }
 
-// StampsSince lists the commits that tip has and base lacks; with no base, all.
-func (r Repo) StampsSince(ctx context.Context, trailer, base, tip string) ([]Stamp, error) {
-	if base == "" {
-		return r.stamps(ctx, trailer, tip, "--")
-	}
-	return r.stamps(ctx, trailer, "--ignore-missing", tip, "^"+base, "--")
+// Stamps lists the commits that tip has, newest first.
+func (r Repo) Stamps(ctx context.Context, trailer, tip string) ([]Stamp, error) {
+	return r.stamps(ctx, trailer, tip, "--")
 }
 
 // LastStamp finds the commit that last changed path.

@@ -170,7 +170,8 @@ func (c Checkout) Holds(ctx context.Context, name string, blobs ...Blob) (bool, 
 	if slices.ContainsFunc(blobs, func(b Blob) bool { return b.Regular() && (b.Has(data) || b.Has(lf)) }) {
 		return true, nil
 	}
-	cleaned, err := c.filtering().line(ctx, "hash-object", "--", name)
+	out, err := c.filtered(ctx, Filter{}, nil, "hash-object", "--", name)
+	cleaned := strings.TrimSpace(string(out))
 	return slices.ContainsFunc(blobs, func(b Blob) bool { return b.Regular() && b.OID == cleaned }), err
 }
 

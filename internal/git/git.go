@@ -138,6 +138,9 @@ func records(out []byte) []string {
 }
 
 func subcommand(args []string) string {
+	if strings.HasPrefix(args[0], "--config-env=") {
+		args = args[1:]
+	}
 	for len(args) > 2 && args[0] == "-c" {
 		args = args[2:]
 	}

@@ -30,7 +30,7 @@ type facts struct {
 	Missing       []string      `json:"missing,omitempty"`
 	Edited        []string      `json:"edited,omitempty"`
 	Own           outcome.Marks `json:"own,omitempty"`
-	// Unreadable says why there is no provenance. Such facts are not cached.
+	// Unreadable says why the provenance or a file cannot be read. Such facts are not cached.
 	Unreadable string `json:"-"`
 }
 
@@ -87,7 +87,7 @@ func (f *folder) lookup(slug string) (_ facts, found bool, _ error) {
 		return held, true, nil
 	}
 	p, _, err := f.shelf.Lookup(slug)
-	if errors.Is(err, result.ErrForeign) || errors.Is(err, result.ErrNewerFormat) {
+	if errors.Is(err, result.ErrForeign) || errors.Is(err, result.ErrNewerFormat) || errors.Is(err, result.ErrLocked) {
 		return facts{Unreadable: err.Error()}, true, nil
 	}
 	if err != nil {
@@ -98,6 +98,10 @@ func (f *folder) lookup(slug string) (_ facts, found bool, _ error) {
 		return facts{}, true, err
 	}
 	edits, err := f.shelf.CommittedEdits(slug, p)
+	if errors.Is(err, result.ErrLocked) {
+		held.Unreadable = err.Error()
+		return held, true, nil
+	}
 	if err != nil {
 		return facts{}, true, err
 	}

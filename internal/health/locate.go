@@ -2,6 +2,7 @@ package health
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 
@@ -137,7 +138,7 @@ func (c *Checker) searchHistory(ctx context.Context, at folderKey, absentees []a
 	defer reader.Close()
 	for _, a := range rewritten {
 		file := path.Join(string(a.Result), result.ProvenanceFile)
-		if a.inHistory, err = namesRun(reader, versions[file], file, string(a.Run)); err != nil {
+		if a.inHistory, err = namesRun(ctx, repo, reader, versions[file], file, string(a.Run)); err != nil {
 			return err
 		}
 	}
@@ -145,10 +146,16 @@ func (c *Checker) searchHistory(ctx context.Context, at folderKey, absentees []a
 }
 
 // namesRun reports whether the provenance at file is run's in one of the commits.
-func namesRun(reader *git.Reader, commits []string, file, run string) (bool, error) {
+func namesRun(
+	ctx context.Context, repo git.Repo, reader *git.Reader, commits []string, file, run string,
+) (bool, error) {
 	for _, commit := range commits {
 		data, _, err := reader.File(commit + ":" + file)
 		if err != nil {
+			return false, fmt.Errorf("read %s at %.12s: %w", file, commit, err)
+		}
+		data, err = result.Stored{Path: file, Blob: commit + ":" + file, Data: data}.Provenance(ctx, repo)
+		if err != nil && !errors.Is(err, result.ErrLocked) {
 			return false, fmt.Errorf("read %s at %.12s: %w", file, commit, err)
 		}
 		if p, err := result.ParseProvenance(data); err == nil && p.Run == run {

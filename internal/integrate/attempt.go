@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/result"
 )
 
 // attempt is one try at a batch, on one tip of its branch.
@@ -23,6 +24,7 @@ type attempt struct {
 	checkout *git.Checkout
 	index    git.Index
 	cone     git.Cone
+	filters  result.Filters
 }
 
 // attempt returns an outcome for each item. It has no commit yet if the branch
@@ -35,6 +37,9 @@ func (r *round) attempt(ctx context.Context, locks *git.IndexLocks, items []item
 	defer reader.Close()
 	a := &attempt{round: r, branch: items[0].Branch, reader: reader}
 	if err := a.survey(ctx, locks, items); err != nil {
+		return nil, err
+	}
+	if err := a.findFilters(ctx, items); err != nil {
 		return nil, err
 	}
 	if a.series, err = r.repo.NewSeries(reader, r.ws.CommonDir, a.base); err != nil {
@@ -122,6 +127,28 @@ func (a *attempt) survey(ctx context.Context, locks *git.IndexLocks, items []ite
 	return err
 }
 
+// workingCopy is where the user's filters run: in the branch's checkout, if it has one.
+func (a *attempt) workingCopy() git.Repo {
+	if a.checkout != nil {
+		return a.checkout.Repo
+	}
+	return a.repo
+}
+
+func (a *attempt) findFilters(ctx context.Context, items []item) (err error) {
+	layout := result.Layout{}
+	for _, it := range items {
+		// add refuses those that are left out.
+		p, err := result.ReadProvenance(it.Dir)
+		if err == nil && checkPath(it.Path) == nil && result.CheckNames(p.Files) == nil {
+			layout[it.Path] = p.Names()
+		}
+	}
+	to := result.Destination{Repo: a.workingCopy(), GitDir: a.ws.GitDir, Tip: a.base, CheckedOut: a.checkout != nil}
+	a.filters, err = result.FindFilters(ctx, a.reader, to, layout)
+	return err
+}
+
 // authorship is remembered for a while, since asking costs two processes.
 func (r *round) authorship(ctx context.Context) (git.Authorship, error) {
 	if time.Since(r.asked) < time.Minute {
@@ -139,15 +166,14 @@ func (r *round) authorship(ctx context.Context) (git.Authorship, error) {
 
 // land carries out a journalled batch.
 func (a *attempt) land(ctx context.Context, j *journal, items []item) error {
-	repo := a.repo
 	if a.checkout != nil {
-		repo = a.checkout.Repo // so that HEAD's reflog there shows the move
 		if err := a.updateCheckout(ctx, items); err != nil {
 			return err
 		}
 	}
 	reason := fmt.Sprintf("drover: integrate %d", len(j.Items))
-	if err := repo.MoveBranch(ctx, a.branch, j.Base, j.Tip, reason); err != nil {
+	// It is moved from its checkout, so that HEAD's reflog there shows the move.
+	if err := a.workingCopy().MoveBranch(ctx, a.branch, j.Base, j.Tip, reason); err != nil {
 		if tip, _ := a.reader.Resolve(git.BranchRef(a.branch)); tip != j.Base {
 			return git.ErrMoved
 		}
@@ -167,7 +193,8 @@ func (a *attempt) updateCheckout(ctx context.Context, items []item) error {
 				continue
 			}
 			content := func() ([]byte, error) { return it.read(name) }
-			moves = append(moves, move{path: path, from: from, to: to, content: content})
+			filtered := to != it.published[name]
+			moves = append(moves, move{path: path, from: from, to: to, content: content, filtered: filtered})
 		}
 	}
 	if err := moveFiles(ctx, *a.checkout, moves); err != nil {

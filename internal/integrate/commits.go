@@ -20,7 +20,7 @@ func (r *round) findCommits(ctx context.Context, items []item, outcomes []Outcom
 		}
 		tip := git.BranchRef(it.Branch)
 		if byRun == nil {
-			stamps, err := r.repo.StampsSince(ctx, runTrailer, "", tip)
+			stamps, err := r.repo.Stamps(ctx, runTrailer, tip)
 			if err != nil {
 				return fmt.Errorf("read the history of %s: %w", it.Branch, err)
 			}

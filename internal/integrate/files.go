@@ -26,7 +26,9 @@ type move struct {
 	path     string
 	from, to git.Blob
 	content  func() ([]byte, error)
-	// written is set by moveFiles.
+	// filtered says that content is not the bytes of to.
+	filtered bool
+	// written is set by moveFiles, unless the file is filtered.
 	written fs.FileInfo
 }
 
@@ -51,7 +53,7 @@ func moveFiles(ctx context.Context, c git.Checkout, moves []move) error {
 			continue
 		}
 		err := m.stage(staged(i))
-		if err == nil {
+		if err == nil && !m.filtered {
 			moves[i].written, err = os.Lstat(staged(i))
 		}
 		if err != nil {

@@ -42,12 +42,19 @@ func (a *attempt) add(ctx context.Context, it *item) (commit string, err error) 
 	if err != nil {
 		return "", fmt.Errorf("%w: restore it, or remove the run with `drover clean` and analyse the target again", err)
 	}
+	it.published = a.blobs(files)
+	for _, name := range p.Names() {
+		stored, err := a.filters.Apply(ctx, it.Path+"/"+name, []byte(files[name]))
+		if err != nil {
+			return "", err
+		}
+		files[name] = string(stored)
+	}
 	after := a.blobs(files)
-	it.published = after
-	if there, err := a.checkCommitted(*it, p, before, after); there || err != nil {
+	if there, err := a.checkCommitted(ctx, *it, p, before, after); there || err != nil {
 		return "", err
 	}
-	if err := a.checkCheckout(ctx, it.Path, before, after); err != nil {
+	if err := a.checkCheckout(ctx, it.Path, before, after, it.published); err != nil {
 		return "", err
 	}
 	who, err := a.authorship(ctx)
@@ -89,11 +96,13 @@ func readPublication(dir string) (result.Provenance, map[string]string, error) {
 
 // checkCommitted reports whether the branch has the publication already, and
 // refuses to replace what drover did not commit for this target.
-func (a *attempt) checkCommitted(it item, p result.Provenance, before, after git.Folder) (there bool, err error) {
+func (a *attempt) checkCommitted(
+	ctx context.Context, it item, p result.Provenance, before, after git.Folder,
+) (there bool, err error) {
 	if maps.Equal(before, after) {
 		return true, nil
 	}
-	old, suspects, err := a.readCommitted(it.Path, before)
+	old, suspects, err := a.readCommitted(ctx, it.Path, before)
 	if err != nil {
 		return false, err
 	}
@@ -126,7 +135,9 @@ const orForce = "or allow their replacement with `drover integrate --force`"
 
 // readCommitted returns a folder's provenance and the files that depart from
 // it. With no readable provenance, all do.
-func (a *attempt) readCommitted(folder string, files git.Folder) (result.Provenance, []string, error) {
+func (a *attempt) readCommitted(
+	ctx context.Context, folder string, files git.Folder,
+) (result.Provenance, []string, error) {
 	all := slices.Sorted(maps.Keys(files))
 	blob := files[result.ProvenanceFile]
 	if !blob.Regular() {
@@ -136,6 +147,10 @@ func (a *attempt) readCommitted(folder string, files git.Folder) (result.Provena
 	if err != nil {
 		return result.Provenance{}, nil, err
 	}
+	stored := result.Stored{Path: folder + "/" + result.ProvenanceFile, Blob: blob.OID, Data: data}
+	if data, err = stored.Provenance(ctx, a.workingCopy()); err != nil {
+		return result.Provenance{}, nil, err
+	}
 	p, err := result.ParseProvenance(data)
 	if errors.Is(err, result.ErrNewerFormat) {
 		return p, nil, fmt.Errorf("%s was %w", folder, err)
@@ -143,20 +158,20 @@ func (a *attempt) readCommitted(folder string, files git.Folder) (result.Provena
 	if err != nil {
 		return p, all, nil
 	}
-	edits, err := p.Edits(a.reader, files)
+	edits, err := p.Edits(ctx, a.workingCopy(), a.reader, folder, files)
 	return p, edits, err
 }
 
 // checkCheckout refuses to touch the user's uncommitted work. The publication's
 // own files, which a reset, a stash or an interrupted round left, are not that.
-func (a *attempt) checkCheckout(ctx context.Context, folder string, committed, published git.Folder) error {
+func (a *attempt) checkCheckout(ctx context.Context, folder string, committed git.Folder, own ...git.Folder) error {
 	if a.checkout == nil {
 		return nil
 	}
 	if err := a.checkout.Obstacle(folder); err != nil {
 		return explainObstacle(err, "in "+a.checkout.Dir)
 	}
-	changes, err := a.checkout.Changes(ctx, folder, committed, a.index, published)
+	changes, err := a.checkout.Changes(ctx, folder, committed, a.index, own...)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func Repeats(ctx context.Context, ws workspace.Workspace, branch string) (map[st
 	if err != nil || tips[0] == "" {
 		return repeats, err
 	}
-	stamps, err := ws.Git().StampsSince(ctx, runTrailer, "", tips[0])
+	stamps, err := ws.Git().Stamps(ctx, runTrailer, tips[0])
 	if err != nil {
 		return nil, err
 	}

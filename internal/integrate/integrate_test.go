@@ -51,10 +51,12 @@ func TestForeignTextStaysText(t *testing.T) {
 }
 
 func TestSettingsDoNotChangeTheBytes(t *testing.T) {
+	const lfs = "echo 'results/** filter=lfs' >.gitattributes; git add .; git commit -qm lfs"
 	for name, setup := range map[string]string{
 		"autocrlf":    "git config core.autocrlf true; git config core.safecrlf true",
 		"text":        "echo '* text eol=lf ident' >.gitattributes; git add .; git commit -qm text",
-		"filter":      "git config filter.up.clean 'tr a-z A-Z'; echo 'results/** filter=up' >.gitattributes; git add .; git commit -qm filter",
+		"lfs":         "git config filter.lfs.clean 'tr a-z A-Z'; " + lfs,
+		"lfs absent":  lfs,
 		"ignored":     "echo results >.gitignore; git add .; git commit -qm ignore",
 		"split index": "git config core.splitIndex true; git update-index --split-index --index-version 4",
 		"packed refs": "git pack-refs --all",

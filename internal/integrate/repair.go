@@ -97,7 +97,7 @@ func align(ctx context.Context, c git.Checkout, locks *git.IndexLocks, items []i
 				return err
 			}
 			if ours {
-				content := func() ([]byte, error) { return c.WorkingContent(ctx, file, to.OID) }
+				content := func() ([]byte, error) { return c.WorkingContent(ctx, git.Filter{}, file, to.OID) }
 				moves = append(moves, move{path: file, from: from, to: to, content: content})
 			}
 		}

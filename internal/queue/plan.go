@@ -9,6 +9,7 @@ import (
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/ledger"
 	"github.com/drover-cli/drover/internal/method"
+	"github.com/drover-cli/drover/internal/result"
 	"github.com/drover-cli/drover/internal/target"
 	"github.com/drover-cli/drover/internal/turn"
 	"github.com/drover-cli/drover/internal/workspace"
@@ -59,6 +60,9 @@ func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin boo
 	if plan.Method, err = method.Select(ctx, q.Workspace, in.Selection, snapshots); err != nil {
 		return plan, err
 	}
+	if err := q.checkFilters(ctx, in, plan); err != nil {
+		return plan, err
+	}
 	plan.Method = q.assumptions().Apply(ctx, q.Workspace, plan.Method)
 	if pin && in.Selection.Revision == "" {
 		if err := q.assumptions().Keep(plan.Method); err != nil {
@@ -69,6 +73,23 @@ func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin boo
 		return plan, nil
 	}
 	return plan, CheckProfiles(ctx, plan.Method, terms)
+}
+
+// checkFilters refuses results that could not be kept under their Git filter.
+func (q *Queue) checkFilters(ctx context.Context, in Intake, plan job.Plan) error {
+	slugs := make([]string, len(in.Targets))
+	for i, t := range in.Targets {
+		slugs[i] = t.Slug()
+	}
+	layout := result.LikelyLayout(plan.Method.Results, slugs...)
+	if in.Elsewhere {
+		return result.CheckFleetLayout(ctx, q.Workspace, layout)
+	}
+	if plan.NoIntegrate {
+		return nil
+	}
+	_, err := result.TryFilters(ctx, q.Workspace, layout)
+	return err
 }
 
 // CheckProfiles refuses a profile that cannot run here, or on which a cap could not be enforced.

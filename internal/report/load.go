@@ -30,12 +30,6 @@ type Loader struct {
 	known map[place]*Result
 }
 
-// shelved is a committed folder that should hold a result.
-type shelved struct {
-	place
-	path string
-}
-
 // Load reports on the results at HEAD and on the queue as it stands.
 func (l *Loader) Load(ctx context.Context) (*Report, error) {
 	ws := l.Queue.Workspace
@@ -79,7 +73,7 @@ func (l *Loader) Load(ctx context.Context) (*Report, error) {
 
 // committed lists the folders under results/, under each method's own results
 // folder, and beside any result that the queue knows.
-func (l *Loader) committed(ctx context.Context, r *Report, settings config.Config) (all []shelved, _ error) {
+func (l *Loader) committed(ctx context.Context, r *Report, settings config.Config) (all []place, _ error) {
 	reader, err := r.repo.OpenReader(ctx)
 	if err != nil {
 		return nil, err
@@ -118,7 +112,7 @@ func (l *Loader) committed(ctx context.Context, r *Report, settings config.Confi
 			return nil, err
 		}
 		for _, slug := range shelf.Slugs() {
-			all = append(all, shelved{place{tree: shelf.Tree(slug)}, folder + "/" + slug})
+			all = append(all, place{tree: shelf.Tree(slug), path: folder + "/" + slug})
 		}
 		_ = shelf.Close()
 	}
@@ -126,7 +120,7 @@ func (l *Loader) committed(ctx context.Context, r *Report, settings config.Confi
 }
 
 // read makes known hold the results that are there now.
-func (l *Loader) read(ctx context.Context, r *Report, committed []shelved) error {
+func (l *Loader) read(ctx context.Context, r *Report, committed []place) error {
 	known := make(map[place]*Result, len(committed))
 	var unread []place
 	want := func(at place) {
@@ -135,7 +129,7 @@ func (l *Loader) read(ctx context.Context, r *Report, committed []shelved) error
 		}
 	}
 	for _, folder := range committed {
-		want(folder.place)
+		want(folder)
 	}
 	for _, row := range r.Rows {
 		if row.Publication != "" {
@@ -154,13 +148,13 @@ func (l *Loader) read(ctx context.Context, r *Report, committed []shelved) error
 }
 
 // join gives each row its result, and each result without a run a row.
-func (l *Loader) join(r *Report, committed []shelved, settings config.Config) {
+func (l *Loader) join(r *Report, committed []place, settings config.Config) {
 	positions := make(map[string]int, len(r.Rows))
 	for i, row := range r.Rows {
 		positions[row.Key()] = i
 	}
 	for _, folder := range committed {
-		held := l.known[folder.place]
+		held := l.known[folder]
 		if held.unreadable != nil {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is left out: %v", folder.path, held.unreadable))
 			continue

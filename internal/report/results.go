@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,8 +33,8 @@ type Result struct {
 	flaw       string
 }
 
-// place is where a result's files are: in a Git tree, or in a publication's folder.
-type place struct{ tree, publication string }
+// place is where a result's files are: in a Git tree that is committed at path, or in a publication's folder.
+type place struct{ tree, path, publication string }
 
 // fileRef names one file of a result, and how much of it to read.
 type fileRef struct {
@@ -47,6 +48,8 @@ type content struct {
 	data  []byte
 	size  int64
 	found bool
+	// locked is set in place of all that if the file's Git filter does not work.
+	locked error
 }
 
 func (c content) whole() bool { return int64(len(c.data)) == c.size }
@@ -70,6 +73,41 @@ func readFiles(ctx context.Context, repo git.Repo, refs []fileRef) ([]content, e
 		}
 		return err
 	})
+}
+
+// unfilter returns what was published, given what readFiles found. digest is empty for a provenance.
+func unfilter(ctx context.Context, repo git.Repo, ref fileRef, c content, digest string) (content, error) {
+	if ref.tree == "" || !c.found {
+		return c, nil
+	}
+	stored := result.Stored{Path: ref.path + "/" + ref.name, Blob: ref.tree + ":" + ref.name, Data: c.data}
+	if !c.whole() {
+		// A large file is read whole only if a filter may need that.
+		filters, err := repo.Filters(ctx, []string{stored.Path})
+		if err != nil || !result.Hides(filters[stored.Path].Name) {
+			return c, err
+		}
+		all, err := readFiles(ctx, repo, []fileRef{{ref.place, ref.name, c.size}})
+		if err != nil {
+			return c, err
+		}
+		stored.Data = all[0].data
+	}
+	var data []byte
+	var err error
+	if ref.name == result.ProvenanceFile {
+		data, err = stored.Provenance(ctx, repo)
+	} else {
+		data, err = stored.Content(ctx, repo, digest)
+	}
+	if errors.Is(err, result.ErrLocked) {
+		return content{locked: err}, nil
+	}
+	if err != nil {
+		return c, err
+	}
+	size := int64(len(data))
+	return content{data: data[:min(size, ref.limit)], size: size, found: true}, nil
 }
 
 func readPublished(ref fileRef) (content, error) {
@@ -105,7 +143,16 @@ func readResults(ctx context.Context, repo git.Repo, places []place) ([]*Result,
 	}
 	results := make([]*Result, len(places))
 	for i, at := range places {
-		results[i] = parseResult(at, contents[2*i], contents[2*i+1])
+		provenance, err := unfilter(ctx, repo, refs[2*i], contents[2*i], "")
+		if err != nil {
+			return nil, err
+		}
+		p, _ := result.ParseProvenance(provenance.data) // parseResult says what is wrong with it
+		summary, err := unfilter(ctx, repo, refs[2*i+1], contents[2*i+1], p.Files[result.SummaryFile])
+		if err != nil {
+			return nil, err
+		}
+		results[i] = parseResult(at, provenance, summary)
 	}
 	return results, nil
 }
@@ -116,6 +163,7 @@ func parseResult(at place, provenance, summary content) *Result {
 	if r.unreadable == nil {
 		r.unreadable = result.CheckNames(r.Files)
 	}
+	r.unreadable = cmp.Or(provenance.locked, summary.locked, r.unreadable)
 	if !summary.found {
 		return r
 	}

@@ -109,6 +109,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 	details := make([]Detail, len(rows))
 	var refs []fileRef
 	var owners []*Detail
+	var digests []string
 	for i, row := range rows {
 		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: row.Steps(r.caps)}
 		if row.Status == outcome.Pending && r.Controlled {
@@ -118,6 +119,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 			details[i].Provenance = row.Held.provenance
 			for _, name := range inReadingOrder(row.Held.Provenance) {
 				refs, owners = append(refs, fileRef{row.Held.place, name, mostBytes}), append(owners, &details[i])
+				digests = append(digests, row.Held.Files[name])
 			}
 		}
 	}
@@ -126,6 +128,14 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 		return nil, err
 	}
 	for i, c := range contents {
+		c, err := unfilter(ctx, r.repo, refs[i], c, digests[i])
+		if err != nil {
+			return nil, err
+		}
+		if c.locked != nil {
+			why := []byte(c.locked.Error())
+			c = content{data: why, size: int64(len(why)), found: true}
+		}
 		if !c.found {
 			continue
 		}

@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"context"
 	"maps"
 	"path"
 	"slices"
@@ -24,7 +25,7 @@ func (s *Shelf) Edited(slug string) ([]string, error) {
 			return nil, err
 		}
 	}
-	edited, err := p.Edits(s.reader, committed)
+	edited, err := p.Edits(s.ctx, s.ws.Git(), s.reader, path.Join(s.folder, slug), committed)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func (s *Shelf) CommittedEdits(slug string, p Provenance) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.Edits(s.reader, committed)
+	return p.Edits(s.ctx, s.ws.Git(), s.reader, path.Join(s.folder, slug), committed)
 }
 
 // Missing lists, in order, the files that a committed result's provenance p names and its folder lacks.
@@ -88,8 +89,10 @@ func (s *Shelf) checkoutOf(folder string) (*shelfCheckout, error) {
 	return &shelfCheckout{checkouts[i], index}, nil
 }
 
-// Edits lists, in order, where a committed folder departs from p's digests.
-func (p Provenance) Edits(reader *git.Reader, committed git.Folder) ([]string, error) {
+// Edits lists, in order, where a committed folder departs from p's digests. Filters run in repo.
+func (p Provenance) Edits(
+	ctx context.Context, repo git.Repo, reader *git.Reader, folder string, committed git.Folder,
+) ([]string, error) {
 	var edits []string
 	for name := range p.Files {
 		if _, kept := committed[name]; !kept {
@@ -103,6 +106,10 @@ func (p Provenance) Edits(reader *git.Reader, committed git.Folder) ([]string, e
 		if digest, listed := p.Files[name]; listed && blob.Regular() {
 			data, err := reader.Content(blob.OID)
 			if err != nil {
+				return nil, err
+			}
+			stored := Stored{Path: path.Join(folder, name), Blob: blob.OID, Data: data}
+			if data, err = stored.Content(ctx, repo, digest); err != nil {
 				return nil, err
 			}
 			if matches(data, digest) {

@@ -60,6 +60,9 @@ func recoverFrom(ctx context.Context, ws workspace.Workspace, was Committed, com
 	defer shelf.Close()
 	slug := path.Base(was.Path)
 	p, found, err := shelf.Lookup(slug)
+	if errors.Is(err, ErrLocked) {
+		return err
+	}
 	if !found || err != nil || p.Run != was.Run {
 		return ErrUnrecoverable
 	}

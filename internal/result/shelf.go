@@ -2,6 +2,7 @@ package result
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -111,13 +112,16 @@ func (s *Shelf) Tree(slug string) string { return s.trees[slug] }
 func (s *Shelf) Slugs() []string { return slices.Sorted(maps.Keys(s.trees)) }
 
 // Lookup returns a result's provenance. found is Has(slug), also when the
-// error wraps ErrForeign or ErrNewerFormat.
+// error wraps ErrForeign, ErrNewerFormat or ErrLocked.
 func (s *Shelf) Lookup(slug string) (p Provenance, found bool, err error) {
 	if !s.Has(slug) {
 		return Provenance{}, false, nil
 	}
 	data, err := s.provenance(slug)
 	if err != nil {
+		return Provenance{}, true, err
+	}
+	if data, err = s.stored(slug, ProvenanceFile, data).Provenance(s.ctx, s.ws.Git()); err != nil {
 		return Provenance{}, true, err
 	}
 	if p, err = ParseProvenance(data); err != nil {
@@ -148,14 +152,42 @@ func (s *Shelf) readProvenances() (map[string][]byte, error) {
 	})
 }
 
+func (s *Shelf) stored(slug, name string, data []byte) Stored {
+	return Stored{Path: path.Join(s.folder, slug, name), Blob: s.trees[slug] + ":" + name, Data: data}
+}
+
+// digests are those of a result's files. There are none if its provenance is unreadable.
+func (s *Shelf) digests(slug string) (map[string]string, error) {
+	p, _, err := s.Lookup(slug)
+	if errors.Is(err, ErrForeign) || errors.Is(err, ErrNewerFormat) {
+		return nil, nil
+	}
+	return p.Files, err
+}
+
 // File returns one committed file of a result, or an error that wraps fs.ErrNotExist.
 func (s *Shelf) File(slug, name string) (string, error) {
-	if s.Has(slug) && fs.ValidPath(name) && name != "." {
-		if data, found, err := s.reader.File(s.trees[slug] + ":" + name); found || err != nil {
-			return string(data), err
-		}
+	absent := &fs.PathError{Op: "read", Path: path.Join(s.folder, slug, name), Err: fs.ErrNotExist}
+	if !s.Has(slug) || !fs.ValidPath(name) || name == "." {
+		return "", absent
 	}
-	return "", &fs.PathError{Op: "read", Path: path.Join(s.folder, slug, name), Err: fs.ErrNotExist}
+	data, found, err := s.reader.File(s.trees[slug] + ":" + name)
+	if err != nil {
+		return "", err
+	}
+	if !found {
+		return "", absent
+	}
+	if name == ProvenanceFile {
+		data, err = s.stored(slug, name, data).Provenance(s.ctx, s.ws.Git())
+		return string(data), err
+	}
+	digests, err := s.digests(slug)
+	if err != nil {
+		return "", err
+	}
+	data, err = s.stored(slug, name, data).Content(s.ctx, s.ws.Git(), digests[name])
+	return string(data), err
 }
 
 // Files returns a result's committed files without its provenance, or an
@@ -168,6 +200,10 @@ func (s *Shelf) Files(slug string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	digests, err := s.digests(slug)
+	if err != nil {
+		return nil, err
+	}
 	files := make(map[string]string, len(committed))
 	for name, blob := range committed {
 		if name == ProvenanceFile || !blob.Regular() {
@@ -175,6 +211,9 @@ func (s *Shelf) Files(slug string) (map[string]string, error) {
 		}
 		data, err := s.reader.Content(blob.OID)
 		if err != nil {
+			return nil, err
+		}
+		if data, err = s.stored(slug, name, data).Content(s.ctx, s.ws.Git(), digests[name]); err != nil {
 			return nil, err
 		}
 		files[name] = string(data)

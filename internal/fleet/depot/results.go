@@ -1,7 +1,9 @@
 package depot
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -9,11 +11,21 @@ import (
 	"github.com/drover-cli/drover/internal/result"
 )
 
+// Destination is where a publication belongs.
+type Destination struct {
+	Branch, Path string
+	// Commit stands in for a branch that origin lacks.
+	Commit string
+}
+
 // Publish pushes a run's publication and returns its tree. The ref is the run's
 // own, so no host can write over another's result.
-func (d Depot) Publish(ctx context.Context, run, dir string) (tree string, err error) {
-	_, files, err := result.Read(dir)
+func (d Depot) Publish(ctx context.Context, run, dir string, to Destination) (tree string, err error) {
+	p, files, err := result.Read(dir)
 	if err != nil {
+		return "", err
+	}
+	if err := d.checkFilters(ctx, to, result.Layout{to.Path: p.Names()}); err != nil {
 		return "", err
 	}
 	provenance, err := os.ReadFile(filepath.Join(dir, result.ProvenanceFile))
@@ -26,6 +38,29 @@ func (d Depot) Publish(ctx context.Context, run, dir string) (tree string, err e
 		return "", err
 	}
 	return tree, d.Git().PushRefs(ctx, "+"+commit+":"+ResultRef(run))
+}
+
+// checkFilters asks origin's branch as it is now, since a filter may have come after intake.
+func (d Depot) checkFilters(ctx context.Context, to Destination, layout result.Layout) error {
+	branch := git.BranchRef(to.Branch)
+	if err := d.fetch(ctx, branch); err != nil {
+		return err
+	}
+	reader, err := d.Git().OpenReader(ctx)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	tip, err := reader.Resolve(copyOf(branch))
+	if err != nil {
+		return err
+	}
+	tip = cmp.Or(tip, to.Commit)
+	filters, err := d.Git().FilterNamesAt(ctx, reader, d.GitDir, tip, layout.Folders(), layout.Paths())
+	if err != nil {
+		return fmt.Errorf("read the attributes of %s: %w", to.Path, err)
+	}
+	return result.CheckPushable(filters)
 }
 
 // Withdraw removes the publication of a run that no longer counts.

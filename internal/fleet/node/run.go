@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/fleet/depot"
 	"github.com/drover-cli/drover/internal/fleet/flow"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/outcome"
@@ -88,7 +89,7 @@ func (n *node) deliver(ctx context.Context, c *claim, record flow.Record, receip
 		return err
 	}
 	if c.delivery.Tree = record.Tree; receipt.Published && receipt.Origin == "" && record.Tree == "" {
-		tree, err := n.publish(ctx, c)
+		tree, err := n.publish(ctx, c, record)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -105,9 +106,11 @@ func (n *node) deliver(ctx context.Context, c *claim, record flow.Record, receip
 	return nil
 }
 
-func (n *node) publish(ctx context.Context, c *claim) (string, error) {
+func (n *node) publish(ctx context.Context, c *claim, record flow.Record) (string, error) {
+	plan := record.Plan
+	to := depot.Destination{Branch: plan.Branch, Path: record.Order().ResultPath(), Commit: plan.Method.Commit}
 	for try, wait := 1, time.Second; ; try, wait = try+1, 2*wait {
-		tree, err := n.Depot.Publish(ctx, c.Run, c.job.Publication())
+		tree, err := n.Depot.Publish(ctx, c.Run, c.job.Publication(), to)
 		if err == nil {
 			return tree, nil
 		}
