@@ -11,6 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/launch"
 	"github.com/drover-cli/drover/internal/logfile"
+	"github.com/drover-cli/drover/internal/overlay"
 	"github.com/drover-cli/drover/internal/queue"
 	"github.com/drover-cli/drover/internal/run"
 	"github.com/drover-cli/drover/internal/session"
@@ -40,6 +41,8 @@ func (a *app) playRole(args []string) (code int, isRole bool) {
 		err = session.Drive(ctx, args[1:])
 	case confine.Role:
 		err = confine.Main(args[1:])
+	case overlay.Role:
+		err = overlay.Main(args[1:], os.Stdin, a.stdout)
 	case queue.ControllerRole:
 		defer logfile.Bound(os.Stderr)()
 		err = a.takeOver(ctx)

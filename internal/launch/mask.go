@@ -114,12 +114,12 @@ func (m *masker) logs(l Launch) (err error) {
 	return nil
 }
 
-// tree masks every regular file under root, which is a launch's output.
-func (m *masker) tree(root string) error {
+// outputs masks every regular file of the launch's output.
+func (m *masker) outputs(l Launch) error {
 	if m == nil {
 		return nil
 	}
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	return filepath.WalkDir(l.Output(), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -130,7 +130,7 @@ func (m *masker) tree(root string) error {
 			return nil
 		}
 		if err = os.Chmod(path, 0o600); err == nil {
-			_, err = m.file(Launch(filepath.Dir(root)), path, 0)
+			_, err = m.file(l, path, 0)
 		}
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/crash"
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/overlay"
 )
 
 // settlementRoom is one block, more than any settlement needs.
@@ -76,7 +77,8 @@ func (l Launch) archive(dir string, secrets *masker) error {
 		}
 		crash.Point("after archive output")
 	}
-	err := errors.Join(secrets.tree(l.Output()), durable.SyncTree(l.Output()), durable.Sync(string(l)))
+	err := overlay.RemoveCopies(l.Output())
+	err = errors.Join(err, secrets.outputs(l), durable.SyncTree(l.Output()), durable.Sync(string(l)))
 	// What the worker made unreadable cannot become a result either.
 	if errors.Is(err, fs.ErrPermission) && !durable.IsDiskFault(err) {
 		return nil
