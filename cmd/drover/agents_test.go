@@ -1,7 +1,11 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -153,5 +157,38 @@ func TestAnAgentThatStallsOrHangsIsEnded(t *testing.T) {
 	s.Run("inspect", "a", "--json").Decode(&detail)
 	if first, last := detail.Launches[0], detail.Launches[len(detail.Launches)-1]; first.End != "stalled" || last.End != "lingered" || last.Attempt != 1 {
 		t.Errorf("launches: %+v", detail.Launches)
+	}
+}
+
+func TestAnAgentsSearchWithNoFolderFindsTheSource(t *testing.T) {
+	t.Parallel()
+	const workflow = `
+def analyse(target):
+    return ask("work", "Is there a README?", outputs = ["report.md"])
+`
+	for cli, search := range map[agenttest.CLI]agenttest.Reply{
+		agenttest.Claude: agenttest.Tool("Glob", `{"pattern":"*.md"}`),
+		agenttest.Codex:  agenttest.Shell("find . -type f"),
+		agenttest.Pi:     agenttest.Tool("ls", "{}"),
+	} {
+		t.Run(string(cli), func(t *testing.T) {
+			model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+				found := strings.Contains(strings.Join(request.Results(), "\n"), "README.md")
+				return request.Step(search, agenttest.Write("report.md", fmt.Sprint("found: ", found)),
+					agenttest.Say("Done."))
+			})
+			s, _ := withAgent(t, cli, model)
+			s.Commit(map[string]string{"methods/review/workflow.star": workflow})
+			s.Run("analyse", s.Sources("a")[0]).Exits(0)
+			reports := filesHolding(s, "found: true")
+			archived := slices.IndexFunc(reports,
+				func(path string) bool { return strings.HasSuffix(path, "/output/report.md") })
+			if archived < 0 {
+				t.Fatalf("the agent got %q", model.Last().Results())
+			}
+			if left, _ := os.ReadDir(filepath.Dir(reports[archived])); len(left) != 1 {
+				t.Errorf("the launch's output holds %v", left)
+			}
+		})
 	}
 }

@@ -27,7 +27,9 @@ def analyse(target):
 	s.Run("analyse", s.Sources("a")[0]).Exits(0)
 
 	holders := filesHolding(s, `"masked": {`)
-	published := slices.IndexFunc(holders, func(path string) bool { return filepath.Base(path) == result.ProvenanceFile })
+	published := slices.IndexFunc(holders, func(path string) bool {
+		return filepath.Base(path) == result.ProvenanceFile
+	})
 	if published < 0 {
 		t.Fatal("no provenance says that anything was masked")
 	}

@@ -96,7 +96,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	request.Body = string(body)
+	request.Body, request.Header = string(body), r.Header
 	if request.Credential = r.Header.Get("X-Api-Key"); request.Credential == "" {
 		request.Credential = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	}

@@ -1,6 +1,7 @@
 package agenttest
 
 import (
+	"net/http"
 	"slices"
 	"time"
 )
@@ -14,6 +15,8 @@ type Request struct {
 	Model string
 	// Credential is the API key or token that came with it.
 	Credential string
+	// Header has all the headers.
+	Header http.Header
 	// System is all that the CLI sent besides the conversation: its prompt, instructions and reminders.
 	System string
 	// History is the conversation so far.

@@ -16,6 +16,8 @@ import (
 
 	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/overlay"
 	"github.com/drover-cli/drover/internal/usage"
 )
 
@@ -65,6 +67,10 @@ type plan struct {
 	stdin     string
 	// secrets are the credentials that are not in env under a telling name.
 	secrets []string
+	// lent names the variables that are in env only for the CLI's credential helper.
+	lent []string
+	// overlay is nil if there is no source.
+	overlay *overlay.Overlay
 	intent  intent
 }
 
@@ -77,6 +83,8 @@ type intent struct {
 	// Mark identifies this launch's prompt in the history.
 	Mark         string `json:"mark"`
 	Subscription bool   `json:"subscription,omitempty"`
+	// Hooked says that the agent finds the source only if the overlay's hook runs.
+	Hooked bool `json:"hooked,omitempty"`
 }
 
 func intentPath(places Places) string { return filepath.Join(places.Launch, "agent.json") }
@@ -95,7 +103,7 @@ func (a agent) Invoke(request Request) (Invocation, error) {
 	p := &plan{Request: request, user: environmentOf(request.Environ), stdin: request.Prompt}
 	p.env = p.user.forAgent(request, a.cli.traits().variables...)
 	err := errors.Join(checkLandlock(request.Profile), privateTemp(p.Places, p.env),
-		os.MkdirAll(shelf(p.Places), 0o700), os.MkdirAll(workerDir(p.Places), 0o700))
+		os.MkdirAll(shelf(p.Places), 0o700), os.MkdirAll(workerDir(p.Places), 0o700), p.prepareOverlay())
 	if err != nil {
 		return Invocation{}, err
 	}
@@ -136,10 +144,28 @@ func (p *plan) passLogin(name string) {
 	}
 }
 
-// passAll gives the worker the user's variables that match the patterns.
+// passAll gives the worker the user's variables that match the patterns, empty ones included.
 func (p *plan) passAll(patterns ...string) {
-	for name, value := range p.user.forAgent(p.Request, patterns...) {
-		p.env.setDefault(name, value)
+	tempDir := p.env["TMPDIR"]
+	maps.Copy(p.env, p.user.forAgent(p.Request, patterns...))
+	p.env["TMPDIR"] = tempDir
+}
+
+// lendEnvironment is for a CLI that gets its credential from a program. Any
+// variable may choose that program's account, so the CLI gets the rest of them.
+// If the model's commands would see them too, the secrets stay withheld.
+func (p *plan) lendEnvironment(hidden bool) {
+	rest := p.user.forProgram(p.Request)
+	if hidden {
+		rest = p.user
+	}
+	for name, value := range rest {
+		_, has := p.env[name]
+		// Another agent's variables describe its own session, and bash's would run code in every command.
+		harmful := matches(name, "DROVER_*", "CLAUDE*", "CODEX_*", "BASH_ENV", "BASH_FUNC_*", "ENV")
+		if !has && !harmful && !git.Redirects(name) {
+			p.env[name], p.lent = value, append(p.lent, name)
+		}
 	}
 }
 
@@ -183,6 +209,15 @@ func readSettings(path string, decode func([]byte, any) error, into any) error {
 	}
 	if err != nil {
 		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
+}
+
+// checkHome refuses a CLI's folder that depends on the cwd, which is another under drover.
+func checkHome(variable, home string) error {
+	if !filepath.IsAbs(home) {
+		return fmt.Errorf("the agent's settings are in %q, which is not an absolute path; set HOME or %s to one",
+			home, variable)
 	}
 	return nil
 }

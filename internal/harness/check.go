@@ -32,11 +32,15 @@ type traits struct {
 type probe struct {
 	profile config.Profile
 	user    environment
-	run     func(args ...string) (string, error)
+	// home is the scratch folder, which the CLI takes for its own.
+	home string
+	run  func(args ...string) (string, error)
 }
 
 func (a agent) Check(ctx context.Context, profile config.Profile) (Findings, error) {
-	return a.check(ctx, profile, ownEnvironment())
+	user := ownEnvironment()
+	user["PWD"], _ = os.Getwd() // only to find settings that apply in this folder
+	return a.check(ctx, profile, user)
 }
 
 func (a agent) check(ctx context.Context, profile config.Profile, user environment) (Findings, error) {
@@ -67,9 +71,10 @@ func (a agent) check(ctx context.Context, profile config.Profile, user environme
 	if err = privateTemp(Places{State: scratch}, env); err != nil {
 		return Findings{}, err
 	}
-	return a.question(Findings{Program: program, ReportsTokens: true}, probe{profile, user, func(args ...string) (string, error) {
+	run := func(args ...string) (string, error) {
 		return ask(ctx, slices.Concat([]string{program}, argv[1:], args), env)
-	}})
+	}
+	return a.question(Findings{Program: program, ReportsTokens: true}, probe{profile, user, scratch, run})
 }
 
 func (a agent) question(found Findings, probe probe) (Findings, error) {
@@ -98,7 +103,7 @@ func (a agent) question(found Findings, probe probe) (Findings, error) {
 	return found, err
 }
 
-// ask runs a short command in env's PWD and returns its stdout, then its stderr.
+// ask runs a short command in env's PWD and returns its stdout, and its stderr if it succeeds.
 func ask(ctx context.Context, argv []string, env environment) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -107,7 +112,8 @@ func ask(ctx context.Context, argv []string, env environment) (string, error) {
 	process.Dir, process.Env, process.WaitDelay = env["PWD"], env.list(), time.Second
 	process.Stdout, process.Stderr = &stdout, &stderr
 	if err := process.Run(); err != nil {
-		return "", fmt.Errorf("%s: %w: %s", strings.Join(argv, " "), err, clip(strings.TrimSpace(stderr.String()), maxMessage))
+		return stdout.String(), fmt.Errorf("%s: %w: %s", strings.Join(argv, " "), err,
+			clip(strings.TrimSpace(stderr.String()), maxMessage))
 	}
 	return stdout.String() + stderr.String(), nil
 }

@@ -1,8 +1,8 @@
 package harness
 
 import (
-	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,26 +28,33 @@ func (claude) traits() traits {
 			"--tools", "--settings", "--input-format", "--resume"},
 		// Not all of CLAUDE_CODE_*: under another Claude Code, many of those describe its session.
 		variables: []string{
-			"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_BETAS",
-			"ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_*", "ANTHROPIC_SMALL_FAST_*", "ANTHROPIC_BEDROCK_*", "ANTHROPIC_VERTEX_*",
-			"ANTHROPIC_FOUNDRY_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_DISABLE_*",
-			"CLAUDE_CODE_MAX_*", "CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_EFFORT_LEVEL",
-			"CLAUDE_CODE_API_KEY_HELPER_TTL_MS", "CLAUDE_CODE_SKIP_BEDROCK_AUTH", "CLAUDE_CODE_SKIP_VERTEX_AUTH",
-			"CLAUDE_CODE_SKIP_FOUNDRY_AUTH", "DISABLE_*", "API_TIMEOUT_MS", "MAX_THINKING_TOKENS", "MAX_MCP_OUTPUT_TOKENS",
+			"ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR", "XDG_CONFIG_HOME",
+			"CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CUSTOM_OAUTH_URL", "CLAUDE_CODE_SKIP_PROFILE", "CLAUDE_CODE_USE_*",
+			"CLAUDE_CODE_SKIP_BEDROCK_AUTH", "CLAUDE_CODE_SKIP_VERTEX_AUTH", "CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
+			"CLAUDE_CODE_SKIP_MANTLE_AUTH", "CLAUDE_CODE_SKIP_ANTHROPIC_*", "CLAUDE_CODE_SKIP_GOOGLE_*",
+			"CLAUDE_CODE_HTTP_PROXY", "CLAUDE_CODE_HTTPS_PROXY", "CLAUDE_CODE_PROXY_*",
+			"CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER", "CLAUDE_CODE_EXTRA_*",
+			"CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_API_KEY_HELPER_TTL_MS",
+			"CLAUDE_CODE_DISABLE_*", "CLAUDE_CODE_MAX_*", "CLAUDE_CODE_EFFORT_LEVEL",
+			"DISABLE_*", "API_TIMEOUT_MS", "MAX_THINKING_TOKENS", "MAX_MCP_OUTPUT_TOKENS",
 		},
 	}
 }
 
-func (claude) check(_ probe, found *Findings) error {
+func (claude) check(probe probe, found *Findings) error {
 	found.ReportsCost = true
-	return nil
+	setup, err := readClaudeSetup(probe.user)
+	if err != nil {
+		return err
+	}
+	return errors.Join(setup.checkProject(probe.user["PWD"]), setup.checkAccepted(probe))
 }
 
-// claudeSettings is the part of settings.json that drover reads and writes.
+// claudeSettings is the settings.json of a launch.
 type claudeSettings struct {
-	Model        string `json:"model,omitempty"`
-	APIKeyHelper string `json:"apiKeyHelper,omitempty"`
-	Permissions  struct {
+	claudeLogin
+	Hooks       map[string][]hookGroup `json:"hooks,omitempty"`
+	Permissions struct {
 		Allow       []string `json:"allow"`
 		Directories []string `json:"additionalDirectories"`
 	} `json:"permissions"`
@@ -59,6 +66,14 @@ func (c claude) build(p *plan) error {
 		return err
 	}
 	tools := c.permit(p, &settings)
+	if p.intent.Hooked && claudeBansHooks(p) {
+		// Only --restricted then keeps Claude Code from loading what is in the copy.
+		p.intent.Hooked = false
+		if err = p.overlay.Copy(); err != nil {
+			return err
+		}
+	}
+	settings.Hooks = p.hooks("Read|Grep|Glob|Bash")
 	if p.Profile.Allows(config.AllowShell) && p.Profile.Confined() {
 		if err = c.confineShell(p); err != nil {
 			return err
@@ -92,51 +107,13 @@ func (c claude) build(p *plan) error {
 
 	p.env.setDefault("CLAUDE_CODE_MAX_RETRIES", "2")
 	p.env.set("DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_FILE_MENTIONS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
-		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_TMPDIR="+p.env["TMPDIR"])
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_TMPDIR="+p.env["TMPDIR"],
+		"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1", "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1")
 	// With client_composed, neither "/clear" nor "@path" means anything.
 	p.intent.Mark = uuid.NewSHA1(uuid.NameSpaceURL, []byte(p.Places.Launch)).String()
 	p.stdin = fmt.Sprintf(`{"type":"user","uuid":%q,"client_composed":true,"message":{"role":"user","content":%s}}`+"\n",
 		p.intent.Mark, asJSON(p.Prompt))
 	return nil
-}
-
-// login carries over the settings that say how the user reaches a provider,
-// which --restricted would drop with the hooks.
-func (c claude) login(p *plan) (claudeSettings, error) {
-	home := cmp.Or(p.user["CLAUDE_CONFIG_DIR"], p.user.expand("~/.claude"))
-	var own struct {
-		Model, APIKeyHelper string
-		Env                 map[string]json.RawMessage
-	}
-	var stored struct {
-		ClaudeAiOauth struct{ AccessToken, RefreshToken string }
-		PrimaryAPIKey string
-	}
-	if err := readSettings(filepath.Join(home, "settings.json"), json.Unmarshal, &own); err != nil {
-		return claudeSettings{}, err
-	}
-	// Other Claude Codes rewrite these all the time, and it judges a broken one itself.
-	_ = readSettings(filepath.Join(home, ".credentials.json"), json.Unmarshal, &stored)
-	_ = readSettings(filepath.Join(cmp.Or(p.user["CLAUDE_CONFIG_DIR"], p.user["HOME"]), ".claude.json"), json.Unmarshal, &stored)
-
-	for name, raw := range own.Env {
-		value := string(raw)
-		_ = json.Unmarshal(raw, &value) // a number stays as it is written
-		p.user[name] = value
-	}
-	p.passAll(c.traits().variables...)
-	if p.env["CLAUDE_CODE_USE_BEDROCK"] != "" {
-		p.passAll("AWS_*")
-	}
-	if p.env["CLAUDE_CODE_USE_VERTEX"] != "" {
-		p.passAll("CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT")
-	}
-
-	p.secrets = append(p.secrets, stored.ClaudeAiOauth.AccessToken, stored.ClaudeAiOauth.RefreshToken, stored.PrimaryAPIKey)
-	p.intent.Home = home
-	p.intent.Subscription = cmp.Or(own.APIKeyHelper, stored.PrimaryAPIKey, p.env["ANTHROPIC_API_KEY"], p.env["ANTHROPIC_AUTH_TOKEN"],
-		p.env["CLAUDE_CODE_USE_BEDROCK"], p.env["CLAUDE_CODE_USE_VERTEX"], p.env["CLAUDE_CODE_USE_FOUNDRY"]) == ""
-	return claudeSettings{Model: own.Model, APIKeyHelper: own.APIKeyHelper}, nil
 }
 
 // permit fills in the permissions and returns the tools.
@@ -181,15 +158,14 @@ func (claude) confineShell(p *plan) error {
 	}
 	script := "#!/bin/sh\n"
 	for name := range p.env {
-		if secret.IsName(name) && !slices.Contains(p.Profile.Env, name) {
-			script += "unset " + shellWord(name) + "\n"
+		if secret.IsName(name) && !slices.Contains(p.Profile.Env, name) || slices.Contains(p.lent, name) {
+			script += "command unset " + shellWord(name) + " 2>/dev/null\n" // sh refuses an odd name
 		}
 	}
 	script += "exec"
 	own := confine.Rules{Read: []string{filepath.Join(p.intent.Home, "shell-snapshots")}, Write: []string{p.env["TMPDIR"]}}
-	for _, word := range underLandlock([]string{shell, "--norc", "-c"}, p.Request, p.env, own) {
-		script += " " + shellWord(word)
-	}
+	own.Write = append(own.Write, overlayOf(p.Places).State) // hooks go through this script too
+	script += " " + shellLine(underLandlock([]string{shell, "--norc", "-c"}, p.Request, p.env, own))
 	wrapper, err := place(workerDir(p.Places), "shell", script+` "$1"`+"\n")
 	if err != nil {
 		return err
@@ -198,4 +174,17 @@ func (claude) confineShell(p *plan) error {
 	return os.Chmod(wrapper, 0o700)
 }
 
-func shellWord(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+// claudeBansHooks reports whether an organisation's policy or the profile turns drover's hook off.
+func claudeBansHooks(p *plan) bool {
+	policies := []string{filepath.Join(p.intent.Home, "remote-settings.json")}
+	for _, dir := range []string{"/etc/claude-code", "/Library/Application Support/ClaudeCode"} {
+		parts, _ := filepath.Glob(dir + "/managed-settings.d/*.json")
+		policies = append(append(policies, dir+"/managed-settings.json"), parts...)
+	}
+	var policy struct{ DisableAllHooks, AllowManagedHooksOnly bool }
+	for _, path := range policies {
+		_ = readSettings(path, json.Unmarshal, &policy) // Judge notices a ban that is missed here
+	}
+	return policy.DisableAllHooks || policy.AllowManagedHooksOnly ||
+		slices.Contains(p.Profile.Args, "--bare") || slices.Contains(p.Profile.Args, "--safe-mode")
+}

@@ -31,15 +31,16 @@ func (codex) traits() traits {
 		name: config.HarnessCodex, npm: "@openai/codex", tested: "0.177.4",
 		help: []string{"exec", "--help"},
 		// The versions that have --ignore-rules also know permission profiles, which no flag shows.
-		flags: []string{"--json", "--skip-git-repo-check", "--ignore-rules"},
-		variables: []string{"OPENAI_API_KEY", "OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN",
+		flags: []string{"--json", "--skip-git-repo-check", "--ignore-rules", "--dangerously-bypass-hook-trust"},
+		variables: []string{"OPENAI_*", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_AUTHAPI_BASE_URL",
 			"CODEX_CA_CERTIFICATE", "CODEX_OSS_*", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"},
 	}
 }
 
 func (codex) check(probe probe, found *Findings) error {
 	found.ReportsCost = probe.profile.Prices != nil
-	if _, err := readCodexSettings(probe.user); err != nil || !probe.profile.Confined() || runtime.GOOS != "linux" {
+	_, err := readCodexSettings(probe.user, probe.profile.Args)
+	if err != nil || !probe.profile.Confined() || runtime.GOOS != "linux" {
 		return err
 	}
 	// Without its sandbox every command of the model would fail, at full price.
@@ -64,6 +65,7 @@ type codexConfig struct {
 	AllowLoginShell    bool                        `toml:"allow_login_shell"`
 	Features           map[string]bool             `toml:"features"`
 	Servers            map[string]codexServer      `toml:"mcp_servers,omitempty"`
+	Hooks              map[string][]hookGroup      `toml:"hooks,omitempty"`
 	Agents             codexSwitch                 `toml:"agents"`
 	Analytics          codexSwitch                 `toml:"analytics"`
 	Skills             struct {
@@ -125,6 +127,9 @@ func (c codex) build(p *plan) error {
 	}
 	p.env["CODEX_HOME"], p.intent.Home, p.intent.Mark = home, home, markOf(p.stdin)
 	p.add("exec", "--json", "--skip-git-repo-check", "--ignore-rules")
+	if p.intent.Hooked {
+		p.add("--dangerously-bypass-hook-trust") // drover's is the only one in its home and its empty cwd
+	}
 	p.option("--model", p.Profile.Model)
 	p.add(p.Profile.Args...)
 	p.option("resume", p.Thread.ID)
@@ -142,11 +147,12 @@ func (codex) configure(p *plan, settings codexSettings, home string) codexConfig
 		own.WebSearch = "live"
 	}
 	// These act outside the sandbox, outlive the turn, wait for ever or write the environment to disk.
-	for _, feature := range []string{"apps", "plugins", "remote_plugin", "tool_suggest", "hooks", "browser_use", "computer_use",
+	for _, feature := range []string{"apps", "plugins", "remote_plugin", "tool_suggest", "browser_use", "computer_use",
 		"image_generation", "goals", "memories", "daemon_auto_start", "skill_mcp_dependency_install",
 		"workspace_dependencies", "shell_snapshot", "unbounded_connection_retries"} {
 		own.Features[feature] = false
 	}
+	own.Features["hooks"], own.Hooks = p.intent.Hooked, p.hooks("")
 	own.Shell.IgnoreDefaultExcludes = true
 	own.Shell.IncludeOnly = slices.Concat([]string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LC_*"},
 		p.ownVariables(), p.Profile.Env)

@@ -39,7 +39,7 @@ func TestResumeAfterANewLogin(t *testing.T) {
 		for _, file := range []string{".claude/.credentials.json", ".codex/auth.json", ".pi/agent/auth.json"} {
 			r.must(os.RemoveAll(filepath.Join(r.user.Home, file)))
 		}
-		r.Environ = append(r.Environ, "ANTHROPIC_API_KEY=dummy-new-key", "OPENAI_API_KEY=dummy-new-key")
+		r.Environ = append(r.Environ, "ANTHROPIC_API_KEY=dummy-new-key", "CODEX_API_KEY=dummy-new-key")
 		r.steps(agenttest.Say("Done."))
 		if report := r.launch("Continue.", Answered); report.Usage.Notional || r.model.Last().Credential != "dummy-new-key" {
 			r.Errorf("usage = %+v with the credential %q", report.Usage, r.model.Last().Credential)

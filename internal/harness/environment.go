@@ -11,6 +11,9 @@ import (
 	"github.com/drover-cli/drover/internal/secret"
 )
 
+// googleVariables choose a Google Cloud account and project.
+var googleVariables = []string{"GOOGLE_*", "GCLOUD_PROJECT", "CLOUDSDK_*"}
+
 // environment maps variables to their values.
 type environment map[string]string
 
@@ -63,13 +66,17 @@ func (e environment) forProgram(request Request) environment {
 
 // forAgent is the basics, and the variables whose names match the CLI's own patterns.
 func (e environment) forAgent(request Request, own ...string) environment {
-	return e.forWorker(request, func(name, _ string) bool {
+	env := e.forWorker(request, func(name, _ string) bool {
 		return matches(name, own...) || matches(name,
 			"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE", "LC_*",
 			"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "DO_NOT_TRACK",
 			"DROVER_STATE", "DROVER_CRASH_*") ||
 			matches(strings.ToUpper(name), "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 	})
+	// A relative entry would have the CLI run programs from the copy of the source.
+	dirs := slices.DeleteFunc(filepath.SplitList(env["PATH"]), func(dir string) bool { return !filepath.IsAbs(dir) })
+	env["PATH"] = strings.Join(dirs, string(filepath.ListSeparator))
+	return env
 }
 
 func (e environment) forWorker(request Request, keep func(name, value string) bool) environment {

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/drover-cli/drover/internal/durable"
@@ -15,7 +16,9 @@ const maxTroubles = 100
 type account struct {
 	thread                    string
 	started, replied, entered bool
-	end                       *ending
+	// searched says that the model used a tool that needs the overlay.
+	searched bool
+	end      *ending
 	// used sums the requests that were reported one by one; nil if none was.
 	used     *usage.Usage
 	troubles []string
@@ -45,6 +48,9 @@ func (a agent) Judge(ended Ended) (Report, error) {
 
 	report := sum.verdict(ended)
 	report.Entered = sum.entered || report.Class == Answered
+	if report.Class == Answered && intent.Hooked && sum.searched && !overlayOf(ended.Places).Worked() {
+		report = Report{Class: Rejected, Message: hookFailure}
+	}
 	// A conversation without our prompt may be half made, so the next launch starts another.
 	if report.Thread = ended.Thread; report.Entered {
 		report.Thread.ID = sum.thread
@@ -84,6 +90,7 @@ func (s *account) add(e event) {
 		s.used = new(orZero(s.used).Add(*e.used))
 	}
 	s.replied = s.replied || e.replied
+	s.searched = s.searched || slices.ContainsFunc(e.calls, needsOverlay)
 	kept := min(len(e.troubles), maxTroubles-len(s.troubles))
 	s.troubles, s.omitted = append(s.troubles, e.troubles[:kept]...), s.omitted+len(e.troubles)-kept
 }

@@ -36,7 +36,7 @@ func (pi) check(probe probe, found *Findings) error {
 	if len(piSearchTools(setup.home, probe.user)) < 2 && !probe.profile.Allows(config.AllowShell) {
 		found.Warnings = append(found.Warnings, "pi searches with ripgrep and fd; without both it can only list and read files")
 	}
-	return err
+	return errors.Join(err, setup.checkProject(probe.user["PWD"], probe.profile))
 }
 
 // piOptions is what the extension is told.
@@ -46,6 +46,8 @@ type piOptions struct {
 	Drover    string         `json:"drover"`
 	Delegates []string       `json:"delegates"`
 	ResetFile string         `json:"resetFile"`
+	// Hook is the overlay's command line; nil if there is no source.
+	Hook []string `json:"hook"`
 }
 
 func (c pi) build(p *plan) error {
@@ -79,6 +81,9 @@ func (c pi) build(p *plan) error {
 	options := piOptions{Drover: p.Places.Drover, ResetFile: filepath.Join(workerDir(p.Places), resetFile)}
 	if p.Places.Desk != "" && len(p.Delegates) > 0 {
 		tools, options.Delegates = append(tools, "delegate", "delegate_async"), p.Delegates
+	}
+	if p.intent.Hooked {
+		options.Hook = p.overlay.Hook(p.Places.Drover)
 	}
 	if p.Profile.Confined() {
 		options.Reach = new(reach(p.Request))

@@ -7,6 +7,7 @@ import { basename, dirname, join, resolve } from "node:path";
 export default function (pi) {
 	noteLimits();
 	shortenUpdates(pi);
+	if (options.hook) showSource(pi, options.hook.slice(1));
 	if (options.reach) guardFiles(pi, options.reach);
 	if (options.delegates) offerDelegation(pi, options.delegates);
 }
@@ -35,6 +36,21 @@ function shortenUpdates(pi) {
 	pi.on("message_update", ({ message, assistantMessageEvent: update }) => {
 		Object.defineProperty(message, "toJSON", { value: () => undefined, configurable: true });
 		Object.defineProperty(update, "toJSON", { value: () => ({ type: update.type }), configurable: true });
+	});
+}
+
+// Calls drover's hook as Claude Code and Codex do. It comes before guardFiles,
+// which must judge the path that the hook chose.
+function showSource(pi, args) {
+	const hook = async (call) => JSON.parse((await drover(args, JSON.stringify(call))) || "{}").hookSpecificOutput ?? {};
+	pi.on("session_start", () => hook({}));
+	pi.on("tool_call", async ({ toolName, input }) => {
+		if (!["read", "ls", "grep", "find", "bash"].includes(toolName)) return undefined;
+		const path = input.path && String(input.path).replace(/^@/, "");
+		const answer = await hook({ tool_name: toolName, tool_input: { path } });
+		if (answer.permissionDecision) return { block: true, reason: answer.permissionDecisionReason };
+		Object.assign(input, answer.updatedInput);
+		return undefined;
 	});
 }
 
@@ -80,7 +96,7 @@ function offerDelegation(pi, agents) {
 		description: "Give tasks to other agents and wait. They run at once, and their results come back in order.",
 		parameters: { type: "object", required: ["tasks"], properties: { tasks: { type: "array", minItems: 1, items: task } } },
 		async execute(_id, { tasks }, signal) {
-			const outcomes = await Promise.allSettled(tasks.map(({ agent, task }) => drover(["--wait", agent], task, signal)));
+			const outcomes = await Promise.allSettled(tasks.map(({ agent, task }) => drover(["delegate", "--wait", agent], task, signal)));
 			return text(
 				outcomes.map(({ value, reason }, i) =>
 					reason ? `Task ${i + 1} (${tasks[i].agent}) failed:\n${reason.message}` : `Task ${i + 1} (${tasks[i].agent}):\n${value}`,
@@ -94,21 +110,21 @@ function offerDelegation(pi, agents) {
 		description: "Give a task to another agent without waiting. End your turn; its result arrives as a new message.",
 		parameters: task,
 		async execute(_id, { agent, task }, signal) {
-			const id = await drover([agent], task, signal);
+			const id = await drover(["delegate", agent], task, signal);
 			return text([`Delegation ${id.trim()} is dispatched. Its result will arrive as a new message after this turn.`]);
 		},
 	});
 }
 
-function drover(args, task, signal) {
+function drover(args, stdin, signal) {
 	return new Promise((done, fail) => {
-		const child = spawn(options.drover, ["delegate", ...args], { signal });
+		const child = spawn(options.drover, args, { signal });
 		let stdout = "";
 		let stderr = "";
 		child.stdout.setEncoding("utf8").on("data", (chunk) => (stdout += chunk));
 		child.stderr.setEncoding("utf8").on("data", (chunk) => (stderr += chunk));
 		child.on("error", fail);
 		child.on("close", (code) => (code === 0 ? done(stdout) : fail(new Error(stderr.trim() || `exit code ${code}`))));
-		child.stdin.on("error", () => {}).end(task); // a refusal comes by the exit code
+		child.stdin.on("error", () => {}).end(stdin); // a refusal comes by the exit code
 	});
 }

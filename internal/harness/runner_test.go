@@ -18,6 +18,7 @@ import (
 	"github.com/drover-cli/drover/internal/agenttest"
 	"github.com/drover-cli/drover/internal/config"
 	"github.com/drover-cli/drover/internal/confine"
+	"github.com/drover-cli/drover/internal/overlay"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -28,6 +29,8 @@ func TestMain(m *testing.M) {
 	switch role := append(os.Args, "")[1]; role {
 	case confine.Role:
 		err = confine.Main(os.Args[2:])
+	case overlay.Role:
+		err = overlay.Main(os.Args[2:], os.Stdin, os.Stdout)
 	case "mcp":
 		err = serveEcho(os.Args[3])
 	case "delegate":
@@ -161,6 +164,7 @@ func (s *session) launch(prompt string, want Class) Report {
 	ended := Ended{Profile: s.Profile, Places: s.Places, Thread: s.Thread,
 		Stdout: filepath.Join(s.Places.Launch, "stdout"), Stderr: filepath.Join(s.Places.Launch, "stderr")}
 	ended.ExitCode, ended.At = s.run(adapter, ended), time.Now()
+	s.must(overlay.RemoveCopies(s.Places.Output))
 	s.must(os.Rename(s.Places.Output, filepath.Join(s.Places.Launch, "archived")))
 	report, err := adapter.Judge(ended)
 	s.must(err)

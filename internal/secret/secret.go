@@ -53,9 +53,12 @@ func words(name string) []string {
 // namesSetting is true of a name such as AUTH_MODE or TOKEN_URL, whose value is
 // about a credential and is not one. A webhook's URL is its credential.
 func namesSetting(name string) bool {
-	settings := []string{"MODE", "TYPE", "METHOD", "SCHEME", "PROVIDER", "BACKEND", "STRATEGY", "ALGORITHM", "FORMAT",
-		"ENABLED", "DISABLED", "REQUIRED", "NAME", "ID", "USER", "USERNAME", "EMAIL", "HOST", "DOMAIN", "REGION", "REALM",
-		"ISSUER", "AUDIENCE", "SCOPE", "URL", "URI", "ENDPOINT", "PATH", "FILE", "DIR", "TTL", "TIMEOUT", "MS", "SECONDS"}
+	settings := []string{
+		"MODE", "TYPE", "METHOD", "SCHEME", "PROVIDER", "BACKEND", "STRATEGY", "ALGORITHM", "FORMAT",
+		"ENABLED", "DISABLED", "REQUIRED", "NAME", "ID", "USER", "USERNAME", "EMAIL", "HOST", "DOMAIN",
+		"REGION", "REALM", "ISSUER", "AUDIENCE", "SCOPE", "URL", "URI", "ENDPOINT", "PATH", "FILE", "DIR",
+		"TTL", "TIMEOUT", "MS", "SECONDS",
+	}
 	all := words(name)
 	return slices.Contains(settings, all[len(all)-1]) && !slices.Contains(all, "WEBHOOK")
 }
