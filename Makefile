@@ -11,10 +11,10 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 test:
 	go test $(RACE) -tags crashpoints -count=1 -timeout 60m ./...
 
-# 1,000 random kills, and a crash at every pass of every crash point.
+# 1,000 random kills, 2,000 Git commands of the user's, and a crash at every pass of every crash point.
 SEED ?= 1
 chaos:
-	go test -tags crashpoints -count=1 -timeout 120m -v -run '^TestChaos$$' ./cmd/drover -kills 1000 -seed $(SEED)
+	go test -tags crashpoints -count=1 -timeout 120m -v -run '^TestChaos$$' ./cmd/drover -kills 1000 -git-operations 2000 -seed $(SEED)
 	go test -tags crashpoints -count=1 -timeout 120m -run '^TestCrash' ./cmd/drover -every-pass
 
 lint: $(LINT)

@@ -60,6 +60,7 @@ func TestChaos(t *testing.T) {
 			t.Logf("seed %d: %+v", *chaosSeed, tally)
 		})
 	}
+	t.Run("the user's git", chaosWithTheUsersGit)
 }
 
 type chaosTally struct {
