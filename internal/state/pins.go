@@ -20,8 +20,9 @@ func (d Dir) pinsLock() string { return filepath.Join(d.Root(), "pins.lock") }
 
 // HoldPins keeps whatever the caller pins from being removed as unused, until release.
 func (d Dir) HoldPins(ctx context.Context) (release func()) {
-	// Where this fails nothing can be pinned either, and that step explains why.
-	_ = durable.MkdirAll(d.Root())
+	// This fails before a user's very first intake, when there is nothing to clean yet. The
+	// folder is not made here, since a refused intake must leave nothing behind. Where it
+	// fails otherwise nothing can be pinned either, and that step explains why.
 	held, err := lease.Share(ctx, d.pinsLock())
 	if err != nil {
 		return func() {}
