@@ -134,11 +134,15 @@ func TestRelativePathsFindTheSource(t *testing.T) {
 		r.hostileSource()
 		r.lendRipgrep()
 		absolute := filepath.Join(r.Places.Output, "absolute.md")
+		theirs := "report.md"
+		if r.cli == agenttest.Codex {
+			theirs = r.Places.Source + "/report.md" // it reads with a shell, and the prompt gives this path
+		}
 		r.perform(append(r.searches(),
 			step{agenttest.Read("main.go"), "MAIN-TEXT"},
 			step{agenttest.Read("./pkg/lib.go"), "NEEDLE"},
 			step{agenttest.Read("link/private.txt"), ""},
-			step{agenttest.Read("report.md"), "THEIR-REPORT"},
+			step{agenttest.Read(theirs), "THEIR-REPORT"},
 			step{agenttest.Write("report.md", "draft\n"), ""},
 			step{r.edit("report.md", "draft", "final"), ""},
 			step{agenttest.Read("report.md"), "final"},
@@ -171,7 +175,7 @@ func TestShellCommandsFindTheSource(t *testing.T) {
 			step{agenttest.Shell("find . -name SKILL.md"), "pkg/.agents/skills/planted"},
 			step{agenttest.Read("pkg/lib.go"), "NEEDLE"},
 			r.searches()[0],
-			step{agenttest.Shell("cat link/private.txt; echo draft > report.md && sed -i s/draft/final/ report.md"),
+			step{agenttest.Shell("cat link/private.txt; echo draft >> report.md && sed -i s/draft/final/ report.md"),
 				""},
 			step{agenttest.Read("report.md"), "final"},
 			step{agenttest.Shell("echo changed > main.go; echo changed > " + shellWord(r.Places.Source+"/main.go")),

@@ -46,10 +46,11 @@ func (o Overlay) Copy() error {
 	return os.WriteFile(o.copiedMark(), nil, 0o600)
 }
 
-// blocksOutput is true of an entry in whose presence an output could not be written as a plain file.
+// blocksOutput is true of an entry that stands where an output goes. Even a plain
+// file is left out: an append or an edit would make the source's text the answer.
 func (o Overlay) blocksOutput(name string, entry fs.DirEntry) bool {
 	return slices.ContainsFunc(o.Outputs, func(output string) bool {
-		return output == name && !entry.Type().IsRegular() || strings.HasPrefix(output, name+"/") && !entry.IsDir()
+		return output == name || strings.HasPrefix(output, name+"/") && !entry.IsDir()
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/durable"
@@ -89,7 +90,7 @@ func (o Overlay) prepare(stdin io.Reader) (arguments, error) {
 	if err := json.NewDecoder(stdin).Decode(&c); err != nil {
 		return nil, fmt.Errorf("read the tool call: %w", err)
 	}
-	if c.Tool == "" || durable.Exists(o.copiedMark()) {
+	if c.Tool == "" {
 		return nil, nil
 	}
 	pathKey := "path"
@@ -103,6 +104,9 @@ func (o Overlay) prepare(stdin io.Reader) (arguments, error) {
 	input := arguments{}
 	if err := json.Unmarshal(c.Input, &input); err != nil {
 		return nil, fmt.Errorf("read the arguments of %s: %w", c.Tool, err)
+	}
+	if durable.Exists(o.copiedMark()) && !slices.Contains(o.Outputs, o.relative(input.text(pathKey))) {
+		return nil, nil // the copy has all but the outputs' names
 	}
 	input.set(pathKey, o.locate(input.text(pathKey)))
 	rest, absolute := strings.CutPrefix(input.text("pattern"), o.Output+"/")
@@ -126,10 +130,7 @@ func (a arguments) set(key, value string) {
 // locate returns where a path in the output folder leads: to a file that the
 // agent wrote, else to the source. Any other path stays as it is.
 func (o Overlay) locate(path string) string {
-	name := filepath.Clean(path)
-	if filepath.IsAbs(path) {
-		name, _ = filepath.Rel(o.Output, path)
-	}
+	name := o.relative(path)
 	if !filepath.IsLocal(name) || isFile(filepath.Join(o.Output, name)) {
 		return path
 	}
@@ -138,6 +139,15 @@ func (o Overlay) locate(path string) string {
 		return path
 	}
 	return inSource
+}
+
+// relative names a path from the output folder.
+func (o Overlay) relative(path string) string {
+	if !filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	name, _ := filepath.Rel(o.Output, path) // both are absolute
+	return name
 }
 
 func isFile(path string) bool {

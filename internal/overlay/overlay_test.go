@@ -57,6 +57,19 @@ func TestOnlyTheWorkersFilesRemain(t *testing.T) {
 	}
 }
 
+func TestAnOutputNeverStartsFromTheSourcesFile(t *testing.T) {
+	o := newOverlay(t, "echo theirs >report.md", "report.md")
+	const read = `{"tool_name":"Read","tool_input":{"file_path":"report.md"}}`
+	hook(t, o, `{"tool_name":"Bash"}`)
+	if answer := hook(t, o, read); !strings.Contains(answer, o.Source+"/report.md") {
+		t.Errorf("a read before the agent has written becomes %q", answer)
+	}
+	shell(t, o.Output, `echo mine >>report.md; test "$(cat report.md)" = mine`)
+	if answer := hook(t, o, read); strings.Contains(answer, o.Source) {
+		t.Errorf("a read of what the agent wrote becomes %q", answer)
+	}
+}
+
 func TestWherePathsLead(t *testing.T) {
 	o := newOverlay(t, "mkdir pkg; touch pkg/a.go both")
 	shell(t, o.Output, "mkdir pkg notes; touch both")

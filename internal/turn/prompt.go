@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/config"
+	"github.com/drover-cli/drover/internal/durable"
 	"github.com/drover-cli/drover/internal/harness"
 	"github.com/drover-cli/drover/internal/workflow"
 )
@@ -54,6 +55,12 @@ func (s *taking) briefing(places harness.Places) string {
 				filepath.Join(places.Input, workflow.PreviousFolder))
 		}
 		say("Write each of these files, whole, in %s: %s.", places.Output, strings.Join(s.turn.Outputs, ", "))
+	}
+	for _, name := range s.turn.Outputs {
+		theirs := filepath.Join(places.Source, name)
+		if places.Source != "" && durable.Exists(theirs) {
+			say("The source has a %s of its own, which relative paths may miss. Read and search it at %s.", name, theirs)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.turn.Schemas)) {
 		if !knows {
