@@ -3,7 +3,7 @@
 //
 // The two differ. Withholding a harmless variable costs little, so the name is
 // enough for that. Masking harmless text corrupts a result, so it also takes a
-// value that could not turn up there as an ordinary word.
+// value that could not turn up there as an ordinary word, or that is a password.
 package secret
 
 import (
@@ -30,6 +30,11 @@ var (
 	userInfo     = regexp.MustCompile(`^([\w+.:-]+)://([^/@:\s]*)(?::(\S*))?@`)
 	parameter    = regexp.MustCompile(`[?&;]([\w-]+)=([^&;#\s]+)`)
 )
+
+// stockPasswords are defaults and placeholders, which hide nothing and turn up in ordinary text.
+var stockPasswords = strings.Fields(`password changeme changeit disabled required optional placeholder redacted
+	undefined development production localhost database administrator postgres postgresql rabbitmq keycloak
+	minioadmin cassandra clickhouse elasticsearch opensearch wordpress`)
 
 // IsName reports whether a variable, header or parameter may hold a credential.
 // It goes by whole words, so that MAX_TOKENS and KEYBOARD do not.
@@ -63,6 +68,13 @@ func namesSetting(name string) bool {
 	return slices.Contains(settings, all[len(all)-1]) && !slices.Contains(all, "WEBHOOK")
 }
 
+// namesPassword is true of a name such as DB_PASSWORD, whose value a person may have chosen.
+func namesPassword(name string) bool {
+	all := words(name)
+	ends := func(ending string) bool { return strings.HasSuffix(all[len(all)-1], ending) }
+	return slices.ContainsFunc([]string{"PASSWORD", "PASSWD", "PASSPHRASE", "PASS", "PWD", "SECRET"}, ends)
+}
+
 // InVariable returns the texts to mask for a worker that is given a variable.
 func InVariable(name, value string) []string {
 	found := inURL(value)
@@ -72,6 +84,8 @@ func InVariable(name, value string) []string {
 		for line := range strings.Lines(value) {
 			found = append(found, inHeader(line)...)
 		}
+	case namesPassword(name):
+		found = append(found, inPassword(value)...)
 	case !namesSetting(name) || looksGenerated(value):
 		found = append(found, InCredential(value)...)
 	}
@@ -111,6 +125,18 @@ func InCredential(value string) []string {
 	return slices.Compact([]string{value, escaped})
 }
 
+// inPassword is InCredential for a password, which is a secret even if it is one word.
+func inPassword(value string) []string {
+	word := strings.TrimSpace(value)
+	switch {
+	case slices.Contains(stockPasswords, strings.ToLower(word)):
+		return nil
+	case len(word) >= minLength && isWord(word):
+		return []string{word}
+	}
+	return InCredential(value)
+}
+
 // inHeader reads a line of the form "Name: value". Any other line counts as a credential.
 func inHeader(line string) []string {
 	name, value, found := strings.Cut(line, ":")
@@ -146,27 +172,35 @@ func inURL(value string) []string {
 		return nil
 	}
 	scheme, user, password := splitURL(value)
-	found := inEscaped(password)
-	if len(found) == 0 && !slices.Contains([]string{"", scheme, user}, password) {
+	chosen := !slices.Contains([]string{"", scheme, user}, password)
+	found := inEscaped(password, InCredential)
+	if chosen {
+		found = inEscaped(password, inPassword)
+	}
+	if len(found) == 0 && chosen {
 		// A weak password is masked only where it stands in a URL.
 		found = []string{":" + password + "@"}
 	}
 	if looksGenerated(user) {
-		found = append(found, inEscaped(user)...)
+		found = append(found, inEscaped(user, InCredential)...)
 	}
 	for _, match := range parameter.FindAllStringSubmatch(value, -1) {
-		if IsName(match[1]) && !namesSetting(match[1]) {
-			found = append(found, inEscaped(match[2])...)
+		switch name := match[1]; {
+		case !IsName(name) || namesSetting(name):
+		case namesPassword(name):
+			found = append(found, inEscaped(match[2], inPassword)...)
+		default:
+			found = append(found, inEscaped(match[2], InCredential)...)
 		}
 	}
 	return found
 }
 
 // inEscaped takes a part of a URL, which a program may print as it is written or decoded.
-func inEscaped(part string) []string {
-	found := InCredential(part)
+func inEscaped(part string, texts func(string) []string) []string {
+	found := texts(part)
 	if decoded, err := url.PathUnescape(part); err == nil && decoded != part {
-		found = append(found, InCredential(decoded)...)
+		found = append(found, texts(decoded)...)
 	}
 	return found
 }
