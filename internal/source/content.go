@@ -38,8 +38,8 @@ func (t *tree) vet(of target.Target) error {
 	if of.Kind == target.Documents && len(files) > 0 {
 		return t.vetDocuments(files)
 	}
-	// In a tree, even an empty file says something by its name, unless it only holds a place.
-	if slices.ContainsFunc(files, func(e entry) bool { return e.size > 1 || !isReadme(e.path) }) {
+	// A readme of one byte, a line end, only holds a place.
+	if slices.ContainsFunc(files, func(e entry) bool { return e.size > 1 || e.size == 1 && !isReadme(e.path) }) {
 		return nil
 	}
 	missing := slices.IndexFunc(t.Submodules, func(module Submodule) bool { return module.Missing != "" })

@@ -24,6 +24,7 @@ func webPage(title, body string) string {
 
 func TestDownloadsThatAreNotTheThing(t *testing.T) {
 	article := strings.Repeat("<p>A sentence on how to sign in to continue, and on errors.</p>", 100)
+	short := strings.Repeat("<p>A sentence on accounts, and on what they may do.</p>", 20)
 	menu := `<nav><a href="/login">Sign in</a><input type="password"></nav>`
 	for _, test := range []struct{ path, redirect, body, refusal string }{
 		{"/paper.pdf", "", webPage("", "Sign in to read on."), "is a sign-in page"},
@@ -39,6 +40,10 @@ func TestDownloadsThatAreNotTheThing(t *testing.T) {
 		{"/doc/1", "", webPage("Just a moment...", "<script>go()</script>"), "bot challenge"},
 		{"/doc/1", "", webPage("Acme", "<h1>Before you continue</h1>"), "consent page"},
 		{"/doc/1", "", webPage("404 Not Found", "<hr>nginx"), "error page"},
+		{"/doc/1", "", webPage("Log in to Acme", short), "sign-in page"},
+		{"/doc/1", "", webPage("Forbidden", "Request <code>7f3a</code>"), "error page"},
+		{"/issues/500", "", webPage("403 Forbidden", "<hr>nginx"), "error page"},
+		{"/acme", "", webPage("Sign in to Acme", "Welcome"), "sign-in page"},
 		{"/doc/1", "", webPage("App", `<div id="root"></div><noscript>Turn it on.</noscript>`), "no text"},
 		{"/doc/1", "", `{"error": {"code": 403}}`, "error message"},
 		{"/doc/1", "", `<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>`, "error message"},
@@ -51,6 +56,9 @@ func TestDownloadsThatAreNotTheThing(t *testing.T) {
 		{"/notes", "", webPage("Notes", menu+"<h1>Version 2</h1><p>It is faster.</p><div>We use cookies.</div>"), ""},
 		{"/login", "", webPage("Sign in", `Password: <input type="password">`), ""},
 		{"/status/404", "", webPage("404 Not Found - HTTP", "It means that there is no such thing."), ""},
+		{"/status/403", "", webPage("403 Forbidden - HTTP", "It means that the server refuses."), ""},
+		{"/help/access-denied.html", "", webPage("Access denied | Acme", "Ask for the reader role."), ""},
+		{"/cli/auth", "", webPage("Log in to Acme", short+"<pre><code>acme auth</code></pre>"), ""},
 		{"/doc/1", "", `{"error": null, "rows": [1]}`, ""},
 	} {
 		t.Run(test.path+" "+test.refusal, func(t *testing.T) {
@@ -103,7 +111,8 @@ func TestTreesWithNoContent(t *testing.T) {
 		refusal(t, quick(), parse(t, "file://"+repo.Dir, target.Repository, ""), reason)
 	}
 	refuseBoth("no content")
-	repo.Write("README.md", "")
+	repo.Write("README.md", "\n")
+	repo.Write("src/main.go", "")
 	repo.Write(".gitignore", "*.o\n")
 	repo.Git("add", ".")
 	refuseBoth("no content")

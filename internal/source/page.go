@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -105,6 +106,8 @@ type page struct {
 	// text leaves out menus, banners and the like, which real pages share with barriers.
 	text     string
 	password bool
+	// sample says that it shows a block of code, as a manual does.
+	sample bool
 	// blank says that there is nothing at all to read or to look at.
 	blank bool
 }
@@ -122,6 +125,7 @@ func readPage(data []byte) page {
 			// Nothing after this can make it a barrier.
 		case node.Type == html.ElementNode:
 			p.blank = p.blank && node.Data != "img" && node.Data != "svg"
+			p.sample = p.sample || node.Data == "code" && inside(node, "pre")
 			isPassword := slices.Contains(node.Attr, html.Attribute{Key: "type", Val: "password"})
 			p.password = p.password || isPassword && !inside(node, furniture...)
 		case node.Type != html.TextNode || strings.TrimSpace(node.Data) == "":
@@ -155,11 +159,17 @@ func inside(node *html.Node, elements ...string) bool {
 
 // barrier names the kind of barrier that the page is, unless asked names such a page too; or nothing.
 func (p page) barrier(asked string) string {
+	if p.sample && !p.password && len(p.text) > maxWorded {
+		return ""
+	}
+	last := plainWords(strings.TrimSuffix(path.Base(asked), path.Ext(asked)))
 	for _, b := range barriers {
 		titled := len(p.text) <= maxTitled && (b.titles(p.title) || b.titles(p.heading))
 		worded := len(p.text) <= maxWorded &&
 			(b.phrase().MatchString(p.text) || b.title().MatchString(p.text) || p.password && b.kind == signInPage)
-		if (titled || worded) && !b.askedFor(asked) {
+		// A page such as /status/403 or /help/access-denied is about what its title says.
+		subject := b.titles(last) && strings.Contains(plainWords(p.title+" "+p.heading), last)
+		if (titled || worded) && !subject && !b.askedFor(asked) {
 			return b.kind
 		}
 	}
