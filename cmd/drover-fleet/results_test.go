@@ -174,6 +174,12 @@ func listHalfSentIsFinishedByResume(t *testing.T, s *server) {
 	work(r.Sandbox, 0, "1 current, 2 integrated", "batch", r.list("x", "y", "z"))
 	r.Git("diff", "--quiet", "whole", "HEAD")
 	r.wantStarts("x", "y", "z")
+
+	// --force after a reset makes a new result, also in place of one that --force had made.
+	work(r.Sandbox, 0, "1 integrated", "batch", r.list("x"), "--force")
+	r.Git("reset", "-q", "--hard", "HEAD~1")
+	work(r.Sandbox, 0, "1 integrated", "batch", r.list("x"), "--force")
+	r.wantStarts("x", "x", "x", "y", "z")
 }
 
 func unpushableResultWaitsOnItsHost(t *testing.T, s *server) {

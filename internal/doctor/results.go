@@ -32,7 +32,7 @@ func (r *Report) examineResults(ctx context.Context, q *queue.Queue) {
 		r.add("results", Fail, "the results of %s have left their branch; `drover integrate` commits them again, free", outcome.Some(left))
 	}
 	if len(damaged) > 0 {
-		r.add("results", Fail, "%s; typing the target again restores missing files, free", outcome.Some(damaged))
+		r.add("results", Fail, "%s; typing the target again restores what a commit lost, free", outcome.Some(damaged))
 	}
 	if len(deleted) > 0 {
 		r.add("results", Warn, "the results of %s were deleted; typing a target again brings its result back, free", outcome.Some(deleted))

@@ -164,6 +164,11 @@ func (f *Fleet) Submit(ctx context.Context, in queue.Intake, settings queue.Sett
 			records = append(records, record)
 		}
 	}
+	// A result that was committed before has finished its command, so --force now asks for another.
+	had := map[string]bool{}
+	for _, record := range f.pick(f.had) {
+		had[record.Key()] = true
+	}
 	if shift.withholds = plan.NoIntegrate; !plan.NoIntegrate {
 		// None is paid for and then superseded unseen.
 		if err := f.integrateLeft(ctx, plan.Branch); err != nil {
@@ -173,7 +178,7 @@ func (f *Fleet) Submit(ctx context.Context, in queue.Intake, settings queue.Sett
 			return nil, err
 		}
 	}
-	records = slices.DeleteFunc(records, f.finishes)
+	records = slices.DeleteFunc(records, func(r flow.Record) bool { return !had[r.Key()] && f.finishes(r) })
 	if err := shift.begin(ctx, settings, f.local.NewBudget(ctx, plan)); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,9 @@ func (r Repo) Oldest(ctx context.Context, commits []string) (string, error) {
 	return found[len(found)-1], nil
 }
 
+// AnyHistory stands for every commit that a ref or a reflog still leads to, as the tip of Versions.
+const AnyHistory = ""
+
 // Versions maps each file at or under path to commits that, between them, hold every
 // version which it has had in tip's history, newest first. If except is set, only
 // the changes that it does not contain are looked at.
@@ -48,7 +51,12 @@ func (r Repo) Versions(ctx context.Context, tip, except, path string) (map[strin
 	// No path starts with a slash, so that tells a commit from the files that follow it.
 	args := []string{
 		"-c", "log.showRoot=true", "-c", "log.diffMerges=separate", "log", "-z", "--format=/%H %P", "--name-only",
-		"--no-renames", "--no-follow", "--no-show-signature", "--full-history", "-m", tip,
+		"--no-renames", "--no-follow", "--no-show-signature", "--full-history", "-m",
+	}
+	if tip == AnyHistory {
+		args = append(args, "--ignore-missing", "--all", "--reflog")
+	} else {
+		args = append(args, tip)
 	}
 	if except != "" {
 		args = append(args, "^"+except)

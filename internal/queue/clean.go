@@ -125,7 +125,7 @@ func (q *Queue) checkAtRest(ctx context.Context, run store.Run) error {
 // taken up again with half its records.
 func (q *Queue) remove(ctx context.Context, records *store.Store, runs []store.Run, what job.Removal) (removed int, err error) {
 	if what == job.RemoveAll && len(runs) > 0 {
-		if runs, err = records.Discard(ctx, runs); err != nil {
+		if runs, err = records.Discard(ctx, runs, "its evidence was removed by clean"); err != nil {
 			return 0, err
 		}
 	}

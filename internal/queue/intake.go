@@ -61,7 +61,7 @@ type enrolment struct {
 	// ranks order the candidates' claims.
 	ranks []int64
 	notes []string
-	// integratedFirst has the runs whose publications this command has just offered.
+	// integratedFirst has the runs whose publications this command has just offered, and that were never committed.
 	integratedFirst map[string]bool
 	// forced has the plans of the unfinished --force commands that this one repeats.
 	forced map[int64]bool

@@ -9,7 +9,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/integrate"
 	"github.com/drover-cli/drover/internal/outcome"
-	"github.com/drover-cli/drover/internal/result"
 	"github.com/drover-cli/drover/internal/store"
 )
 
@@ -112,15 +111,12 @@ func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, chan
 }
 
 func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []store.Run, force bool, changed func(store.Run)) (err error) {
+	runs, err = q.recoverPublications(ctx, records, runs, changed)
+	if err != nil {
+		return err
+	}
 	publications := make([]integrate.Publication, len(runs))
 	for i, run := range runs {
-		if run.Commit != "" || run.Code == outcome.LeftBranch || run.Origin != "" {
-			_, err := q.recoverPublication(ctx, run.Order(), run.Maker(), run.Commit)
-			// The integrator refuses a publication that is not there, and says what to do.
-			if err != nil && !errors.Is(err, result.ErrUnrecoverable) {
-				return err
-			}
-		}
 		publications[i] = integrate.Publication{
 			Run: run.Maker(), Branch: run.Plan.Branch, Path: run.Order().ResultPath(),
 			Dir: q.job(run.Maker()).Publication(), Force: force || run.Plan.Force,

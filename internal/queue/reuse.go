@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/drover-cli/drover/internal/durable"
-	"github.com/drover-cli/drover/internal/git"
 	"github.com/drover-cli/drover/internal/health"
 	"github.com/drover-cli/drover/internal/job"
 	"github.com/drover-cli/drover/internal/outcome"
@@ -34,21 +33,55 @@ func reusable(runs []store.Run) []job.Basis {
 }
 
 // recoverPublication makes sure that the publication of maker is whole in its folder. If
-// it was cleaned away, or made elsewhere, it is taken from commit or the branch's history.
+// it was cleaned away, or made elsewhere, it is taken from commit or any other that Git still has.
 func (q *Queue) recoverPublication(ctx context.Context, order job.Order, maker, commit string) (result.Provenance, error) {
 	dir := q.job(maker).Publication()
 	if provenance, _, err := result.Read(dir); err == nil {
 		return provenance, nil
 	}
-	was := result.Committed{Run: maker, Path: order.ResultPath(), Commit: commit, Tip: "HEAD"}
-	if order.Plan.Branch != "" {
-		was.Tip = git.BranchRef(order.Plan.Branch)
-	}
+	was := result.Committed{Run: maker, Path: order.ResultPath(), Commit: commit}
 	if err := result.Recover(ctx, q.Workspace, was, dir); err != nil {
 		return result.Provenance{}, fmt.Errorf("recover %s: %w", was.Path, err)
 	}
 	return result.ReadProvenance(dir)
 }
+
+// recoverPublications returns the runs whose publications can be offered. It stops those whose
+// results are nowhere any more: they would be refused for ever, and keep their targets from a new run.
+func (q *Queue) recoverPublications(
+	ctx context.Context, records *store.Store, runs []store.Run, changed func(store.Run),
+) ([]store.Run, error) {
+	var kept, lost []store.Run
+	for _, run := range runs {
+		var err error
+		if run.Commit != "" || run.Code == outcome.LeftBranch || run.Origin != "" {
+			_, err = q.recoverPublication(ctx, run.Order(), run.Maker(), run.Commit)
+		}
+		unrecoverable := errors.Is(err, result.ErrUnrecoverable)
+		switch {
+		case err != nil && !unrecoverable:
+			return nil, err
+		case unrecoverable && run.Status == outcome.Published && !durable.Exists(q.job(run.Maker()).Publication()):
+			lost = append(lost, run)
+		default:
+			// The integrator refuses a publication that is damaged, and says what to do.
+			kept = append(kept, run)
+		}
+	}
+	if len(lost) == 0 {
+		return kept, nil
+	}
+	stopped, err := records.Discard(ctx, lost, lostReason)
+	for _, run := range stopped {
+		if run.Latest {
+			changed(run)
+		}
+	}
+	return kept, err
+}
+
+const lostReason = "its result has left the branch, and neither Git nor the state folder has it any more; " +
+	"typing the target again starts a new run"
 
 // canReuse reports whether a basis that Screen has chosen really stands in for the order.
 func (q *Queue) canReuse(ctx context.Context, order job.Order, basis job.Basis) (bool, error) {

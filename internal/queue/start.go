@@ -165,16 +165,18 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 		}
 	}
 	var due []store.Run
+	e.integratedFirst = map[string]bool{}
 	for _, candidate := range e.candidates {
 		if run, ok := published[candidate.Target.Identity]; ok {
 			due = append(due, run)
 			c.IntegratedFirst[run.Maker()] = true
+			// A result that was committed before has finished its command, so --force now asks for another.
+			e.integratedFirst[run.Maker()] = run.Commit == ""
 		}
 	}
 	if len(due) == 0 {
 		return nil
 	}
-	e.integratedFirst = c.IntegratedFirst
 	return c.queue.integrateNow(ctx, c.records, due, e.plan.Force)
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/git"
 	"github.com/drover-cli/drover/internal/workspace"
 )
 
@@ -19,8 +20,8 @@ var ErrUnrecoverable = errors.New("the repository no longer has the result whole
 type Committed struct {
 	Run  string
 	Path string
-	// Commit held it, if that is known. The history of Tip may hold it too.
-	Commit, Tip string
+	// Commit held it, if that is known.
+	Commit string
 }
 
 // Recover makes dir the publication of a result that was once committed, if Git still has it whole.
@@ -31,15 +32,8 @@ func Recover(ctx context.Context, ws workspace.Workspace, was Committed, dir str
 			return err
 		}
 	}
-	tips, err := ws.Git().ResolveCommits(ctx, was.Tip)
-	if err != nil {
-		return fmt.Errorf("resolve %s: %w", was.Tip, err)
-	}
-	if tips[0] == "" {
-		return ErrUnrecoverable
-	}
 	file := path.Join(was.Path, ProvenanceFile)
-	versions, err := ws.Git().Versions(ctx, tips[0], "", file)
+	versions, err := ws.Git().Versions(ctx, git.AnyHistory, "", file)
 	if err != nil {
 		return err
 	}

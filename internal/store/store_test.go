@@ -110,7 +110,7 @@ func TestTotalsFollowEveryTransition(t *testing.T) {
 				err = s.Cancel(ctx, ids, outcome.Haltf(outcome.Cancelled, "cancelled"))
 			case 8:
 				if run.Status != outcome.Running && random.IntN(4) == 0 {
-					_, err = s.Discard(ctx, []Run{run})
+					_, err = s.Discard(ctx, []Run{run}, "cleaned")
 				}
 			}
 			must(t, err)

@@ -81,15 +81,17 @@ func (s *Store) Retry(ctx context.Context, ids []string) error {
 
 // Discard records that a run's evidence is about to be removed, if it has not
 // moved on since it was read. A run that was not finished can never be now, so
-// it stops.
-func (s *Store) Discard(ctx context.Context, runs []Run) (discarded []Run, err error) {
+// it stops, with the reason.
+func (s *Store) Discard(ctx context.Context, runs []Run, reason string) (discarded []Run, err error) {
 	err = s.write(ctx, "discard", func(tx *Tx) error {
 		for _, run := range runs {
-			if run.Code, run.Reason = "", ""; !run.Status.Finished() {
-				run.Code, run.Reason = outcome.Cancelled, "its evidence was removed by clean"
+			was := run.Status
+			run.Code, run.Reason, run.Cleaned = "", "", true
+			if !was.Finished() {
+				run.Status, run.Code, run.Reason = outcome.Stopped, outcome.Cancelled, reason
 			}
 			changed, err := tx.exec(`UPDATE runs SET cleaned = 1, status = iif(?3 = '', status, 'stopped'), code = ?3, reason = ?4,
-				integration = iif(integration = 'done', 'done', '') WHERE id = ?1 AND status = ?2`, run.ID, run.Status, run.Code, run.Reason)
+				integration = iif(integration = 'done', 'done', '') WHERE id = ?1 AND status = ?2`, run.ID, was, run.Code, run.Reason)
 			if err != nil {
 				return err
 			}
