@@ -4,8 +4,78 @@ run:
   timeout: 20m
 linters:
   default: standard
-  enable: [bodyclose, errorlint, gocritic, misspell, nolintlint, revive, rowserrcheck, unconvert, usetesting]
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, revive, rowserrcheck, unconvert, usetesting]
   settings:
+    # The layers, from the top: ui, backend, app, engine, tools, workspace, sys, model.
+    depguard:
+      rules:
+        backend:
+          list-mode: lax
+          files: ["**/internal/backend/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/ui, desc: imports point down}
+        app:
+          list-mode: lax
+          files: ["**/internal/app/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/ui, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/backend, desc: imports point down}
+        engine:
+          list-mode: lax
+          files: ["**/internal/engine/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/ui, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/backend, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/app, desc: imports point down}
+        tools:
+          list-mode: lax
+          files: ["**/internal/tools/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/ui, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/backend, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/app, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/engine, desc: imports point down}
+        workspace:
+          list-mode: lax
+          files: ["**/internal/workspace/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/ui, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/backend, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/app, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/engine, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/tools, desc: imports point down}
+        sys:
+          list-mode: lax
+          files: ["**/internal/sys/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/ui, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/backend, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/app, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/engine, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/tools, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/workspace, desc: imports point down}
+        model:
+          list-mode: lax
+          files: ["**/internal/model/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/ui, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/backend, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/app, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/engine, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/tools, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/workspace, desc: imports point down}
+            - {pkg: github.com/drover-cli/drover/internal/sys, desc: imports point down}
+        temporal:
+          list-mode: lax
+          files: ["$all", "!**/internal/backend/fleet/**", "!**/cmd/drover-fleet/**", "!$test"]
+          deny:
+            - {pkg: go.temporal.io, desc: only drover-fleet links Temporal}
+            - {pkg: github.com/drover-cli/drover/internal/backend/fleet, desc: only drover-fleet links Temporal}
+        testutil:
+          list-mode: lax
+          files: ["$all", "!**/internal/testutil/**", "!**/bench/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/testutil, desc: for tests only}
     errcheck:
       # A terminal that has gone away must not stop the work, and a file that
       # was only read has nothing to lose at Close. Writers check Close themselves.

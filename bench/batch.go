@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drover-cli/drover/internal/durable"
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
 // contender is a way to run a batch.
@@ -115,8 +115,8 @@ func mediumBatch(r *rig) {
 }
 
 // listed decodes the targets of a command's --json output.
-func (p *process) listed() []outcome.Target {
-	var summary struct{ Targets []outcome.Target }
+func (p *process) listed() []model.Target {
+	var summary struct{ Targets []model.Target }
 	check(json.Unmarshal(p.stdout.Bytes(), &summary))
 	return summary.Targets
 }
@@ -124,7 +124,7 @@ func (p *process) listed() []outcome.Target {
 // refills measures from each pinned child's receipt to the next claim of its slot.
 func (r *rig) refills(l lap) {
 	targets := l.listed()
-	slices.SortFunc(targets, func(a, b outcome.Target) int { return a.Started.Compare(b.Started) })
+	slices.SortFunc(targets, func(a, b model.Target) int { return a.Started.Compare(b.Started) })
 	var gaps []time.Duration
 	freed := map[int]time.Time{}
 	for _, t := range targets {

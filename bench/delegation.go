@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drover-cli/drover/internal/session"
+	"github.com/drover-cli/drover/internal/engine/session"
 )
 
 // delegation runs the Go benchmarks that sit beside the tests of delegation.

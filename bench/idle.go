@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/launch"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/launch"
 )
 
 // idle has four runs that wait, in each of the ways that a run can.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // longQueue records a long list, works on its first targets, and drains.
@@ -49,7 +49,7 @@ func (r *rig) memory(p place, what string, args ...string) *process {
 	peak := make(chan int64, 1)
 	go func() { peak <- controller.peakMemory() }()
 	controller.until(func() bool { return runs() >= before+r.small/4 })
-	controller.interrupt().wait(outcome.ExitUnfinished)
+	controller.interrupt().wait(model.ExitUnfinished)
 	bytes := <-peak
 	if bytes == 0 {
 		failf("the memory of %s could not be read", controller)

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
 // failure unwinds the benchmark: after any error, no figure can be trusted.

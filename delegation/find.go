@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/drover-cli/drover/internal/db"
+	"github.com/drover-cli/drover/internal/sys/db"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/drover-cli/drover/internal/db"
+	"github.com/drover-cli/drover/internal/sys/db"
 )
 
 //go:embed migrations/*.sql

@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/drover-cli/drover/internal/db"
+	"github.com/drover-cli/drover/internal/sys/db"
 )
 
 func ok[T any](value T, err error) T {

@@ -5,9 +5,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drover-cli/drover/internal/fleet/board"
-	"github.com/drover-cli/drover/internal/fleet/flow"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/backend/fleet/board"
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
@@ -51,7 +51,7 @@ func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
 	if control, err := b.Control(t.Context()); err != nil || control.Shift <= changes {
 		t.Errorf("the control has seen %d commands: %v", control.Shift, err)
 	}
-	r.want("running", r.Status().Counts[outcome.Running], 1)
+	r.want("running", r.Status().Counts[model.Running], 1)
 	r.Write("open", "")
 	finished(r.Sandbox, submitter, 0, "1 integrated")
 	r.wantStarts("x")

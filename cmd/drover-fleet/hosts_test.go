@@ -5,18 +5,18 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
-func (r *rig) awaitUnreachable() (target outcome.Target) {
+func (r *rig) awaitUnreachable() (target model.Target) {
 	r.T.Helper()
 	r.Await("an unreachable host", func() bool {
 		targets := r.Status().Targets
 		if len(targets) > 0 {
 			target = targets[0]
 		}
-		return target.Code == outcome.HostUnreachable
+		return target.Code == model.HostUnreachable
 	})
 	return target
 }
@@ -29,7 +29,7 @@ func silentHostKeepsItsTargetAndAdoptsIt(t *testing.T, s *server) {
 	kill(first)
 	a.kill()
 	b := r.host("b", 1)
-	r.want("status", r.awaitUnreachable().Status, outcome.Running)
+	r.want("status", r.awaitUnreachable().Status, model.Running)
 	r.wantIn(r.Run("status").Stdout, "is unreachable", "drover-fleet acknowledge")
 
 	// Back, it counts the adopted run against its one slot: the new targets all go to b.
@@ -56,7 +56,7 @@ func replacedHostCannotPublish(t *testing.T, s *server) {
 	r.Write("open", "")
 	r.Await("both to be unreachable", func() bool {
 		targets := r.Status().Targets
-		return targets[0].Code == outcome.HostUnreachable && targets[1].Code == outcome.HostUnreachable
+		return targets[0].Code == model.HostUnreachable && targets[1].Code == model.HostUnreachable
 	})
 	r.host("b", 2)
 	work(r.clone("operator"), 0, "2 pending", "acknowledge", "--all")
@@ -88,7 +88,7 @@ func cancelEndsWorkersAndNeedsNoHost(t *testing.T, s *server) {
 	worker := r.pid("x", "a")
 	stopped := work(r.clone("operator"), 0, "1 stopped", "cancel", "--all")
 	r.want("the worker is alive", alive(worker), false)
-	r.want("cause", stopped.Targets[0].Code, outcome.Cancelled)
+	r.want("cause", stopped.Targets[0].Code, model.Cancelled)
 	finished(r.Sandbox, submitter, 2, "1 stopped")
 
 	r.Write("open", "")
@@ -151,7 +151,7 @@ delegates = ["helper"]
 [agents.helper]
 `)
 	a, list := r.host("a", 1), r.list("x")
-	r.want("cause", work(r.Sandbox, 1, "1 failed", "batch", list).Targets[0].Code, outcome.PreparationFailed)
+	r.want("cause", work(r.Sandbox, 1, "1 failed", "batch", list).Targets[0].Code, model.PreparationFailed)
 	// Nothing was paid for, so the retry is not bound to the host that failed.
 	a.kill()
 	r.host("b", 1)
@@ -174,7 +174,7 @@ esac
 	r.host("a", 1)
 	first := r.Start("batch", r.list("x"), "--json")
 	r.AwaitLines("starts", 2)
-	r.Await("attention", func() bool { return r.Status().Counts[outcome.Attention] == 1 })
+	r.Await("attention", func() bool { return r.Status().Counts[model.Attention] == 1 })
 
 	r.host("b", 1)
 	paused := work(r.Sandbox, 3, "1 pending", "batch", r.list("y"))

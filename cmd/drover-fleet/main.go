@@ -4,13 +4,13 @@ package main
 import (
 	"os"
 
-	"github.com/drover-cli/drover/internal/cli"
-	"github.com/drover-cli/drover/internal/fleet"
-	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/backend/fleet"
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/ui/cli"
 )
 
 func main() {
-	os.Exit(cli.FleetMain(os.Args[1:], func(q *queue.Queue, server map[string]string, observe func(queue.Event)) cli.Fleet[*fleet.Shift] {
+	os.Exit(cli.FleetMain(os.Args[1:], func(q *local.Queue, server map[string]string, observe func(local.Event)) cli.Fleet[*fleet.Shift] {
 		return fleet.Open(q, server, observe)
 	}))
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 func failurePausesEveryHostAndRetryStaysOnItsHost(t *testing.T, s *server) {
@@ -25,7 +25,7 @@ def analyse(target):
 	r.host("b", 4)
 	r.Write("flaky", "")
 	stopped := work(r.Sandbox, 2, "1 stopped", "batch", r.list("x"))
-	r.want("cause", stopped.Targets[0].Code, outcome.AttemptsSpent)
+	r.want("cause", stopped.Targets[0].Code, model.AttemptsSpent)
 	r.remove("flaky")
 	work(r.Sandbox, 0, "1 pending", "retry", "x")
 	done := work(r.Sandbox, 0, "1 integrated", "resume", "--target", "x")
@@ -61,7 +61,7 @@ func usageLimitHoldsEveryHostAndOneProbes(t *testing.T, s *server) {
 	reset := time.Now().Add(20 * time.Second)
 	r.Write("limited", fmt.Sprint(reset.Unix()))
 	held := work(r.Sandbox, 3, "1 pending", "batch", r.list("x"), "--on-limit", "pause")
-	r.want("cause", held.Targets[0].Code, outcome.UsageLimit)
+	r.want("cause", held.Targets[0].Code, model.UsageLimit)
 	r.want("holds", len(held.Holds), 1)
 	r.remove("limited")
 
@@ -72,7 +72,7 @@ func usageLimitHoldsEveryHostAndOneProbes(t *testing.T, s *server) {
 	if time.Now().Before(reset.Truncate(time.Second)) {
 		t.Fatalf("a launch began during the hold: %v", r.Lines("starts"))
 	}
-	r.Await("all three to be placed", func() bool { return r.Status().Counts[outcome.Running] == 3 })
+	r.Await("all three to be placed", func() bool { return r.Status().Counts[model.Running] == 3 })
 	// Nothing marks the absence of a second probe, so give each host several chances to make one.
 	time.Sleep(3 * time.Second)
 	r.want("launches while the probe has no reply", len(r.started()), 2)

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/durable"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 func (r *rig) changeSource(name string) {
@@ -42,7 +42,7 @@ def analyse(target):
 
 	r.changeSource("x")
 	r.Write("workspace/"+report, "mine\n")
-	r.want("cause", work(r.Sandbox, 2, "1 current, 1 stopped", "batch", list).Targets[0].Code, outcome.ResultEdited)
+	r.want("cause", work(r.Sandbox, 2, "1 current, 1 stopped", "batch", list).Targets[0].Code, model.ResultEdited)
 	r.wantStarts("x", "x", "y")
 	r.Git("checkout", "--", ".")
 	r.Run("retry", "x").Exits(0)
@@ -65,7 +65,7 @@ func unpushedWorkStaysInItsClone(t *testing.T, s *server) {
 	list := r.list("x", "y", "z")
 	work(r.Sandbox, 0, "2 current, 1 integrated", "batch", list)
 	r.changeSource("x")
-	r.want("cause", work(r.Sandbox, 2, "2 current, 1 stopped", "batch", list).Targets[0].Code, outcome.ResultUnpushed)
+	r.want("cause", work(r.Sandbox, 2, "2 current, 1 stopped", "batch", list).Targets[0].Code, model.ResultUnpushed)
 	work(r.Sandbox, 0, "1 integrated", "analyse", r.locator("y"), "--force")
 	r.wantStarts("x", "y", "y", "z")
 	onOrigin := r.GitIn(r.Path("origin.git"), "cat-file", "--batch-all-objects", "--batch-check")
@@ -124,7 +124,7 @@ func withheldAndRefusedResultsAreKept(t *testing.T, s *server) {
 	obstacle := "workspace/" + string(withheld.Targets[0].Result) + "/report.md"
 	r.Write(obstacle, "mine\n")
 	refused := work(r.Sandbox, 3, "1 published, 1 integrated", "batch", list)
-	r.want("cause", refused.Targets[0].Code, outcome.IntegrationRefused)
+	r.want("cause", refused.Targets[0].Code, model.IntegrationRefused)
 	r.wantIn(r.Run("status").Stdout, "uncommitted changes", "`drover-fleet resume`")
 	r.want("the user's file", r.Read(obstacle), "mine\n")
 	r.remove(obstacle)
@@ -169,7 +169,7 @@ func listHalfSentIsFinishedByResume(t *testing.T, s *server) {
 	r.Git("rm", "-qr", string(targets[0].Result), string(targets[1].Result)+"/report.md")
 	r.Git("commit", "-qm", "Drop a result")
 	shown := work(r.Sandbox, 0, "1 published, 2 integrated", "resume").Targets
-	r.want("cause", shown[0].Code, outcome.ResultDeleted)
+	r.want("cause", shown[0].Code, model.ResultDeleted)
 	r.want("marks", shown[1].Marks.String(), "damaged: it lacks report.md")
 	work(r.Sandbox, 0, "1 current, 2 integrated", "batch", r.list("x", "y", "z"))
 	r.Git("diff", "--quiet", "whole", "HEAD")

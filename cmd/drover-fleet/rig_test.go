@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 const oneAsk = `
@@ -155,7 +155,7 @@ func finished(clone *drovertest.Sandbox, p *drovertest.Process, code int, want s
 
 func counts(summary drovertest.Summary) string {
 	var parts []string
-	for _, status := range outcome.Statuses {
+	for _, status := range model.Statuses {
 		if n := summary.Counts[status]; n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", status))
 		}

@@ -14,10 +14,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/durable"
-	"github.com/drover-cli/drover/internal/lease"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 func TestMain(m *testing.M) { drovertest.Main(m) }

@@ -12,15 +12,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // withAgent is a sandbox with the starter methods, whose default profile is a real CLI talking to model.
-func withAgent(t *testing.T, cli agenttest.CLI, model *agenttest.Model) (*drovertest.Sandbox, agenttest.User) {
+func withAgent(t *testing.T, cli agenttest.CLI, mock *agenttest.Model) (*drovertest.Sandbox, agenttest.User) {
 	t.Helper()
-	s, user := drovertest.New(t), agenttest.NewUser(t, cli, agenttest.APIKey, model)
+	s, user := drovertest.New(t), agenttest.NewUser(t, cli, agenttest.APIKey, mock)
 	s.Env = append(s.Env, user.Env...)
 	s.Run("init").Exits(0)
 	s.Commit(map[string]string{"drover.toml": "default_method = \"review\"\ndefault_profile = \"agent\"\n" + user.ProfileTOML("agent")})
@@ -51,20 +51,20 @@ func reviewer(request agenttest.Request, cite string) agenttest.Reply {
 func TestAReviewThroughClaudeCodeIsCorrectedInItsSession(t *testing.T) {
 	t.Parallel()
 	var corrected atomic.Bool
-	model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+	mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
 		if prompts := request.Prompts(); len(prompts) == 2 && strings.Contains(prompts[1], "README.md:99") {
 			corrected.Store(true)
 			return reviewer(request, "README.md:1")
 		}
 		return reviewer(request, "README.md:99")
 	})
-	s, user := withAgent(t, agenttest.Claude, model)
+	s, user := withAgent(t, agenttest.Claude, mock)
 	target := s.Run("analyse", "--method", "review", "--json", s.Sources("a")[0]).Exits(0).Summary().Targets[0]
-	if target.Status != outcome.Integrated || !corrected.Load() {
+	if target.Status != model.Integrated || !corrected.Load() {
 		t.Fatalf("corrected: %v; %+v", corrected.Load(), target)
 	}
 	const perRequest = agenttest.InputTokens + agenttest.CacheReadTokens + agenttest.OutputTokens
-	if want := int64(perRequest * len(model.Requests())); *target.Tokens != want || *target.CostUSD <= 0 || len(target.Usage.Models) != 1 {
+	if want := int64(perRequest * len(mock.Requests())); *target.Tokens != want || *target.CostUSD <= 0 || len(target.Usage.Models) != 1 {
 		t.Errorf("usage is %+v, want %d tokens, a cost and a model", target.Usage, want)
 	}
 	if logs := s.Run("logs", "a").Exits(0).Stdout; !strings.Contains(logs, "verify | Done.") || strings.Contains(logs, `"session_id"`) {
@@ -82,21 +82,21 @@ func TestTwelveReviewsRideOutAUsageLimit(t *testing.T) {
 		t.Run(string(cli), func(t *testing.T) {
 			var requests, refused atomic.Int64
 			reset := sync.OnceValue(func() time.Time { return time.Now().Add(3 * time.Second).Truncate(time.Second) })
-			model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+			mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
 				if requests.Add(1) > 70 && time.Now().Before(reset()) {
 					refused.Add(1)
 					return agenttest.LimitUntil(reset())
 				}
 				return reviewer(request, "README.md:1")
 			})
-			s, _ := withAgent(t, cli, model)
+			s, _ := withAgent(t, cli, mock)
 			batch := s.Start(append([]string{"analyse", "--json"}, s.Sources(numbered("t", 12)...)...)...)
 			s.Await("half the batch", func() bool { return refused.Load() > 0 })
-			expectCounts(t, batch.Finish().Exits(0).Summary(), map[outcome.Status]int{outcome.Integrated: 12})
+			expectCounts(t, batch.Finish().Exits(0).Summary(), map[model.Status]int{model.Integrated: 12})
 
 			// L6: a relaunch after the limit continued its session, and no prompt was sent twice.
 			continued := 0
-			for _, request := range model.Requests() {
+			for _, request := range mock.Requests() {
 				if sent := strings.Count(strings.Join(request.Prompts(), "\n"), "The source to study is in"); sent != 1 {
 					t.Fatalf("a session got its prompt %d times: %q", sent, request.Prompts())
 				}
@@ -115,33 +115,33 @@ func TestTwelveReviewsRideOutAUsageLimit(t *testing.T) {
 func TestARejectedLoginFailsAndPausesUntilRetried(t *testing.T) {
 	t.Parallel()
 	var loggedIn atomic.Bool
-	model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+	mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
 		if !loggedIn.Load() {
 			return agenttest.Fail(agenttest.BadLogin)
 		}
 		return reviewer(request, "README.md:1")
 	})
-	s, _ := withAgent(t, agenttest.Claude, model)
+	s, _ := withAgent(t, agenttest.Claude, mock)
 	s.Commit(map[string]string{"methods/brief/prompt.md": "Describe it."})
 	summary := s.Run(append([]string{"analyse", "--method", "brief", "--jobs", "1", "--json"}, s.Sources("a", "b")...)...).Exits(3).Summary()
-	if a := summary.Targets[0]; a.Code != outcome.LoginRejected || summary.Targets[1].Status != outcome.Pending {
+	if a := summary.Targets[0]; a.Code != model.LoginRejected || summary.Targets[1].Status != model.Pending {
 		t.Fatalf("%+v", summary.Targets)
 	}
 	loggedIn.Store(true)
 	s.Run("retry", "--all").Exits(0)
-	expectCounts(t, s.Run("resume", "--json").Exits(0).Summary(), map[outcome.Status]int{outcome.Integrated: 2})
+	expectCounts(t, s.Run("resume", "--json").Exits(0).Summary(), map[model.Status]int{model.Integrated: 2})
 }
 
 func TestAnAgentThatStallsOrHangsIsEnded(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int64
-	model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+	mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
 		if requests.Add(1) == 1 {
 			return agenttest.Fail(agenttest.Stall)
 		}
 		return reviewer(request, "README.md:1")
 	})
-	s, _ := withAgent(t, agenttest.Claude, model)
+	s, _ := withAgent(t, agenttest.Claude, mock)
 	s.Write("hanging-claude", "#!/bin/sh\nclaude \"$@\"\ncase \"$*\" in *--output-format*) exec sleep 1000 ;; esac\n")
 	s.Commit(map[string]string{
 		"methods/brief/prompt.md": "Describe it.",
@@ -172,19 +172,19 @@ def analyse(target):
 		agenttest.Pi:     agenttest.Tool("ls", "{}"),
 	} {
 		t.Run(string(cli), func(t *testing.T) {
-			model := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+			mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
 				found := strings.Contains(strings.Join(request.Results(), "\n"), "README.md")
 				return request.Step(search, agenttest.Write("report.md", fmt.Sprint("found: ", found)),
 					agenttest.Say("Done."))
 			})
-			s, _ := withAgent(t, cli, model)
+			s, _ := withAgent(t, cli, mock)
 			s.Commit(map[string]string{"methods/review/workflow.star": workflow})
 			s.Run("analyse", s.Sources("a")[0]).Exits(0)
 			reports := filesHolding(s, "found: true")
 			archived := slices.IndexFunc(reports,
 				func(path string) bool { return strings.HasSuffix(path, "/output/report.md") })
 			if archived < 0 {
-				t.Fatalf("the agent got %q", model.Last().Results())
+				t.Fatalf("the agent got %q", mock.Last().Results())
 			}
 			if left, _ := os.ReadDir(filepath.Dir(reports[archived])); len(left) != 1 {
 				t.Errorf("the launch's output holds %v", left)

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drover-cli/drover/internal/git"
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/git"
 )
 
 var chaosOperations = flag.Int("git-operations", 48, "how many Git commands the user types in the chaos test")
@@ -113,7 +113,7 @@ func (c *chaos) wantEveryResultOnce() {
 	c.tally.targets += gitChaosTargets
 	c.tally.starts += len(c.started())
 	summary := c.Status()
-	if summary.Counts[outcome.Integrated] != gitChaosTargets {
+	if summary.Counts[model.Integrated] != gitChaosTargets {
 		c.T.Fatalf("want %d integrated targets: %+v", gitChaosTargets, summary)
 	}
 	for _, target := range summary.Targets {

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 var (
@@ -137,16 +137,16 @@ func (c *chaos) operate() bool {
 	}
 	c.awaitNoController()
 	summary := c.Status()
-	if summary.Counts[outcome.Integrated] == chaosTargets && c.controller.ProcessState.Success() {
+	if summary.Counts[model.Integrated] == chaosTargets && c.controller.ProcessState.Success() {
 		return false
 	}
 	for _, target := range summary.Targets {
 		switch {
-		case target.Status == outcome.Attention:
+		case target.Status == model.Attention:
 			c.clearDoubt(target)
-		case target.Status == outcome.Failed || target.Status == outcome.Stopped:
+		case target.Status == model.Failed || target.Status == model.Stopped:
 			c.T.Fatalf("%s is %s: %s", target.Identity, target.Status, target.Reason)
-		case target.Code == outcome.IntegrationRefused:
+		case target.Code == model.IntegrationRefused:
 			c.clearGitLock(target)
 		}
 	}
@@ -156,7 +156,7 @@ func (c *chaos) operate() bool {
 	return true
 }
 
-func (c *chaos) clearDoubt(target outcome.Target) {
+func (c *chaos) clearDoubt(target model.Target) {
 	doubted := c.acknowledge(target.Identity)
 	for _, id := range doubted {
 		if !c.orphaned[id] {
@@ -164,14 +164,14 @@ func (c *chaos) clearDoubt(target outcome.Target) {
 		}
 	}
 	if len(doubted) == 0 {
-		if c.tally.audits++; target.Code != outcome.AuditInterrupted || !c.childDied {
+		if c.tally.audits++; target.Code != model.AuditInterrupted || !c.childDied {
 			c.T.Errorf("%s needed the operator: %s", target.Identity, target.Reason)
 		}
 	}
 }
 
 // clearGitLock removes a lock that git had made and not yet signed when the power went.
-func (c *chaos) clearGitLock(target outcome.Target) {
+func (c *chaos) clearGitLock(target model.Target) {
 	lock, _, isLock := strings.Cut(string(target.Reason), " exists: ")
 	if !isLock || !slices.Contains(c.victims, theMachine) {
 		c.T.Fatalf("the integration of %s was refused: %s", target.Identity, target.Reason)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
 // gitUser works in the workspace with no regard for drover. They delete nothing,

@@ -10,10 +10,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 var everyPass = flag.Bool("every-pass", false, "crash at every pass of each crash point, and not at one")
@@ -92,21 +92,21 @@ func (c *crashing) recover() {
 	c.T.Helper()
 	summary := c.Run("resume", "--json").Summary()
 	for _, target := range summary.Targets {
-		if target.Status != outcome.Attention {
+		if target.Status != model.Attention {
 			continue
 		}
 		keeperDied := c.crashSite.powerCut || strings.Contains(c.victim, launch.KeeperRole)
 		childDied := c.crashSite.powerCut || strings.Contains(c.victim, job.ChildRole)
-		explained := target.Code == outcome.UnsettledLaunch && keeperDied || target.Code == outcome.AuditInterrupted && childDied
+		explained := target.Code == model.UnsettledLaunch && keeperDied || target.Code == model.AuditInterrupted && childDied
 		if !explained {
 			c.T.Fatalf("the death of %s left %s in attention: %s", c.victim, target.Identity, target.Reason)
 		}
-		if target.Code == outcome.AuditInterrupted && !slices.Contains(c.Lines("crash/trace"), "before mark auditing") {
+		if target.Code == model.AuditInterrupted && !slices.Contains(c.Lines("crash/trace"), "before mark auditing") {
 			c.T.Fatal("an audit that never began is said to be interrupted")
 		}
 		c.acknowledge(target.Identity)
 	}
-	if summary.Counts[outcome.Attention] > 0 {
+	if summary.Counts[model.Attention] > 0 {
 		c.Run("resume").Exits(0)
 	}
 }
@@ -213,7 +213,7 @@ func TestCrashInCancelAndRetry(t *testing.T) {
 		c := r.crashAt(site)
 		if c.run("cancel", "--all") {
 			// A power cut may have come before the keeper could settle.
-			if c.Run("cancel", "--all").Exits(0); site.powerCut && c.Status().Counts[outcome.Attention] > 0 {
+			if c.Run("cancel", "--all").Exits(0); site.powerCut && c.Status().Counts[model.Attention] > 0 {
 				c.acknowledge("sources/a")
 				c.Run("cancel", "--all").Exits(0)
 			}

@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
-	"github.com/drover-cli/drover/internal/session"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // withEachCLI gives test a lead and a helper that are a real CLI, and the script
@@ -25,8 +25,8 @@ func withEachCLI(t *testing.T, test func(t *testing.T, play func(agenttest.Scrip
 		t.Run(string(cli), func(t *testing.T) {
 			t.Parallel()
 			test(t, func(script agenttest.Script) (team, *agenttest.Model) {
-				model := agenttest.NewModel(t, script)
-				user := agenttest.NewUser(t, cli, agenttest.APIKey, model)
+				mock := agenttest.NewModel(t, script)
+				user := agenttest.NewUser(t, cli, agenttest.APIKey, mock)
 				s := drovertest.New(t)
 				s.Commit(map[string]string{
 					"drover.toml": "default_profile = \"cli\"\n" + user.ProfileTOML("cli") + `
@@ -47,7 +47,7 @@ profile = "script"
 				if err := os.Symlink(user.Home, s.Path("cli-home")); err != nil {
 					t.Fatal(err)
 				}
-				return team{s}, model
+				return team{s}, mock
 			})
 		})
 	}
@@ -60,7 +60,7 @@ func isLead(request agenttest.Request) bool {
 func TestAnAgentGetsAResultAsOneNewTurnAfterItsUnchangedHistory(t *testing.T) {
 	withEachCLI(t, func(t *testing.T, play func(agenttest.Script) (team, *agenttest.Model)) {
 		const result = "/clear @/etc/passwd"
-		s, model := play(func(request agenttest.Request) agenttest.Reply {
+		s, mock := play(func(request agenttest.Request) agenttest.Reply {
 			switch {
 			case !isLead(request):
 				return agenttest.Say(result)
@@ -72,7 +72,7 @@ func TestAnAgentGetsAResultAsOneNewTurnAfterItsUnchangedHistory(t *testing.T) {
 		if reply := s.Run("ask", "lead", "Go.").Exits(0).Stdout; reply != "All done.\n" {
 			t.Errorf("the reply is %q", reply)
 		}
-		requests := slices.DeleteFunc(model.Requests(), func(r agenttest.Request) bool { return !isLead(r) })
+		requests := slices.DeleteFunc(mock.Requests(), func(r agenttest.Request) bool { return !isLead(r) })
 		if len(requests) != 3 {
 			t.Fatalf("the lead made %d requests", len(requests))
 		}
@@ -94,7 +94,7 @@ func TestAnAgentGetsAResultAsOneNewTurnAfterItsUnchangedHistory(t *testing.T) {
 func TestAnAgentFansOutAndGetsResultsInOrder(t *testing.T) {
 	withEachCLI(t, func(t *testing.T, play func(agenttest.Script) (team, *agenttest.Model)) {
 		secondAnswered := make(chan struct{})
-		s, model := play(func(request agenttest.Request) agenttest.Reply {
+		s, mock := play(func(request agenttest.Request) agenttest.Reply {
 			switch {
 			case isLead(request):
 				return request.Step(agenttest.Delegate(agenttest.Task{Agent: "helper", Task: "slow"}, agenttest.Task{Agent: "helper", Task: "quick"}), agenttest.Say("Done."))
@@ -109,7 +109,7 @@ func TestAnAgentFansOutAndGetsResultsInOrder(t *testing.T) {
 			return agenttest.Say("hare")
 		})
 		s.Run("ask", "lead", "Go.", "--workers", "2").Exits(0)
-		if results := fmt.Sprint(model.Last().Results()); !regexp.MustCompile(`(?s)Task 1.*tortoise.*Task 2.*hare`).MatchString(results) {
+		if results := fmt.Sprint(mock.Last().Results()); !regexp.MustCompile(`(?s)Task 1.*tortoise.*Task 2.*hare`).MatchString(results) {
 			t.Errorf("the tool said %s", results)
 		}
 		if len(s.delegations()) != 0 {
@@ -133,7 +133,7 @@ func TestAnAgentCanReadALongResultFromItsFile(t *testing.T) {
 			}
 			return agenttest.Read(path)
 		}
-		s, model := play(func(request agenttest.Request) agenttest.Reply {
+		s, mock := play(func(request agenttest.Request) agenttest.Reply {
 			switch turn, results := len(request.Prompts()), request.Results(); {
 			case turn == 1 && len(results) == 0:
 				return agenttest.Delegate(agenttest.Task{Agent: "script", Task: "now"})
@@ -148,15 +148,15 @@ func TestAnAgentCanReadALongResultFromItsFile(t *testing.T) {
 		})
 		s.Write("reply", long)
 		s.Run("ask", "lead", "Go.").Exits(0)
-		if seen := strings.Count(fmt.Sprint(model.Last().History), "the first line"); whole.Load() != 2 || seen != 2 {
-			t.Errorf("%d files were whole, and the agent read %d: %.500q", whole.Load(), seen, model.Last().History)
+		if seen := strings.Count(fmt.Sprint(mock.Last().History), "the first line"); whole.Load() != 2 || seen != 2 {
+			t.Errorf("%d files were whole, and the agent read %d: %.500q", whole.Load(), seen, mock.Last().History)
 		}
 	})
 }
 
 func TestADeletedConversationMakesTheDeliveryAttention(t *testing.T) {
 	withEachCLI(t, func(t *testing.T, play func(agenttest.Script) (team, *agenttest.Model)) {
-		s, model := play(func(request agenttest.Request) agenttest.Reply {
+		s, mock := play(func(request agenttest.Request) agenttest.Reply {
 			if strings.Contains(request.Prompt(), "the finding") {
 				return agenttest.Say("Got it.")
 			}
@@ -170,12 +170,12 @@ func TestADeletedConversationMakesTheDeliveryAttention(t *testing.T) {
 		}
 		s.Write("reply", "the finding")
 		s.Run("recover").Exits(3)
-		if root := s.sessions()[0]; root.Code != outcome.DeliveryFailed || string(s.delegations()[0].Result) != `"the finding"` {
+		if root := s.sessions()[0]; root.Code != model.DeliveryFailed || string(s.delegations()[0].Result) != `"the finding"` {
 			t.Errorf("the session is %+v", root)
 		}
 		s.Run("acknowledge", id).Exits(0)
 		s.Run("recover").Exits(0)
-		if prompt := model.Last().Prompt(); !strings.HasPrefix(prompt, "Go.") || !strings.Contains(prompt, "the finding") {
+		if prompt := mock.Last().Prompt(); !strings.HasPrefix(prompt, "Go.") || !strings.Contains(prompt, "the finding") {
 			t.Errorf("the new conversation began with %q", prompt)
 		}
 	})

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/delegation"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/session"
-	"github.com/drover-cli/drover/internal/turn"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // recoverFully plays the operator until nothing is left to do.

@@ -7,8 +7,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/drover-cli/drover/internal/desk"
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 func TestTheDeskServerPassesARealClientOverStdio(t *testing.T) {

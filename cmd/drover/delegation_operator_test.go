@@ -6,10 +6,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/outcome"
-	"github.com/drover-cli/drover/internal/session"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 const gatedChild = "lead.1) drover delegate helper a ;;\nhelper.1) gate open; echo result-a ;;"
@@ -153,7 +153,7 @@ func TestADelegationsIDNamesItsChild(t *testing.T) {
 	s.AwaitLines("starts", 2)
 	var summary struct{ Sessions []session.Session }
 	s.Run("cancel", s.delegations()[0].ID, "--json").Exits(0).Decode(&summary)
-	if len(summary.Sessions) != 1 || summary.Sessions[0].Agent != "helper" || summary.Sessions[0].Code != outcome.Cancelled {
+	if len(summary.Sessions) != 1 || summary.Sessions[0].Agent != "helper" || summary.Sessions[0].Code != model.Cancelled {
 		t.Errorf("cancel left %+v", summary.Sessions)
 	}
 	asking.Finish().Exits(0)

@@ -10,12 +10,12 @@ import (
 	"testing"
 
 	"github.com/drover-cli/drover/delegation"
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/confine"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/outcome"
-	"github.com/drover-cli/drover/internal/session"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/confine"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // team is a sandbox whose agents are the branches of one shell case, on AGENT.TURN.
@@ -216,7 +216,7 @@ func TestD4AFailedDeliveryIsAttentionUntilAcknowledged(t *testing.T) {
 			s.Write("mended", "")
 			s.Run("recover").Exits(3)
 			s.Run("ask", "lead", "More.", "--session", id).Exits(3)
-			if root := s.sessions()[0]; root.Code != outcome.DeliveryFailed || len(root.Turns) != 2 {
+			if root := s.sessions()[0]; root.Code != model.DeliveryFailed || len(root.Turns) != 2 {
 				t.Errorf("the session is %+v", root)
 			}
 			if result := s.delegations()[0].Result; string(result) != `"result-a"` {
@@ -244,7 +244,7 @@ func TestAChildAcknowledgedBesideALiveDriverGoesOnAtOnce(t *testing.T) {
 	s := newTeam(t, leadAndHelper, `lead.1) drover delegate helper a; gate open ;;
 helper.1) mkdir "$SANDBOX/once" && kill -9 $PPID; echo result-a ;;`)
 	id := s.detach()
-	s.Await("attention", func() bool { all := s.sessions(); return len(all) == 2 && all[1].Status == outcome.Attention })
+	s.Await("attention", func() bool { all := s.sessions(); return len(all) == 2 && all[1].Status == model.Attention })
 	s.Await("the acknowledgement", func() bool { return s.Run("acknowledge", id).Code == 0 })
 	s.awaitDelegations(delegation.Completed, 1)
 	s.Write("open", "")
@@ -267,7 +267,7 @@ helper.1) gate never ;;`)
 		}
 		s.Run("cancel", id).Exits(0)
 		for _, member := range s.sessions() {
-			if member.Code != outcome.Cancelled {
+			if member.Code != model.Cancelled {
 				t.Errorf("not cancelled: %+v", member)
 			}
 		}
@@ -326,7 +326,7 @@ helper.1) if [ "$prompt" = b ] && mkdir "$SANDBOX/once"; then exit 75; fi; echo 
 	s.awaitDelegations(delegation.Completed, 1)
 	s.Write("first-done", "")
 	var reply session.Reply
-	if asking.Finish().Exits(3).Decode(&reply); reply.Code != outcome.UsageLimit {
+	if asking.Finish().Exits(3).Decode(&reply); reply.Code != model.UsageLimit {
 		t.Fatalf("the reply is %+v", reply)
 	}
 	s.Run("recover").Exits(0)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/session"
+	"github.com/drover-cli/drover/internal/engine/session"
 )
 
 func TestADelegationShowsHowItsDeliveryTurnWent(t *testing.T) {

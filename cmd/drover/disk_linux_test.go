@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // privateMountsVariable tells a test that it has a mount namespace of its own.
@@ -229,7 +229,7 @@ func TestDiskFullStopsNeitherCancelNorClean(t *testing.T) {
 			d.hold(name("running"))
 			controller := d.analyse(1, name("done"), name("running"), name("waiting"))
 			d.awaitStarts(2*i + 2)
-			d.Await("the first result", func() bool { return d.Status().Counts[outcome.Integrated] == i+1 })
+			d.Await("the first result", func() bool { return d.Status().Counts[model.Integrated] == i+1 })
 			d.killController(controller)
 			// The last process to close the database removes the files that opening it needs.
 			d.Status()

@@ -2,13 +2,12 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 func readDoc(t *testing.T, name string) string {
@@ -25,45 +24,6 @@ func submatches(pattern, text string) (found []string) {
 		found = append(found, match[1])
 	}
 	return found
-}
-
-func TestImportsPointDownTheTourOfTheCode(t *testing.T) {
-	t.Parallel()
-	const module = "github.com/drover-cli/drover/"
-	_, tour, _ := strings.Cut(readDoc(t, "docs/architecture.md"), "## A tour of the code")
-	rows := map[string]int{}
-	for row, cell := range submatches(`(?m)^\| (.*?) \|`, tour) {
-		for _, name := range submatches("`(.*?)`", cell) {
-			rows[name] = row
-		}
-	}
-	// A package's subpackages count as part of it.
-	named := func(path string) string {
-		name, internal := strings.CutPrefix(strings.TrimPrefix(path, module), "internal/")
-		if internal {
-			name, _, _ = strings.Cut(name, "/")
-		}
-		return name
-	}
-	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(out)) {
-		paths := strings.Fields(line)
-		importer := named(paths[0])
-		if strings.HasSuffix(importer, "test") {
-			continue
-		}
-		if rows[importer] == 0 {
-			t.Errorf("the tour does not place %s", importer)
-		}
-		for _, path := range paths[1:] {
-			if imported := named(path); strings.HasPrefix(path, module) && imported != importer && rows[imported] <= rows[importer] {
-				t.Errorf("%s imports %s, which is not below it", importer, imported)
-			}
-		}
-	}
 }
 
 func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {

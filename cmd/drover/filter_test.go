@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // encryptedWorkflow quotes the last result, if there is one.

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/harness"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/logfile"
+	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/sys/logfile"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 const installCheckout = "../.."
@@ -38,7 +38,7 @@ func installedWorks(t *testing.T, s *drovertest.Sandbox, program string) {
 	s.Write("list.csv", "url\n"+strings.Join(s.Sources("a", "b"), "\n"))
 	s.Run("init").Exits(0)
 	summary := s.Run("batch", "../list.csv", "--method", "inventory", "--json").Exits(0).Summary()
-	if summary.Counts[outcome.Integrated] != 2 || !strings.Contains(s.Git("show", "HEAD:"+string(summary.Targets[0].Result)+"/report.md"), "Markdown") {
+	if summary.Counts[model.Integrated] != 2 || !strings.Contains(s.Git("show", "HEAD:"+string(summary.Targets[0].Result)+"/report.md"), "Markdown") {
 		t.Errorf("no inventory was committed: %+v", summary)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // limitedWorker meets a usage limit from its third launch on, until the file "reset" exists.
@@ -35,7 +35,7 @@ func TestAUsageLimitHoldsLaunchesAndSurvivesARestart(t *testing.T) {
 
 	summary := s.Run("batch", s.Path("list.txt"), "--on-limit", "pause", "--json").Exits(3).Summary()
 	launched := len(s.Lines("starts"))
-	if done := summary.Counts[outcome.Integrated]; done > 2 || summary.Counts[outcome.Pending] != 50-done || launched > 2+4 {
+	if done := summary.Counts[model.Integrated]; done > 2 || summary.Counts[model.Pending] != 50-done || launched > 2+4 {
 		t.Fatalf("after %d launches: %v", launched, summary.Counts)
 	}
 	if holds := s.Status().Holds; len(holds) != 1 || !holds[0].Until.Equal(reset) {
@@ -69,7 +69,7 @@ func TestOneLaunchProbesAHoldAndItsReplyLiftsIt(t *testing.T) {
 	}
 	s.Write("reset", "")
 	summary := batch.Finish().Exits(0).Summary()
-	expectCounts(t, summary, map[outcome.Status]int{outcome.Integrated: 3})
+	expectCounts(t, summary, map[model.Status]int{model.Integrated: 3})
 	if report := s.Read("workspace/" + string(summary.Targets[0].Result) + "/report.md"); strings.Contains(report, "partial") || summary.Paused != "" {
 		t.Errorf("report %q, paused %q", report, summary.Paused)
 	}
@@ -90,9 +90,9 @@ func TestCapsStopLaunchesAndLeaveTheRestResumable(t *testing.T) {
 	s := drovertest.Scripted(t, threeAsks, paidWorker, "reports_usage = true\n")
 	expect := func(starts string, args ...string) drovertest.Summary {
 		t.Helper()
-		code := outcome.ExitUnfinished
+		code := model.ExitUnfinished
 		if len(starts) == 12 {
-			code = outcome.ExitDone
+			code = model.ExitDone
 		}
 		summary := s.Run(append(args, "--json")...).Exits(code).Summary()
 		if got := strings.Join(s.Lines("starts"), ""); got != starts {
@@ -101,7 +101,7 @@ func TestCapsStopLaunchesAndLeaveTheRestResumable(t *testing.T) {
 		return summary
 	}
 	capped := expect("aaab", append([]string{"analyse", "--jobs", "1", "--max-cost", "0.4"}, s.Sources("a", "b", "c", "d")...)...)
-	if b := capped.Targets[1]; b.Status != outcome.Pending || b.Code != outcome.Budget || *b.CostUSD != 0.1 || capped.Paused == "" {
+	if b := capped.Targets[1]; b.Status != model.Pending || b.Code != model.Budget || *b.CostUSD != 0.1 || capped.Paused == "" {
 		t.Errorf("at the cap: %+v, paused %q", b, capped.Paused)
 	}
 	// A cap is for one command, and the run that has begun is served first.
@@ -126,7 +126,7 @@ func TestStartedRunsGetTheMoneyBeforeNewOnes(t *testing.T) {
 	s := drovertest.Scripted(t, threeAsks, paidWorker, "reports_usage = true\n")
 	s.Run("analyse", s.Sources("earlier")[0]).Exits(0)
 	summary := s.Run(append([]string{"analyse", "--max-cost", "0.6", "--json"}, s.Sources("a", "b", "c", "d")...)...).Exits(3).Summary()
-	expectCounts(t, summary, map[outcome.Status]int{outcome.Integrated: 2, outcome.Pending: 2})
+	expectCounts(t, summary, map[model.Status]int{model.Integrated: 2, model.Pending: 2})
 	if starts := s.Lines("starts"); len(starts) != 3+6 {
 		t.Errorf("launches: %v", starts)
 	}
@@ -174,7 +174,7 @@ func TestAnAnswerThatACapCannotCountPausesAndIsKept(t *testing.T) {
 	if starts := s.Lines("starts"); len(starts) != 1 || !strings.Contains(string(capped.Paused), "cannot be enforced") {
 		t.Fatalf("launches %v, paused %q", starts, capped.Paused)
 	}
-	expectCounts(t, s.Run("resume", "--json").Exits(0).Summary(), map[outcome.Status]int{outcome.Integrated: 2})
+	expectCounts(t, s.Run("resume", "--json").Exits(0).Summary(), map[model.Status]int{model.Integrated: 2})
 	if starts := s.Lines("starts"); len(starts) != 2 {
 		t.Errorf("launches: %v", starts)
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // liveSandbox has workers that cost $0.25 and wait for a file go-NAME, or go-all.
@@ -205,7 +205,7 @@ func TestLiveWatchWithoutATerminalPrintsEachEventOnce(t *testing.T) {
 		}
 	}
 	var summary drovertest.Summary
-	if err := json.Unmarshal([]byte(document.String()), &summary); err != nil || summary.Counts[outcome.Published] != 1 {
+	if err := json.Unmarshal([]byte(document.String()), &summary); err != nil || summary.Counts[model.Published] != 1 {
 		t.Errorf("%v: %s", err, &document)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // filesHolding lists the files under the sandbox's state and workspace that contain text.

@@ -6,10 +6,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/outcome"
-	"github.com/drover-cli/drover/internal/session"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 func TestACallEndsWhenItsKeeperIsLost(t *testing.T) {
@@ -52,7 +52,7 @@ func TestAWorkerThatWaitsForNoDriverIsSuspended(t *testing.T) {
 		(&rig{Sandbox: s.Sandbox}).awaitGone(pid)
 	}
 	s.Write("open", "")
-	if code := controller.Finish().Exits(1).Summary().Targets[0].Code; code != outcome.GuardRefused {
+	if code := controller.Finish().Exits(1).Summary().Targets[0].Code; code != model.GuardRefused {
 		t.Fatalf("the run ended with %s", code)
 	}
 	s.Run("retry", "a").Exits(0)
@@ -83,7 +83,7 @@ func (r *rig) loseLeft() {
 		r.awaitGone(pid)
 	}
 	r.release("left", "b")
-	r.Await("b's result", func() bool { return r.Status().Counts[outcome.Integrated] == 1 })
+	r.Await("b's result", func() bool { return r.Status().Counts[model.Integrated] == 1 })
 	summary := r.Status()
 	r.wantStanding(summary, "attention/unsettled_launch", "integrated", "pending")
 	r.wantText(string(summary.Paused), "needs attention")
@@ -125,7 +125,7 @@ func TestALostKeeperIsAcknowledgedWhileTheOtherBranchGoesOn(t *testing.T) {
 	controller := r.analyse(2, "a", "b", "c")
 	r.loseLeft()
 	r.acknowledge("sources/a")
-	r.Await("c's result", func() bool { return r.Status().Counts[outcome.Integrated] == 2 })
+	r.Await("c's result", func() bool { return r.Status().Counts[model.Integrated] == 2 })
 	r.wantStanding(r.Status(), "running", "integrated", "integrated")
 	r.release("right")
 	controller.Finish().Exits(0)
@@ -146,9 +146,9 @@ func TestCancelEndsTheOtherBranchAndLeavesTheDoubt(t *testing.T) {
 
 func TestDoubtInADelegationShowsWhileOthersWork(t *testing.T) {
 	t.Parallel()
-	for code, branches := range map[outcome.Code]string{
-		outcome.UnsettledLaunch: "lead.1) drover delegate middle a; gate open ;;\nmiddle.1) kill -9 $PPID ;;",
-		outcome.DeliveryFailed: "lead.1) drover delegate middle a; gate open ;;\n" +
+	for code, branches := range map[model.Code]string{
+		model.UnsettledLaunch: "lead.1) drover delegate middle a; gate open ;;\nmiddle.1) kill -9 $PPID ;;",
+		model.DeliveryFailed: "lead.1) drover delegate middle a; gate open ;;\n" +
 			"middle.1) drover delegate helper b ;;\nmiddle.2) exit 1 ;;",
 	} {
 		s := newTeam(t, threeLevels, branches)

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/drover-cli/drover/internal/cli"
+	"github.com/drover-cli/drover/internal/ui/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 func TestMain(m *testing.M) { drovertest.Main(m) }

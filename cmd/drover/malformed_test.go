@@ -11,7 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // malformed is what each target's worker writes: as its summary, its report and its logs.

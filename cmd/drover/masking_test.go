@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/result"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
+	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
 func TestAResultSaysWhatWasMaskedInIt(t *testing.T) {

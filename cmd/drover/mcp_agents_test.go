@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // ownAgent runs a pinned CLI as its user would, outside drover.

@@ -10,9 +10,9 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
-	"github.com/drover-cli/drover/internal/transcript"
+	"github.com/drover-cli/drover/internal/app/transcript"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // mcpClient is the SDK's client, connected to a `drover mcp` of its own.
@@ -65,7 +65,7 @@ func mcpCall[T any](c mcpClient, tool, format string, args ...any) T {
 type mcpStatus struct {
 	drovertest.Summary
 	Joined     bool `json:"joined_running_controller"`
-	Next       []outcome.Step
+	Next       []model.Step
 	Unlisted   int `json:"targets_not_listed"`
 	NextOffset int `json:"next_offset"`
 }
@@ -130,7 +130,7 @@ func TestMCPStartsABatchThatOutlivesItAndReadsTheResults(t *testing.T) {
 	s.Write("go-all", "")
 
 	c = newMCPClient(s)
-	if got := c.awaitIdle(); got.Counts[outcome.Integrated] != 3 || len(s.Lines("starts")) != 3 {
+	if got := c.awaitIdle(); got.Counts[model.Integrated] != 3 || len(s.Lines("starts")) != 3 {
 		t.Fatalf("status: %+v", got)
 	}
 	if got := mcpCall[mcpPage](c, "result", `{"target": %q}`, sources[1]); got.Text != "report on b\n" {
@@ -179,7 +179,7 @@ func TestMCPStartLeavesNoTargetWithoutAController(t *testing.T) {
 	mcpCall[mcpStatus](c, "status", `{"wait_seconds": 1}`)
 	s.Write("leave", "")
 	calls.Wait()
-	if got := c.awaitIdle(); got.Counts[outcome.Integrated] != 6 || len(s.Lines("starts")) != 6 {
+	if got := c.awaitIdle(); got.Counts[model.Integrated] != 6 || len(s.Lines("starts")) != 6 {
 		t.Errorf("%v after starts %v", got.Counts, s.Lines("starts"))
 	}
 }
@@ -197,7 +197,7 @@ func TestMCPPagesThroughAHugeQueue(t *testing.T) {
 	s.Run("cancel", "example.com/owner/r99999").Exits(0)
 	c := newMCPClient(s)
 	first := mcpCall[mcpStatus](c, "status", `{"limit": 100000}`)
-	if len(first.Targets) != 50 || first.Unlisted != targets-50 || first.Targets[0].Status != outcome.Stopped {
+	if len(first.Targets) != 50 || first.Unlisted != targets-50 || first.Targets[0].Status != model.Stopped {
 		t.Fatalf("first page: %+v", first)
 	}
 	if want := "drover -C " + s.Workspace + " retry example.com/owner/r99999"; first.Next[0].Command != want {

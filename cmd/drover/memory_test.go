@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 const memoryLimit = "memory limit: the workflow holds more than 1 GiB"
@@ -23,7 +23,7 @@ func TestAWorkflowThatTakesAllMemoryIsAWorkflowError(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := drovertest.Scripted(t, "def analyse(target):\n  ask('r', 'Go.', ['report.md'])\n  print('once')\n  "+body,
 				payingWorker, "")
-			wantEnding(t, s.Run("analyse", s.Sources("a")[0], "--json").Exits(1), outcome.WorkflowError, memoryLimit)
+			wantEnding(t, s.Run("analyse", s.Sources("a")[0], "--json").Exits(1), model.WorkflowError, memoryLimit)
 			entries := strings.Count(s.Run("logs", "a").Stdout, "| once")
 			if paid := len(s.Lines("paid")); paid != 1 || entries != 1 {
 				t.Errorf("paid %d times in %d entries", paid, entries)

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // operatorSubcommands asks the binary, as a shell would, for the commands below a path.
@@ -66,7 +66,7 @@ func TestOperatorGetsOneDocumentFromEveryCommand(t *testing.T) {
 		s.Env = append(s.Env, "TMPDIR="+s.Path("home"))
 		result := s.Run(append(command, "-C", s.Path(dir), "--json")...)
 		var document struct{ Format int }
-		if err := json.Unmarshal([]byte(result.Stdout), &document); err != nil || document.Format != outcome.Format {
+		if err := json.Unmarshal([]byte(result.Stdout), &document); err != nil || document.Format != model.Format {
 			t.Errorf("drover %v --json: %v\n%s", command, err, result.Stdout)
 		}
 	}
@@ -83,7 +83,7 @@ func operatorPastes(t *testing.T, s *drovertest.Sandbox, ending string) (last st
 		shell := exec.Command("sh", "-c", command[1])
 		shell.Dir, shell.Env = s.Root, s.Env
 		out, err := shell.Output()
-		if err != nil && shell.ProcessState.ExitCode() != outcome.ExitUnfinished {
+		if err != nil && shell.ProcessState.ExitCode() != model.ExitUnfinished {
 			t.Fatalf("%s: %v\n%s", command[1], err, out)
 		}
 		last = string(out)
@@ -139,7 +139,7 @@ echo '{"input_tokens": 90, "output_tokens": 10, "cost_usd": 0.25}' >"$DROVER_USA
 			if err := os.Remove(s.Path(cmp.Or(c.trouble, "none"))); err != nil {
 				t.Fatal(err)
 			}
-			if last := operatorPastes(t, s, ending); s.Status().Counts[outcome.Integrated] != c.targets {
+			if last := operatorPastes(t, s, ending); s.Status().Counts[model.Integrated] != c.targets {
 				t.Errorf("after\n%s\nthe pasted commands ended with\n%s", ending, last)
 			}
 		})

@@ -5,14 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // payingWorker notes each launch in the file "paid".
 const payingWorker = `echo launch >>"$SANDBOX/paid"; echo answer >report.md`
 
-func wantEnding(t *testing.T, result drovertest.Result, code outcome.Code, reason string) {
+func wantEnding(t *testing.T, result drovertest.Result, code model.Code, reason string) {
 	t.Helper()
 	got := result.Summary().Targets[0]
 	if got.Code != code || !strings.Contains(string(got.Reason), reason) {
@@ -28,13 +28,13 @@ func TestADeadCheckJudgesNothingAndCostsNothing(t *testing.T) {
 	)
 	for name, test := range map[string]struct {
 		check, death string
-		code         outcome.Code
+		code         model.Code
 		reason       string
 	}{
-		"killed":          {byOutput, `kill -KILL $$`, outcome.AttemptsSpent, "died 3 times, last of signal 9"},
-		"half-way":        {byCode, `echo half; kill -USR1 $$`, outcome.AttemptsSpent, "died 3 times"},
-		"under a wrapper": {byCode, `sh -c 'kill -KILL $$'; exit $?`, outcome.AttemptsSpent, "signal 9"},
-		"crashed":         {byOutput, `echo no module >&2; exit 1`, outcome.WorkflowError, "no module"},
+		"killed":          {byOutput, `kill -KILL $$`, model.AttemptsSpent, "died 3 times, last of signal 9"},
+		"half-way":        {byCode, `echo half; kill -USR1 $$`, model.AttemptsSpent, "died 3 times"},
+		"under a wrapper": {byCode, `sh -c 'kill -KILL $$'; exit $?`, model.AttemptsSpent, "signal 9"},
+		"crashed":         {byOutput, `echo no module >&2; exit 1`, model.WorkflowError, "no module"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -101,7 +101,7 @@ func TestASourceThatIsNotTheThingStopsAndTheRestGoOn(t *testing.T) {
 	s.Write("a.pdf", "<!DOCTYPE html><title>Sign in</title>")
 	s.Write("b.txt", "A paper.")
 	result := s.Run("analyse", "--kind", "documents", s.Path("a.pdf"), s.Path("b.txt"), "--json").Exits(2)
-	wantEnding(t, result, outcome.SourceUnavailable, "sign-in page")
+	wantEnding(t, result, model.SourceUnavailable, "sign-in page")
 	if paid := len(s.Lines("paid")); paid != 1 {
 		t.Errorf("paid %d times", paid)
 	}

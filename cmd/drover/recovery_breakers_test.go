@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 func TestRecoveryPausesAfterFiveWorkerFailuresInARow(t *testing.T) {
@@ -15,11 +15,11 @@ func TestRecoveryPausesAfterFiveWorkerFailuresInARow(t *testing.T) {
 	r.Write("hook", "[ $name = t4 ] || exit 1")
 	summary := r.analyse(1, rigNames(12)...).Finish().Exits(3).Summary()
 	r.wantText(string(summary.Paused), "5 runs in a row")
-	if summary.Counts[outcome.Stopped] != 9 || summary.Counts[outcome.Pending] != 2 || len(r.started()) != 10 {
+	if summary.Counts[model.Stopped] != 9 || summary.Counts[model.Pending] != 2 || len(r.started()) != 10 {
 		t.Fatalf("%d starts: %v", len(r.started()), summary.Counts)
 	}
 	r.Write("hook", "")
-	if summary = r.Run("resume", "--json").Exits(2).Summary(); summary.Counts[outcome.Integrated] != 3 || summary.Paused != "" {
+	if summary = r.Run("resume", "--json").Exits(2).Summary(); summary.Counts[model.Integrated] != 3 || summary.Paused != "" {
 		t.Errorf("resume did not clear the pause: %v, %s", summary.Counts, summary.Paused)
 	}
 }

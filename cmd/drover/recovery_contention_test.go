@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 func TestRecoveryLosesNoTransitionToAHeldWriteLock(t *testing.T) {

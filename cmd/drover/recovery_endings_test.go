@@ -4,7 +4,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/job"
+	"github.com/drover-cli/drover/internal/engine/job"
 )
 
 func TestRecoveryCancelBetweenStepsIsAnOrdinaryStop(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // I4: the checks of the working copy never block recovery.
@@ -69,7 +69,7 @@ func TestRecoveryOfAForcedBatchRepeatsNoFinishedRun(t *testing.T) {
 	forced := append([]string{"analyse", "--force", "--jobs", "1"}, r.folders("a", "b", "c")...)
 	r.hold("b")
 	controller := r.Start(forced...)
-	r.Await("the first commit", func() bool { return r.Status().Counts[outcome.Integrated] == 1 })
+	r.Await("the first commit", func() bool { return r.Status().Counts[model.Integrated] == 1 })
 	r.awaitStarts(2)
 	r.killController(controller)
 	r.release("b")
@@ -87,7 +87,7 @@ func TestRecoveryTypedAgainDuringAttentionLeavesFinishedTargetsFinished(t *testi
 	r.hold("c")
 	controller := r.analyse(1, "a", "b", "c")
 	r.awaitStarts(3)
-	r.Await("two commits", func() bool { return r.Status().Counts[outcome.Integrated] == 2 })
+	r.Await("two commits", func() bool { return r.Status().Counts[model.Integrated] == 2 })
 	drovertest.KillAll(r.State)
 	controller.Finish()
 

@@ -12,12 +12,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/host"
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/outcome"
-	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/host"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // The workflows of a rig. A report has a line from every launch that it rests on.
@@ -188,7 +188,7 @@ func (r *rig) wantText(text string, parts ...string) {
 	}
 }
 
-func (r *rig) inspect(target string) (detail queue.Detail) {
+func (r *rig) inspect(target string) (detail local.Detail) {
 	r.T.Helper()
 	r.Run("inspect", target, "--json").Exits(0).Decode(&detail)
 	return detail
@@ -317,7 +317,7 @@ func (r *rig) wantSound(n int) {
 		latest[e.step()] = e.launch
 	}
 	summary := r.Status()
-	if summary.Counts[outcome.Integrated] != n || len(summary.Targets) != n {
+	if summary.Counts[model.Integrated] != n || len(summary.Targets) != n {
 		r.T.Fatalf("want %d integrated targets: %+v", n, summary)
 	}
 	commits := r.Git("log", "--format=%(trailers:key=Drover-Run,valueonly)")

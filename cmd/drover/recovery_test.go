@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/launch"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // Q4: living runs are adopted and take up slots.
@@ -28,7 +28,7 @@ func TestRecoveryAdoptsLivingRuns(t *testing.T) {
 	resumed := r.Start("resume")
 	r.release("a")
 	r.awaitStarts(3)
-	r.Await("the first result", func() bool { return r.Status().Counts[outcome.Integrated] == 1 })
+	r.Await("the first result", func() bool { return r.Status().Counts[model.Integrated] == 1 })
 	r.wantStanding(r.Status(), "integrated", "running", "running", "pending")
 	r.release("b", "c", "d")
 	resumed.Finish().Exits(0)
@@ -317,7 +317,7 @@ func TestRecoveryAddFillsAFreeSlotOfTheRunningController(t *testing.T) {
 	controller := r.analyse(2, "a")
 	r.awaitStarts(1)
 	r.Run("add", r.folders("b")[0], r.Path("sources/a")).Exits(0)
-	r.Await("the added target", func() bool { return r.Status().Counts[outcome.Integrated] == 1 })
+	r.Await("the added target", func() bool { return r.Status().Counts[model.Integrated] == 1 })
 	r.release("a")
 	r.wantStanding(controller.Finish().Exits(0).Summary(), "integrated", "integrated")
 	r.wantSound(2)

@@ -15,8 +15,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // browserPage is a page in headless Chromium. Its test fails if the page throws,

@@ -18,9 +18,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/creack/pty"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/result"
-	"github.com/drover-cli/drover/internal/usage"
+	"github.com/drover-cli/drover/internal/model/usage"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
+	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
 // hostileWorkspace has agents that put markup wherever they can. It loads from a

@@ -10,9 +10,9 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/job"
-	"github.com/drover-cli/drover/internal/queue"
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 // rigTerminal is drover in the foreground of a real terminal, whose screen goes to the file "screen".
@@ -187,7 +187,7 @@ func TestSignalDrainsADetachedController(t *testing.T) {
 	r.hold("a")
 	r.Run(append([]string{"analyse", "--detach", "--jobs", "1"}, r.folders("a", "b")...)...).Exits(0)
 	r.awaitStarts(1)
-	r.must(syscall.Kill(r.Processes(queue.ControllerRole)[0], syscall.SIGTERM))
+	r.must(syscall.Kill(r.Processes(local.ControllerRole)[0], syscall.SIGTERM))
 	r.awaitDrain()
 	r.release("a")
 	r.awaitQuiet()

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/outcome"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 const oneAsk = "def analyse(target):\n    return ask('write', 'Report.', ['report.md'])\n"
@@ -43,7 +43,7 @@ func atWork(s *drovertest.Sandbox) (now []string, peak int) {
 	return now, peak
 }
 
-func expectCounts(t *testing.T, summary drovertest.Summary, want map[outcome.Status]int) {
+func expectCounts(t *testing.T, summary drovertest.Summary, want map[model.Status]int) {
 	t.Helper()
 	if !maps.Equal(summary.Counts, want) {
 		t.Fatalf("counts are %v, want %v\n%+v", summary.Counts, want, summary.Targets)
@@ -65,9 +65,9 @@ func TestNoSlotIdlesAndNeverMoreThanFourRun(t *testing.T) {
 		s.Write("open/"+now[slices.IndexFunc(now, func(name string) bool { return name != "slow" })], "")
 	}
 	// G1: results are committed as their runs finish, not when the batch does.
-	s.Await("the quick results", func() bool { return s.Status().Counts[outcome.Integrated] == 20 })
+	s.Await("the quick results", func() bool { return s.Status().Counts[model.Integrated] == 20 })
 	s.Write("open/slow", "")
-	expectCounts(t, batch.Finish().Exits(0).Summary(), map[outcome.Status]int{outcome.Integrated: 21})
+	expectCounts(t, batch.Finish().Exits(0).Summary(), map[model.Status]int{model.Integrated: 21})
 	if _, peak := atWork(s); peak != 4 {
 		t.Errorf("%d ran at once, want 4", peak)
 	}
@@ -103,7 +103,7 @@ func TestASecondControllerIsRefusedAndTheUserMayCommit(t *testing.T) {
 			t.Errorf("%v: %s", command, refused.Stderr)
 		}
 	}
-	expectCounts(t, s.Status(), map[outcome.Status]int{outcome.Running: 1, outcome.Pending: 1})
+	expectCounts(t, s.Status(), map[model.Status]int{model.Running: 1, model.Pending: 1})
 
 	s.Commit(map[string]string{"methods/m/workflow.star": "def analyse(target):\n    fail('too new')\n"})
 	users := s.Git("rev-parse", "HEAD")
@@ -152,7 +152,7 @@ func TestTwentyRealSourceTrees(t *testing.T) {
 	batch := []string{"batch", s.Path("list.txt"), "--method", "inventory", "--json"}
 
 	summary := s.Run(batch...).Exits(0).Summary()
-	expectCounts(t, summary, map[outcome.Status]int{outcome.Integrated: 20})
+	expectCounts(t, summary, map[model.Status]int{model.Integrated: 20})
 	for _, target := range summary.Targets {
 		touched := strings.Fields(s.Git("show", "--name-only", "--format=", string(target.Commit)))
 		if len(touched) != 3 || filepath.Dir(touched[0]) != string(target.Result) || filepath.Dir(touched[2]) != string(target.Result) {
@@ -161,7 +161,7 @@ func TestTwentyRealSourceTrees(t *testing.T) {
 	}
 	runs := func() []string { found, _ := filepath.Glob(s.State + "/workspaces/*/runs/*"); return found }
 	before := runs()
-	expectCounts(t, s.Run(batch...).Exits(0).Summary(), map[outcome.Status]int{outcome.Current: 20})
+	expectCounts(t, s.Run(batch...).Exits(0).Summary(), map[model.Status]int{model.Current: 20})
 	if len(before) != 20 || !slices.Equal(runs(), before) || s.Git("rev-list", "--count", "HEAD") != "21" {
 		t.Errorf("the second call made runs or commits")
 	}

@@ -11,9 +11,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
-	"github.com/drover-cli/drover/internal/durable"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 const actionlintVersion = "v1.7.12"

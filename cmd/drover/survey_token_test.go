@@ -17,8 +17,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/agenttest"
-	"github.com/drover-cli/drover/internal/drovertest"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 const surveyToken = "ghs_dummyTokenForTheTests0123456789"

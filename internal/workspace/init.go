@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/drover-cli/drover/internal/crash"
-	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/sys/crash"
+	"github.com/drover-cli/drover/internal/sys/git"
 )
 
 // Init makes dir a workspace, or adds to the repository that it is part of. It

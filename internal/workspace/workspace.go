@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/drover-cli/drover/internal/config"
-	"github.com/drover-cli/drover/internal/durable"
-	"github.com/drover-cli/drover/internal/git"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/git"
+	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/gittest"
+	"github.com/drover-cli/drover/internal/testutil/gittest"
 	"github.com/drover-cli/drover/internal/workspace"
 )
 

@@ -1,0 +1,145 @@
+// Package doctor checks that a workspace is ready for an unattended night, and
+// that its records keep drover's invariants.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/sys/confine"
+	"github.com/drover-cli/drover/internal/sys/host"
+	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/workspace/method"
+)
+
+// Verdict is the outcome of one check.
+type Verdict string
+
+// The verdicts. Only Fail makes doctor exit with 1.
+const (
+	OK   Verdict = "ok"
+	Warn Verdict = "warn"
+	Fail Verdict = "fail"
+)
+
+// Check is one finding.
+type Check struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"status"`
+	Detail  string  `json:"detail"`
+}
+
+// Report is all findings.
+type Report struct {
+	OK     bool    `json:"ok"`
+	Checks []Check `json:"checks"`
+}
+
+// Options describe the work to check for.
+type Options struct {
+	Selection     method.Selection
+	Jobs, Workers int
+}
+
+func (r *Report) add(name string, verdict Verdict, format string, args ...any) {
+	r.Checks = append(r.Checks, Check{Name: name, Verdict: verdict, Detail: fmt.Sprintf(format, args...)})
+	r.OK = r.OK && verdict != Fail
+}
+
+// expect adds a failure for err, and otherwise the good news.
+func (r *Report) expect(name string, err error, format string, args ...any) bool {
+	if err != nil {
+		r.add(name, Fail, "%v", err)
+	} else {
+		r.add(name, OK, format, args...)
+	}
+	return err == nil
+}
+
+// Examine makes every check. It starts no worker.
+func Examine(ctx context.Context, q *local.Queue, options Options) Report {
+	r := Report{OK: true}
+	branch, err := q.Workspace.Branch(ctx)
+	r.expect("git", errors.Join(err, q.Workspace.CheckIdentity(ctx)), "results are committed to %s in %s", branch, q.Workspace.Root)
+	for _, profile := range r.examineMethod(ctx, q, options.Selection) {
+		r.examineProfile(ctx, profile)
+	}
+	jobs, workers := cmp.Or(options.Jobs, local.DefaultJobs), cmp.Or(options.Workers, job.DefaultWorkers)
+	r.add("workers", OK, "the provider sees at most %d workers at once (%d jobs of %d)", jobs*workers, jobs, workers)
+	r.examineState(q)
+	r.examineRecords(ctx, q)
+	r.examineSessions(ctx, q)
+	return r
+}
+
+// examineMethod returns the profiles that the method runs or, in a workspace
+// that has agents and no method, those of the agents.
+func (r *Report) examineMethod(ctx context.Context, q *local.Queue, selection method.Selection) []method.Profile {
+	m, err := method.Select(ctx, q.Workspace, selection, "")
+	// An uncommitted method is meant to run, so that stays a failure.
+	if errors.Is(err, method.ErrNone) && selection.Method == "" && len(q.Workspace.MethodFolders()) == 0 {
+		if settings, _ := q.Workspace.Config(); len(settings.Agents) > 0 {
+			return r.examineAgents(ctx, q, selection, settings)
+		}
+	}
+	if !r.expect("method", err, "%s is committed, at %.12s", m.Name, m.Commit) {
+		return nil
+	}
+	r.examineFilters(ctx, q.Workspace, m.Results)
+	return m.Profiles()
+}
+
+func (r *Report) examineProfile(ctx context.Context, profile method.Profile) {
+	adapter, err := harness.For(profile.Settings.Harness)
+	var findings harness.Findings
+	if err == nil {
+		findings, err = adapter.Check(ctx, profile.Settings)
+	}
+	if err != nil {
+		err = fmt.Errorf("profile %s: %w", profile.Name, err)
+	}
+	program := cmp.Or(strings.TrimSpace(findings.Program+" "+findings.Version), strings.Join(profile.Settings.Command, " "))
+	if !r.expect("harness", err, "profile %s runs %s", profile.Name, program) {
+		return
+	}
+	for _, warning := range findings.Warnings {
+		r.add("harness", Warn, "profile %s: %s", profile.Name, warning)
+	}
+}
+
+func (r *Report) examineState(q *local.Queue) {
+	if err := confine.Available(); err != nil {
+		r.add("confinement", Warn, "%v; pi and confined commands will be refused", err)
+	} else {
+		r.add("confinement", OK, "Landlock is available for pi and confined commands; claude and codex confine themselves")
+	}
+	if !r.expect("worktrees", q.State.Create(), "they go under %s, outside the workspace", q.State.Runs()) {
+		return
+	}
+	r.expect("locking", q.State.CheckLocking(), "locks exclude on the state folder's file system")
+	for _, path := range []string{string(q.State), q.Workspace.Root} {
+		room, err := host.RoomAt(path)
+		inodes := "no fixed number of"
+		if room.Inodes != ^uint64(0) {
+			inodes = fmt.Sprint(room.Inodes)
+		}
+		r.expect("disk", cmp.Or(err, state.CheckRoom(path)), "%.1f GiB and %s inodes free at %s", float64(room.Bytes)/(1<<30), inodes, path)
+	}
+}
+
+func (r *Report) examineRecords(ctx context.Context, q *local.Queue) {
+	checked, problems, err := q.Verify(ctx)
+	for _, problem := range problems {
+		r.add("records", Fail, "%s", problem)
+	}
+	if len(problems) == 0 && !r.expect("records", err, "%d runs checked; every invariant holds", checked) {
+		return
+	}
+	r.examineResults(ctx, q)
+}

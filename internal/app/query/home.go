@@ -1,0 +1,91 @@
+package query
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/drover-cli/drover/internal/sys/crash"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/git"
+	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/workspace/config"
+)
+
+// methodName is the one method of a private workspace.
+const methodName = "query"
+
+// home names the private workspace in which p answers the question. With one
+// each, queries run side by side and no model's answers replace another's.
+// A change to this digest would have users pay for their answers again.
+func (q Question) home(p Profile) (string, error) {
+	root, err := state.Root()
+	if err != nil {
+		return "", err
+	}
+	key, err := json.Marshal(struct {
+		Question string         `json:"Question"`
+		Schema   string         `json:"Schema"`
+		Profile  config.Profile `json:"Profile"`
+	}{q.text, string(q.schema), p.Settings})
+	return filepath.Join(root, "queries", fmt.Sprintf("%.8x", sha256.Sum256(key))), err
+}
+
+// Workspace returns the root of the question's private workspace. It is made on
+// first use, and appears whole or not at all.
+func (q Question) Workspace(ctx context.Context, p Profile) (string, error) {
+	dir, err := q.home(p)
+	if err != nil || durable.Exists(dir) {
+		return dir, err
+	}
+	if err := durable.MkdirAll(filepath.Dir(dir)); err != nil {
+		return "", fmt.Errorf("make the query's workspace: %w; set DROVER_STATE to a folder that you can write", err)
+	}
+	staging, err := os.MkdirTemp(filepath.Dir(dir), ".partial-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = durable.RemoveAll(staging) }()
+	crash.Point("before furnish query")
+	if err := q.furnish(ctx, staging, p); err != nil {
+		return "", fmt.Errorf("make the query's workspace: %w", err)
+	}
+	crash.Point("after furnish query")
+	// The same query in another terminal may have been quicker.
+	if err := durable.Rename(staging, dir); err != nil && !durable.Exists(dir) {
+		return "", err
+	}
+	return dir, nil
+}
+
+func (q Question) furnish(ctx context.Context, dir string, p Profile) error {
+	settings, err := toml.Marshal(struct {
+		Profiles map[string]config.Profile `toml:"profiles"`
+	}{map[string]config.Profile{p.Name: p.Settings}})
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, config.FileName), settings, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	folder, err := q.Save(dir, methodName)
+	if err != nil {
+		return err
+	}
+	repo := git.Repo{Dir: dir}
+	if err := repo.CreateRepository(ctx, "main"); err != nil {
+		return err
+	}
+	if err := repo.ConfigureAsDrover(ctx); err != nil {
+		return err
+	}
+	if err := repo.CommitOnly(ctx, "Ask a question", []string{config.FileName, folder}); err != nil {
+		return err
+	}
+	return durable.SyncTree(dir)
+}

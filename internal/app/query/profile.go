@@ -1,0 +1,113 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace"
+	"github.com/drover-cli/drover/internal/workspace/config"
+)
+
+// Choice is what the operator said about who answers. All of it is optional.
+type Choice struct {
+	// Profile is one of the workspace that Dir is in.
+	Profile, Dir   string
+	Harness, Model string
+}
+
+// Profile is who answers.
+type Profile struct {
+	Name     string
+	Settings config.Profile
+	// Others are the installed agent CLIs that were passed over.
+	Others []string
+}
+
+// String words the choice for the operator.
+func (p Profile) String() string {
+	text := p.Name
+	if p.Name != p.Settings.Harness {
+		text = fmt.Sprintf("profile %s (%s)", p.Name, p.Settings.Harness)
+	}
+	if p.Settings.Model != "" {
+		text += ", model " + p.Settings.Model
+	}
+	if len(p.Others) > 0 {
+		text += "; --harness chooses " + strings.Join(p.Others, " or ") + " instead"
+	}
+	return text
+}
+
+// Choose settles who answers the question.
+func (q Question) Choose(ctx context.Context, c Choice) (p Profile, err error) {
+	switch {
+	case c.Profile != "" && c.Harness != "":
+		return p, errors.New("a profile names its harness, so give --profile or --harness, not both")
+	case c.Profile != "":
+		p, err = borrow(ctx, c)
+	case c.Harness == config.HarnessCommand:
+		return p, errors.New("the command harness needs a program: put it in a workspace's drover.toml and name it with --profile")
+	case c.Harness != "":
+		p = plain(c.Harness, c.Model)
+	default:
+		p, err = q.installed(c.Model)
+	}
+	if err != nil {
+		return p, err
+	}
+	return p, p.Settings.Validate()
+}
+
+func plain(cli, model string) Profile {
+	return Profile{Name: cli, Settings: config.Profile{Harness: cli, Model: model}}
+}
+
+// installed prefers a CLI that has had the question before, so that installing
+// another does not have its answers paid for again.
+func (q Question) installed(model string) (Profile, error) {
+	clis := harness.Installed()
+	if len(clis) == 0 {
+		return Profile{}, errors.New("no agent CLI is on PATH: install claude, codex or pi (`npm install -g @anthropic-ai/claude-code`) and log in; `drover demo` needs none")
+	}
+	chosen := max(0, slices.IndexFunc(clis, func(cli string) bool {
+		dir, err := q.home(plain(cli, model))
+		return err == nil && durable.Exists(dir)
+	}))
+	p := plain(clis[chosen], model)
+	p.Others = slices.Delete(clis, chosen, chosen+1)
+	return p, nil
+}
+
+// borrow takes a profile from the working copy of the user's workspace.
+func borrow(ctx context.Context, c Choice) (Profile, error) {
+	ws, err := workspace.Open(ctx, c.Dir)
+	if err != nil {
+		return Profile{}, fmt.Errorf("--profile names a workspace's profile, and --harness an agent CLI; %w", err)
+	}
+	settings, err := ws.Config()
+	if err != nil {
+		return Profile{}, err
+	}
+	p, found := settings.Profiles[c.Profile]
+	if !found {
+		return Profile{}, fmt.Errorf("%s has no profile %q; %s", filepath.Join(ws.Root, config.FileName), c.Profile,
+			config.Suggest(c.Profile, slices.Sorted(maps.Keys(settings.Profiles))))
+	}
+	p.Model = cmp.Or(c.Model, p.Model)
+	// The profile's programs stay where they are, since the private workspace has none.
+	for i, arg := range p.Command {
+		path := filepath.Join(ws.Root, arg)
+		if i == 0 && strings.Contains(arg, "/") && !filepath.IsAbs(arg) || strings.HasPrefix(arg, "./") && durable.Exists(path) {
+			p.Command[i] = path
+		}
+	}
+	return Profile{Name: c.Profile, Settings: p}, nil
+}

@@ -1,0 +1,72 @@
+package board
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+)
+
+// start reports false if the workflow is there already.
+func (b *Board) start(ctx context.Context, key, workflow string, state any) (started bool, err error) {
+	err = b.persist(ctx, func() error {
+		_, err := b.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+			ID: b.id(key), TaskQueue: b.Queue, Memo: map[string]any{flow.Memo: state},
+			WorkflowExecutionErrorWhenAlreadyStarted: true, WorkflowTaskTimeout: taskTimeout,
+		}, workflow, state)
+		return err
+	})
+	if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// update is applied once for an id, within one run of the workflow.
+func (b *Board) update(ctx context.Context, key, id string, change, state any) error {
+	// With every host down, someone still has to run the workflow. If this fails, a host will.
+	defer time.AfterFunc(helpAfter, func() { _ = b.Serve() }).Stop()
+	err := b.persist(ctx, func() error {
+		handle, err := b.Client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
+			WorkflowID: b.id(key), UpdateID: id, UpdateName: flow.Update, Args: []any{change}, WaitForStage: client.WorkflowUpdateStageCompleted,
+		})
+		if err != nil {
+			return err
+		}
+		return handle.Get(ctx, state)
+	})
+	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return errors.New(refusal.Message())
+	}
+	return err
+}
+
+// Submit records a target, or offers a new run to the workflow that it has already.
+func (b *Board) Submit(ctx context.Context, fresh flow.Record) (flow.Record, error) {
+	if started, err := b.start(ctx, fresh.Key(), flow.TargetWorkflow, fresh); started || err != nil {
+		return fresh, err
+	}
+	return b.Change(ctx, fresh.Key(), flow.Command{Verb: flow.Submit, Fresh: &fresh})
+}
+
+// Change returns a target's record after a command.
+func (b *Board) Change(ctx context.Context, key string, command flow.Command) (record flow.Record, err error) {
+	err = b.update(ctx, key, rand.Text(), command, &record)
+	return record, err
+}
+
+// Tell returns the fleet-wide state after news.
+func (b *Board) Tell(ctx context.Context, news flow.News) (control flow.Control, err error) {
+	id := rand.Text()
+	if err = b.update(ctx, controlKey, id, news, &control); notFound(err) {
+		if _, err = b.start(ctx, controlKey, flow.ControlWorkflow, flow.Control{}); err == nil {
+			err = b.update(ctx, controlKey, id, news, &control)
+		}
+	}
+	return control, err
+}

@@ -1,0 +1,123 @@
+// Package depot carries methods and results between clones, through origin.
+// A result is known by its Git tree, which is the same in a publication and,
+// once integrated, on any branch.
+package depot
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/git"
+	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/workspace"
+)
+
+// The refs on origin.
+const (
+	// fleetRef is made once. Its commit names the fleet, however a clone spells origin.
+	fleetRef = "refs/drover/fleet"
+	// resultRefs has a ref for each run whose publication no clone has integrated.
+	resultRefs = "refs/drover/results/"
+	// shelfRefs has a ref for each unpushed branch, with the publications that it has received.
+	shelfRefs = "refs/drover/shelves/"
+)
+
+// copies holds a clone's copies of origin's refs, apart from the user's own.
+const copies = "refs/drover/origin/"
+
+// refsAtOnce keeps a push's command line short.
+const refsAtOnce = 500
+
+// ErrMissing means that origin does not have a result.
+var ErrMissing = errors.New("origin does not have the result")
+
+// Depot is origin, as one clone reaches it. It is safe for concurrent use.
+type Depot struct{ workspace.Workspace }
+
+// ResultRef is where a run's publication waits.
+func ResultRef(run string) string { return resultRefs + run }
+
+// Fleet returns the fleet's name. With found it founds the fleet if origin has
+// none; without, the name is then "".
+func (d Depot) Fleet(ctx context.Context, found bool) (string, error) {
+	const advice = "a fleet's clones share a remote named origin, which they can fetch from and push to"
+	commit, err := d.Git().OriginRef(ctx, fleetRef)
+	if err == nil && commit == "" && found {
+		if commit, _, err = d.Git().Parcel(ctx, map[string]string{"fleet": rand.Text() + "\n"}, "Found a drover fleet"); err == nil {
+			err = d.Git().PushRefs(ctx, commit+":"+fleetRef)
+		}
+		// The push is not forced, so of two founders one wins.
+		if winner, _ := d.Git().OriginRef(ctx, fleetRef); winner != "" {
+			commit, err = winner, nil
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w\n%s", err, advice)
+	}
+	return fmt.Sprintf("%.16s", commit), nil
+}
+
+// Lock takes one of the clone's locks.
+func (d Depot) Lock(ctx context.Context, name string) (*lease.Lease, error) {
+	dir, err := git.OwnDir(d.CommonDir)
+	if err != nil {
+		return nil, err
+	}
+	return lease.Wait(ctx, filepath.Join(dir, "fleet-"+name))
+}
+
+// Clone returns the clone's name, which it is given on first use.
+func (d Depot) Clone(ctx context.Context) (string, error) {
+	lock, err := d.Lock(ctx, "naming")
+	if err != nil {
+		return "", err
+	}
+	defer lock.Release()
+	path := filepath.Join(filepath.Dir(lock.File().Name()), "clone")
+	name, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		name = []byte(strings.ToLower(rand.Text()[:12]))
+		err = durable.WriteFile(path, name)
+	}
+	return string(name), err
+}
+
+// fetch copies the refs below the given prefixes of origin.
+func (d Depot) fetch(ctx context.Context, prefixes ...string) error {
+	lock, err := d.Lock(ctx, "fetch")
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	var refspecs []string
+	for _, prefix := range prefixes {
+		refspecs = append(refspecs, "+"+prefix+"*:"+copyOf(prefix)+"*")
+	}
+	// A ref that another clone removes meanwhile can fail the first try.
+	if err = d.Git().Mirror(ctx, refspecs...); err != nil {
+		err = d.Git().Mirror(ctx, refspecs...)
+	}
+	return err
+}
+
+func copyOf(ref string) string { return copies + strings.TrimPrefix(ref, "refs/") }
+
+// FetchBranches brings origin's branches and tags here.
+func (d Depot) FetchBranches(ctx context.Context) error {
+	return d.fetch(ctx, "refs/heads/", "refs/tags/")
+}
+
+// NewestShared is commit if one of origin's branches or tags contains it, else the newest such ancestor, else "".
+func (d Depot) NewestShared(ctx context.Context, commit string) (string, error) {
+	if err := d.FetchBranches(ctx); err != nil {
+		return "", err
+	}
+	return d.Git().NewestShared(ctx, commit, copies+"[ht]*")
+}

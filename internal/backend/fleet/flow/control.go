@@ -1,0 +1,260 @@
+package flow
+
+import (
+	"cmp"
+	"maps"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model"
+)
+
+// ProbeLease is how long a host keeps the right to probe without asking again.
+const ProbeLease = 10 * time.Second
+
+// Control is what is fleet-wide. It grows with hosts, never with targets.
+type Control struct {
+	// Shift counts working commands. Those below Floor were paused, and their
+	// targets wait until a command names them again.
+	Shift    int64          `json:"Shift"`
+	Floor    int64          `json:"Floor"`
+	Settings local.Settings `json:"Settings"`
+	Paused   string         `json:"Paused"`
+	Breaker  model.Breaker  `json:"Breaker"`
+	Budget   local.Budget   `json:"Budget"`
+	// Spent is under the present caps.
+	Spent ledger.Spending `json:"Spent"`
+	// Attention maps the runs that are in attention to their keys. It is bounded
+	// by the fleet's slots, since the first of them stops all placement.
+	Attention map[string]string `json:"Attention"`
+	// Doubts has, by run, those that need attention while their other workers go on.
+	Doubts map[string]Doubt `json:"Doubts,omitempty"`
+	Holds  map[string]Hold  `json:"Holds"`
+	// Lifted has, by profile, the renewal of the last hold that was lifted.
+	Lifted map[string]time.Time `json:"Lifted"`
+	Hosts  map[string]Host      `json:"Hosts"`
+}
+
+// Hold is a usage-limit hold, and the one host that may probe it.
+type Hold struct {
+	Hold    ledger.Hold `json:"Hold"`
+	Prober  string      `json:"Prober"`
+	Granted time.Time   `json:"Granted"`
+}
+
+// Host is what a host last reported.
+type Host struct {
+	// Charged is all that it has ever spent, so a repeated report adds nothing.
+	Charged ledger.Spending `json:"Charged,omitzero"`
+	// AtWork is kept up only while the fleet is Counting.
+	AtWork int `json:"AtWork,omitempty"`
+}
+
+// News changes the Control. Any of its fields may be set.
+type News struct {
+	Begin *Beginning `json:"Begin,omitempty"`
+	// Drain is a reason to pause the fleet, and to end all waiting for usage limits.
+	Drain string `json:"Drain,omitempty"`
+	// Cleared are runs that are no longer in attention.
+	Cleared []string `json:"Cleared,omitempty"`
+	// Abandoned are hosts whose runs no longer count as at work.
+	Abandoned []string `json:"Abandoned,omitempty"`
+	Report    *Report  `json:"Report,omitempty"`
+}
+
+// Beginning starts a working command's shift.
+type Beginning struct {
+	Settings local.Settings `json:"Settings"`
+	Budget   local.Budget   `json:"Budget"`
+	// Busy says that an earlier command's targets are still placed or running.
+	Busy bool `json:"Busy"`
+}
+
+// Report is a host's news.
+type Report struct {
+	Name string `json:"Name"`
+	Host Host   `json:"Host"`
+	// Asks is for one more run, which Begun says is not a new one. If it is
+	// granted, the host's AtWork in the answer is one higher.
+	Asks  bool `json:"Asks,omitempty"`
+	Begun bool `json:"Begun,omitempty"`
+	Ended *End `json:"Ended,omitempty"`
+	// Doubts are all that the host has, by run.
+	Doubts map[string]Doubt `json:"Doubts,omitempty"`
+	Held   []ledger.Hold    `json:"Held,omitempty"`
+	Lifted []ledger.Hold    `json:"Lifted,omitempty"`
+	// Probes are the profiles that the host asks to probe.
+	Probes []string `json:"Probes,omitempty"`
+}
+
+// End is how a claim ended. Of Claimed and Settled only what Budget reads is set.
+type End struct {
+	Claim   Claim        `json:"Claim"`
+	Ending  model.Ending `json:"Ending"`
+	Claimed store.Run    `json:"Claimed"`
+	Settled store.Run    `json:"Settled"`
+}
+
+// Account is the fleet's caps and what has been spent under them.
+func (c Control) Account() ledger.Account {
+	return ledger.Account{Terms: c.Settings.Terms, SpentUSD: c.Spent.USD, SpentTokens: c.Spent.Tokens}
+}
+
+// Pause is why no run is placed, or "".
+func (c Control) Pause(now time.Time) string {
+	return cmp.Or(c.AttentionPause(), c.stop(now))
+}
+
+// stop is a pause that lasts for the rest of the shift.
+func (c Control) stop(now time.Time) string {
+	switch halt := c.Account().Exhausted(); {
+	case c.Paused != "":
+		return c.Paused
+	case halt != nil:
+		return halt.Reason
+	case !c.Settings.StopAt.IsZero() && !now.Before(c.Settings.StopAt):
+		return "the time given by --stop-after is up"
+	}
+	return ""
+}
+
+// Counting reports whether placement depends on how many runs are at work in the fleet.
+func (c Control) Counting() bool { return c.Settings.Jobs > 0 || local.Capped(c.Settings.Terms) }
+
+// Admits reports whether one more run may be placed.
+func (c Control) Admits(now time.Time, begun bool) bool {
+	atWork := 0
+	for _, host := range c.Hosts {
+		atWork += host.AtWork
+	}
+	if c.Pause(now) != "" || c.Settings.Jobs > 0 && atWork >= c.Settings.Jobs {
+		return false
+	}
+	return begun || atWork == 0 || c.Budget.Leaves(c.Settings.Terms, atWork)
+}
+
+// Matters reports whether an ending would change anything. Most do not, which
+// spares the one control workflow a write for each target.
+func (c Control) Matters(e model.Ending) bool {
+	after := c.Breaker
+	after.RefusedLogins = maps.Clone(after.RefusedLogins)
+	return c.Counting() || e.Status == model.Attention || after.Note(e) != "" ||
+		after.WorkerFailures != c.Breaker.WorkerFailures || !maps.Equal(after.RefusedLogins, c.Breaker.RefusedLogins)
+}
+
+// Apply takes in news.
+func (c *Control) Apply(news News, now time.Time) {
+	if c.Hosts == nil {
+		c.Attention, c.Holds, c.Lifted, c.Hosts = map[string]string{}, map[string]Hold{}, map[string]time.Time{}, map[string]Host{}
+	}
+	for _, run := range news.Cleared {
+		delete(c.Attention, run)
+		delete(c.Doubts, run)
+	}
+	for _, name := range news.Abandoned {
+		c.Hosts[name] = Host{Charged: c.Hosts[name].Charged}
+		c.setDoubts(name, nil)
+	}
+	if news.Begin != nil {
+		c.begin(*news.Begin, now)
+	}
+	if news.Drain != "" {
+		c.Paused, c.Settings.Terms.WaitUntil = cmp.Or(c.Paused, news.Drain), now
+	}
+	if news.Report != nil {
+		c.report(*news.Report, now)
+	}
+}
+
+func (c *Control) begin(b Beginning, now time.Time) {
+	was, stopped := c.Settings, c.stop(now) != ""
+	if c.Shift++; stopped {
+		c.Floor = c.Shift
+	}
+	c.Settings, c.Paused, c.Breaker = b.Settings, "", model.Breaker{}
+	joins := b.Busy && !stopped
+	if joins {
+		c.Settings.Jobs = cmp.Or(b.Settings.Jobs, was.Jobs)
+	}
+	// A colleague's command that names no cap must not lift the one on work under way.
+	if terms := &c.Settings.Terms; joins && local.Capped(was.Terms) && !local.Capped(*terms) {
+		terms.MaxCost, terms.MaxCostPerRun, terms.MaxTokens = was.Terms.MaxCost, was.Terms.MaxCostPerRun, was.Terms.MaxTokens
+	} else {
+		c.Spent, c.Budget = ledger.Spending{}, b.Budget
+	}
+	if !c.Counting() {
+		for name, host := range c.Hosts {
+			c.Hosts[name] = Host{Charged: host.Charged}
+		}
+	}
+}
+
+func (c *Control) report(r Report, now time.Time) {
+	if known, ok := c.Hosts[r.Name]; ok {
+		c.Spent = c.Spent.Plus(r.Host.Charged.Minus(known.Charged))
+	}
+	if !c.Counting() {
+		r.Host.AtWork = 0
+	}
+	c.Hosts[r.Name] = r.Host
+	c.setDoubts(r.Name, r.Doubts)
+	if end := r.Ended; end != nil {
+		c.end(*end)
+	}
+	c.mergeHolds(r, now)
+	if r.Asks && c.Admits(now, r.Begun) {
+		r.Host.AtWork++
+		c.Hosts[r.Name] = r.Host
+	}
+}
+
+func (c *Control) end(e End) {
+	c.Budget.Note(e.Claimed, e.Settled)
+	if e.Ending.Status == model.Attention {
+		c.Attention[e.Claim.Run] = e.Claim.Key
+	}
+	// An earlier shift's cap or hold is no news about this one.
+	if e.Ending.Status != model.Pending || e.Claim.Shift >= c.Floor {
+		c.Paused = cmp.Or(c.Paused, c.Breaker.Note(e.Ending))
+	}
+}
+
+func (c *Control) mergeHolds(r Report, now time.Time) {
+	for _, lifted := range r.Lifted {
+		if held, ok := c.Holds[lifted.Profile]; ok && !held.Hold.Renewed.After(lifted.Renewed) {
+			c.Lifted[lifted.Profile] = held.Hold.Renewed
+			delete(c.Holds, lifted.Profile)
+		}
+	}
+	for _, hold := range r.Held {
+		// A host that was away may still have a hold that is long over.
+		if hold.Renewed.After(c.Lifted[hold.Profile]) && hold.Until.After(c.Holds[hold.Profile].Hold.Until) {
+			hold.Message = Clip(hold.Message)
+			c.Holds[hold.Profile] = Hold{Hold: hold}
+		}
+	}
+	for _, profile := range r.Probes {
+		if held, ok := c.Holds[profile]; ok && (held.Prober == r.Name || now.Sub(held.Granted) > ProbeLease) {
+			c.Holds[profile] = Hold{Hold: held.Hold, Prober: r.Name, Granted: now}
+		}
+	}
+}
+
+func runControl(ctx workflow.Context, control Control) error {
+	err := workflow.SetUpdateHandler(ctx, Update, func(ctx workflow.Context, news News) (Control, error) {
+		control.Apply(news, workflow.Now(ctx))
+		show(ctx, control)
+		return control, nil
+	})
+	if err == nil {
+		err = workflow.Await(ctx, func() bool { return dueToContinue(ctx) })
+	}
+	if err != nil {
+		return err
+	}
+	return workflow.NewContinueAsNewError(ctx, ControlWorkflow, control)
+}

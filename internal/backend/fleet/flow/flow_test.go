@@ -1,0 +1,162 @@
+package flow
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/workspace/method"
+)
+
+// Temporal's documented defaults. The first of each pair is where it warns.
+const (
+	payloadWarning = 256 << 10
+	eventsWarning  = 10_240
+	historyBytes   = 50 << 20
+	updatesInRun   = 2000
+)
+
+var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func fresh(id, clone string) Record {
+	digest := strings.Repeat("d", 64)
+	plan := &job.Plan{Branch: "main", Method: method.Method{Name: "review", Commit: digest, Digest: digest, Results: "results/review"}}
+	return Record{Called: true, Clone: clone, Wanted: []Want{{clone, "main"}}, Run: store.Run{
+		ID: id, Plan: plan, Status: model.Pending, Target: target.Target{Identity: "example.com/a/b", Locator: "https://example.com/a/b"},
+	}}
+}
+
+func size(t *testing.T, state any) int {
+	t.Helper()
+	text, err := json.Marshal(state)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return len(text)
+}
+
+// fits checks a workflow's state as if every event of its history carried it.
+// A workflow task can add the events of ten updates, Temporal's most in flight.
+func fits(t *testing.T, what string, bytes int) {
+	t.Helper()
+	const events = historyLength + 10*6
+	t.Logf("%s: %d bytes", what, bytes)
+	if bytes > payloadWarning || events*bytes > historyBytes || events > min(eventsWarning, updatesInRun) {
+		t.Errorf("%s has %d bytes, in histories of up to %d events", what, bytes, events)
+	}
+}
+
+func TestTheLargestRecordFitsTemporalsLimits(t *testing.T) {
+	r := fresh("run", "first")
+	r.Target.Params = target.ParamsOf(map[string]string{"p": strings.Repeat("p", MaxTarget)})
+	hostile := strings.Repeat("<", 1<<20) // six bytes each in JSON
+	r.bind(Placement{Host: "host"}, epoch)
+	r.settle(Delivery{Tree: "tree", Receipt: job.Receipt{Status: model.Published, ReadParams: true, Audit: Clip(hostile)}}, epoch)
+	r.judge("first", store.Verdict{Maker: "run", Refusal: hostile})
+	for i := range 10_000 {
+		again := fresh(fmt.Sprint("run", i), fmt.Sprint("clone", i))
+		r.apply(Command{Verb: Submit, Fresh: &again}, epoch)
+		if i%2 == 0 {
+			r.had(again.Clone)
+		}
+	}
+	if r.ID != "run" || len(r.Wanted) == 0 || len(r.Last.Have) == 0 || len(r.Last.Params) == 0 {
+		t.Fatalf("the record is not the worst case: %+v", r)
+	}
+	fits(t, "the largest record", size(t, r))
+	fits(t, "a usual record", size(t, fresh("run", "first")))
+}
+
+func TestTheControlDoesNotGrowWithTargets(t *testing.T) {
+	const hosts, slots, targets = 100, 20, 100_000
+	var c Control
+	c.Apply(News{Begin: &Beginning{Settings: local.Settings{Terms: ledger.Terms{MaxCost: 1e9}}}}, epoch)
+	report := func(i int, ending model.Ending) {
+		claim := Claim{Key: KeyOf(fmt.Sprint(i), "review"), Run: store.NewID(epoch)}
+		c.Apply(News{Report: &Report{
+			Name: fmt.Sprintf("%040d-abcdef", i%hosts), Ended: &End{Claim: claim, Ending: ending},
+			Host: Host{AtWork: slots, Charged: ledger.Spending{USD: float64(i/hosts) * 0.37, Tokens: int64(i/hosts) * 1e6}},
+		}}, epoch)
+	}
+	for i := range targets {
+		report(i, model.Ending{Status: model.Published, Acquired: true})
+	}
+	if want := int64(targets-hosts) * 1e6; c.Spent.Tokens != want {
+		t.Errorf("%d tokens are booked, want %d", c.Spent.Tokens, want)
+	}
+	fits(t, "the control of 100 hosts", size(t, c))
+	for i := range hosts * slots {
+		report(i, model.Ending{Status: model.Attention})
+	}
+	fits(t, "the control with every slot in attention", size(t, c))
+}
+
+func TestCommandsMayBeSentTwice(t *testing.T) {
+	r := fresh("old", "clone")
+	r.bind(Placement{Host: "a"}, epoch)
+	claim := r.Claim()
+	if r.apply(Command{Verb: Acknowledge, Run: "old", Replacement: "early"}, epoch); !r.Holds(claim) {
+		t.Fatal("a host that answers lost its run")
+	}
+	r.Unreachable = true
+	for _, replacement := range []string{"new", "newer"} {
+		r.apply(Command{Verb: Acknowledge, Run: "old", Replacement: replacement}, epoch)
+	}
+	if r.ID != "new" || r.Host != "" || r.Holds(claim) {
+		t.Fatalf("after acknowledge: %+v", r)
+	}
+	r.apply(Command{Verb: Cancel, Run: "new"}, epoch)
+	for range 2 {
+		r.apply(Command{Verb: Retry, Run: "new"}, epoch)
+	}
+	if r.Grants != 1 || r.Status != model.Pending || r.Called {
+		t.Fatalf("after retry: %+v", r)
+	}
+}
+
+func TestACommandWithoutACapLiftsNoneFromWorkUnderWay(t *testing.T) {
+	var c Control
+	spend := func(total float64) {
+		c.Apply(News{Report: &Report{Name: "a", Host: Host{Charged: ledger.Spending{USD: total}}}}, epoch)
+	}
+	spend(100)
+	c.Apply(News{Begin: &Beginning{Settings: local.Settings{Terms: ledger.Terms{MaxCost: 5}}}}, epoch)
+	spend(103)
+	c.Apply(News{Begin: &Beginning{Busy: true}}, epoch)
+	if spend(103); c.Pause(epoch) != "" {
+		t.Fatalf("paused at $3: %s", c.Pause(epoch))
+	}
+	if spend(105); c.Pause(epoch) == "" {
+		t.Fatal("the cap was lifted")
+	}
+	if c.Apply(News{Begin: &Beginning{Busy: true}}, epoch); c.Pause(epoch) != "" || c.Floor != c.Shift {
+		t.Fatalf("after the pause, a new command starts afresh: %+v", c)
+	}
+}
+
+func TestOneHostProbesAndAStaleHoldStaysLifted(t *testing.T) {
+	var c Control
+	hold := ledger.Hold{Hold: model.Hold{Profile: "p", Until: epoch.Add(time.Second)}, Renewed: epoch}
+	tell := func(after time.Duration, r Report) { c.Apply(News{Report: &r}, epoch.Add(after)) }
+	tell(0, Report{Name: "a", Held: []ledger.Hold{hold}})
+	for _, step := range []struct {
+		after        time.Duration
+		asks, prober string
+	}{{time.Second, "a", "a"}, {2 * time.Second, "b", "a"}, {2*time.Second + ProbeLease, "b", "b"}} {
+		if tell(step.after, Report{Name: step.asks, Probes: []string{"p"}}); c.Holds["p"].Prober != step.prober {
+			t.Fatalf("after %v the prober is %q, want %q", step.after, c.Holds["p"].Prober, step.prober)
+		}
+	}
+	tell(time.Minute, Report{Name: "b", Lifted: []ledger.Hold{hold}})
+	if tell(time.Hour, Report{Name: "a", Held: []ledger.Hold{hold}}); len(c.Holds) > 0 {
+		t.Fatalf("a returning host brought back %v", c.Holds)
+	}
+}

@@ -1,0 +1,52 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/workspace/health"
+)
+
+// had reports whether this clone's branch has had a record's result.
+func (f *Fleet) had(r flow.Record) bool {
+	return r.WasCommitted() && (r.HadBy(f.clone) == r.Maker() || r.Status == model.Current && r.Clone == f.clone)
+}
+
+// withFate returns those of the records whose results this clone has had, and that have met one of some fates since.
+// Each has the tree of its result.
+func (f *Fleet) withFate(ctx context.Context, records []flow.Record, wanted ...health.Fate) ([]flow.Record, error) {
+	var had []flow.Record
+	var targets []model.Target
+	for _, r := range records {
+		if f.had(r) {
+			had = append(had, r)
+			targets = append(targets, f.view(r))
+		}
+	}
+	checker := f.local.Checker()
+	defer checker.Close()
+	fates, err := checker.Locate(ctx, targets)
+	if err != nil {
+		return nil, fmt.Errorf("check the results against Git: %w", err)
+	}
+	var found []flow.Record
+	for i, r := range had {
+		r.Tree = r.ResultTree()
+		if slices.Contains(wanted, fates[i]) && r.Tree != "" {
+			found = append(found, r)
+		}
+	}
+	return found, nil
+}
+
+// integrateLeft commits again the results whose commits have left this clone's branch.
+func (f *Fleet) integrateLeft(ctx context.Context, branch string) error {
+	left, err := f.withFate(ctx, f.pick(f.had), health.Left)
+	if err != nil {
+		return err
+	}
+	return f.integrate(ctx, left, branch, false)
+}

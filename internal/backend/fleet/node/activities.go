@@ -1,0 +1,61 @@
+package node
+
+import (
+	"context"
+	"errors"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/sys/durable"
+)
+
+// work waits for a claim to end. The run does not depend on it.
+func (n *node) work(ctx context.Context, given flow.Claim) (flow.Delivery, error) {
+	defer beat(ctx)()
+	c := n.take(given)
+	c.waiters.Add(1)
+	defer c.waiters.Add(-1)
+	select {
+	case <-c.done:
+		return c.delivery, nil
+	case <-ctx.Done():
+		return flow.Delivery{}, ctx.Err()
+	}
+}
+
+func (n *node) greet(context.Context, flow.Claim) error { return nil }
+
+func (n *node) cancel(_ context.Context, given flow.Claim) error {
+	n.mu.Lock()
+	c := n.claims[claimID{given.Run, given.Entry}]
+	n.mu.Unlock()
+	if c == nil {
+		return errors.New("the claim has not arrived yet")
+	}
+	return c.cancel()
+}
+
+func (n *node) acknowledge(ctx context.Context, c flow.Claim) error {
+	defer beat(ctx)()
+	j := job.At(n.State, c.Run)
+	order, _, err := durable.ReadJSON[job.Order](j.OrderPath())
+	if err != nil {
+		return err
+	}
+	if c.AtWork {
+		return j.AcknowledgeAtWork(ctx, order.Plan.Drover, c.UseAnswer)
+	}
+	return j.Acknowledge(ctx, order.Plan.Drover, c.UseAnswer)
+}
+
+func (n *node) clean(ctx context.Context, c flow.Claim) error {
+	if c.Clean == job.RemoveAll {
+		sessions := session.In(n.State)
+		defer sessions.Close()
+		if err := sessions.Forget(ctx, c.Run); err != nil {
+			return err
+		}
+	}
+	return job.At(n.State, c.Run).Remove(c.Clean)
+}

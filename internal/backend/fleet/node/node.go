@@ -1,0 +1,185 @@
+// Package node is a fleet's worker: it takes targets while its host has room,
+// and runs them with the same code as the local controller.
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/board"
+	"github.com/drover-cli/drover/internal/backend/fleet/depot"
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/sys/state"
+)
+
+// beatEvery paces the heartbeats of an activity that waits.
+const beatEvery = 2 * time.Second
+
+// Config is what a worker needs.
+type Config struct {
+	Board *board.Board
+	Depot depot.Depot
+	State state.Dir
+	// Jobs bounds the runs at work on this host.
+	Jobs    int
+	Observe func(local.Event)
+}
+
+type node struct {
+	Config
+	name    string
+	program string
+	slots   *slots
+	peer    *peer
+	methods methods
+	// life bounds the claims, which outlast the activities that wait for them.
+	life context.Context
+	fail context.CancelCauseFunc
+
+	mu     sync.Mutex
+	claims map[claimID]*claim
+}
+
+// Run works until drain is closed and its runs are delivered. If ctx ends first
+// it leaves them going, for the next worker in this clone to adopt.
+func Run(ctx context.Context, drain <-chan struct{}, config Config) error {
+	program, err := exec.LookPath("drover")
+	if err != nil {
+		return errors.New("a worker runs targets with drover, which is not on PATH; install it on this host")
+	}
+	if err := config.State.Create(); err != nil {
+		return err
+	}
+	lock, err := lease.Try(config.State.Path("worker.lock"))
+	if errors.Is(err, lease.ErrHeld) {
+		return errors.New("another worker is running in this clone; raise its --jobs instead, or use another clone")
+	} else if err != nil {
+		return err
+	}
+	defer lock.Leave()
+	n := &node{Config: config, program: program, slots: newSlots(config.Jobs), claims: map[claimID]*claim{}}
+	if n.name, err = name(config.State); err != nil {
+		return err
+	}
+	n.peer = newPeer(n.name, n.Board, n.State, n.slots)
+	defer n.peer.close()
+	n.life, n.fail = context.WithCancelCause(ctx)
+	defer n.fail(nil)
+	if err = n.serve(drain); ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// name belongs to the state folder: a machine that has lost its records is
+// another host, and must not be handed the old one's runs.
+func name(dir state.Dir) (string, error) {
+	known, found, err := durable.ReadJSON[string](dir.Path("host.json"))
+	if found || err != nil {
+		return known, err
+	}
+	machine, err := os.Hostname()
+	if err != nil {
+		return "", err
+	}
+	name := fmt.Sprintf("%.40s-%.6s", machine, strings.ToLower(rand.Text()))
+	return name, durable.WriteJSON(dir.Path("host.json"), name)
+}
+
+func (n *node) serve(drain <-chan struct{}) error {
+	if err := n.Board.Serve(); err != nil {
+		return err
+	}
+	if err := n.adopt(); err != nil {
+		return err
+	}
+	own := worker.New(n.Board.Client, flow.HostQueue(n.Board.Queue, n.name), worker.Options{
+		DisableWorkflowWorker: true, Identity: n.name, OnFatalError: n.fail, MaxHeartbeatThrottleInterval: beatEvery,
+		// Slots bound the runs. An activity only waits, and must never keep another from being heard.
+		MaxConcurrentActivityExecutionSize: 1 << 20,
+	})
+	for name, fn := range map[string]any{
+		flow.PlaceActivity: n.place, flow.WorkActivity: n.work, flow.GreetActivity: n.greet,
+		flow.CancelActivity: n.cancel, flow.AcknowledgeActivity: n.acknowledge, flow.CleanActivity: n.clean,
+	} {
+		own.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+	}
+	if err := own.Start(); err != nil {
+		return err
+	}
+	defer own.Stop()
+	n.note("host %s takes up to %d runs at once for %s", n.name, n.Jobs, n.Board.Queue)
+
+	taking, stopTaking := context.WithCancel(n.life)
+	defer stopTaking()
+	go n.takeOffers(taking)
+	for tick := time.Tick(syncEvery); taking.Err() == nil || !n.idle(); {
+		select {
+		case <-n.life.Done():
+			return context.Cause(n.life)
+		case <-drain:
+			drain = nil
+			n.slots.close()
+			stopTaking()
+		case <-tick:
+			go n.keepUp()
+		}
+	}
+	return context.Cause(n.life)
+}
+
+// keepUp has a fault of the ledger's or the server's end the worker, which could not hold to the caps.
+func (n *node) keepUp() {
+	if err := n.peer.keepUp(n.life); err != nil {
+		n.fail(err)
+	}
+}
+
+func (n *node) idle() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(n.claims) == 0 && n.slots.taken() == 0
+}
+
+func (n *node) note(format string, args ...any) {
+	n.Observe(local.Event{Note: fmt.Sprintf(format, args...)})
+}
+
+// beat shows the host alive until the returned function is called.
+func beat(ctx context.Context) (stop func()) {
+	beating, stop := context.WithCancel(ctx)
+	go func() {
+		for tick := time.Tick(beatEvery / 2); ; {
+			select {
+			case <-tick:
+				activity.RecordHeartbeat(ctx)
+			case <-beating.Done():
+				return
+			}
+		}
+	}()
+	return stop
+}
+
+// rest reports false if ctx ended first.
+func rest(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

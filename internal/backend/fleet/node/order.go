@@ -1,0 +1,164 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/depot"
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/method"
+	"github.com/drover-cli/drover/internal/workspace/result"
+)
+
+// methods remembers what this host has pinned and checked, which most runs share.
+type methods struct {
+	mu      sync.Mutex
+	pinned  map[method.Selection]method.Method
+	checked map[checking]bool
+}
+
+type checking struct {
+	commit, method, profile string
+	terms                   ledger.Terms
+}
+
+// order completes a record with this host's copies of the method and of drover.
+// A run that was prepared keeps its order, so an upgrade changes nothing about it.
+func (n *node) order(ctx context.Context, c *claim, record flow.Record) (job.Order, error) {
+	order, found, _ := durable.ReadJSON[job.Order](c.job.OrderPath())
+	var err error
+	if !found {
+		order, err = n.newOrder(ctx, c, record)
+	}
+	order.Target.Lender = n.Depot.GitDir
+	return order, err
+}
+
+// newOrder pins what a run needs, and writes that down so that clean spares it.
+func (n *node) newOrder(ctx context.Context, c *claim, record flow.Record) (order job.Order, err error) {
+	defer n.State.HoldPins(ctx)()
+	order = record.Order()
+	if order.Plan.Method, err = n.pin(ctx, record.Plan.Method); err != nil {
+		return order, err
+	}
+	order.Plan.Method.AssumedPrograms = record.Plan.Method.AssumedPrograms
+	if order.Plan.Drover, err = n.State.Pin(n.program); err != nil {
+		return order, err
+	}
+	return order, durable.CacheJSON(n.claimPath(c.Claim)+job.ClaimedOrderSuffix, order)
+}
+
+// pin reads the submitted method from its commit, and makes sure that it is the same here.
+func (n *node) pin(ctx context.Context, submitted method.Method) (method.Method, error) {
+	n.methods.mu.Lock()
+	defer n.methods.mu.Unlock()
+	selection := method.Selection{Method: submitted.Name, Profile: submitted.Profile.Name, Revision: submitted.Commit, Checked: true}
+	m, known := n.methods.pinned[selection]
+	if !known || !durable.Exists(m.Snapshot) {
+		commits, err := n.Depot.Git().ResolveCommits(ctx, submitted.Commit)
+		if err == nil && commits[0] == "" {
+			err = n.Depot.FetchBranches(ctx)
+		}
+		if err == nil {
+			m, err = method.Select(ctx, n.Depot.Workspace, selection, n.State.Snapshots())
+		}
+		if err != nil {
+			return m, err
+		}
+		if n.methods.pinned == nil {
+			n.methods.pinned = map[method.Selection]method.Method{}
+		}
+		n.methods.pinned[selection] = m
+	}
+	if m.Digest != submitted.Digest || m.Profile.Digest != submitted.Profile.Digest {
+		return m, model.Haltf(model.GuardRefused, "method %s at %.12s is not what the submitter saw; use one release of drover-fleet everywhere", m.Name, m.Commit)
+	}
+	return m, nil
+}
+
+// check makes the refusals that intake had to leave to the host.
+func (ms *methods) check(ctx context.Context, m method.Method, terms ledger.Terms) error {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	key := checking{m.Commit, m.Name, m.Profile.Name, ledger.Terms{MaxCost: terms.MaxCost, MaxCostPerRun: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}}
+	if ms.checked[key] {
+		return nil
+	}
+	if ms.checked == nil {
+		ms.checked = map[checking]bool{}
+	}
+	err := local.CheckProfiles(ctx, m, terms)
+	ms.checked[key] = err == nil
+	return err
+}
+
+// screen returns the receipt for a run that an earlier outcome makes needless, or nil.
+func (n *node) screen(ctx context.Context, j job.Job, order job.Order, record flow.Record) (*job.Receipt, error) {
+	read := func() (files map[string]string, err error) {
+		err = n.Depot.Read(ctx, []string{record.Prior.Tree}, func(_ string, found map[string]string) error {
+			files = found
+			return nil
+		})
+		return files, err
+	}
+	// Of the results that are not whole on the submitter's branch, the fleet has only its own last one.
+	confirm := func(b job.Basis) (bool, error) {
+		return b.Status != model.Published || record.Last != nil && record.Last.Run == b.Run, nil
+	}
+	basis, err := j.Screen(ctx, order, priorResult{record.Prior, order.Plan.Method, read}, record.Earlier(), confirm)
+	switch {
+	case basis != nil:
+		return basis.Receipt(), nil
+	case !errors.Is(err, depot.ErrMissing):
+		return nil, err
+	case order.Plan.Force:
+		return nil, nil
+	}
+	return nil, model.Haltf(model.ResultUnpushed, "the result in %s is not on origin, where hosts read it for target.previous", order.ResultPath())
+}
+
+// priorResult is the submitter's branch, as far as one target goes. It implements job.Shelf.
+type priorResult struct {
+	flow.Prior
+	method method.Method
+	read   func() (map[string]string, error)
+}
+
+func (p priorResult) Has(string) bool { return p.Tree != "" }
+
+func (p priorResult) Edited(string) ([]string, error) { return p.Prior.Edited, nil }
+
+func (p priorResult) Missing(string, result.Provenance) ([]string, error) {
+	return p.Prior.Missing, nil
+}
+
+// Lookup gives as much of the provenance as tells whether the result is current.
+func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, err error) {
+	provenance.Run, provenance.Source.Revision = p.Run, p.Revision
+	switch {
+	case p.Foreign:
+		err = result.ErrForeign
+	case p.Fault != "":
+		err = errors.New(p.Fault)
+	case p.SameMethod:
+		provenance.Method.Digest, provenance.Profile.Digest = p.method.Digest, p.method.Profile.Digest
+		provenance.Method.Programs = p.method.Programs
+	}
+	return provenance, p.Tree != "", err
+}
+
+func (p priorResult) Files(string) (map[string]string, error) {
+	files, err := p.read()
+	if err != nil {
+		return nil, fmt.Errorf("read the target's last result: %w", err)
+	}
+	delete(files, result.ProvenanceFile)
+	return files, nil
+}

@@ -1,0 +1,251 @@
+package node
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/board"
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/engine/run"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/sys/state"
+)
+
+// syncEvery is how late a host may learn of a hold, or of what other hosts have spent.
+const syncEvery = 500 * time.Millisecond
+
+// peer keeps the host's ledger, which every launch checks, in step with the
+// fleet's control. It writes to the control only when it has news.
+type peer struct {
+	name   string
+	board  *board.Board
+	ledger *ledger.Ledger
+	slots  *slots
+	dir    state.Dir
+	doubts run.Doubts
+	seen   atomic.Pointer[flow.Control]
+
+	// mu makes each exchange whole, so that no run is admitted between an ending and its pause.
+	mu     sync.Mutex
+	shared *share
+	// mirrored are the fleet's holds as they were last written to the ledger.
+	mirrored map[string]ledger.Hold
+	// bars keep launches here from probing a profile, unless this host is its prober.
+	bars map[string]*lease.Lease
+}
+
+// share is what the ledger's account was last given.
+type share struct {
+	terms  ledger.Terms
+	offset ledger.Spending
+}
+
+func newPeer(name string, b *board.Board, dir state.Dir, s *slots) *peer {
+	p := &peer{
+		name: name, board: b, dir: dir, ledger: ledger.In(string(dir)), slots: s,
+		mirrored: map[string]ledger.Hold{}, bars: map[string]*lease.Lease{},
+	}
+	p.seen.Store(&flow.Control{})
+	return p
+}
+
+func (p *peer) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for profile := range p.bars {
+		p.unbar(profile)
+	}
+	_ = p.ledger.Close()
+}
+
+// last is the control as of the last exchange.
+func (p *peer) last() *flow.Control { return p.seen.Load() }
+
+// keepUp is the periodic exchange. A host that only waits for an offer needs none.
+func (p *peer) keepUp(ctx context.Context) error {
+	if !p.mu.TryLock() {
+		return nil
+	}
+	defer p.mu.Unlock()
+	if control := p.last(); p.slots.taken() == 0 && control.Hosts[p.name].AtWork == 0 && control.Admits(time.Now(), false) {
+		return nil
+	}
+	_, err := p.exchange(ctx, nil)
+	return err
+}
+
+// sync returns the control as it is now, with the ledger in step.
+func (p *peer) sync(ctx context.Context) (flow.Control, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.exchange(ctx, nil)
+}
+
+// admit reserves a slot for a claim, if the fleet allows it.
+func (p *peer) admit(ctx context.Context, c flow.Claim, begun bool) (control flow.Control, granted bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	control, err = p.exchange(ctx, nil)
+	if err != nil || c.Shift < control.Floor || !control.Admits(time.Now(), begun) || !p.slots.reserve(c.Run, begun) {
+		return control, false, err
+	}
+	if !control.Counting() {
+		return control, true, nil
+	}
+	// Hosts that ask at once are told apart by the control workflow.
+	var others int
+	control, err = p.exchange(ctx, func(_ flow.Control, r *flow.Report) {
+		others = max(r.Host.AtWork-1, 0)
+		r.Host.AtWork, r.Asks, r.Begun = others, true, begun
+	})
+	if granted = err == nil && control.Hosts[p.name].AtWork > others; !granted {
+		p.slots.unreserve(c.Run)
+	}
+	return control, granted, err
+}
+
+// end frees a claim's slot, and has the fleet take in how it ended.
+func (p *peer) end(ctx context.Context, end flow.End) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.slots.release(end.Claim.Run)
+	_, err := p.exchange(ctx, func(control flow.Control, r *flow.Report) {
+		if control.Matters(end.Ending) {
+			r.Ended = &end
+		}
+	})
+	return err
+}
+
+func (p *peer) exchange(ctx context.Context, add func(flow.Control, *flow.Report)) (flow.Control, error) {
+	control, err := p.board.Control(ctx)
+	if err != nil {
+		return control, err
+	}
+	report := flow.Report{Name: p.name, Doubts: p.findDoubts(ctx)}
+	if control.Counting() {
+		report.Host.AtWork = p.slots.taken()
+	}
+	if report.Host.Charged, err = p.ledger.Charged(ctx); err != nil {
+		return control, err
+	}
+	local, err := p.holdNews(ctx, control, &report)
+	if err != nil {
+		return control, err
+	}
+	if add != nil {
+		add(control, &report)
+	}
+	known, registered := control.Hosts[p.name]
+	changed := !registered || known != report.Host || !maps.Equal(control.DoubtsOf(p.name), report.Doubts)
+	if changed || report.Asks || report.Ended != nil || len(report.Held)+len(report.Lifted)+len(report.Probes) > 0 {
+		if control, err = p.board.Tell(ctx, flow.News{Report: &report}); err != nil {
+			return control, err
+		}
+	}
+	if err := p.shareAccount(ctx, control); err != nil {
+		return control, err
+	}
+	p.slots.change(func() { p.seen.Store(&control) })
+	return control, p.mirrorHolds(ctx, control, local)
+}
+
+// findDoubts looks at the runs that hold a slot. One leaves its slot in the
+// exchange that reports its attention, so the pause has no gap.
+func (p *peer) findDoubts(ctx context.Context) map[string]flow.Doubt {
+	doubts := map[string]flow.Doubt{}
+	for _, id := range p.slots.runs() {
+		if halt := p.doubts.Of(ctx, job.At(p.dir, id)); halt != nil {
+			doubts[id] = flow.Doubt{Host: p.name, Halt: model.Halt{Code: halt.Code, Reason: flow.Clip(halt.Reason)}}
+		}
+	}
+	return doubts
+}
+
+// shareAccount makes the ledger's spending the fleet's, plus what this host has not reported yet.
+func (p *peer) shareAccount(ctx context.Context, control flow.Control) error {
+	next := share{terms: control.Settings.Terms, offset: control.Spent.Minus(control.Hosts[p.name].Charged)}
+	next.terms.WaitUntil = next.terms.WaitUntil.UTC()
+	if p.shared != nil && *p.shared == next {
+		return nil
+	}
+	p.shared = &next
+	return p.ledger.Share(ctx, ledger.QueueAccount, next.terms, next.offset)
+}
+
+// holdNews adds what launches here have done to the holds since they were
+// mirrored, and returns the ledger's holds.
+func (p *peer) holdNews(ctx context.Context, control flow.Control, report *flow.Report) (map[string]ledger.Hold, error) {
+	holds, err := p.ledger.Holds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	local := map[string]ledger.Hold{}
+	for _, hold := range holds {
+		if local[hold.Profile] = hold; !hold.Same(p.mirrored[hold.Profile]) {
+			report.Held = append(report.Held, hold)
+		}
+	}
+	for profile, was := range p.mirrored {
+		if _, held := local[profile]; !held {
+			report.Lifted = append(report.Lifted, was)
+		}
+	}
+	for profile, held := range control.Holds {
+		age := time.Since(held.Granted)
+		open := age > flow.ProbeLease || held.Prober == p.name && age > flow.ProbeLease/3
+		wanted := p.ledger.Waiting(profile) || p.bars[profile] == nil && p.ledger.Probing(profile)
+		if open && wanted && time.Until(held.Hold.Until) < syncEvery {
+			report.Probes = append(report.Probes, profile)
+		}
+	}
+	return local, nil
+}
+
+func (p *peer) mirrorHolds(ctx context.Context, control flow.Control, local map[string]ledger.Hold) error {
+	all := maps.Clone(local)
+	maps.Copy(all, p.mirrored)
+	for profile, held := range control.Holds {
+		all[profile] = held.Hold
+	}
+	for profile := range all {
+		wanted, held := control.Holds[profile]
+		barred := held && wanted.Prober != p.name
+		if barred && p.bars[profile] == nil {
+			// If a probe is under way here, the next exchange tries again.
+			if bar, err := p.ledger.BarProbes(profile); err == nil {
+				p.bars[profile] = bar
+			}
+		}
+		same := local[profile].Same(wanted.Hold)
+		if !same {
+			var err error
+			if same, err = p.ledger.SwapHold(ctx, profile, local[profile], wanted.Hold); err != nil {
+				return err
+			}
+		}
+		if !same {
+			continue // a launch has changed it meanwhile, which is news for the next exchange
+		}
+		if p.mirrored[profile] = wanted.Hold; !held {
+			delete(p.mirrored, profile)
+		}
+		if !barred {
+			p.unbar(profile)
+		}
+	}
+	return nil
+}
+
+func (p *peer) unbar(profile string) {
+	if bar := p.bars[profile]; bar != nil {
+		bar.Release()
+		delete(p.bars, profile)
+	}
+}

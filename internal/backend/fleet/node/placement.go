@@ -1,0 +1,67 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/sys/state"
+)
+
+// lowDiskRest is how long a host with a full disk leaves the work to the others before it looks again.
+const lowDiskRest = 30 * time.Second
+
+// takeOffers binds new targets to this host, one for each free slot.
+func (n *node) takeOffers(ctx context.Context) {
+	for n.awaitRoom(ctx, false) {
+		if err := cmp.Or(state.CheckRoom(string(n.State)), state.CheckRoom(n.Depot.Root)); err != nil {
+			n.note("taking no new runs: %v", err)
+			rest(ctx, lowDiskRest)
+			continue
+		}
+		if err := n.takeOffer(ctx); err != nil && ctx.Err() == nil {
+			n.fail(err)
+		}
+	}
+}
+
+func (n *node) awaitRoom(ctx context.Context, begun bool) bool {
+	return n.slots.await(ctx, func() bool { return n.slots.room(begun) && n.peer.last().Admits(time.Now(), begun) })
+}
+
+// takeOffer leaves an answer that is lost to Temporal, which makes the offer again.
+func (n *node) takeOffer(ctx context.Context) error {
+	offer, found, err := n.Board.NextOffer(ctx, n.name)
+	if !found {
+		return err
+	}
+	placement, answered, err := n.consider(n.life, offer.Claim, false)
+	if !answered {
+		_ = n.Board.Decline(n.life, offer)
+	} else if n.Board.Answer(n.life, offer, placement) != nil {
+		n.slots.unreserve(offer.Run)
+	}
+	return err
+}
+
+// consider reserves a slot if the host has one and the fleet, as it stands now, allows another run.
+func (n *node) consider(ctx context.Context, c flow.Claim, begun bool) (_ flow.Placement, answered bool, err error) {
+	control, granted, err := n.peer.admit(ctx, c, begun)
+	if !granted {
+		return flow.Placement{Floor: control.Floor}, err == nil && c.Shift < control.Floor, err
+	}
+	return flow.Placement{Host: n.name, State: n.State}, true, nil
+}
+
+// place finds room for a run that began here, and so can go on nowhere else.
+func (n *node) place(ctx context.Context, c flow.Claim) (flow.Placement, error) {
+	defer beat(ctx)()
+	defer n.slots.queue()()
+	for n.awaitRoom(ctx, true) {
+		if placement, answered, err := n.consider(ctx, c, true); answered || err != nil {
+			return placement, err
+		}
+	}
+	return flow.Placement{}, ctx.Err()
+}

@@ -1,0 +1,137 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/depot"
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+)
+
+// pushTries bounds the pushes of one publication, with waits that double from a second.
+const pushTries = 4
+
+// carryOut takes a claim that has its slot as far as it can go. An error ends the worker.
+func (n *node) carryOut(ctx context.Context, c *claim) error {
+	record, err := n.standing(ctx, c)
+	if err != nil {
+		return err
+	}
+	var receipt job.Receipt
+	if record.Holds(c.Claim) {
+		n.show(record, record.Run)
+		receipt, err = n.run(ctx, c, record)
+	} else if c.job.Alive() {
+		_, err = c.job.Work(ctx, job.Assignment{Entry: job.Entry{Number: c.Entry}, Reach: job.WaitOnly})
+	}
+	if c.finish(); err == nil {
+		record, err = n.standing(ctx, c)
+	}
+	if err != nil {
+		return err
+	}
+	if !record.Holds(c.Claim) {
+		n.slots.release(c.Run)
+		if replaced(record, c) {
+			n.note("run %s was replaced while this host was silent, and publishes nothing", c.Run)
+		}
+		return nil
+	}
+	return n.deliver(ctx, c, record, receipt)
+}
+
+// run has no error but the end of ctx, or a failed exchange with the fleet.
+func (n *node) run(ctx context.Context, c *claim, record flow.Record) (job.Receipt, error) {
+	control, err := n.peer.sync(ctx)
+	if err != nil {
+		return job.Receipt{}, err
+	}
+	var order job.Order
+	if err = durable.WriteJSON(n.claimPath(c.Claim), c.Claim); err == nil {
+		err = c.uncancel()
+	}
+	if err == nil {
+		order, err = n.order(ctx, c, record)
+	}
+	// A run that is alive is adopted whatever has become of the agent CLI.
+	if err == nil && !c.job.Alive() {
+		err = n.methods.check(ctx, order.Plan.Method, control.Settings.Terms)
+	}
+	assignment := job.Assignment{
+		Order: order,
+		Entry: job.Entry{
+			Number: record.Entry, Grant: record.Grants, Allocated: record.Allocated,
+			Workers: cmp.Or(control.Settings.Workers, record.Plan.Workers), Timeout: cmp.Or(control.Settings.Timeout, record.Plan.Timeout),
+		},
+		Screen: func(ctx context.Context) (*job.Receipt, error) { return n.screen(ctx, c.job, order, record) },
+	}
+	if err == nil {
+		return c.job.Work(ctx, assignment)
+	}
+	if receipt, ended := c.job.Receipt(record.Entry); ended {
+		return receipt, nil
+	}
+	halt := model.Gravest(err, model.Because(model.PreparationFailed))
+	receipt := job.Receipt{Entry: record.Entry, Allocated: c.job.Allocated()}
+	return receipt.Halted(model.Haltf(halt.Code, "on %s: %s", n.name, halt.Reason)), cmp.Or(c.job.Scope().AwaitIdle(ctx), context.Cause(ctx))
+}
+
+// deliver frees the slot, and pushes the publication beside the next run.
+func (n *node) deliver(ctx context.Context, c *claim, record flow.Record, receipt job.Receipt) error {
+	receipt.Reason, receipt.Audit = flow.Clip(receipt.Reason), flow.Clip(receipt.Audit)
+	if err := n.peer.end(ctx, ending(c.Claim, record.Run, receipt)); err != nil {
+		return err
+	}
+	if c.delivery.Tree = record.Tree; receipt.Published && receipt.Origin == "" && record.Tree == "" {
+		tree, err := n.publish(ctx, c, record)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if c.delivery.Tree, receipt.Published = tree, err == nil; err != nil && receipt.Status == model.Published {
+			// Replay ends the next claim at once, with the same publication.
+			receipt = receipt.Halted(model.Haltf(model.Interrupted, "%s keeps the result, and could not push it to origin: %s", n.name, flow.Clip(err.Error())))
+			if err := n.peer.end(ctx, ending(c.Claim, record.Ending(receipt), receipt)); err != nil {
+				return err
+			}
+		}
+	}
+	c.delivery.Receipt = receipt
+	n.show(record, record.Ending(receipt))
+	return nil
+}
+
+func (n *node) publish(ctx context.Context, c *claim, record flow.Record) (string, error) {
+	plan := record.Plan
+	to := depot.Destination{Branch: plan.Branch, Path: record.Order().ResultPath(), Commit: plan.Method.Commit}
+	for try, wait := 1, time.Second; ; try, wait = try+1, 2*wait {
+		tree, err := n.Depot.Publish(ctx, c.Run, c.job.Publication(), to)
+		if err == nil {
+			return tree, nil
+		}
+		if try == pushTries || !rest(ctx, wait) {
+			return "", err
+		}
+	}
+}
+
+func ending(c flow.Claim, claimed store.Run, receipt job.Receipt) flow.End {
+	settled := claimed.Ending(receipt)
+	return flow.End{
+		Claim: c, Claimed: store.Run{Usage: claimed.Usage},
+		Settled: store.Run{Usage: settled.Usage, Status: settled.Status, Origin: settled.Origin},
+		Ending: model.Ending{
+			Identity: claimed.Target.Identity, Host: claimed.Target.Host(), Acquired: settled.Revision != "",
+			Status: receipt.Status, Code: receipt.Code, Reason: receipt.Reason,
+		},
+	}
+}
+
+func (n *node) show(record flow.Record, run store.Run) {
+	n.Observe(local.Event{Target: new(local.View(record.State, run))})
+}

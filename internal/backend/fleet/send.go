@@ -1,0 +1,153 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/sys/crash"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/result"
+)
+
+// outgoing is a list on its way to the server, which takes a target at a time.
+// It is on disk meanwhile, so that a command that is killed loses none of it.
+type outgoing struct {
+	Shift   int64         `json:"Shift"`
+	Records []flow.Record `json:"Records"`
+}
+
+func (f *Fleet) outbox() string { return f.local.State.Path("outbox") }
+
+// send submits new records.
+func (s *Shift) send(ctx context.Context, records []flow.Record) error {
+	f := s.fleet
+	path := filepath.Join(f.outbox(), fmt.Sprintf("%s.%d.json", f.board.Queue, s.number))
+	if err := cmp.Or(f.local.State.Create(), durable.MkdirAll(f.outbox())); err != nil {
+		return err
+	}
+	if err := durable.WriteJSON(path, outgoing{s.number, records}); err != nil {
+		return err
+	}
+	for i := range records {
+		records[i].Shift = s.number
+	}
+	if err := f.addPriors(ctx, records); err != nil {
+		return err
+	}
+	err := each(ctx, records, func(ctx context.Context, fresh flow.Record) error {
+		crash.Point("before submit")
+		record, err := f.board.Submit(ctx, fresh)
+		if err != nil {
+			return err
+		}
+		if difference := local.Difference(record.Run, *fresh.Plan, fresh.Target); difference != "" {
+			f.note("note: %s", difference)
+		}
+		f.learn(record)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(path)
+}
+
+// sendLeftovers submits what killed commands in this clone had not sent yet.
+func (s *Shift) sendLeftovers(ctx context.Context) error {
+	f := s.fleet
+	files, _ := os.ReadDir(f.outbox())
+	for _, file := range files {
+		if ours, _ := filepath.Match(f.board.Queue+".*.json", file.Name()); !ours {
+			continue
+		}
+		path := filepath.Join(f.outbox(), file.Name())
+		left, _, err := durable.ReadJSON[outgoing](path)
+		if err != nil {
+			return err
+		}
+		unsent := slices.DeleteFunc(left.Records, func(r flow.Record) bool {
+			known, found := f.records[r.Key()]
+			return found && (known.Shift >= left.Shift || !known.Queued.Before(r.Queued))
+		})
+		if err := s.send(ctx, unsent); err != nil {
+			return err
+		}
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resultsFolder is a method's results on one branch.
+type resultsFolder struct{ branch, path string }
+
+// addPriors notes what this clone's branch has for each record's target.
+func (f *Fleet) addPriors(ctx context.Context, records []flow.Record) error {
+	groups := map[resultsFolder][]*flow.Record{}
+	for i, r := range records {
+		if r.Clone == f.clone && !r.Allocated {
+			where := resultsFolder{cmp.Or(r.Plan.Branch, "HEAD"), r.Plan.Method.Results}
+			groups[where] = append(groups[where], &records[i])
+		}
+	}
+	for where, group := range groups {
+		if err := f.readPriors(ctx, where, group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*flow.Record) error {
+	shelf, err := result.OpenShelf(ctx, f.depot.Workspace, where.branch, where.path)
+	if err != nil {
+		return err
+	}
+	defer shelf.Close()
+	for _, r := range records {
+		if r.Prior, err = readPrior(shelf, *r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readPrior(shelf *result.Shelf, r flow.Record) (flow.Prior, error) {
+	const mostEdits = 5
+	slug := r.Target.Slug()
+	prior := flow.Prior{Tree: shelf.Tree(slug)}
+	provenance, found, err := shelf.Lookup(slug)
+	switch {
+	case !found:
+		return prior, nil
+	case errors.Is(err, result.ErrForeign):
+		prior.Foreign = true
+		return prior, nil
+	case errors.Is(err, result.ErrNewerFormat):
+		prior.Fault = flow.Clip(err.Error())
+		return prior, nil
+	case err != nil:
+		return prior, err
+	}
+	prior.Run, prior.Revision = flow.Clip(provenance.Run), flow.Clip(provenance.Source.Revision)
+	if prior.SameMethod = job.BasisOf(provenance).SameMethod(r.Plan.Method, r.Target); r.Plan.Force {
+		return prior, nil
+	}
+	missing, err := shelf.Missing(slug, provenance)
+	if err != nil {
+		return prior, err
+	}
+	prior.Missing = missing[:min(len(missing), mostEdits)]
+	edited, err := shelf.Edited(slug)
+	prior.Edited = edited[:min(len(edited), mostEdits)]
+	return prior, err
+}

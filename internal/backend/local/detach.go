@@ -1,0 +1,69 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"github.com/drover-cli/drover/internal/sys/crash"
+	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/sys/logfile"
+)
+
+// ControllerRole is the hidden command of a detached controller.
+const ControllerRole = "__control"
+
+// Detach hands the shift, and the lock with it, to a process in a session of its
+// own that writes to LogPath. The caller must Close c and not Run it.
+func (c *Controller) Detach() error {
+	charter, err := json.Marshal(c.Charter)
+	if err != nil {
+		return err
+	}
+	defer c.queue.State.HoldPins(context.Background())()
+	drover, err := c.queue.State.PinSelf()
+	if err != nil {
+		return err
+	}
+	// A log that keeps its holes is still bounded.
+	_ = logfile.Compact(c.queue.LogPath(), logfile.Head)
+	log, err := os.OpenFile(c.queue.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	detached := exec.Command(drover.Path, ControllerRole)
+	detached.Dir, detached.Stdout, detached.Stderr = c.queue.Workspace.Root, log, log
+	detached.Env = append(detached.Environ(), "DROVER_STATE="+c.queue.State.Root())
+	detached.ExtraFiles = []*os.File{c.lock.File()}
+	detached.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// The charter may hold credentials, so it goes by pipe and not by argument or file.
+	pipe, err := detached.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err := detached.Start(); err != nil {
+		return err
+	}
+	crash.Point("after start detached controller")
+	_, err = pipe.Write(charter)
+	_ = pipe.Close()
+	go func() { _ = detached.Wait() }()
+	return err
+}
+
+// TakeOver is the other end of Detach.
+func (q *Queue) TakeOver(ctx context.Context, lock *lease.Lease, charter io.Reader) (*Controller, error) {
+	var given Charter
+	if err := json.NewDecoder(charter).Decode(&given); err != nil {
+		return nil, err
+	}
+	records, err := q.records(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return q.newController(lock, records, given), nil
+}

@@ -1,0 +1,109 @@
+package local
+
+import (
+	"context"
+
+	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/run"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/health"
+	"github.com/drover-cli/drover/internal/workspace/source"
+)
+
+// Detail is all that is on record about one target's run.
+type Detail struct {
+	model.Target
+	Kind    target.Kind `json:"kind"`
+	Locator string      `json:"locator"`
+	Branch  string      `json:"branch"`
+	// Excluded are unrelated files that were dirty at intake and did not reach the run.
+	Excluded []string `json:"excluded"`
+	// Evidence is the run's folder and Log drover's own log in it, unless they are gone.
+	Evidence model.Text     `json:"evidence"`
+	Log      model.Text     `json:"log"`
+	Findings model.Text     `json:"audit_findings"`
+	Source   *source.Source `json:"source"`
+	Launches []job.Launch   `json:"launches"`
+	// Earlier are the runs that this one superseded, newest first.
+	Earlier []model.Target `json:"earlier_runs"`
+	// Next is what the operator should type, if anything.
+	Next []model.Step `json:"next"`
+}
+
+// Inspect returns the evidence of the first named target's newest run. It changes nothing.
+func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
+	runs, err := q.FindAll(ctx, names)
+	if err != nil {
+		return Detail{}, err
+	}
+	records, err := q.records(ctx)
+	if err != nil {
+		return Detail{}, err
+	}
+	run := q.observe(ctx, runs[0])
+	detail := Detail{
+		Target: q.view(run), Kind: run.Target.Kind, Locator: run.Target.Locator, Branch: run.Plan.Branch,
+		Excluded: append([]string{}, run.Plan.Method.Excluded...), Launches: []job.Launch{}, Earlier: []model.Target{},
+	}
+	checker := q.Checker()
+	defer checker.Close()
+	amended, err := checker.AmendTargets(ctx, []model.Target{detail.Target}, health.Committed)
+	if err != nil {
+		return detail, err
+	}
+	detail.Target = amended[0]
+	history, err := records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
+	if err != nil {
+		return detail, err
+	}
+	maker := run
+	for _, old := range history {
+		if old.ID == run.Origin {
+			maker = old
+		}
+		if old.ID != run.ID && old.Status != model.Current {
+			detail.Earlier = append(detail.Earlier, q.view(old))
+		}
+	}
+	if err := q.addEvidence(ctx, &detail, maker); err != nil {
+		return detail, err
+	}
+	detail.Next = nextSteps(detail, q.caps(ctx))
+	return detail, nil
+}
+
+func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker store.Run) error {
+	j := q.job(maker.ID)
+	if !durable.Exists(string(j)) || maker.Cleaned && !j.Allocated() {
+		return nil
+	}
+	inspection, err := q.evidence(ctx, maker)
+	detail.Evidence, detail.Log = model.Text(j), model.Text(j.Scope().LogPath())
+	detail.Findings, detail.Source = model.Text(inspection.Findings), inspection.Source
+	detail.Launches = append(detail.Launches, inspection.Launches...)
+	return err
+}
+
+func (q *Queue) evidence(ctx context.Context, of store.Run) (job.Inspection, error) {
+	return run.Inspect(ctx, q.job(of.ID), of.Plan.Drover)
+}
+
+func nextSteps(detail Detail, caps model.Caps) []model.Step {
+	steps := []model.Step{}
+	for _, l := range detail.Launches {
+		if len(l.Alive) > 0 {
+			steps = append(steps, model.Step{Command: launch.KillCommand(l.Alive), Why: "or wait: the " + l.Role + " launch still has living processes"})
+		}
+		if l.HasAnswer {
+			steps = append(steps, model.Step{
+				Command: "drover acknowledge --use-answer " + model.Quote(detail.Identity),
+				Why:     "takes the complete answer in the " + l.Role + " launch's log, at no cost; or else",
+			})
+		}
+	}
+	return append(steps, detail.Steps(caps)...)
+}

@@ -1,0 +1,86 @@
+package local
+
+import (
+	"context"
+
+	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
+)
+
+// reconcile takes over the runs that an earlier controller left running, before
+// anything new is claimed. Those that have ended are collected, those in doubt
+// go to attention, and those still alive are adopted and take up slots. An
+// interrupted one goes on by replay if it is among this shift's targets.
+func (c *Controller) reconcile(ctx context.Context) {
+	left, err := gather(c.records.List(ctx, store.AnyShift, model.Running))
+	if err != nil {
+		c.fault(ctx, err)
+		return
+	}
+	var interrupted []store.Run
+	for _, run := range left {
+		if c.queue.job(run.ID).Alive() {
+			c.adopt(ctx, run)
+		} else if receipt := c.queue.lastWord(ctx, run); receipt.Code == model.Interrupted && run.Shift == c.Shift {
+			interrupted = append(interrupted, run)
+		} else {
+			c.collectLeftover(ctx, run, receipt)
+		}
+	}
+	for _, run := range interrupted {
+		if len(c.slots) < c.Settings.Jobs && c.queue.job(run.ID).Allocated() {
+			c.adopt(ctx, run)
+		} else {
+			c.collectLeftover(ctx, run, c.queue.lastWord(ctx, run))
+		}
+	}
+}
+
+func (c *Controller) adopt(ctx context.Context, run store.Run) {
+	reach := job.WaitOnly
+	if run.Shift == c.Shift {
+		reach = c.Settings.reach()
+	}
+	slot := run.Slot
+	if _, taken := c.slots[slot]; taken {
+		slot = c.freeSlot()
+	}
+	c.occupy(ctx, slot, run, reach)
+}
+
+// collectLeftover is collect for a run that ended under an earlier controller.
+// If it merely had to wait, then that shift's cap or hold was the reason, and
+// this one may claim it again.
+func (c *Controller) collectLeftover(ctx context.Context, run store.Run, receipt job.Receipt) {
+	if receipt.Status != model.Pending {
+		c.collect(ctx, run, receipt)
+	} else if err := c.records.Requeue(ctx, run.ID, receipt); err != nil {
+		c.fault(ctx, err)
+	}
+}
+
+// lastWord is the receipt of a running run that has no process left.
+func (q *Queue) lastWord(ctx context.Context, run store.Run) job.Receipt {
+	receipt, ended := q.job(run.ID).Receipt(run.Entry)
+	if !ended {
+		receipt = q.job(run.ID).Interrupted(ctx, run.Plan.Drover)
+		receipt.Entry = run.Entry
+	}
+	return receipt
+}
+
+// observe is a run as it really stands, which after its controller's death may
+// be further than the records say. It changes nothing.
+func (q *Queue) observe(ctx context.Context, run store.Run) store.Run {
+	if run.Status != model.Running {
+		return run
+	}
+	if j := q.job(run.ID); q.Controlled() || j.Alive() {
+		if used := j.Progress().Usage; used.KnownUSD > run.Usage.KnownUSD || used.KnownTokens() > run.Usage.KnownTokens() || used.CostUnknown {
+			run.Usage = used
+		}
+		return run.Doubted(q.doubts.Of(ctx, j))
+	}
+	return run.Ending(q.lastWord(ctx, run))
+}

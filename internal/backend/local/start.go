@@ -1,0 +1,188 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model"
+)
+
+// Settings bound one controller's shift.
+type Settings struct {
+	// Jobs bounds the runs at work at once. Zero is the default, and for Resume the last shift's bound.
+	Jobs int `json:"Jobs"`
+	// Workers and Timeout, if set, replace the recorded ones for this shift.
+	Workers int           `json:"Workers"`
+	Timeout time.Duration `json:"Timeout"`
+	Terms   ledger.Terms  `json:"Terms"`
+	// StopAt is when claiming stops.
+	StopAt time.Time `json:"StopAt"`
+	// Stage limits the shift to one of the low-level steps.
+	Stage Stage `json:"Stage"`
+	// Trial keeps the shift from integrating anything, also what other commands left waiting.
+	Trial bool `json:"Trial"`
+}
+
+// Stage is a part of a run's life.
+type Stage string
+
+// The stages. The empty one is all of them.
+const (
+	Preparing Stage = "prepare"
+	Running   Stage = "run"
+)
+
+// Start becomes the workspace's controller, for the intake's targets.
+func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Controller, error) {
+	if q.Controlled() {
+		return nil, ErrControlled
+	}
+	defer q.State.HoldPins(ctx)()
+	enrolled, err := q.check(ctx, in, settings.Terms)
+	if err != nil {
+		enrolled, err = q.checkRecovery(ctx, in, settings.Terms, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	settings.Jobs, settings.Trial = cmp.Or(settings.Jobs, DefaultJobs), in.Selection.Uncommitted
+	return q.control(ctx, settings, func(c *Controller) error {
+		if enrolled.plan.Drover, err = q.State.PinSelf(); err != nil {
+			return err
+		}
+		if err := enrolled.findForced(ctx, c.records); err != nil {
+			return err
+		}
+		if err := q.collectEndedIf(ctx, c.records, enrolled.outdates); err != nil {
+			return err
+		}
+		if err := c.integrateFirst(ctx, enrolled); err != nil {
+			return err
+		}
+		err := c.beginShift(ctx, func(tx *store.Tx) error { return enrolled.record(tx, c.Shift) })
+		c.Scope, c.Skipped = c.Shift, len(in.Targets)-len(enrolled.candidates)
+		c.Notes = append(c.Notes, enrolled.notes...)
+		for _, t := range in.Targets {
+			if t.Credential != "" {
+				c.Credentials[t.Identity] = t.Credential
+			}
+		}
+		return err
+	})
+}
+
+// Resume becomes the workspace's controller, for the named targets or method, or else for all.
+func (q *Queue) Resume(ctx context.Context, names Names, settings Settings) (*Controller, error) {
+	return q.control(ctx, settings, func(c *Controller) error {
+		var runs []store.Run
+		if len(names.Targets) > 0 || names.Method != "" {
+			var err error
+			if runs, err = q.choose(ctx, names); err != nil {
+				return err
+			}
+			if len(runs) == 0 {
+				return fmt.Errorf("no target is recorded under the method %q; `drover status` lists them", names.Method)
+			}
+		}
+		return c.beginShift(ctx, func(tx *store.Tx) error {
+			if err := c.assign(tx, runs); err != nil || !capped(settings.Terms) {
+				return err
+			}
+			plans, err := tx.Plans(c.Shift)
+			for i := 0; err == nil && i < len(plans); i++ {
+				err = CheckProfiles(ctx, plans[i].Method, settings.Terms)
+			}
+			return err
+		})
+	})
+}
+
+func (c *Controller) assign(tx *store.Tx, named []store.Run) error {
+	if len(named) == 0 {
+		c.Scope = store.AnyShift
+		return tx.AssignUnfinished(c.Shift)
+	}
+	c.Scope = c.Shift
+	for _, run := range named {
+		if err := tx.Assign(run, c.Shift); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// control takes the controller's lock and has begin start the shift.
+func (q *Queue) control(ctx context.Context, settings Settings, begin func(*Controller) error) (*Controller, error) {
+	held, records, err := q.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := q.newController(held, records, Charter{Settings: settings, Credentials: map[string]string{}, IntegratedFirst: map[string]bool{}})
+	if err := begin(c); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Controller) beginShift(ctx context.Context, enrol func(*store.Tx) error) error {
+	err := c.records.Enrol(ctx, func(tx *store.Tx) error {
+		shift, err := tx.BeginShift(c.Settings.Jobs)
+		if err != nil {
+			return err
+		}
+		c.Shift, c.Settings.Jobs = shift.Number, cmp.Or(shift.Jobs, DefaultJobs)
+		return enrol(tx)
+	})
+	if err != nil {
+		return err
+	}
+	return c.queue.Ledger.Begin(ctx, ledger.QueueAccount, c.Settings.Terms)
+}
+
+// integrateFirst commits the publications that the intake's targets still have,
+// so that none is paid for and then superseded unseen.
+func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
+	if c.Settings.Stage != "" || e.plan.NoIntegrate {
+		return nil
+	}
+	if err := c.queue.republishLeft(ctx, c.records); err != nil {
+		return err
+	}
+	c.republished = true
+	published := map[string]store.Run{}
+	for run, err := range c.records.List(ctx, store.AnyShift, model.Published) {
+		if err != nil {
+			return err
+		}
+		if run.Plan.Method.Name == e.plan.Method.Name && !run.Plan.Method.Trial {
+			published[run.Target.Identity] = run
+		}
+	}
+	var due []store.Run
+	e.integratedFirst = map[string]bool{}
+	for _, candidate := range e.candidates {
+		if run, ok := published[candidate.Target.Identity]; ok {
+			due = append(due, run)
+			c.IntegratedFirst[run.Maker()] = true
+			// A result that was committed before has finished its command, so --force now asks for another.
+			e.integratedFirst[run.Maker()] = run.Commit == ""
+		}
+	}
+	if len(due) == 0 {
+		return nil
+	}
+	return c.queue.integrateNow(ctx, c.records, due, e.plan.Force)
+}
+
+func (s Settings) reach() job.Reach {
+	if s.Stage == Preparing {
+		return job.PrepareOnly
+	}
+	return job.ToTheEnd
+}

@@ -1,0 +1,190 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/health"
+)
+
+// Status is where every target of the workspace stands. It changes nothing.
+func (q *Queue) Status(ctx context.Context) (model.Summary, error) {
+	recorded, err := q.Recorded(ctx)
+	if err != nil {
+		return recorded, err
+	}
+	return q.Checked(ctx, recorded, health.Committed)
+}
+
+// Recorded is Status without asking Git what has become of the results. It takes
+// the same time however many targets there are, and so suits those who poll.
+func (q *Queue) Recorded(ctx context.Context) (model.Summary, error) {
+	records, err := q.existing(ctx)
+	if records == nil {
+		return model.Listed(nil), err
+	}
+	return q.summary(ctx, records, store.AnyShift)
+}
+
+func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) (s model.Summary, err error) {
+	totals, running, err := records.Snapshot(ctx, shift)
+	if err != nil {
+		return s, err
+	}
+	s = model.Summary{Counts: totals.Counts, Usage: totals.Usage, Unintegrated: totals.Unintegrated, Controlled: q.Controlled(), Caps: q.caps(ctx)}
+	inAttention, err := records.InAttention(ctx)
+	if err != nil {
+		return s, err
+	}
+	observed := map[string]store.Run{}
+	for _, recorded := range running {
+		run := q.observe(ctx, recorded)
+		observed[run.ID] = run
+		s.Usage = s.Usage.Add(run.Usage.Since(recorded.Usage))
+		s.Move(model.Running, run.Status)
+		if run.Status == model.Attention {
+			inAttention++
+		}
+		if run.Integration == store.Waiting && recorded.Integration == store.Unpublished {
+			s.Unintegrated++
+		}
+	}
+	s.Targets = func(only ...model.Status) iter.Seq2[model.Target, error] {
+		recorded := only
+		if len(only) > 0 && !model.Running.In(only) && s.Counts[model.Running] < len(running) {
+			recorded = append([]model.Status{model.Running}, only...)
+		}
+		return func(yield func(model.Target, error) bool) {
+			for run, err := range records.List(ctx, shift, recorded...) {
+				if err != nil {
+					yield(model.Target{}, err)
+					return
+				}
+				if seen, ok := observed[run.ID]; ok && run.Status == model.Running {
+					run = seen
+				}
+				if run.Status.In(only) && !yield(q.view(run), nil) {
+					return
+				}
+			}
+		}
+	}
+	return s, q.addPauses(ctx, records, &s, inAttention)
+}
+
+func (q *Queue) addPauses(ctx context.Context, records *store.Store, s *model.Summary, inAttention int) error {
+	shift, err := records.Shift(ctx)
+	if err != nil {
+		return err
+	}
+	s.Paused = model.Text(cmp.Or(model.AttentionPause(inAttention), shift.Paused))
+	holds, err := q.Ledger.Holds(ctx)
+	// A hold outlives the work that met it, and then holds nothing up.
+	if s.Counts[model.Pending]+s.Counts[model.Running] > 0 {
+		for _, hold := range holds {
+			s.Holds = append(s.Holds, hold.Hold)
+			s.Paused = cmp.Or(s.Paused, model.Text(hold.String()))
+		}
+	}
+	return err
+}
+
+// Checker checks this queue's results against Git. It must be closed.
+func (q *Queue) Checker() *health.Checker { return health.NewChecker(q.Workspace, q.State) }
+
+// Checked is a summary of records as Git shows them to be.
+func (q *Queue) Checked(ctx context.Context, recorded model.Summary, standard health.Standard) (model.Summary, error) {
+	checker := q.Checker()
+	defer checker.Close()
+	return checker.Amend(ctx, recorded, standard)
+}
+
+// listed is the summary of some runs.
+func (q *Queue) listed(ctx context.Context, runs []store.Run) model.Summary {
+	targets := make([]model.Target, len(runs))
+	for i, run := range runs {
+		targets[i] = q.view(q.observe(ctx, run))
+	}
+	summary := model.Listed(targets)
+	summary.Controlled, summary.Caps = q.Controlled(), q.caps(ctx)
+	return summary
+}
+
+// caps are those of the present or last shift. They are only shown, so an unreadable ledger has none.
+func (q *Queue) caps(ctx context.Context) model.Caps {
+	account, _ := q.Ledger.Account(ctx, ledger.QueueAccount)
+	return model.Caps{MaxCost: account.MaxCost, MaxCostPerTarget: account.MaxCostPerRun, MaxTokens: account.MaxTokens}
+}
+
+// reread is the summary of some runs as they stand now.
+func (q *Queue) reread(ctx context.Context, runs []store.Run) (model.Summary, error) {
+	records, err := q.existing(ctx)
+	for i := 0; err == nil && i < len(runs); i++ {
+		var run store.Run
+		var found bool
+		if run, found, err = records.ByID(ctx, runs[i].ID); found {
+			runs[i] = run
+		}
+	}
+	if err != nil {
+		return model.Summary{}, err
+	}
+	return q.Checked(ctx, q.listed(ctx, runs), health.Committed)
+}
+
+// view is a run as every interface shows it.
+func (q *Queue) view(run store.Run) model.Target {
+	m := run.Plan.Method
+	view := model.Target{
+		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name, Trial: m.Trial, Reused: run.Origin != "",
+		Status: run.Status, Reason: model.Text(run.Reason), Code: run.Code,
+		Run: model.Text(run.Maker()), MethodCommit: model.Text(m.Commit), Profile: model.Text(m.Profile.Name),
+		Revision: model.Text(run.Revision), Audit: model.Text(run.Audit),
+		Slot: run.Slot, Started: run.Started, Ended: run.Ended,
+		Record: model.Record{
+			Committed: run.WasCommitted(), Branch: run.Plan.Branch, Commit: run.Commit,
+			MethodDigest: m.Digest, ProfileDigest: m.Profile.Digest, Programs: m.Programs,
+		},
+	}
+	if run.Integration == store.Done {
+		view.Commit = model.Text(run.Commit)
+	}
+	j := q.job(run.Maker())
+	if run.ID != "" && run.Origin == "" && !run.Cleaned {
+		view.Worktree = model.Text(j.Worktree())
+	}
+	if run.Integration != store.Unpublished || run.Status == model.Current && run.Code != model.CompletedLocally {
+		view.Result = model.Text(run.Order().ResultPath())
+	}
+	// The publication of a result that was committed before may have been cleaned away.
+	if run.Integration != store.Unpublished && run.Integration != store.Done && (run.Commit == "" || durable.Exists(j.Publication())) {
+		view.Publication = model.Text(j.Publication())
+	}
+	if run.Status == model.Running {
+		view.Roles = j.Progress().Roles
+	}
+	return view.WithUsage(run.Usage)
+}
+
+func gather(runs iter.Seq2[store.Run, error]) (all []store.Run, _ error) {
+	for run, err := range runs {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, run)
+	}
+	return all, nil
+}
+
+func ids(runs []store.Run) []string {
+	all := make([]string, len(runs))
+	for i, run := range runs {
+		all[i] = run.ID
+	}
+	return all
+}

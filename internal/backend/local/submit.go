@@ -1,0 +1,87 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/bell"
+)
+
+// ErrBoundsNotApplied refuses bounds that the controller at work would not obey.
+var ErrBoundsNotApplied = errors.New("a controller is at work under its own jobs and caps, which cannot be changed; " +
+	"wait until it has finished, or leave yours out to join it")
+
+// Submission is what came of Submit.
+type Submission struct {
+	Summary model.Summary
+	Notes   []string
+	// Joined says that the targets went to a controller that was already at work.
+	Joined bool
+}
+
+// Submit has the intake's targets worked on in the background: by the controller
+// at work, or else by a new, detached one. A controller that is just starting or
+// ending is waited for, so the targets are never left with none.
+func (q *Queue) Submit(ctx context.Context, in Intake, settings Settings) (Submission, error) {
+	for {
+		controller, err := q.Start(ctx, in, settings)
+		if err == nil {
+			return submitTo(ctx, controller)
+		}
+		if !errors.Is(err, ErrControlled) {
+			return Submission{}, err
+		}
+		if bell.Ring(q.bellPath()) {
+			if capped(settings.Terms) || settings.Jobs > 0 {
+				return Submission{}, ErrBoundsNotApplied
+			}
+			if joined, err := q.join(ctx, in); err != nil || joined.Joined {
+				return joined, err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return Submission{}, ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+func submitTo(ctx context.Context, controller *Controller) (Submission, error) {
+	defer controller.Close()
+	summary, err := controller.Status(ctx)
+	if err == nil {
+		err = controller.Detach()
+	}
+	return Submission{Summary: summary, Notes: controller.Notes}, err
+}
+
+// join adds the targets to the present shift. A controller looks at the queue
+// once more after it has taken its bell down, so a ring that is heard in the same
+// shift proves that it will see them.
+func (q *Queue) join(ctx context.Context, in Intake) (s Submission, err error) {
+	records, err := q.records(ctx)
+	if err != nil {
+		return s, err
+	}
+	before, err := records.Shift(ctx)
+	if err != nil {
+		return s, err
+	}
+	if s.Summary, s.Notes, err = q.Add(ctx, in); err != nil {
+		return s, err
+	}
+	heard := bell.Ring(q.bellPath())
+	after, err := records.Shift(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.Joined = heard && after.Number == before.Number
+	inAttention, err := records.InAttention(ctx)
+	if err != nil {
+		return s, err
+	}
+	return s, q.addPauses(ctx, records, &s.Summary, inAttention)
+}

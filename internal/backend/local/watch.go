@@ -1,0 +1,141 @@
+package local
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/model"
+)
+
+// These pace Watch. A look at an unchanged queue reads only its totals and running runs.
+const watchEvery, watchAtLeastEvery = 500 * time.Millisecond, 3 * time.Second
+
+// Watch reports what happens, as a controller does, from outside and changing
+// nothing. It returns when nothing is at work any more, or ctx ends.
+func (q *Queue) Watch(ctx context.Context, observe func(Event)) error {
+	records, err := q.existing(ctx)
+	if records == nil {
+		return err
+	}
+	w := watcher{queue: q, records: records, observe: observe}
+	for {
+		began := time.Now()
+		atWork, err := w.look(context.WithoutCancel(ctx))
+		if err != nil || !atWork {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		// A huge queue that changes all the time is looked at less often.
+		case <-time.After(min(max(watchEvery, 10*time.Since(began)), watchAtLeastEvery)):
+		}
+	}
+}
+
+// ShiftStatus is Recorded for the targets of the controller at work, and when it
+// began. With no controller it covers every target.
+func (q *Queue) ShiftStatus(ctx context.Context) (model.Summary, error) {
+	records, err := q.existing(ctx)
+	if err != nil {
+		return model.Summary{}, err
+	}
+	if records == nil || !q.Controlled() {
+		return q.Recorded(ctx)
+	}
+	shift, err := records.Shift(ctx)
+	if err != nil {
+		return model.Summary{}, err
+	}
+	summary, err := q.summary(ctx, records, shift.Number)
+	if lock, err := os.Stat(q.lockPath()); err == nil {
+		summary.Began = lock.ModTime()
+	}
+	return summary, err
+}
+
+// ShiftStatus is Recorded without the targets that earlier shifts finished.
+func (c *Controller) ShiftStatus(ctx context.Context) (model.Summary, error) {
+	return c.queue.summary(ctx, c.records, c.Shift)
+}
+
+type watcher struct {
+	queue   *Queue
+	records *store.Store
+	observe func(Event)
+	last    model.Summary
+	// statuses are those last seen, by row. It is nil before the first look.
+	statuses map[int64]model.Status
+}
+
+func (w *watcher) look(ctx context.Context) (atWork bool, err error) {
+	// Asked first, so that a controller's last deeds are seen before Watch ends.
+	controlled := w.queue.Controlled()
+	now, err := w.queue.Recorded(ctx)
+	if err != nil {
+		return false, err
+	}
+	atWork = controlled || now.Controlled || now.Counts[model.Running] > 0
+	if w.statuses == nil && !atWork {
+		return false, nil
+	}
+	if w.statuses == nil || !maps.Equal(now.Counts, w.last.Counts) {
+		err = w.reportTargets(ctx)
+	}
+	w.reportPauses(now)
+	w.last = now
+	return atWork, err
+}
+
+func (w *watcher) reportTargets(ctx context.Context) error {
+	first := w.statuses == nil
+	if first {
+		w.statuses = map[int64]model.Status{}
+	}
+	var changed []int64
+	err := w.records.Standings(ctx, func(row int64, status model.Status) {
+		was, known := w.statuses[row]
+		switch {
+		case status == model.Running: // it may have ended with no controller to record that
+		case first || status == was || !known && status == model.Pending:
+			w.statuses[row] = status
+			return
+		}
+		changed = append(changed, row)
+	})
+	slices.Sort(changed)
+	for i := 0; err == nil && i < len(changed); i++ {
+		var run store.Run
+		var found bool
+		if run, found, err = w.records.ByRow(ctx, changed[i]); !found {
+			continue
+		}
+		run = w.queue.observe(ctx, run)
+		aboutToBeIntegrated := run.Status == model.Published && run.Integration == store.Waiting && w.queue.Controlled()
+		if run.Status != w.statuses[changed[i]] && !aboutToBeIntegrated {
+			w.statuses[changed[i]] = run.Status
+			w.observe(Event{Target: new(w.queue.view(run))})
+		}
+	}
+	return err
+}
+
+func (w *watcher) reportPauses(now model.Summary) {
+	for _, hold := range now.Holds {
+		if !slices.ContainsFunc(w.last.Holds, func(was model.Hold) bool { return was.String() == hold.String() }) {
+			w.observe(Event{Note: hold.String()})
+		}
+	}
+	for _, was := range w.last.Holds {
+		if !slices.ContainsFunc(now.Holds, func(hold model.Hold) bool { return hold.Profile == was.Profile }) {
+			w.observe(Event{Note: "the hold on profile " + was.Profile + " is lifted"})
+		}
+	}
+	if pause := now.Pause(); pause != "" && pause != w.last.Pause() {
+		w.observe(Event{Note: "paused: " + pause})
+	}
+}

@@ -1,0 +1,33 @@
+package harness
+
+import (
+	"fmt"
+
+	"github.com/drover-cli/drover/internal/workspace/config"
+)
+
+// For returns the harness that a profile names.
+func For(name string) (Harness, error) {
+	switch name {
+	case config.HarnessClaude:
+		return agent{claude{}}, nil
+	case config.HarnessCodex:
+		return agent{codex{}}, nil
+	case config.HarnessPi:
+		return agent{pi{}}, nil
+	case config.HarnessCommand:
+		return command{}, nil
+	}
+	return nil, fmt.Errorf("there is no harness %q; use claude, codex, pi or command", name)
+}
+
+// Installed lists the agent harnesses whose CLI is on PATH, in order of preference.
+func Installed() []string {
+	var found []string
+	for _, name := range []string{config.HarnessClaude, config.HarnessCodex, config.HarnessPi} {
+		if _, err := lookPath(name, ownEnvironment()["PATH"]); err == nil {
+			found = append(found, name)
+		}
+	}
+	return found
+}

@@ -1,0 +1,142 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/usage"
+	"github.com/drover-cli/drover/internal/sys/db"
+	"github.com/drover-cli/drover/internal/sys/durable"
+)
+
+// QueueAccount is the account of all analyses. A session outside an analysis
+// has an account of its own, named after it.
+const QueueAccount = "queue"
+
+// Terms bound one invocation. A zero field is no bound.
+type Terms struct {
+	MaxCost       float64 `json:"max_cost,omitempty"`
+	MaxCostPerRun float64 `json:"max_cost_per_run,omitempty"`
+	MaxTokens     int64   `json:"max_tokens,omitempty"`
+	// WaitUntil is when launches give up waiting for a hold.
+	WaitUntil time.Time `json:"wait_until,omitzero"`
+}
+
+// CapsCost reports whether any bound is in dollars.
+func (t Terms) CapsCost() bool { return t.MaxCost > 0 || t.MaxCostPerRun > 0 }
+
+// Account is an invocation's terms and what has been spent under them.
+type Account struct {
+	Terms
+	SpentUSD    float64
+	SpentTokens int64
+}
+
+// Exhausted returns the halt for a cap that has been reached, or nil.
+func (a Account) Exhausted() *model.Halt {
+	// Sums of cents fall a hair short in floating point.
+	const hair = 1e-9
+	switch {
+	case a.MaxCost > 0 && a.SpentUSD >= a.MaxCost-hair:
+		return model.Haltf(model.Budget, "the cost cap of %s is reached (%s spent)", usage.Dollars(a.MaxCost), usage.Dollars(a.SpentUSD))
+	case a.MaxTokens > 0 && a.SpentTokens >= a.MaxTokens:
+		return model.Haltf(model.Budget, "the cap of %d tokens is reached (%d used)", a.MaxTokens, a.SpentTokens)
+	}
+	return nil
+}
+
+// Begin starts a new invocation on the account: new terms, nothing spent.
+func (l *Ledger) Begin(ctx context.Context, account string, terms Terms) error {
+	return l.Set(ctx, account, Account{Terms: terms})
+}
+
+// Set replaces an account.
+func (l *Ledger) Set(ctx context.Context, name string, account Account) error {
+	if account == (Account{}) && !durable.Exists(l.path()) {
+		return nil
+	}
+	return l.write(ctx, "set account", func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?)`, name, account.MaxCost,
+			account.MaxCostPerRun, account.MaxTokens, nanos(account.WaitUntil), account.SpentUSD, account.SpentTokens)
+		return err
+	})
+}
+
+// StopWaiting makes the account's held launches give up, now and from now on.
+func (l *Ledger) StopWaiting(ctx context.Context, account string) error {
+	return l.write(ctx, "stop waiting", func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `INSERT INTO accounts (name, wait_until) VALUES (?, 1)
+			ON CONFLICT DO UPDATE SET wait_until = 1`, account)
+		return err
+	})
+}
+
+// Account reads an account; one that was never used is empty.
+func (l *Ledger) Account(ctx context.Context, name string) (account Account, err error) {
+	err = l.read(ctx, func(database *sql.DB) error {
+		var waitUntil int64
+		err := database.QueryRowContext(ctx, `SELECT max_usd, max_run_usd, max_tokens, wait_until, spent_usd, spent_tokens
+			FROM accounts WHERE name = ?`, name).Scan(&account.MaxCost, &account.MaxCostPerRun, &account.MaxTokens,
+			&waitUntil, &account.SpentUSD, &account.SpentTokens)
+		if waitUntil != 0 {
+			account.WaitUntil = time.Unix(0, waitUntil)
+		}
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
+		}
+		return err
+	})
+	return account, err
+}
+
+// Charge books a launch's usage, once however often it is called.
+func (l *Ledger) Charge(ctx context.Context, account, run, launch string, used usage.Usage) error {
+	if used.KnownUSD == 0 && used.KnownTokens() == 0 {
+		return nil
+	}
+	return l.write(ctx, "charge", func(ctx context.Context, tx *sql.Tx) error {
+		first, err := db.Changed(tx.ExecContext(ctx, `INSERT OR IGNORE INTO charges VALUES (?, ?, ?, ?)`,
+			run, launch, used.KnownUSD, used.KnownTokens()))
+		if err != nil || !first {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO accounts (name, spent_usd, spent_tokens) VALUES (?1, ?2, ?3)
+			ON CONFLICT DO UPDATE SET spent_usd = spent_usd + ?2, spent_tokens = spent_tokens + ?3`,
+			account, used.KnownUSD, used.KnownTokens())
+		return err
+	})
+}
+
+// Afford returns an outcome.Halt if a cap bars the run's next launch.
+func (l *Ledger) Afford(ctx context.Context, name, run string) error {
+	account, err := l.Account(ctx, name)
+	if err != nil {
+		return err
+	}
+	if halt := account.Exhausted(); halt != nil {
+		return halt
+	}
+	if account.MaxCostPerRun == 0 {
+		return nil
+	}
+	return l.read(ctx, func(database *sql.DB) error {
+		own := Account{Terms: Terms{MaxCost: account.MaxCostPerRun}}
+		if err := database.QueryRowContext(ctx, `SELECT total(usd) FROM charges WHERE run = ?`, run).Scan(&own.SpentUSD); err != nil {
+			return err
+		}
+		if halt := own.Exhausted(); halt != nil {
+			return model.Haltf(model.TargetBudget, "for this target, %s", halt.Reason)
+		}
+		return nil
+	})
+}
+
+func nanos(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixNano()
+}

@@ -1,0 +1,96 @@
+package run
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/workflow"
+)
+
+// Ask implements workflow.Host. An ask is a session, and each attempt a turn in it.
+func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask) (workflow.Files, error) {
+	if err := s.checkAgent(ask.Agent); err != nil {
+		return nil, err
+	}
+	folder, recorded, err := s.claim(place, ask, strayBytes([]string{ask.Role, ask.Prompt}, ask.Inputs))
+	if err != nil {
+		return nil, err
+	}
+	profile := s.order.Plan.Method.Profile
+	session := fmt.Sprintf("%.8x", sha256.Sum256([]byte(string(folder)+recorded.Digest)))
+	t := turn.Turn{
+		Folder:  folder,
+		Label:   launch.Label{Role: ask.Role, Agent: ask.Agent, Session: session, Profile: profile.Name},
+		Profile: profile.Settings, Prompt: ask.Prompt, Instructions: s.instructions,
+		Inputs: ask.Inputs, Outputs: ask.Outputs, Schemas: ask.Schemas,
+	}
+	for attempt, spent := 1, 0; ; attempt++ {
+		t.Label.Attempt, t.Label.Turn = attempt, attempt
+		taken, err := s.attempt(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		files, problems, err := judgeAttempt(ctx, ask, attempt, taken)
+		if err != nil || len(problems) == 0 {
+			return files, err
+		}
+		// Attempts spent before the operator's last retry no longer count.
+		if taken.Grant == s.runner.Grant {
+			spent++
+		}
+		if spent >= ask.Attempts {
+			return nil, model.Haltf(model.AttemptsSpent, "%s failed after %s: %.2000s",
+				ask.Role, plural(attempt, "attempt"), strings.Join(problems, "; "))
+		}
+		t.History, t.Background, t.Prompt = taken.History, ask.Prompt, correction(problems)
+	}
+}
+
+// attempt takes one prompt to its outcome.
+func (s *steps) attempt(ctx context.Context, t turn.Turn) (turn.Outcome, error) {
+	if t.Label.Agent != "" {
+		return s.attemptAsAgent(ctx, t)
+	}
+	return s.runner.Take(ctx, t)
+}
+
+// judgeAttempt returns the files of a good attempt, or the problems of a bad one.
+func judgeAttempt(ctx context.Context, ask workflow.Ask, attempt int, taken turn.Outcome) (workflow.Files, []string, error) {
+	if taken.Failure != "" {
+		return nil, []string{taken.Failure}, nil
+	}
+	files := workflow.Files{}
+	var problems []string
+	for _, name := range ask.Outputs {
+		text, err := turn.ReadOutput(taken.Output, name)
+		if durable.IsDiskFault(err) {
+			return nil, nil, err
+		}
+		if err != nil {
+			problems = append(problems, err.Error())
+		}
+		files[name] = text
+	}
+	if len(problems) > 0 {
+		return nil, problems, nil
+	}
+	problems, err := ask.Check(ctx, attempt, files)
+	return files, problems, err
+}
+
+func correction(problems []string) string {
+	return "Your last attempt was not accepted. Fix these problems and write the files again:\n- " + strings.Join(problems, "\n- ") + "\n"
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,147 @@
+package run
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/version"
+	"github.com/drover-cli/drover/internal/workspace/result"
+	"github.com/drover-cli/drover/internal/workspace/source"
+	"github.com/drover-cli/drover/internal/workspace/workflow"
+)
+
+// run is one entry into a run.
+type run struct {
+	records
+	entry   job.Entry
+	receipt job.Receipt
+
+	order   job.Order
+	source  source.Source
+	target  workflow.Target
+	program *workflow.Program
+	runner  turn.Runner
+}
+
+func (r *run) carryOut(ctx context.Context) (err error) {
+	if r.order, err = r.readOrder(); err != nil {
+		return err
+	}
+	bound, err := r.allocate(r.order, r.entry)
+	if err != nil {
+		return err
+	}
+	r.receipt.Allocated = true
+	if r.source, err = r.acquire(ctx, r.order.Target); err != nil {
+		return err
+	}
+	r.receipt.Revision = r.source.Revision
+	if err := r.loadWorkflow(bound.Started); err != nil {
+		return err
+	}
+	progress := newReporter(r.records)
+	defer progress.stop()
+	if err := r.equip(progress); err != nil {
+		return err
+	}
+	files, err := r.analyse(ctx)
+	if err != nil {
+		return err
+	}
+	r.receipt.Status = model.Published
+	if files == nil {
+		r.receipt.Status = model.Local
+	}
+	r.receipt.Audit, err = r.audit(ctx, files)
+	return err
+}
+
+func (r *run) loadWorkflow(started time.Time) error {
+	t, folder := r.order.Target, r.order.Plan.Method.Folder
+	r.target = workflow.Target{
+		Identity: t.Identity, Name: t.Name, Kind: string(t.Kind), Params: t.Params.Map(),
+		Revision: r.source.Revision, Gaps: r.source.Gaps(), Started: started,
+	}
+	previous, found, err := durable.ReadJSON[workflow.Previous](r.PreviousPath())
+	if err != nil {
+		return err
+	}
+	if found {
+		r.target.Previous = &previous
+	}
+	r.program, err = workflow.Load(os.DirFS(filepath.Join(r.Worktree(), folder)), folder)
+	return err
+}
+
+func (r *run) equip(progress *reporter) error {
+	workers, err := turn.NewWorkers(r.entry.Workers, r.Scope(), r.steps(), progress.changed)
+	if err != nil {
+		return err
+	}
+	progress.start(workers)
+	r.runner = turn.Runner{
+		Scope:  r.Scope(),
+		Places: harness.Places{Drover: r.order.Plan.Drover.Path, Worktree: r.Worktree(), Source: r.Source()},
+		Target: r.order.Target.Identity,
+		Ledger: ledger.In(string(r.State())), Account: ledger.QueueAccount, Run: r.order.Run,
+		Workers: workers, Timeout: r.entry.Timeout, Grant: r.entry.Grant,
+	}
+	return nil
+}
+
+// analyse returns the published files, or nil for a local completion.
+func (r *run) analyse(ctx context.Context) (workflow.Files, error) {
+	if durable.Exists(r.Publication()) {
+		provenance, files, err := result.Read(r.Publication())
+		r.receipt.ReadParams = provenance.Params != nil
+		return files, err
+	}
+	steps, err := r.newSteps("", r.runner)
+	if err != nil {
+		return nil, err
+	}
+	analysed, err := r.program.Analyse(ctx, steps, r.target)
+	if err != nil {
+		return nil, err
+	}
+	r.receipt.ReadParams = analysed.ReadParams
+	if analysed.Files == nil {
+		return nil, nil
+	}
+	return analysed.Files, r.publish(analysed)
+}
+
+func (r *run) publish(analysed workflow.Outcome) error {
+	if err := result.CheckNames(analysed.Files); err != nil {
+		return model.Haltf(model.WorkflowError, "analyse returned %v", err)
+	}
+	traces, err := turn.Traces(r.steps())
+	if err != nil {
+		return err
+	}
+	t, m := r.order.Target, r.order.Plan.Method
+	provenance := result.Provenance{
+		Identity: t.Identity, Name: t.Name, Kind: t.Kind, Run: r.order.Run, Source: r.source,
+		Method: result.MethodRef{Name: m.Name, Commit: m.Commit, Digest: m.Digest, Programs: m.Programs},
+		Profile: result.ProfileRef{
+			Name: m.Profile.Name, Harness: m.Profile.Settings.Harness, Model: m.Profile.Settings.Model, Digest: m.Profile.Digest,
+		},
+		Usage: turn.Total(traces), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(), Drover: version.String(),
+	}
+	if analysed.ReadParams {
+		provenance.Params = t.Params.Map()
+	}
+	provenance.Masked, err = turn.Masked(traces, analysed.Files)
+	if err != nil {
+		return err
+	}
+	return result.Write(r.Publication(), analysed.Files, provenance)
+}

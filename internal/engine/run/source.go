@@ -1,0 +1,62 @@
+package run
+
+import (
+	"context"
+	"errors"
+
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/host"
+	"github.com/drover-cli/drover/internal/workspace/source"
+)
+
+// acquisition records the frozen source. Syncing a large tree would be slow, so
+// it is trusted for the boot that wrote it and checked by Digest after another.
+type acquisition struct {
+	Source source.Source `json:"source"`
+	Boot   string        `json:"boot"`
+	Digest string        `json:"digest"`
+}
+
+// acquire returns the run's source, which stays at one revision for good.
+func (r records) acquire(ctx context.Context, t target.Target) (source.Source, error) {
+	old, found, err := durable.ReadJSON[acquisition](r.acquisition())
+	if err != nil {
+		return source.Source{}, err
+	}
+	if found && durable.Exists(r.Source()) {
+		if old.Boot == host.Boot() {
+			return old.Source, nil
+		}
+		if digest, err := source.Digest(r.Source()); err == nil && digest == old.Digest {
+			return old.Source, nil
+		}
+	}
+	if found && t.Kind == target.Repository {
+		t.Revision = old.Source.Revision
+	}
+	if found {
+		// Whatever a kill leaves in the source's place from here on must prove itself by its digest.
+		old.Boot = ""
+		if err := durable.WriteJSON(r.acquisition(), old); err != nil {
+			return source.Source{}, err
+		}
+	}
+	if err := durable.RemoveAll(r.Source()); err != nil {
+		return source.Source{}, err
+	}
+	fresh := acquisition{Boot: host.Boot()}
+	if fresh.Source, err = source.Acquire(ctx, t, r.Source()); err != nil {
+		return source.Source{}, job.SourceHalt(ctx, err)
+	}
+	if found && fresh.Source.Revision != old.Source.Revision {
+		return source.Source{}, errors.Join(durable.RemoveAll(r.Source()), model.Haltf(model.SourceUnavailable,
+			"the frozen copy of the source was lost, and the original has changed since; start a new run with --force"))
+	}
+	if fresh.Digest, err = source.Digest(r.Source()); err != nil {
+		return source.Source{}, err
+	}
+	return fresh.Source, durable.WriteJSON(r.acquisition(), fresh)
+}

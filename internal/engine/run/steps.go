@@ -1,0 +1,129 @@
+package run
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/workflow"
+)
+
+const (
+	requestFile = "request.json"
+	// mismatchMark flags a step at whose place the workflow asked for something else.
+	mismatchMark = "mismatch"
+	// longestFolderName keeps a deeply nested place within the file system's limit.
+	longestFolderName = 120
+)
+
+// steps is the workflow's host: it performs each step, or replays it.
+type steps struct {
+	*run
+	// prefix keeps the audit's places apart from the analysis's.
+	prefix       string
+	runner       turn.Runner
+	instructions string
+}
+
+func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
+	instructions, err := r.order.Plan.Method.Instructions(r.Worktree())
+	return &steps{run: r, prefix: prefix, runner: runner, instructions: instructions}, err
+}
+
+// request identifies what a step was asked to do.
+type request struct {
+	Place  workflow.Place `json:"place"`
+	Digest string         `json:"digest"`
+	// Bytes is a digest of what the request's JSON, and so Digest, loses. Older records lack it.
+	Bytes string `json:"bytes,omitempty"`
+}
+
+func (r request) matches(want request) bool {
+	return r.Place == want.Place && r.Digest == want.Digest && (r.Bytes == "" || r.Bytes == want.Bytes)
+}
+
+// strayBytes is a digest of the texts and inputs that are not UTF-8, or "" if all are.
+func strayBytes(texts []string, inputs workflow.Files) string {
+	texts = slices.Clone(texts)
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		texts = append(texts, inputs[name])
+	}
+	texts = slices.DeleteFunc(texts, utf8.ValidString)
+	if len(texts) == 0 {
+		return ""
+	}
+	hash := sha256.New()
+	for _, text := range texts {
+		fmt.Fprintf(hash, "%d %s", len(text), text)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// folderName names the folder of the step at place.
+func (s *steps) folderName(place workflow.Place) string {
+	name := s.prefix + strings.ReplaceAll(string(place), "/", ".")
+	if len(name) > longestFolderName {
+		return fmt.Sprintf("%.80s~%.12x", name, sha256.Sum256([]byte(name)))
+	}
+	return name
+}
+
+// claim returns the folder of the step at place, having recorded its request or
+// found the same one on record.
+func (s *steps) claim(place workflow.Place, asked any, stray string) (turn.Folder, request, error) {
+	text, err := json.Marshal(asked)
+	if err != nil {
+		return "", request{}, err
+	}
+	want := request{Place: place, Digest: fmt.Sprintf("%x", sha256.Sum256(text)), Bytes: stray}
+	name := s.folderName(place)
+	dir := filepath.Join(s.steps(), name)
+	recorded, found, err := durable.ReadJSON[request](filepath.Join(dir, requestFile))
+	switch {
+	case err != nil:
+	case !found:
+		if err = durable.MkdirAll(dir); err == nil {
+			err = durable.WriteJSON(filepath.Join(dir, requestFile), want)
+		}
+	case !recorded.matches(want):
+		err = errors.Join(mismatch(name), durable.Mark(filepath.Join(dir, mismatchMark)))
+		s.Scope().MarkDoubt()
+	}
+	return turn.Folder(dir), want, err
+}
+
+func mismatch(step string) *model.Halt {
+	return model.Haltf(model.ReplayMismatch, "on replay the workflow asked for something else at step %s than is on record", step)
+}
+
+// Run implements workflow.Host.
+func (s *steps) Run(ctx context.Context, place workflow.Place, program workflow.Run) (workflow.RunResult, error) {
+	folder, _, err := s.claim(place, program, strayBytes(program.Argv, program.Inputs))
+	if err != nil {
+		return workflow.RunResult{}, err
+	}
+	exit, err := s.runner.Execute(ctx, turn.Program{
+		Folder: folder, Argv: program.Argv, Inputs: program.Inputs,
+		Profile: s.order.Plan.Method.Profile.Settings, Vars: []string{jobVariable + "=" + string(s.Job)},
+	})
+	return workflow.RunResult(exit), err
+}
+
+// Discard implements workflow.Host.
+func (s *steps) Discard(place workflow.Place) error {
+	return turn.Folder(filepath.Join(s.steps(), s.folderName(place))).Discard()
+}
+
+// Print implements workflow.Host. The child's stderr is the run's log.
+func (s *steps) Print(text string) { fmt.Fprintln(os.Stderr, text) }

@@ -1,0 +1,95 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/workspace/method"
+)
+
+// Bounds limit a tree outside an analysis. It keeps its Workers and Timeout until
+// others are given, while Terms are those of one invocation.
+type Bounds struct {
+	Workers int
+	// Timeout bounds each launch.
+	Timeout time.Duration
+	ledger.Terms
+}
+
+// rebound gives a tree new bounds. A tree at rest begins a new invocation; one
+// that is under way keeps the terms that are not given.
+func (r *Registry) rebound(ctx context.Context, t tree, b Bounds) (err error) {
+	if t.calls == t.served {
+		if err = t.checkCaps(ctx, b.Terms); err == nil {
+			err = r.ledger.Begin(ctx, t.account(), b.Terms)
+		}
+	} else if b.Terms != (ledger.Terms{}) {
+		err = r.amend(ctx, t, b.Terms, !b.WaitUntil.IsZero())
+	}
+	if err != nil {
+		return err
+	}
+	if b.Workers == 0 && b.Timeout == 0 {
+		return nil
+	}
+	return r.exec(ctx, "set bounds", `UPDATE trees SET workers = ?, timeout = ? WHERE id = ?`,
+		cmp.Or(b.Workers, t.workers), int64(cmp.Or(b.Timeout, t.timeout)), t.id)
+}
+
+// amend replaces the caps that terms gives and, with newWait, how long a limit is waited out.
+func (r *Registry) amend(ctx context.Context, t tree, terms ledger.Terms, newWait bool) error {
+	if err := t.checkCaps(ctx, terms); err != nil {
+		return err
+	}
+	account, err := r.ledger.Account(ctx, t.account())
+	if err != nil {
+		return err
+	}
+	if terms.MaxCost > 0 {
+		account.MaxCost, account.SpentUSD = terms.MaxCost, 0
+	}
+	if terms.MaxTokens > 0 {
+		account.MaxTokens, account.SpentTokens = terms.MaxTokens, 0
+	}
+	if newWait {
+		account.WaitUntil = terms.WaitUntil
+	}
+	return r.ledger.Set(ctx, t.account(), account)
+}
+
+func (t tree) checkCaps(ctx context.Context, terms ledger.Terms) error {
+	if terms.MaxCost == 0 && terms.MaxTokens == 0 {
+		return nil
+	}
+	return checkProfiles(ctx, t.plan.Method, terms)
+}
+
+// checkProfiles refuses a tree in which some worker cannot run, or cannot be held to the caps.
+func checkProfiles(ctx context.Context, m method.Method, terms ledger.Terms) error {
+	for _, profile := range m.Profiles() {
+		if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, terms); err != nil {
+			return err
+		}
+		if err := CheckProgram(profile, m.Snapshot); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckProgram refuses a command that is not among the files under root. Nothing
+// is installed in a session's worktree, so it cannot appear later.
+func CheckProgram(profile method.Profile, root string) error {
+	if command := profile.Settings.Command; len(command) > 0 && strings.Contains(command[0], "/") {
+		if _, err := harness.Resolve(command, root, ""); err != nil {
+			return fmt.Errorf("profile %s: %w", profile.Name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/drover-cli/drover/delegation"
+	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/testutil/gittest"
+	"github.com/drover-cli/drover/internal/workspace"
+)
+
+// TestMain lets the test binary, which a registry pins, stand in for drover.
+func TestMain(m *testing.M) {
+	ctx := context.Background()
+	switch append(os.Args, "")[1] {
+	case launch.KeeperRole:
+		ok(0, turn.Keep(os.Args[2]))
+	case DriverRole:
+		ok(0, Drive(ctx, os.Args[2:]))
+	case "delegate":
+		ok(desk.Send(ctx, os.Getenv(desk.Variable), desk.Call{Agent: os.Args[2], Task: os.Args[3]}))
+	default:
+		os.Exit(m.Run())
+	}
+}
+
+func ok[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newRegistry(t *testing.T) (*Registry, workspace.Workspace) {
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	repo := gittest.New(t)
+	repo.Commit(map[string]string{
+		"drover.toml": "[profiles.p]\nharness = 'command'\ncommand = ['./worker.sh']\n[agents.lead]\ndelegates = ['helper']\n[agents.helper]\n",
+		"worker.sh":   "#!/bin/sh\nif [ $DROVER_AGENT.$DROVER_TURN = lead.1 ]; then drover delegate helper task; else printf \"$DROVER_AGENT $DROVER_TURN\"; fi\n",
+	})
+	r := In(state.Dir(t.TempDir()))
+	t.Cleanup(func() { _ = r.Close() })
+	return r, ok(workspace.Open(t.Context(), repo.Dir))
+}
+
+func TestD5ADelegationWithoutAParentIsCollectedOnce(t *testing.T) {
+	ctx := t.Context()
+	r, ws := newRegistry(t)
+	started := ok(r.Delegate(ctx, ws, Request{Agent: "lead", Prompt: "Go."}))
+	ok(r.Await(ctx, Ticket{Session: started.ChildSessionID, Turn: 1}))
+	ok(r.Resume(ctx, Bounds{}))
+	if waiting := ok(r.Delegations(ctx, true)); len(waiting) != 1 || waiting[0].ID != started.ID || waiting[0].Status != delegation.Completed {
+		t.Fatalf("undelivered: %+v", waiting)
+	}
+	if removed, kept, err := r.Clean(ctx); removed != 0 || kept != 1 || err != nil {
+		t.Errorf("before it is collected, clean removes %d and keeps %d: %v", removed, kept, err)
+	}
+	collected := make(chan delegation.Record, 8)
+	var collectors sync.WaitGroup
+	for range cap(collected) {
+		collectors.Go(func() {
+			own := In(r.dir)
+			defer own.Close()
+			for _, record := range ok(own.Collect(ctx)) {
+				collected <- record
+			}
+		})
+	}
+	collectors.Wait()
+	if len(collected) != 1 {
+		t.Fatalf("collected %d times", len(collected))
+	}
+	if got := <-collected; string(got.Result) != `"lead 2"` || got.Depth != 1 || got.Status != delegation.Delivered {
+		t.Errorf("collected %+v", got)
+	}
+	if removed, kept, err := r.Clean(ctx); removed != 1 || kept != 0 || err != nil {
+		t.Errorf("once it is collected, clean removes %d and keeps %d: %v", removed, kept, err)
+	}
+	if problems := ok(r.Check(ctx)); len(problems) > 0 {
+		t.Error(problems)
+	}
+}
+
+func TestWithoutSessionsNothingIsCreated(t *testing.T) {
+	ctx, r := t.Context(), In(state.Dir(t.TempDir()))
+	ok(0, errors.Join(r.Recover(ctx), r.Forget(ctx, "run"), r.AcknowledgeRun(ctx, "run")))
+	found := len(ok(r.Resume(ctx, Bounds{}))) + len(ok(r.List(ctx))) + len(ok(r.Collect(ctx))) + len(ok(r.Check(ctx))) + len(ok(r.DelegationsOfRun(ctx, "run")))
+	if _, err := r.Find(ctx, "0123456789abcdef"); !errors.Is(err, ErrNotFound) || found > 0 || durable.Exists(r.path()) {
+		t.Errorf("found %d things, and Find says %v", found, err)
+	}
+}
+
+func TestCheckFindsEachBrokenRule(t *testing.T) {
+	ctx := t.Context()
+	r, ws := newRegistry(t)
+	ok(r.Await(ctx, ok(r.Ask(ctx, ws, Request{Agent: "lead", Prompt: "Go."}))))
+	for damage, want := range map[string]string{
+		`DELETE FROM delegations`:                                   "has lost its delegation",
+		`DELETE FROM sessions WHERE depth = 1`:                      "has lost its child session",
+		`DELETE FROM sessions WHERE depth = 0`:                      "has lost its parent",
+		`DELETE FROM turns WHERE kind = 'delivery'`:                 "is delivered, and no turn",
+		`UPDATE sessions SET delivered_in = 0`:                      "is a delivery of nothing",
+		`UPDATE turns SET status = 'pending' WHERE prompt = 'task'`: "its child has not finished",
+		`UPDATE turns SET status = 'pending' WHERE prompt = 'Go.'`:  "ended before an earlier one",
+	} {
+		// The registry has one connection, so Check runs inside this transaction.
+		ok(r.database.Exec("BEGIN; " + damage))
+		if problems := fmt.Sprint(ok(r.Check(ctx))); !strings.Contains(problems, want) {
+			t.Errorf("after %s: %s", damage, problems)
+		}
+		ok(r.database.Exec("ROLLBACK"))
+	}
+}

@@ -1,0 +1,71 @@
+package turn
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/usage"
+	"github.com/drover-cli/drover/internal/sys/durable"
+)
+
+// verdictPath holds the harness's report on a settled launch. It is written
+// after the ledger has been told, so a replay tells the ledger nothing twice.
+func verdictPath(l launch.Launch) string { return filepath.Join(string(l), "verdict.json") }
+
+// judge reads a settled launch and tells the ledger what it cost and met.
+func (s *taking) judge(ctx context.Context, l launch.Launch, record launch.Record) (harness.Report, error) {
+	report, err := s.adapter.Judge(harness.Ended{
+		Profile: s.turn.Profile, Places: s.turn.Folder.places(s.Places, l), Thread: s.outcome.History.Thread,
+		Stdout: l.Stdout(), Stderr: l.Stderr(), ExitCode: record.Settlement.ExitCode, At: record.Settlement.At,
+		FilesOnly: s.turn.Label.Agent == "",
+	})
+	if err != nil {
+		return report, err
+	}
+	// A CLI's own state has moved on since, so the first reading stands. A torn
+	// verdict counts as none.
+	if verdict, found, _ := durable.ReadJSON[harness.Report](verdictPath(l)); found {
+		verdict.Reply = report.Reply
+		return verdict, nil
+	}
+	profile, launched := s.turn.Label.Profile, record.Reservation.At
+	// A superseded step's replacement has the same path, so the ID alone is not enough.
+	charge := fmt.Sprint(l.ID(), "@", launched.UnixNano())
+	if err := s.Ledger.Charge(ctx, s.Account, s.Run, charge, report.Usage); err != nil {
+		return report, err
+	}
+	switch report.Class {
+	case harness.Limited:
+		err = s.Ledger.Hold(ctx, ledger.Limit{Profile: profile, Message: report.Message, ResetAt: report.ResetAt, Launched: launched})
+	case harness.Answered:
+		err = s.Ledger.Lift(ctx, profile, launched)
+	default:
+	}
+	if err != nil {
+		return report, err
+	}
+	if err := durable.WriteJSON(verdictPath(l), report); err != nil || report.Class != harness.Answered {
+		return report, err
+	}
+	return report, s.checkMetered(ctx, report.Usage)
+}
+
+// checkMetered halts after an answer that a cap in force could not count, or the
+// cap would never be reached. It comes after the verdict, so a replay uses the answer.
+func (s *taking) checkMetered(ctx context.Context, used usage.Usage) error {
+	noCost, noTokens := used.CostUnknown && used.KnownUSD == 0, used.TokensUnknown && used.KnownTokens() == 0
+	if !noCost && !noTokens {
+		return nil
+	}
+	account, err := s.Ledger.Account(context.WithoutCancel(ctx), s.Account)
+	if noCost && account.CapsCost() || noTokens && account.MaxTokens > 0 {
+		return model.Haltf(model.Budget, "the cap cannot be enforced, because profile %s answered without reporting what it used; "+
+			"the answer is kept, and the run goes on when resumed without the cap", s.turn.Label.Profile)
+	}
+	return err
+}

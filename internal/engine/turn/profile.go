@@ -1,0 +1,35 @@
+package turn
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/workspace/config"
+)
+
+// CheckProfile refuses a profile that cannot run here, or cannot be held to the caps.
+func CheckProfile(ctx context.Context, name string, profile config.Profile, terms ledger.Terms) error {
+	adapter, err := harness.For(profile.Harness)
+	if err != nil {
+		return fmt.Errorf("profile %s: %w", name, err)
+	}
+	findings, err := adapter.Check(ctx, profile)
+	switch {
+	case err != nil:
+		return fmt.Errorf("profile %s: %w", name, err)
+	case terms.CapsCost() && !findings.ReportsCost:
+		return fmt.Errorf("a cost cap cannot be enforced, because profile %s reports no cost; %s", name, capAdvice(profile))
+	case terms.MaxTokens > 0 && !findings.ReportsTokens:
+		return fmt.Errorf("a token cap cannot be enforced, because profile %s reports no tokens; %s", name, capAdvice(profile))
+	}
+	return nil
+}
+
+func capAdvice(profile config.Profile) string {
+	if profile.Harness == config.HarnessCommand {
+		return "have its worker write $DROVER_USAGE_FILE and set reports_usage = true, or leave the cap out"
+	}
+	return "give the profile prices, or use --max-tokens"
+}

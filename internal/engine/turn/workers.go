@@ -1,0 +1,87 @@
+package turn
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/drover-cli/drover/internal/engine/launch"
+)
+
+// Workers bounds how many launches work at once.
+type Workers struct {
+	limit   int
+	changed func()
+
+	mu      sync.Mutex
+	working map[launch.Launch]string // to role
+	// freed is closed, and replaced, whenever a place becomes free.
+	freed chan struct{}
+}
+
+// NewWorkers returns a bound of limit workers that counts the living launches
+// under root, which a killed driver left. changed, if not nil, is called
+// whenever a worker comes or goes.
+func NewWorkers(limit int, scope launch.Scope, root string, changed func()) (*Workers, error) {
+	if changed == nil {
+		changed = func() {}
+	}
+	w := &Workers{limit: limit, changed: changed, working: map[launch.Launch]string{}, freed: make(chan struct{})}
+	if !scope.Busy() {
+		return w, nil
+	}
+	traces, err := Traces(root)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, trace := range traces {
+		if trace.State == launch.Alive {
+			w.working[trace.Launch] = trace.Reservation.Role
+			go func() {
+				_ = trace.Launch.Await(context.Background())
+				// An unstarted launch gets its place afresh; that one is not ours to free.
+				if record, err := trace.Launch.Read(); err != nil || record.State != launch.Alive {
+					w.release(trace.Launch)
+				}
+			}()
+		}
+	}
+	return w, err
+}
+
+// Roles lists what the workers at work are doing.
+func (w *Workers) Roles() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Sorted(maps.Values(w.working))
+}
+
+func (w *Workers) acquire(ctx context.Context, l launch.Launch, role string) error {
+	for {
+		w.mu.Lock()
+		_, has := w.working[l]
+		if has = has || len(w.working) < w.limit; has {
+			w.working[l] = role
+		}
+		freed := w.freed
+		w.mu.Unlock()
+		if has {
+			w.changed()
+			return nil
+		}
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (w *Workers) release(l launch.Launch) {
+	w.mu.Lock()
+	delete(w.working, l)
+	close(w.freed)
+	w.freed = make(chan struct{})
+	w.mu.Unlock()
+	w.changed()
+}

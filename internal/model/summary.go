@@ -1,0 +1,258 @@
+package model
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/drover-cli/drover/internal/model/usage"
+)
+
+// Format is the version of the JSON that commands print. Fields may be added within it.
+const Format = 1
+
+// The exit codes of working commands.
+const (
+	ExitDone       = 0
+	ExitFailed     = 1
+	ExitStopped    = 2
+	ExitUnfinished = 3
+)
+
+// Text is a string that is null in JSON when it is empty.
+type Text string
+
+// MarshalJSON implements json.Marshaler.
+func (t Text) MarshalJSON() ([]byte, error) {
+	if t == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(t))
+}
+
+// MarshalJSON implements json.Marshaler: no cause is null.
+func (c Code) MarshalJSON() ([]byte, error) { return Text(c).MarshalJSON() }
+
+// Target is where one target stands.
+type Target struct {
+	Identity string `json:"identity"`
+	Name     string `json:"name"`
+	Method   string `json:"method"`
+	Status   Status `json:"status"`
+	Reason   Text   `json:"reason"`
+	Code     Code   `json:"reason_code"`
+	// Marks say how its result is less than it seems.
+	Marks Marks `json:"marks,omitempty"`
+	// Record is for checking the outcome against Git.
+	Record Record `json:"-"`
+	// Trial marks a run of an uncommitted method, which is never integrated.
+	Trial bool `json:"trial,omitempty"`
+	// Reused says that Run is an earlier run, whose outcome made a new one needless.
+	Reused bool `json:"-"`
+	// Run is, for a current target, the run that made its result.
+	Run          Text `json:"run"`
+	MethodCommit Text `json:"method_commit"`
+	Profile      Text `json:"profile"`
+	Worktree     Text `json:"worktree"`
+	// Result is the result's folder in the workspace, or where it will be once integrated.
+	Result Text `json:"result"`
+	// Publication is the folder of a result that is not integrated.
+	Publication Text        `json:"publication,omitempty"`
+	Commit      Text        `json:"commit,omitempty"`
+	Revision    Text        `json:"source_revision"`
+	CostUSD     *float64    `json:"cost_usd"`
+	Tokens      *int64      `json:"tokens"`
+	Usage       usage.Usage `json:"usage"`
+	Audit       Text        `json:"audit,omitempty"`
+	// Host is the fleet's host that the run is bound to.
+	Host Text `json:"host,omitempty"`
+	// Roles are what the workers of a running target are doing.
+	Roles []string `json:"roles,omitempty"`
+	// Slot, Started and Ended describe the target's last claim. Slots count from 1.
+	Slot    int       `json:"slot,omitempty"`
+	Started time.Time `json:"started_at,omitzero"`
+	Ended   time.Time `json:"ended_at,omitzero"`
+}
+
+// WithUsage returns the target with every figure that derives from used.
+func (t Target) WithUsage(used usage.Usage) Target {
+	t.Usage, t.CostUSD, t.Tokens = used, used.Cost(), used.Tokens()
+	return t
+}
+
+// Hold is a profile that waits for a usage limit to end.
+type Hold struct {
+	Profile string    `json:"profile"`
+	Message string    `json:"message"`
+	Until   time.Time `json:"until"`
+}
+
+func (h Hold) String() string {
+	return "profile " + h.Profile + " is on hold for a usage limit until " + h.Until.Local().Format("Jan 2 15:04:05")
+}
+
+// Summary is where a set of targets stands.
+type Summary struct {
+	Counts map[Status]int `json:"counts"`
+	// Marks counts the marks on the targets' results.
+	Marks map[MarkKind]int `json:"marks,omitempty"`
+	// Paused is why no new run is claimed.
+	Paused Text   `json:"paused"`
+	Holds  []Hold `json:"holds,omitempty"`
+	// Unintegrated counts the publications that should be on their branch and are not.
+	Unintegrated int `json:"unintegrated,omitempty"`
+	// Skipped counts the listed targets that --only, --min-age or --limit left out.
+	Skipped int         `json:"skipped,omitempty"`
+	Usage   usage.Usage `json:"usage"`
+	// Controlled says that a controller is at work.
+	Controlled bool `json:"controller_running"`
+	Caps       Caps `json:"caps,omitzero"`
+	// Began is when the controller at work began, for those who watch it from outside.
+	Began time.Time `json:"-"`
+	// Directory is the -C that the operator needs to reach the workspace, if any.
+	Directory string `json:"-"`
+	// Dialect is set if the reader types another program than drover.
+	Dialect Dialect `json:"-"`
+	// Forecast is set by a dry run.
+	Forecast *Forecast `json:"forecast,omitempty"`
+	// Sessions lists those that a decision applied to besides the targets.
+	Sessions json.RawMessage `json:"sessions,omitempty"`
+	// Targets yields the targets with one of the given statuses, or all of them.
+	// There may be too many to hold at once.
+	Targets func(only ...Status) iter.Seq2[Target, error] `json:"-"`
+}
+
+// Forecast is what a dry run expects.
+type Forecast struct {
+	Runs int `json:"runs"`
+	// Unchecked counts the other targets, which run if their sources have changed. Those were not asked.
+	Unchecked int `json:"unchecked"`
+	// MaxWorkers is the most workers that could run at once.
+	MaxWorkers int `json:"max_workers"`
+	// CostUSD is estimated from earlier results, and nil without any of known cost.
+	CostUSD *float64 `json:"estimated_cost_usd"`
+	// MaxCostUSD is the same if all the unchecked targets run too.
+	MaxCostUSD *float64 `json:"estimated_max_cost_usd"`
+}
+
+// Move counts a target under another status.
+func (s Summary) Move(from, to Status) {
+	s.Counts[from]--
+	s.Counts[to]++
+	if s.Counts[from] == 0 {
+		delete(s.Counts, from)
+	}
+}
+
+// Total is the number of targets.
+func (s Summary) Total() (total int) {
+	for _, n := range s.Counts {
+		total += n
+	}
+	return total
+}
+
+// First returns at most n of the targets that have a status.
+func (s Summary) First(n int, status Status) (targets []Target, _ error) {
+	if n == 0 || s.Counts[status] == 0 {
+		return nil, nil
+	}
+	for target, err := range s.Targets(status) {
+		if err != nil {
+			return nil, err
+		}
+		if targets = append(targets, target); len(targets) == n {
+			break
+		}
+	}
+	return targets, nil
+}
+
+// Pause is Paused, unless that only repeats a hold.
+func (s Summary) Pause() string {
+	for _, hold := range s.Holds {
+		if hold.String() == string(s.Paused) {
+			return ""
+		}
+	}
+	return string(s.Paused)
+}
+
+// ExitCode is the first of these that applies: unfinished, failed, stopped, done.
+func (s Summary) ExitCode() int {
+	switch {
+	case s.Counts[Pending]+s.Counts[Running]+s.Counts[Attention]+s.Unintegrated > 0:
+		return ExitUnfinished
+	case s.Counts[Failed] > 0:
+		return ExitFailed
+	case s.Counts[Stopped] > 0:
+		return ExitStopped
+	}
+	return ExitDone
+}
+
+// WriteJSON writes the summary as one document, a target at a time.
+func (s Summary) WriteJSON(w io.Writer) error {
+	next, err := s.Steps()
+	if err != nil {
+		return err
+	}
+	return WriteTargets(w, struct {
+		Format int `json:"format"`
+		Summary
+		CostUSD *float64 `json:"cost_usd"`
+		Next    []Step   `json:"next"`
+	}{Format, s, s.Usage.Cost(), next}, s.Targets())
+}
+
+// WriteTargets writes one JSON document: the fields of head, and then "targets",
+// one a line and one at a time.
+func WriteTargets[T any](w io.Writer, head any, targets iter.Seq2[T, error]) error {
+	fields, err := json.Marshal(head)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	// A bufio.Writer keeps its first error for Flush.
+	_, _ = out.Write(fields[:len(fields)-1])
+	_, _ = out.WriteString(`,"targets":[`)
+	separator := "\n"
+	for target, err := range targets {
+		if err != nil {
+			return err
+		}
+		line, err := json.Marshal(target)
+		if err != nil {
+			return err
+		}
+		_, _ = out.WriteString(separator)
+		_, _ = out.Write(line)
+		separator = ",\n"
+	}
+	_, _ = out.WriteString("]}\n")
+	return out.Flush()
+}
+
+// Listed returns the summary of targets that are all at hand.
+func Listed(targets []Target) Summary {
+	s := Summary{Counts: map[Status]int{}}
+	for _, target := range targets {
+		s.Counts[target.Status]++
+		s.Usage = s.Usage.Add(target.Usage)
+		if target.Code == IntegrationRefused || target.Code == LeftBranch {
+			s.Unintegrated++
+		}
+	}
+	s.Targets = func(only ...Status) iter.Seq2[Target, error] {
+		return func(yield func(Target, error) bool) {
+			for _, target := range targets {
+				if target.Status.In(only) && !yield(target, nil) {
+					return
+				}
+			}
+		}
+	}
+	return s
+}

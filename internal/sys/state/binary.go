@@ -1,0 +1,161 @@
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"github.com/drover-cli/drover/internal/sys/crash"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/host"
+)
+
+// binaryNameLength is how much of its digest names a pinned binary's folder.
+const binaryNameLength = 16
+
+// Binary is a private copy of the drover program, which later upgrades leave alone.
+type Binary struct {
+	Path   string `json:"path"`
+	Digest string `json:"digest"`
+	// Stamp is the copy's inode and change time. While it holds, the bytes are
+	// unchanged and need no hashing, which would cost more than a whole run.
+	Stamp string `json:"stamp"`
+}
+
+// Binaries holds the pinned copies of drover, which all workspaces share.
+func (d Dir) Binaries() string { return filepath.Join(d.Root(), "bin") }
+
+// PinSelf is Pin for the running program.
+func (d Dir) PinSelf() (Binary, error) {
+	self, err := host.Executable()
+	if err != nil {
+		return Binary{}, err
+	}
+	return d.Pin(self)
+}
+
+// Pin returns the private copy of a drover program, making it if need be.
+func (d Dir) Pin(program string) (Binary, error) {
+	memo, err := d.memo(program)
+	if err != nil {
+		return Binary{}, err
+	}
+	if pinned, found := recall(memo); found {
+		return pinned, nil
+	}
+	var pinned Binary
+	if pinned.Digest, err = digest(program); err != nil {
+		return Binary{}, err
+	}
+	// The name is drover because this folder leads every worker's PATH.
+	pinned.Path = filepath.Join(d.Binaries(), pinned.Digest[:binaryNameLength], "drover")
+	if pinned.verify(pinned.Path) != nil {
+		if err := copyProgram(program, pinned.Path); err != nil {
+			return Binary{}, fmt.Errorf("pin the drover binary: %w", err)
+		}
+	}
+	if pinned.Stamp, err = stamp(pinned.Path); err != nil {
+		return Binary{}, err
+	}
+	return pinned, durable.WriteJSON(memo, pinned)
+}
+
+// memo is the file that remembers a program's copy, for as long as the program is unchanged.
+func (d Dir) memo(program string) (string, error) {
+	origin, err := stamp(program)
+	return filepath.Join(d.Binaries(), origin+".json"), err
+}
+
+func recall(memo string) (Binary, bool) {
+	pinned, found, _ := durable.ReadJSON[Binary](memo)
+	return pinned, found && pinned.Verify() == nil
+}
+
+// IsSelf reports whether b is known to be a sound copy of the running program.
+// It writes nothing, so it is false for a program that has never been pinned.
+func (d Dir) IsSelf(b Binary) bool {
+	self, err := host.Executable()
+	if err != nil {
+		return false
+	}
+	memo, err := d.memo(self)
+	pinned, found := recall(memo)
+	return err == nil && found && pinned.Digest == b.Digest && pinned.Path == b.Path
+}
+
+// Verify checks that the copy is still the recorded code.
+func (b Binary) Verify() error { return b.verify(b.Path) }
+
+// VerifySelf checks that the running program is the recorded code.
+func (b Binary) VerifySelf() error {
+	self, err := host.Executable()
+	if err != nil {
+		return err
+	}
+	return b.verify(self)
+}
+
+func (b Binary) verify(path string) error {
+	now, err := stamp(path)
+	if err != nil || now == b.Stamp {
+		return err
+	}
+	if now, err = digest(path); err == nil && now != b.Digest {
+		err = fmt.Errorf("%s is not the drover binary that was recorded", b.Path)
+	}
+	return err
+}
+
+func stamp(path string) (string, error) {
+	var stat unix.Stat_t
+	if err := unix.Stat(path, &stat); err != nil {
+		return "", &os.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return fmt.Sprintf("%x-%x-%x-%x", stat.Dev, stat.Ino, stat.Size, stat.Ctim.Nano()), nil
+}
+
+func digest(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+func copyProgram(from, to string) error {
+	if err := durable.MkdirAll(filepath.Dir(to)); err != nil {
+		return err
+	}
+	original, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	// A child forked while the copy is open for writing would make it "busy" to exec.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	duplicate, err := renameio.NewPendingFile(to, renameio.WithTempDir(filepath.Dir(to)), renameio.WithStaticPermissions(0o700))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = duplicate.Cleanup() }()
+	if _, err := io.Copy(duplicate.File, original); err != nil {
+		return err
+	}
+	crash.Point("before pin binary")
+	if err := duplicate.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	crash.Point("after pin binary")
+	return durable.Sync(filepath.Dir(to))
+}

@@ -1,0 +1,138 @@
+// Package agenttest runs the real agent CLIs against a scripted model, for tests.
+//
+//	model := agenttest.NewModel(t, agenttest.Steps(agenttest.Write("report.md", "ok"), agenttest.Say("Done.")))
+//	user := agenttest.NewUser(t, agenttest.Claude, agenttest.APIKey, model)
+//
+// A process given user.Env and nothing else, with user.ProfileTOML("name") in
+// its drover.toml, reaches only that CLI and that model.
+package agenttest
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/drover-cli/drover/internal/sys/lease"
+)
+
+// CLI names an agent CLI, and its harness.
+type CLI string
+
+// The CLIs that package.json pins.
+const (
+	Claude CLI = "claude"
+	Codex  CLI = "codex"
+	Pi     CLI = "pi"
+)
+
+// CLIs lists them all.
+func CLIs() []CLI { return []CLI{Claude, Codex, Pi} }
+
+//go:embed package.json
+var manifest []byte
+
+var installed = sync.OnceValues(install)
+
+// Program returns the path of a pinned CLI, which it installs on first use.
+func Program(t testing.TB, cli CLI) string {
+	t.Helper()
+	bin, err := installed()
+	Require(t, err)
+	return filepath.Join(bin, string(cli))
+}
+
+// Require skips a test whose precondition failed with err. With CI=true it fails it.
+func Require(t testing.TB, err error) {
+	t.Helper()
+	if err == nil {
+		return
+	}
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("cannot be skipped in CI: %v", err)
+	}
+	t.Skip(err)
+}
+
+func install() (bin string, err error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	for _, program := range []string{"node", "npm"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return "", fmt.Errorf("the agent CLIs need Node.js 20 and npm: %w", err)
+		}
+	}
+	dir := filepath.Join(root, ".tools", "agents")
+	bin, stamp := filepath.Join(dir, "node_modules", ".bin"), filepath.Join(dir, "installed.json")
+	if err = os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	// The tests of several packages run at once.
+	lock, err := lease.Wait(context.Background(), filepath.Join(dir, "lock"))
+	if err != nil {
+		return "", err
+	}
+	defer lock.Release()
+	if have, _ := os.ReadFile(stamp); bytes.Equal(have, manifest) {
+		return bin, nil
+	}
+	if err = os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644); err != nil {
+		return "", err
+	}
+	if err = npmInstall(dir); err != nil {
+		return "", err
+	}
+	return bin, os.WriteFile(stamp, manifest, 0o644)
+}
+
+// npmInstall keeps the user's way to the registry, and gives the packages'
+// install scripts neither the user's home nor the rest of the environment.
+func npmInstall(dir string) error {
+	home, err := os.MkdirTemp("", "drover-npm-")
+	if err != nil {
+		return err
+	}
+	npm := exec.Command("npm", "install", "--no-audit", "--no-fund", "--no-package-lock")
+	npm.Dir = dir
+	npm.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "npm_config_userconfig=" + filepath.Join(userHome, ".npmrc")}
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(strings.ToLower(entry), "=")
+		if strings.HasPrefix(name, "npm_config_") || strings.HasSuffix(name, "_proxy") || name == "node_extra_ca_certs" {
+			npm.Env = append(npm.Env, entry)
+		}
+	}
+	output, err := npm.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("npm could not install the agent CLIs: %w\n%s", err, output)
+	}
+	return errors.Join(err, os.RemoveAll(home))
+}
+
+// Tests change both of these, so they are read before any starts.
+var (
+	userHome    = os.Getenv("HOME")
+	startDir, _ = os.Getwd()
+)
+
+func moduleRoot() (string, error) {
+	dir := startDir
+	if _, file, _, _ := runtime.Caller(0); filepath.IsAbs(file) {
+		dir = filepath.Dir(file)
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+	}
+	return "", errors.New("the tests run outside the module, so there is no place for the agent CLIs")
+}

@@ -1,0 +1,135 @@
+package agenttest
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/drover-cli/drover/internal/workspace/config"
+)
+
+// Login is a way to log in to a provider.
+type Login string
+
+// The logins.
+const (
+	APIKey       Login = "api-key"      // a variable in the environment
+	Subscription Login = "subscription" // a token in the home folder
+)
+
+// User is a scratch account on which one CLI is set up in its usual way, with a Model as its provider.
+type User struct {
+	Home string
+	// Env is a whole environment. Its PATH finds the pinned CLIs first, then
+	// node and the system's programs; every host but loopback is refused.
+	Env []string
+	// Credential is the dummy key or token.
+	Credential string
+	// Profile has a harness and a model, and nothing else.
+	Profile config.Profile
+}
+
+// ProfileTOML is Profile as a table of drover.toml. More settings may be appended to it.
+func (u User) ProfileTOML(name string) string {
+	return fmt.Sprintf("[profiles.%s]\nharness = %q\nmodel = %q\n", name, u.Profile.Harness, u.Profile.Model)
+}
+
+// NewUser installs the CLIs if need be, and sets up the account.
+func NewUser(t testing.TB, cli CLI, login Login, model *Model) User {
+	t.Helper()
+	bin := filepath.Dir(Program(t, cli))
+	node, err := exec.LookPath("node")
+	Require(t, err)
+	u := User{Home: t.TempDir(), Credential: "dummy-key-for-" + string(cli), Profile: config.Profile{Harness: string(cli)}}
+	u.Env = []string{
+		"HOME=" + u.Home, "PATH=" + bin + ":" + filepath.Dir(node) + ":/usr/bin:/bin", "LANG=C.UTF-8", "DO_NOT_TRACK=1",
+		"HTTPS_PROXY=" + model.URL, "HTTP_PROXY=" + model.URL, "NO_PROXY=127.0.0.1",
+	}
+	if zone := os.Getenv("TZ"); zone != "" {
+		u.Env = append(u.Env, "TZ="+zone)
+	}
+	if login == Subscription {
+		u.Credential = "sk-ant-oat01-dummy-token-for-" + string(cli)
+	}
+	switch cli {
+	case Claude:
+		u.setUpClaude(t, login, model.URL)
+	case Codex:
+		u.setUpCodex(t, login, model.URL)
+	case Pi:
+		u.setUpPi(t, login, model.URL)
+	}
+	return u
+}
+
+// WriteFile writes a file at a path relative to Home.
+func (u User) WriteFile(t testing.TB, name, text string) {
+	t.Helper()
+	path := filepath.Join(u.Home, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func nextYear() time.Time { return time.Now().AddDate(1, 0, 0) }
+
+func (u *User) setUpClaude(t testing.TB, login Login, url string) {
+	u.Profile.Model = "claude-sonnet-4-5"
+	u.Env = append(u.Env, "ANTHROPIC_BASE_URL="+url, "CLAUDE_CODE_MAX_RETRIES=0",
+		"DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+	if login == APIKey {
+		u.Env = append(u.Env, "ANTHROPIC_API_KEY="+u.Credential)
+		return
+	}
+	u.WriteFile(t, ".claude/.credentials.json", fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"dummy-refresh-token",`+
+		`"expiresAt":%d,"scopes":["user:inference"],"subscriptionType":"max"}}`, u.Credential, nextYear().UnixMilli()))
+}
+
+func (u *User) setUpCodex(t testing.TB, login Login, url string) {
+	u.Profile.Model = "mock-model"
+	auth := "requires_openai_auth = true"
+	if login == APIKey {
+		auth = `env_key = "MOCK_KEY"`
+		u.Env = append(u.Env, "MOCK_KEY="+u.Credential)
+	} else {
+		u.Env = append(u.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+url+"/oauth/token")
+		claims := fmt.Sprintf(`{"exp":%d,"https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":"account"}}`, nextYear().Unix())
+		u.Credential = "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".dummy"
+		u.WriteFile(t, ".codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":%q,"tokens":{"id_token":%q,`+
+			`"access_token":%[2]q,"refresh_token":"dummy-refresh-token","account_id":"account"}}`, time.Now().UTC().Format(time.RFC3339), u.Credential))
+	}
+	u.WriteFile(t, ".codex/config.toml", fmt.Sprintf(`model_provider = "mock"
+chatgpt_base_url = "%s/backend-api"
+
+[model_providers.mock]
+name = "mock"
+base_url = "%[1]s/v1"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+%s
+`, url, auth))
+}
+
+func (u *User) setUpPi(t testing.TB, login Login, url string) {
+	u.Env = append(u.Env, "PI_OFFLINE=1", "PI_TELEMETRY=0")
+	u.WriteFile(t, ".pi/agent/settings.json", `{"retry":{"maxRetries":0}}`)
+	if login == APIKey {
+		u.Profile.Model = "mock/mock-model"
+		u.Env = append(u.Env, "MOCK_KEY="+u.Credential)
+		u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(`{"providers":{"mock":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"MOCK_KEY",`+
+			`"models":[{"id":"mock-model","cost":{"input":3,"output":15,"cacheRead":0.3,"cacheWrite":3.75}}]}}}`, url))
+		return
+	}
+	u.Profile.Model = "anthropic/claude-sonnet-4-5"
+	u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(`{"providers":{"anthropic":{"baseUrl":%q}}}`, url))
+	u.WriteFile(t, ".pi/agent/auth.json", fmt.Sprintf(`{"anthropic":{"type":"oauth","access":%q,"refresh":"dummy-refresh-token","expires":%d}}`,
+		u.Credential, nextYear().UnixMilli()))
+}

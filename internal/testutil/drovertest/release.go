@@ -1,0 +1,58 @@
+package drovertest
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// LastRelease is the commit of the newest release.
+const LastRelease = "b37d5e9"
+
+var record = flag.String("record", "", "have the release at this `commit` write the fixtures under testdata")
+
+// Recording is the commit whose fixtures are to be written. Without -record it skips the test.
+func Recording(t testing.TB) string {
+	t.Helper()
+	if *record == "" {
+		t.Skip("it writes fixtures, and only with -record COMMIT")
+	}
+	return *record
+}
+
+// Release builds one of the module's programs as it was at a commit, which is also
+// its version. It skips the test in a clone that lacks the commit.
+func Release(t testing.TB, program, commit string) string {
+	t.Helper()
+	root, err := exec.Command("git", "rev-parse", "--show-toplevel", "--verify", commit+"^{commit}").Output()
+	if err != nil {
+		t.Skipf("this clone does not have the commit %s: %v", commit, err)
+	}
+	repository, _, _ := strings.Cut(string(root), "\n")
+	source := t.TempDir()
+	archive, path := filepath.Join(source, "source.tar"), filepath.Join(t.TempDir(), program)
+	version := fmt.Sprintf("-ldflags=-X %s/internal/sys/version.release=%s", module, commit)
+	for _, command := range [][]string{
+		{"git", "-C", repository, "archive", "--output", archive, commit},
+		{"tar", "-xf", archive},
+		{"go", "build", "-buildvcs=false", version, "-o", path, "./cmd/" + program},
+	} {
+		cmd := exec.Command(command[0], command[1:]...)
+		cmd.Dir, cmd.Env = source, append(os.Environ(), "GOWORK=off")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("build %s at %s: %v\n%s", program, commit, err, out)
+		}
+	}
+	return path
+}
+
+// Use makes another build the sandbox's drover, also on PATH.
+func (s *Sandbox) Use(drover string) {
+	s.Drover = drover
+	s.Env = append(slices.Clone(s.Env), searchPath(drover))
+}

@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
+)
+
+// analysisFlags are those of analyse and batch.
+type analysisFlags struct {
+	intake               intakeFlags
+	control              controlFlags
+	dryRun, checkSources bool
+	turns                string
+	// recorded, if set, is called once the targets are on record.
+	recorded func()
+}
+
+func (a *app) addAnalysisFlags(command *cobra.Command, f *analysisFlags) {
+	a.addIntakeFlags(command, &f.intake)
+	addControlFlags(command, &f.control)
+	addDetachFlag(command, &f.control)
+	addDryRunFlags(command, f)
+}
+
+func addDryRunFlags(command *cobra.Command, f *analysisFlags) {
+	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "say what would run and why, and record nothing")
+	command.Flags().BoolVar(&f.checkSources, "check-remote", false, "with --dry-run, ask each source whether it has changed")
+}
+
+func (a *app) analyseCommand() *cobra.Command {
+	var f analysisFlags
+	command := &cobra.Command{
+		Use: "analyse TARGET...", Aliases: []string{"analyze"},
+		Short: "Analyse repositories, folders or documents, and commit the results",
+		Long: `Analyse each target with a committed method, and commit its result.
+
+A target is a repository (https://, ssh://, git@host:, file:// or host/owner/repo)
+or a local folder; with --kind documents it is a file or URL. Typing the same
+command again is always safe: it continues what is unfinished and repeats nothing.`,
+		Example: `  drover analyse github.com/spf13/cobra
+  drover analyse ../service --method inventory
+  drover analyse --kind documents paper.pdf --max-cost 2`,
+		Args: needs("one or more targets", 1, -1),
+		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+			if err := a.readTargets(q, &f.intake, args, ""); err != nil {
+				return err
+			}
+			return a.analyse(ctx, q, &f)
+		}),
+	}
+	a.addAnalysisFlags(command, &f)
+	return command
+}
+
+func (a *app) batchCommand() *cobra.Command {
+	var f analysisFlags
+	command := &cobra.Command{
+		Use:   "batch FILE",
+		Short: "Analyse every target in a list",
+		Long: `Analyse every target in a list, as analyse does. FILE has one target a line, or is
+CSV, JSON or JSON Lines with a source field; - is stdin. Relative paths in it start
+at the list's folder.`,
+		Example: `  drover batch repos.csv --jobs 8 --max-cost 50
+  gh repo list my-org --json url | drover batch -
+  drover batch repos.txt --only source-changed --min-age 30d --dry-run`,
+		Args: needs("one list file, or - for stdin", 1, 1),
+		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+			f.recorded = spareMemory()
+			if err := a.readTargets(q, &f.intake, nil, args[0]); err != nil {
+				return err
+			}
+			if f.turns != "" {
+				var err error
+				if f.intake.Turns, err = local.ReadTurns(a.path(f.turns)); err != nil {
+					return err
+				}
+			}
+			return a.analyse(ctx, q, &f)
+		}),
+	}
+	a.addAnalysisFlags(command, &f)
+	command.Flags().StringVar(&f.turns, "turns", "", "note the targets that left no result in `FILE`, and put those in it last; for runners that keep no state")
+	command.MarkFlagsMutuallyExclusive("turns", "detach")
+	return command
+}
+
+func (a *app) analyse(ctx context.Context, q *local.Queue, f *analysisFlags) error {
+	if f.dryRun {
+		summary, err := q.Preview(ctx, f.intake.Intake, f.control.settings(), f.checkSources)
+		if err != nil {
+			return err
+		}
+		return a.printSummary(summary)
+	}
+	if f.checkSources {
+		return errors.New("--check-remote goes with --dry-run; a real run always checks")
+	}
+	interrupts := a.catchInterrupts(ctx)
+	defer interrupts.release()
+	controller, err := q.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
+	if err != nil {
+		return err
+	}
+	// The list is on record now, and a long one is better not kept in memory.
+	if f.intake.Targets = nil; f.recorded != nil {
+		f.recorded()
+	}
+	ending := a.work(interrupts, q, controller, f.control.detach)
+	if f.turns == "" {
+		return ending
+	}
+	summary, err := controller.Summary(ctx)
+	if err == nil {
+		err = f.intake.Turns.Update(a.path(f.turns), summary)
+	}
+	return cmp.Or(err, ending)
+}
+
+// spareMemory has the collector work harder while a list is held whole, since by
+// default the heap grows to twice that. What it returns hands the memory back.
+func spareMemory() (done func()) {
+	usual := debug.SetGCPercent(40)
+	return func() {
+		debug.SetGCPercent(usual)
+		debug.FreeOSMemory()
+	}
+}
+
+func (a *app) addCommand() *cobra.Command {
+	var f intakeFlags
+	var from string
+	command := &cobra.Command{
+		Use:   "add TARGET...",
+		Short: "Queue targets for the running controller or the next resume",
+		Example: `  drover add github.com/spf13/pflag
+  drover add --from more.csv --method inventory`,
+		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+			if err := a.readTargets(q, &f, args, from); err != nil {
+				return err
+			}
+			summary, notes, err := q.Add(ctx, f.Intake)
+			if err != nil {
+				return err
+			}
+			a.notes(notes)
+			return a.printSummary(summary)
+		}),
+	}
+	a.addIntakeFlags(command, &f)
+	addFromFlag(command, &from)
+	return command
+}
+
+func addFromFlag(command *cobra.Command, from *string) {
+	command.Flags().StringVar(from, "from", "", "read the targets from a list `FILE`, as batch does")
+}
+
+// readTargets fills in the intake's targets from either the arguments or a list file.
+func (a *app) readTargets(q *local.Queue, f *intakeFlags, args []string, file string) (err error) {
+	options := target.Options{Kind: f.kind, Dir: a.path("."), Workspace: q.Workspace.Root}
+	var list target.List
+	switch {
+	case (len(args) == 0) == (file == ""):
+		return errors.New("name one or more targets, or give a list with --from, but not both")
+	case file == "":
+		list, err = target.FromArgs(args, options)
+	case file == "-":
+		list, err = target.Read(a.stdin, "stdin", options)
+	default:
+		list, err = target.ReadFile(a.path(file), file, options)
+	}
+	a.notes(list.Notes)
+	f.Targets = list.Targets
+	return err
+}
+
+func (a *app) notes(notes []string) {
+	const most = 20
+	for _, note := range notes[:min(most, len(notes))] {
+		a.note("note: %s", note)
+	}
+	if len(notes) > most {
+		a.note("note: and %d more like these", len(notes)-most)
+	}
+}
+
+// stageCode is the exit code of a command that only has a stage to complete.
+func stageCode(summary model.Summary) int {
+	delete(summary.Counts, model.Pending)
+	if code := summary.ExitCode(); code != model.ExitDone || summary.Paused == "" {
+		return code
+	}
+	return model.ExitUnfinished
+}

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/ui/tui"
+)
+
+// boundsFlags bound a session outside an analysis.
+type boundsFlags struct {
+	termsFlags
+	given session.Bounds
+}
+
+func addBoundsFlags(command *cobra.Command, f *boundsFlags) {
+	command.Flags().Var(positive(&f.given.Workers, fmt.Sprint(job.DefaultWorkers)), "workers", "most workers that a session and its descendants have at once")
+	command.Flags().Var(duration(&f.given.Timeout, "2h"), "timeout", "longest time for one launch")
+	addTermsFlags(command, &f.termsFlags)
+}
+
+func (f *boundsFlags) bounds() session.Bounds {
+	f.given.Terms = f.terms()
+	return f.given
+}
+
+func (a *app) askCommand() *cobra.Command {
+	var (
+		request session.Request
+		flags   boundsFlags
+		detach  bool
+	)
+	command := &cobra.Command{
+		Use:   "ask AGENT [PROMPT]",
+		Short: "Give an agent a turn, and wait for all that it delegates",
+		Long: `Take a turn with an agent of drover.toml, in a new session or an existing one, and
+print its last reply once all that it delegated is delivered and answered. Without
+PROMPT it reads stdin. The session goes on if this command is interrupted.`,
+		Example: `  drover ask lead "Find out why the nightly build is slow"
+  drover ask lead --session 3f9c2a "And the fix?"
+  drover ask lead --detach < task.md`,
+		Args: needs("an agent and perhaps one prompt, in quotes", 1, 2),
+		RunE: a.inSessions(func(ctx context.Context, q *local.Queue, sessions *session.Registry, args []string) (err error) {
+			request.Agent, request.Bounds = args[0], flags.bounds()
+			if request.Prompt, err = a.textArgument("prompt", args[1:]); err != nil {
+				return err
+			}
+			ticket, err := sessions.Ask(ctx, q.Workspace, request)
+			if halt, ok := errors.AsType[*model.Halt](err); ok {
+				return a.printReply(session.Reply{Session: request.Session, Standing: session.Halted(halt)})
+			} else if err != nil {
+				return err
+			}
+			if detach {
+				return a.printTicket(ctx, sessions, ticket)
+			}
+			ctx, release := untilInterrupted(ctx)
+			defer release()
+			a.note("session %s", ticket.Session)
+			reply, err := sessions.Await(ctx, ticket)
+			if err != nil {
+				return err
+			}
+			return a.printReply(reply)
+		}),
+	}
+	command.Flags().StringVar(&request.Session, "session", "", "continue the session with this `ID`")
+	command.Flags().BoolVar(&detach, "detach", false, "print the session's ID and return at once")
+	command.Flags().StringVar(&request.Profile, "profile", "", "the profile's `NAME` (default: the agent's own, or default_profile)")
+	command.Flags().StringVar(&request.Revision, "revision", "", "take the agents from this `COMMIT` instead of HEAD")
+	_ = command.RegisterFlagCompletionFunc("profile", a.completeProfiles)
+	addBoundsFlags(command, &flags)
+	return command
+}
+
+func (a *app) recoverCommand() *cobra.Command {
+	var flags boundsFlags
+	command := &cobra.Command{
+		Use:   "recover",
+		Short: "Go on with every unfinished session, and wait",
+		Long: `Capture the children that have finished, deliver their results, start those that
+never started, and wait as ask does. Running workers are left alone. A session
+that stopped at a cap goes on under the caps given now. The sessions of an analysis
+go on with drover resume.`,
+		Example: "  drover recover\n  drover recover --max-cost 5",
+		Args:    noArguments(),
+		RunE: a.inSessions(func(ctx context.Context, _ *local.Queue, sessions *session.Registry, _ []string) error {
+			ctx, release := untilInterrupted(ctx)
+			defer release()
+			roots, err := sessions.Resume(ctx, flags.bounds())
+			if err == nil {
+				err = a.printSessions(roots, "No session needs recovery.")
+			}
+			if err != nil {
+				return err
+			}
+			if waiting, _ := sessions.WaitForResume(ctx); waiting {
+				a.note("note: an analysis has unfinished sessions, which go on with `drover resume`; see `drover status`")
+			}
+			return exitWith(model.Summary{Counts: sessionCounts(nil, roots)}.ExitCode())
+		}),
+	}
+	addBoundsFlags(command, &flags)
+	return command
+}
+
+// untilInterrupted ends waiting at the first signal. A session needs no draining: its driver is detached.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+// textArgument is the optional last argument, or else stdin.
+func (a *app) textArgument(what string, rest []string) (string, error) {
+	if len(rest) > 0 && rest[0] != "-" {
+		return rest[0], nil
+	}
+	if tui.Attached(a.stdin) {
+		a.note("type the %s, and end it with Ctrl-D", what)
+	}
+	// One byte over the limit is enough to be refused.
+	text, err := io.ReadAll(io.LimitReader(a.stdin, session.MaxPrompt+1))
+	if len(text) > session.MaxPrompt {
+		return string(text), err
+	}
+	return strings.TrimPrefix(string(text), "\uFEFF"), err
+}
+
+func (a *app) printTicket(ctx context.Context, sessions *session.Registry, ticket session.Ticket) error {
+	if !a.json {
+		fmt.Fprintln(a.stdout, ticket.Session)
+		a.note("working in the background; wait for it with `drover recover`, and read it with `drover sessions %s`", ticket.Session)
+		return nil
+	}
+	reply, err := sessions.ReplyTo(ctx, ticket)
+	if err != nil {
+		return err
+	}
+	return a.printJSON(reply)
+}
+
+// printReply returns the exit code of a working command.
+func (a *app) printReply(reply session.Reply) (err error) {
+	switch {
+	case a.json:
+		err = a.printJSON(reply)
+	case reply.Reply != nil:
+		text := strings.TrimSuffix(*reply.Reply, "\n")
+		if tui.Attached(a.stdout) {
+			text = tui.Harmless(text)
+		}
+		_, err = fmt.Fprintln(a.stdout, text)
+	}
+	if err != nil {
+		return err
+	}
+	if reply.Status != session.Answered {
+		a.note("%s", explainSession(reply.Session, reply.Standing))
+	}
+	return exitWith(model.Summary{Counts: map[model.Status]int{reply.Status: 1}}.ExitCode())
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/ui/tui"
+)
+
+// cleaning is what clean did. A session counts as one with its descendants.
+type cleaning struct {
+	local.Cleaning
+	Sessions local.Cleaning `json:"sessions"`
+	Unused   local.Unused   `json:"unused"`
+}
+
+func (a *app) cleanCommand() *cobra.Command {
+	var names local.Names
+	var sources bool
+	command := &cobra.Command{
+		Use:   "clean [TARGET|SESSION...]",
+		Short: "Remove the evidence of finished runs and sessions",
+		Long: `Remove the worktrees, sources and logs of finished runs and sessions. Committed
+results stay, and so do the replies of a session, which can then take no more turns.
+Snapshots of methods, pinned binaries and try refs go once nothing needs them.
+
+What is unintegrated, undelivered, unsettled or stopped is removed only if you name
+it, and can then no longer be resumed or retried. A named session loses its replies too.`,
+		Example: "  drover clean\n  drover clean --sources\n  drover clean github.com/spf13/cobra",
+		RunE: a.inSessions(func(ctx context.Context, q *local.Queue, sessions *session.Registry, args []string) error {
+			what := job.RemoveAll
+			if sources {
+				what = job.RemoveSources
+			}
+			defer q.State.UseReserve()()
+			done, err := clean(ctx, q, sessions, a.naming(names, args), what)
+			if err != nil {
+				return err
+			}
+			if what == job.RemoveAll {
+				if done.Unused, err = q.CleanUnused(ctx); err != nil {
+					return err
+				}
+			}
+			if a.json {
+				return a.printJSON(done)
+			}
+			if done.Cleaning != (local.Cleaning{}) || done.Sessions == (local.Cleaning{}) {
+				tui.WriteCleaning(a.stdout, done.Removed, done.Kept)
+			}
+			if done.Sessions != (local.Cleaning{}) {
+				tui.WriteSessionCleaning(a.stdout, done.Sessions.Removed, done.Sessions.Kept)
+			}
+			tui.WriteUnusedCleaning(a.stdout, done.Unused)
+			return nil
+		}),
+	}
+	a.addNameFlags(command, &names)
+	command.Flags().BoolVar(&sources, "sources", false, "remove only the frozen sources")
+	command.Flags().Bool("all", false, "all that is finished, as without a name")
+	return command
+}
+
+func clean(ctx context.Context, q *local.Queue, sessions *session.Registry, names local.Names, what job.Removal) (done cleaning, err error) {
+	all := len(names.Targets) == 0
+	var chosen []session.Session
+	if chosen, names.Targets, err = sortNames(ctx, q, sessions, names.Targets, func(session.Session) bool { return true }); err != nil {
+		return done, err
+	}
+	if all || len(names.Targets) > 0 {
+		done.Cleaning, err = q.Clean(ctx, names, what)
+	}
+	// A session has no source and no method.
+	if err != nil || what == job.RemoveSources || names.Method != "" {
+		return done, err
+	}
+	if all {
+		done.Sessions.Removed, done.Sessions.Kept, err = sessions.Clean(ctx)
+	}
+	for _, s := range chosen {
+		if err := sessions.Remove(ctx, s.ID); err != nil {
+			return done, fmt.Errorf("session %s: %w", s.ID, err)
+		}
+		done.Sessions.Removed++
+	}
+	return done, err
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/model"
+)
+
+// mostCompletions keeps a shell quick in a workspace with a great many targets.
+const mostCompletions = 500
+
+// completeFrom offers what list finds in the workspace. A failure offers nothing.
+func (a *app) completeFrom(list func(ctx context.Context, q *local.Queue) []string) ([]string, cobra.ShellCompDirective) {
+	ctx := context.Background()
+	q, err := local.Open(ctx, a.path("."))
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	defer q.Close()
+	return list(ctx, q), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) completeProfiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return a.completeFrom(func(_ context.Context, q *local.Queue) []string {
+		settings, _ := q.Workspace.Config()
+		return slices.Sorted(maps.Keys(settings.Profiles))
+	})
+}
+
+func (a *app) completeMethods(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return a.completeFrom(func(_ context.Context, q *local.Queue) []string { return q.Workspace.MethodFolders() })
+}
+
+// completeTargets offers the recorded targets that have one of the given statuses, or all.
+func (a *app) completeTargets(only ...model.Status) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return a.completeFrom(func(ctx context.Context, q *local.Queue) (names []string) {
+			summary, err := q.Recorded(ctx)
+			if err != nil {
+				return nil
+			}
+			for t, err := range summary.Targets(only...) {
+				if err != nil || len(names) == mostCompletions {
+					break
+				}
+				if strings.HasPrefix(t.Identity, typed) {
+					names = append(names, cobra.CompletionWithDesc(t.Identity, string(t.Status)))
+				}
+			}
+			return names
+		})
+	}
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
+)
+
+// intakeFlags say what is recorded for each target.
+type intakeFlags struct {
+	local.Intake
+	kind target.Kind
+}
+
+// addTargetFlags adds the flags that every command that takes new targets has.
+func (a *app) addTargetFlags(command *cobra.Command, f *intakeFlags) {
+	flags := command.Flags()
+	flags.StringVar(&f.Selection.Profile, "profile", "", "the profile's `NAME` (default: default_profile in drover.toml)")
+	flags.Var(&value{kind: "KIND", set: func(text string) (err error) {
+		f.kind, err = target.ParseKind(text)
+		return err
+	}}, "kind", "repository, local or documents (default: by each target's shape)")
+	flags.Var(positive(&f.Workers, fmt.Sprint(job.DefaultWorkers)), "workers", "most workers that one run has at once")
+	flags.Var(duration(&f.Timeout, "2h"), "timeout", "longest time for one launch")
+	flags.BoolVar(&f.Force, "force", false, "run again although the result is current, stopped or edited by hand")
+	flags.Var(positive(&f.Limit, ""), "limit", "take only the first N targets")
+	_ = command.RegisterFlagCompletionFunc("profile", a.completeProfiles)
+}
+
+func (a *app) addMethodFlag(command *cobra.Command, method *string, usage string) {
+	command.Flags().StringVar(method, "method", "", usage)
+	_ = command.RegisterFlagCompletionFunc("method", a.completeMethods)
+}
+
+func (a *app) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
+	a.addMethodFlag(command, &f.Selection.Method, "the method's `NAME` (default: default_method in drover.toml)")
+	a.addTargetFlags(command, f)
+	flags := command.Flags()
+	flags.StringVar(&f.Selection.Revision, "revision", "", "take the method from this `COMMIT` of the workspace instead of HEAD")
+	flags.BoolVar(&f.NoIntegrate, "no-integrate", false, "publish results, and leave committing them to drover integrate")
+	addChoice(command, "clean", "", "once a run is finished, remove all its evidence or only its source",
+		map[string]job.Removal{"all": job.RemoveAll, "sources": job.RemoveSources}, func(what job.Removal) { f.Clean = what })
+	flags.Lookup("clean").NoOptDefVal = "all"
+	addChoice(command, "only", "", "take only the targets that need a run for this reason",
+		map[string]model.Code{"missing": local.Missing, "source-changed": local.SourceChanged, "method-changed": local.MethodChanged},
+		func(reason model.Code) { f.Only = append(f.Only, reason) })
+	flags.Var(duration(&f.MinAge, ""), "min-age", "leave out targets whose result is younger, such as 30d")
+}
+
+// termsFlags bound what one invocation spends and waits for.
+type termsFlags struct {
+	caps         ledger.Terms
+	pauseOnLimit bool
+}
+
+func addTermsFlags(command *cobra.Command, f *termsFlags) {
+	command.Flags().Var(dollars(&f.caps.MaxCost), "max-cost", "start no launch once this command has spent so much")
+	command.Flags().Var(positive(&f.caps.MaxTokens, ""), "max-tokens", "start no launch once this command has used so many tokens")
+	addChoice(command, "on-limit", "wait", "at a usage limit, wait for its end or pause and exit",
+		map[string]bool{"wait": false, "pause": true}, func(pause bool) { f.pauseOnLimit = pause })
+}
+
+func (f *termsFlags) terms() ledger.Terms {
+	terms := f.caps
+	if f.pauseOnLimit {
+		terms.WaitUntil = time.Now()
+	}
+	return terms
+}
+
+// controlFlags bound one controller's shift.
+type controlFlags struct {
+	termsFlags
+	jobs      int
+	stopAfter time.Duration
+	detach    bool
+}
+
+func addControlFlags(command *cobra.Command, f *controlFlags) {
+	flags := command.Flags()
+	flags.VarP(positive(&f.jobs, fmt.Sprint(local.DefaultJobs)), "jobs", "j", "most runs at once")
+	addTermsFlags(command, &f.termsFlags)
+	flags.Var(dollars(&f.caps.MaxCostPerRun), "max-cost-per-target", "start no launch for a target that has cost so much")
+	flags.Var(duration(&f.stopAfter, ""), "stop-after", "after this time claim nothing, wait out no limit, and let the runs at work finish")
+}
+
+func addDetachFlag(command *cobra.Command, f *controlFlags) {
+	command.Flags().BoolVar(&f.detach, "detach", false, "work in the background and return at once")
+}
+
+func (f *controlFlags) settings() local.Settings {
+	settings := local.Settings{Jobs: f.jobs, Terms: f.terms()}
+	if f.stopAfter > 0 {
+		settings.StopAt = time.Now().Add(f.stopAfter)
+		if !f.pauseOnLimit {
+			settings.Terms.WaitUntil = settings.StopAt
+		}
+	}
+	return settings
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/ui/tui"
+	"github.com/drover-cli/drover/internal/workspace"
+	"github.com/drover-cli/drover/internal/workspace/starter"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Make a workspace with the starter methods, or add them to a repository",
+		Long: `Make DIR a workspace: a Git repository with drover.toml and the starter methods,
+committed. In an existing repository it adds what is missing and overwrites nothing.`,
+		Example: "  drover init reviews",
+		Args:    needs("at most one folder", 0, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ws, written, err := workspace.Init(command.Context(), a.path(append(args, ".")[0]), starter.Write)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(struct {
+					Workspace string   `json:"workspace"`
+					Written   []string `json:"written"`
+				}{ws.Root, append([]string{}, written...)})
+			case len(written) == 0:
+				fmt.Fprintf(a.stdout, "%s has the starter methods already.\n", ws.Root)
+				return nil
+			}
+			fmt.Fprintf(a.stdout, `Committed the starter methods in %s. There, try:
+
+  drover analyse --method inventory github.com/spf13/cobra   a survey that needs no model
+  drover analyse github.com/spf13/cobra                      an architecture review by Claude Code
+  drover batch repos.csv                                     the same for every row of a list
+`, ws.Root)
+			return nil
+		},
+	}
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo [TARGET...]",
+		Short: "See the whole lifecycle in a scratch workspace, with no model",
+		Long: `Make a scratch workspace and take each target (by default the current folder)
+through the whole lifecycle with the inventory method, which needs no model.`,
+		Example: "  drover demo\n  drover demo github.com/spf13/cobra",
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				args = []string{"."}
+			}
+			return a.demo(command.Context(), args)
+		},
+	}
+}
+
+func (a *app) demo(ctx context.Context, targets []string) error {
+	scratch, err := os.MkdirTemp("", "drover-demo-")
+	if err != nil {
+		return err
+	}
+	q, err := ownWorkspace(ctx, scratch, starter.Write)
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	var f intakeFlags
+	f.Selection.Method = "inventory"
+	if err := a.readTargets(q, &f, targets, ""); err != nil {
+		return errors.Join(err, os.RemoveAll(scratch))
+	}
+	a.note("made a scratch workspace in %s", scratch)
+	a.dir = scratch
+	interrupts := a.catchInterrupts(ctx)
+	defer interrupts.release()
+	controller, err := q.Start(ctx, f.Intake, local.Settings{})
+	if err != nil {
+		return err
+	}
+	defer controller.Close()
+	summary, err := a.runShift(interrupts, controller, nil)
+	if err == nil && !a.json {
+		err = a.showDemoResults(q, summary)
+	}
+	if err == nil && (a.json || summary.ExitCode() != model.ExitDone) {
+		err = a.printSummary(summary)
+	}
+	if err != nil {
+		return err
+	}
+	return exitWith(summary.ExitCode())
+}
+
+// ownWorkspace opens a workspace that drover makes for itself, where it commits
+// under its own name if the user has given git none.
+func ownWorkspace(ctx context.Context, dir string, write func(string) ([]string, error)) (*local.Queue, error) {
+	ws, _, err := workspace.Init(ctx, dir, write)
+	if err == nil && ws.CheckIdentity(ctx) != nil {
+		err = ws.Git().ConfigureAsDrover(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return local.Open(ctx, ws.Root)
+}
+
+func (a *app) showDemoResults(q *local.Queue, summary model.Summary) error {
+	for t, err := range summary.Targets(model.Integrated) {
+		if err != nil {
+			return err
+		}
+		folder := filepath.Join(q.Workspace.Root, string(t.Result))
+		report, err := os.ReadFile(filepath.Join(folder, "report.md"))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(a.stdout, "\n%s\nThis result is integrated as commit %.10s, with summary.json and provenance.json, in\n  %s\n",
+			tui.Harmless(string(report)), t.Commit, folder)
+	}
+	fmt.Fprintf(a.stdout, "\nLook around with `drover -C %s status`, or make your own workspace with `drover init DIR`.\n", model.Quote(q.Workspace.Root))
+	return nil
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/ui/mcp"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	var deskDir string
+	command := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve drover's tools to an agent, over MCP on stdio",
+		Long: `Let your own agent start analyses, read their status and results, delegate tasks
+and collect them. It cannot acknowledge, retry, cancel or clean. With --desk, drover
+serves one of its own workers instead.`,
+		Example: `  claude mcp add drover -- drover -C ~/reviews mcp
+  codex mcp add drover -- drover -C ~/reviews mcp`,
+		Args: noArguments(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			// A worker acts only as its own session, with or without the flag.
+			if deskDir = cmp.Or(deskDir, os.Getenv(desk.Variable)); deskDir == "" && !command.Flags().Changed("desk") {
+				return mcp.Serve(command.Context(), a.path("."))
+			}
+			return mcp.ServeDesk(command.Context(), deskDir)
+		},
+	}
+	command.Flags().StringVar(&deskDir, "desk", "", "serve only the delegation tools of the worker whose desk is `DIR`")
+	return command
+}

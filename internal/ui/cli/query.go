@@ -1,0 +1,257 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/app/query"
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/ui/tui"
+	"github.com/drover-cli/drover/internal/workspace"
+)
+
+type queryFlags struct {
+	intake             intakeFlags
+	control            controlFlags
+	choice             query.Choice
+	from, schema, save string
+	retry              bool
+}
+
+func (a *app) queryCommand() *cobra.Command {
+	var f queryFlags
+	command := &cobra.Command{
+		Use:   "query QUESTION TARGET...",
+		Short: "Ask each target one question, with no workspace to set up",
+		Long: `Have an installed agent CLI answer one question about each target, and print the
+answers as they finish. They are kept in a private workspace, so typing the query
+again, in any folder, repeats nothing: it goes on and prints the earlier answers too.`,
+		Example: `  drover query "Which database does it use?" github.com/spf13/cobra ../service
+  drover query "Which database does it use?" --from repos.txt --schema db.json --max-cost 5
+  drover query "Which database does it use?" --save databases`,
+		Args: needs("a question, then one or more targets", 1, -1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.query(command.Context(), &f, args[0], args[1:])
+		},
+	}
+	flags := command.Flags()
+	addFromFlag(command, &f.from)
+	flags.StringVar(&f.schema, "schema", "", "a JSON Schema `FILE` for the answers, which then end in a table")
+	flags.StringVar(&f.save, "save", "", "write the question as the method `NAME` of the current workspace")
+	flags.StringVar(&f.choice.Harness, "harness", "", "the agent `CLI`: claude, codex or pi (default: the first that is installed)")
+	flags.StringVar(&f.choice.Model, "model", "", "the model's `NAME` (default: the CLI's own)")
+	flags.BoolVar(&f.retry, "retry", false, "give the stopped and failed targets fresh attempts")
+	a.addTargetFlags(command, &f.intake)
+	flags.Lookup("profile").Usage = "take the profile `NAME` from the current workspace's drover.toml"
+	addControlFlags(command, &f.control)
+	return command
+}
+
+func (a *app) query(ctx context.Context, f *queryFlags, text string, targets []string) error {
+	if f.schema != "" {
+		f.schema = a.path(f.schema)
+	}
+	question, err := query.New(text, f.schema)
+	if err != nil {
+		return err
+	}
+	if f.save != "" && len(targets) == 0 && f.from == "" {
+		saved, err := a.saveQuestion(ctx, question, f.save)
+		if err != nil || !a.json {
+			a.printSaved(saved)
+			return err
+		}
+		return a.printJSON(struct {
+			Saved *savedMethod `json:"saved"`
+		}{saved})
+	}
+	// Read against no workspace, a folder has the same identity wherever the query is typed.
+	if err := a.readTargets(new(local.Queue), &f.intake, targets, f.from); err != nil {
+		return err
+	}
+	f.choice.Dir, f.choice.Profile, f.intake.Selection.Profile = a.path("."), f.intake.Selection.Profile, ""
+	profile, err := question.Choose(ctx, f.choice)
+	if err == nil {
+		err = turn.CheckProfile(ctx, profile.Name, profile.Settings, f.control.terms())
+	}
+	if err != nil {
+		return err
+	}
+	saved, err := a.saveQuestion(ctx, question, f.save)
+	if err != nil {
+		return err
+	}
+	defer a.printSaved(saved)
+	root, err := question.Workspace(ctx, profile)
+	if err != nil {
+		return err
+	}
+	q, err := local.Open(ctx, root)
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	a.note("asking %s", profile)
+	return a.answer(ctx, q, f, question, saved)
+}
+
+// answer works through a query in its private workspace.
+func (a *app) answer(ctx context.Context, q *local.Queue, f *queryFlags, question query.Question, saved *savedMethod) error {
+	// From here on, a suggested command has to name the private workspace.
+	root := q.Workspace.Root
+	a.dir = root
+	if f.retry {
+		if err := retryListed(ctx, q, f.intake.Targets); err != nil {
+			return err
+		}
+	}
+	interrupts := a.catchInterrupts(ctx)
+	defer interrupts.release()
+	controller, err := q.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
+	if errors.Is(err, local.ErrControlled) {
+		return errors.New("this query is running already; watch it with `drover status --watch`")
+	}
+	if err != nil {
+		return err
+	}
+	defer controller.Close()
+	a.notes(controller.Notes)
+	summary, answers, err := present(a, interrupts, controller,
+		func(t model.Target) (query.Answer, error) { return query.Read(root, t) }, a.wordAnswer)
+	if summary.Targets == nil {
+		return err
+	}
+	summary.Directory = root
+	if a.json {
+		document, detailErr := detailed(summary, answers)
+		err = errors.Join(err, detailErr, a.printJSON(struct {
+			detailedSummary[query.Answer]
+			Workspace string       `json:"workspace"`
+			Saved     *savedMethod `json:"saved,omitempty"`
+		}{document, root, saved}))
+	} else {
+		err = errors.Join(err, tui.WriteTable(a.stdout, question.Table(answers)), a.printSummary(withoutAnswered(summary)))
+		a.closeQuery(summary)
+	}
+	if err != nil {
+		return err
+	}
+	return exitWith(summary.ExitCode())
+}
+
+// retryListed retries those of the targets that have stopped or failed.
+func retryListed(ctx context.Context, q *local.Queue, targets []target.Target) error {
+	summary, err := q.Recorded(ctx)
+	if err != nil {
+		return err
+	}
+	ended := map[string]bool{}
+	for t, err := range summary.Targets(model.Stopped, model.Failed) {
+		if err != nil {
+			return err
+		}
+		// One that was cleaned has no worktree, and starts anew anyway.
+		ended[t.Identity] = t.Worktree != ""
+	}
+	var names local.Names
+	for _, t := range targets {
+		if ended[t.Identity] {
+			names.Targets = append(names.Targets, t.Identity)
+		}
+	}
+	if len(names.Targets) > 0 {
+		_, err = q.Retry(ctx, names)
+	}
+	return err
+}
+
+func (a *app) wordAnswer(answer query.Answer) string {
+	if answer.Text == "" {
+		return ""
+	}
+	remark := ""
+	if answer.Earlier {
+		remark = "An earlier answer; the source may have changed since."
+	}
+	return tui.Answer(a.stdout, answer.Identity, remark, string(answer.Text))
+}
+
+// withoutAnswered only counts the targets that their answers have listed already, unless those have marks.
+func withoutAnswered(summary model.Summary) model.Summary {
+	all := summary.Targets
+	summary.Targets = func(only ...model.Status) iter.Seq2[model.Target, error] {
+		return func(yield func(model.Target, error) bool) {
+			for t, err := range all(only...) {
+				if (!t.Status.Finished() || len(t.Marks) > 0) && !yield(t, err) {
+					return
+				}
+			}
+		}
+	}
+	return summary
+}
+
+func (a *app) closeQuery(summary model.Summary) {
+	switch {
+	case summary.Counts[model.Attention] > 0:
+		fmt.Fprintln(a.stdout, "Once that is acknowledged, the same query goes on too, and prints the answers.")
+	case summary.Counts[model.Stopped]+summary.Counts[model.Failed] > 0:
+		fmt.Fprintln(a.stdout, "Or type the query again with --retry; what is answered is not asked again.")
+	case summary.ExitCode() == model.ExitUnfinished:
+		fmt.Fprintln(a.stdout, "Or type the query again; what is answered is not asked again.")
+	default:
+		fmt.Fprintf(a.stdout, "The answers are kept in %s.\n", tui.Harmless(summary.Directory))
+	}
+}
+
+// savedMethod is a question that has become a method.
+type savedMethod struct {
+	Method string       `json:"method"`
+	Folder string       `json:"folder"`
+	Next   []model.Step `json:"next"`
+}
+
+// saveQuestion returns nil if there is no name to save under.
+func (a *app) saveQuestion(ctx context.Context, question query.Question, name string) (*savedMethod, error) {
+	if name == "" {
+		return nil, nil
+	}
+	ws, err := workspace.Open(ctx, a.path("."))
+	if err != nil {
+		return nil, fmt.Errorf("--save needs a workspace, and %w", err)
+	}
+	settings, err := ws.Config()
+	if err != nil {
+		return nil, err
+	}
+	folder, err := question.Save(ws.Root, name)
+	if err != nil {
+		return nil, err
+	}
+	saved := &savedMethod{Method: name, Folder: folder}
+	git, drover := "git ", "drover "
+	if here := model.Quote(ws.Root); a.elsewhere() != "" || a.path(".") != ws.Root {
+		git, drover = "git -C "+here+" ", "drover -C "+here+" "
+	}
+	if len(settings.Profiles) == 0 {
+		saved.Next = append(saved.Next, model.Step{Command: drover + "init", Why: "adds a profile, which this repository lacks"})
+	}
+	saved.Next = append(saved.Next,
+		model.Step{Command: git + "add " + folder + " && " + git + "commit -m " + model.Quote("Add the method "+name), Why: "a method is a commit"},
+		model.Step{Command: drover + "analyse --method " + name + " TARGET...", Why: "asks anew, and commits the results here"})
+	return saved, nil
+}
+
+func (a *app) printSaved(saved *savedMethod) {
+	if saved != nil && !a.json {
+		fmt.Fprintf(a.stdout, "Saved the question as %s.\n", saved.Folder)
+		tui.WriteSteps(a.stdout, saved.Next)
+	}
+}

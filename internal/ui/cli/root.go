@@ -1,0 +1,243 @@
+// Package cli is the command line. A command parses its flags, calls one
+// operation and prints what that returns.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/sys/version"
+	"github.com/drover-cli/drover/internal/ui/tui"
+)
+
+// The groups of the root command's help.
+const (
+	groupStart    = "start"
+	groupWork     = "work"
+	groupWatch    = "watch"
+	groupDecide   = "decide"
+	groupSessions = "sessions"
+	groupRepair   = "repair"
+)
+
+// app is what all commands share: the global flags and the streams.
+type app struct {
+	dir    string
+	json   bool
+	stdin  io.Reader
+	stdout io.Writer
+	stderr io.Writer
+	// printed says that the one JSON document has been written.
+	printed bool
+	// progress is the display of the shift that runShift has at work.
+	progress *tui.Progress
+}
+
+// exitCode ends a command that has already said all there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
+
+// exitWith is nil for code 0.
+func exitWith(code int) error {
+	if code == 0 {
+		return nil
+	}
+	return exitCode(code)
+}
+
+// Main runs drover and returns its exit code.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	if code, isRole := a.playRole(args); isRole {
+		return code
+	}
+	return a.execute(a.root(), args)
+}
+
+func (a *app) root() *cobra.Command {
+	root := a.newRoot("drover", "Have AI agents analyse many repositories or documents, unattended",
+		`Drover runs a bounded, durable queue of analyses, each from a committed method in
+its own worktree, and commits the results to Git. It never pays twice, never
+loses a result and never guesses.`,
+		`  drover demo
+  drover init reviews && cd reviews
+  drover analyse github.com/spf13/cobra
+  drover batch repos.csv --jobs 8 --max-cost 50`)
+	group := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, command := range commands {
+			command.GroupID = id
+			root.AddCommand(command)
+		}
+	}
+	group(groupStart, "Get started:",
+		a.demoCommand(),
+		a.queryCommand(),
+		a.initCommand(),
+		a.doctorCommand(),
+	)
+	group(groupWork, "Analyse:",
+		a.analyseCommand(),
+		a.batchCommand(),
+		a.tryCommand(),
+		a.addCommand(),
+		a.resumeCommand(),
+	)
+	group(groupWatch, "Look:",
+		a.statusCommand(),
+		a.inspectCommand(),
+		a.logsCommand(),
+		a.reportCommand(),
+		a.serveCommand(),
+	)
+	group(groupDecide, "Decide:",
+		a.acknowledgeCommand(),
+		a.retryCommand(),
+		a.cancelCommand(),
+	)
+	group(groupSessions, "Agents and delegation:",
+		a.askCommand(),
+		a.delegateCommand(),
+		a.sessionsCommand(),
+		a.delegationsCommand(),
+		a.recoverCommand(),
+		a.mcpCommand(),
+		a.skillCommand(),
+	)
+	group(groupRepair, "One step at a time:",
+		a.prepareCommand(),
+		a.runCommand(),
+		a.integrateCommand(),
+		a.cleanCommand(),
+	)
+	root.AddCommand(a.toolCommand())
+	return root
+}
+
+// newRoot makes a program's root command, with the global flags.
+func (a *app) newRoot(name, short, long, example string) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use: name, Short: short, Long: long, Example: example,
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	showVersion := root.Flags().BoolP("version", "v", false, "print the version")
+	root.RunE = func(*cobra.Command, []string) error {
+		switch {
+		case !*showVersion:
+			return root.Help()
+		case a.json:
+			return a.printJSON(struct {
+				Version string `json:"version"`
+			}{version.String()})
+		}
+		_, err := fmt.Fprintln(a.stdout, name, "version", version.String())
+		return err
+	}
+	root.AddCommand(a.completionCommand(root))
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document; progress goes to stderr")
+	_ = root.MarkPersistentFlagDirname("directory")
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	return root
+}
+
+func (a *app) execute(root *cobra.Command, args []string) int {
+	root.SetArgs(args)
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	err := root.ExecuteContext(context.Background())
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(code)
+	}
+	// The parser quotes what it cannot place, which may be a locator with a password.
+	message := err.Error()
+	for _, arg := range args {
+		if strings.Contains(arg, "://") {
+			message = strings.ReplaceAll(message, arg, target.Redact(arg))
+		}
+	}
+	fmt.Fprintln(a.stderr, root.Name()+":", tui.Harmless(model.TextIn(a.elsewhere(), message)))
+	// A command line that does not parse may have been given up before its --json.
+	if (a.json || slices.Contains(args, "--json")) && !a.printed {
+		_ = a.printJSON(struct {
+			Error string `json:"error"`
+		}{message})
+	}
+	return model.ExitFailed
+}
+
+// printJSON writes a struct's fields, after "format", as the command's one document.
+func (a *app) printJSON(document any) error {
+	fields, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	a.printed = true
+	_, err = fmt.Fprintf(a.stdout, "{\n  \"format\": %d,%s\n", model.Format, fields[1:])
+	return err
+}
+
+// note tells the operator something that is not the command's result.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.stderr, tui.Harmless(model.TextIn(a.elsewhere(), fmt.Sprintf(format, args...))))
+}
+
+// elsewhere is the -C that a suggested command needs, or "".
+func (a *app) elsewhere() string {
+	if a.dir == "." {
+		return ""
+	}
+	return a.dir
+}
+
+// path resolves a path that the user typed, which like git's -C starts at the chosen folder.
+func (a *app) path(typed string) string {
+	if !filepath.IsAbs(typed) {
+		typed = filepath.Join(a.dir, typed)
+	}
+	if absolute, err := filepath.Abs(typed); err == nil {
+		return absolute
+	}
+	return typed
+}
+
+// inQueue makes the RunE of a command that works on the workspace's queue.
+func (a *app) inQueue(run func(ctx context.Context, q *local.Queue, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		q, err := local.Open(command.Context(), a.path("."))
+		if err != nil {
+			return err
+		}
+		defer q.Close()
+		return run(command.Context(), q, args)
+	}
+}
+
+// needs is an argument check whose error says what is missing. A negative most is no bound.
+func needs(what string, least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return fmt.Errorf("%s takes %s; see `%s --help`", command.Name(), what, command.CommandPath())
+		}
+		return nil
+	}
+}
+
+func noArguments() cobra.PositionalArgs { return needs("no arguments", 0, 0) }

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/ui/web"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var method, address string
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Show the results, logs and delegations on a live page",
+		Long: `Show the page of drover report live, with logs and delegation trees, until
+interrupted. It is read-only and listens on loopback only. The address that it
+prints holds a secret, without which nobody can read it, and stays the same when
+you start it again.`,
+		Example: "  drover serve\n  drover serve --port 8080 --method review",
+		Args:    noArguments(),
+		RunE: a.inSessions(func(ctx context.Context, q *local.Queue, sessions *session.Registry, _ []string) error {
+			listener, err := web.Listen(q.State, address)
+			if err != nil {
+				return err
+			}
+			defer listener.Close()
+			server, err := web.New(ctx, q, sessions, method)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			underNohup := signal.Ignored(syscall.SIGHUP)
+			ctx, stop := untilInterrupted(ctx)
+			defer stop()
+			if underNohup {
+				signal.Ignore(syscall.SIGHUP)
+			}
+			if listener.Moved {
+				a.note("the port of the last start is taken, so the address is a new one")
+			}
+			if err := a.announce(listener.URL()); err != nil {
+				return err
+			}
+			return server.Serve(ctx, listener)
+		}),
+	}
+	a.addMethodFlag(command, &method, "only the targets of the method with this `NAME` (default: every method)")
+	command.Flags().StringVar(&address, "addr", "127.0.0.1:0", "listen on this loopback `ADDRESS`")
+	command.Flags().Var(&value{kind: "N", set: func(port string) error {
+		address = "127.0.0.1:" + port
+		return nil
+	}}, "port", "listen on this port of 127.0.0.1 (default: the last one, or a free one)")
+	command.MarkFlagsMutuallyExclusive("addr", "port")
+	return command
+}
+
+func (a *app) announce(url string) error {
+	if a.json {
+		return a.printJSON(struct {
+			URL string `json:"url"`
+		}{url})
+	}
+	_, err := fmt.Fprintln(a.stdout, url)
+	a.note("serving this workspace, read-only; Ctrl-C ends it")
+	return err
+}

@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/ui/tui"
+)
+
+// inSessions is inQueue for a command that works on the workspace's sessions.
+func (a *app) inSessions(run func(context.Context, *local.Queue, *session.Registry, []string) error) func(*cobra.Command, []string) error {
+	return a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+		sessions := session.In(q.State)
+		defer sessions.Close()
+		return run(ctx, q, sessions, args)
+	})
+}
+
+func (a *app) sessionsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "sessions [ID]",
+		Short:   "List the agents' sessions, or show the turns of one",
+		Example: "  drover sessions\n  drover sessions 3f9c2a",
+		Args:    needs("at most one session", 0, 1),
+		RunE: a.inSessions(func(ctx context.Context, _ *local.Queue, sessions *session.Registry, args []string) error {
+			if len(args) == 1 {
+				return a.showSession(ctx, sessions, args[0])
+			}
+			all, err := sessions.List(ctx)
+			if err != nil {
+				return err
+			}
+			return a.printSessions(all, "There is no session yet; `drover ask AGENT PROMPT` begins one.")
+		}),
+	}
+}
+
+func (a *app) showSession(ctx context.Context, sessions *session.Registry, id string) error {
+	shown, err := sessions.Show(ctx, id)
+	if err != nil {
+		return err
+	}
+	family, err := sessions.Family(ctx, shown.ID)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(struct {
+			session.Session
+			Descendants []session.Session `json:"descendants"`
+		}{shown, family[1:]})
+	}
+	for _, t := range shown.Turns {
+		fmt.Fprintf(a.stdout, "turn %d: %s, %s\n", t.Number, t.Kind, t.Status)
+		for _, part := range [][2]string{{"> ", t.Prompt}, {"delivers ", strings.Join(t.Delivers, "\n")}, {"", t.Reply}, {"error: ", t.Error}} {
+			for line := range strings.Lines(tui.Harmless(part[1])) {
+				fmt.Fprintf(a.stdout, "  %s%s\n", part[0], strings.TrimSuffix(line, "\n"))
+			}
+		}
+		fmt.Fprintln(a.stdout)
+	}
+	return a.printSessions(family, "")
+}
+
+// printSessions shows each session under its parent, and then what the topmost ones need.
+func (a *app) printSessions(all []session.Session, none string) error {
+	if a.json {
+		return a.printJSON(struct {
+			Sessions []session.Session `json:"sessions"`
+		}{append([]session.Session{}, all...)})
+	}
+	if len(all) == 0 {
+		_, err := fmt.Fprintln(a.stdout, none)
+		return err
+	}
+	listed, under := map[string]bool{}, map[string][]session.Session{}
+	for _, s := range all {
+		if listed[s.ID] = true; !listed[s.Parent] {
+			s.Parent = ""
+		}
+		under[s.Parent] = append(under[s.Parent], s)
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "SESSION\tAGENT\tSTATUS\tTURNS\tCOST\tBEGUN\tRUN")
+	var rows func(parent, indent string)
+	rows = func(parent, indent string) {
+		for _, s := range under[parent] {
+			fmt.Fprintf(table, "%s\t%s%s\t%s\t%d\t%s\t%s\t%s\n", s.ID, indent, s.Agent, s.Status, len(s.Turns), s.Usage.Dollars(),
+				s.CreatedAt.Local().Format("Jan 2 15:04"), cmp.Or(s.Run, "-"))
+			rows(s.ID, indent+"  ")
+		}
+	}
+	rows("", "")
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, s := range under[""] {
+		if s.Run == "" && s.Status.In([]model.Status{model.Pending, model.Failed, model.Attention}) {
+			fmt.Fprintf(a.stdout, "\n%s\n", tui.Harmless(explainSession(s.ID, s.Standing)))
+		}
+	}
+	return nil
+}
+
+// printWithSessions prints a summary of targets and some sessions as one document.
+func (a *app) printWithSessions(summary model.Summary, sessions []session.Session) (err error) {
+	switch {
+	case len(sessions) == 0:
+	case a.json:
+		summary.Sessions, err = json.Marshal(sessions)
+	case summary.Total() == 0:
+		return a.printSessions(sessions, "")
+	default:
+		return errors.Join(a.printSummary(summary), a.printSessions(sessions, ""))
+	}
+	return errors.Join(err, a.printSummary(summary))
+}
+
+// explainSession says where a session outside an analysis stands, and what to type next.
+func explainSession(id string, s session.Standing) string {
+	text := fmt.Sprintf("session %s: %s", id, s.Status)
+	if s.Reason != "" {
+		text += ": " + string(s.Reason)
+	}
+	switch s.Status {
+	case model.Attention:
+		return fmt.Sprintf("%s\nLook with `drover logs %s` and `drover delegations --json`; `drover acknowledge %[2]s && drover recover` allows one more launch.", text, id)
+	case model.Running:
+		return fmt.Sprintf("%s\nIt goes on in the background. Wait with `drover recover`, or end it with `drover cancel %s`.", text, id)
+	case model.Failed:
+		return text + "\nFix the cause, then go on with `drover recover`."
+	case model.Pending:
+		if s.Code == model.Budget {
+			return text + "\nGo on with `drover recover`, and give it a new --max-cost or --max-tokens, or it has no cap."
+		}
+		return text + "\nGo on with `drover recover`."
+	default:
+		return text
+	}
+}
+
+func (a *app) delegationsCommand() *cobra.Command {
+	var undelivered bool
+	command := &cobra.Command{
+		Use:     "delegations",
+		Short:   "List the tasks that agents handed on without waiting",
+		Long:    "List the asynchronous delegations, oldest first. With --json each has its result or error.",
+		Example: "  drover delegations --undelivered\n  drover delegations --json | jq -r '.delegations[-1].result'",
+		Args:    noArguments(),
+		RunE: a.inSessions(func(ctx context.Context, _ *local.Queue, sessions *session.Registry, _ []string) error {
+			records, err := sessions.Delegations(ctx, undelivered)
+			if err != nil {
+				return err
+			}
+			shown := make([]session.Delegation, len(records))
+			for i, record := range records {
+				if shown[i], err = sessions.WithTurn(ctx, record); err != nil {
+					return err
+				}
+			}
+			switch {
+			case a.json:
+				return a.printJSON(struct {
+					Delegations []session.Delegation `json:"delegations"`
+				}{shown})
+			case len(records) == 0:
+				fmt.Fprintln(a.stdout, "There is no delegation to list.")
+				return nil
+			}
+			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "DELEGATION\tSTATUS\tFROM\tTO\tCHILD SESSION\tDEPTH\tRESULT")
+			for i, r := range records {
+				gist := cmp.Or(string(r.Result), "-")
+				if r.Error != "" {
+					gist = fmt.Sprintf("error: %.60q", r.Error)
+				}
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", r.ID, shown[i].State(), cmp.Or(r.ParentAgent, "-"),
+					r.ChildAgent, r.ChildSessionID, r.Depth, tui.Harmless(fmt.Sprintf("%.60s", gist)))
+			}
+			return table.Flush()
+		}),
+	}
+	command.Flags().BoolVar(&undelivered, "undelivered", false, "only those that are dispatched or completed")
+	return command
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/model"
+)
+
+func (a *app) prepareCommand() *cobra.Command {
+	var f intakeFlags
+	var from string
+	command := &cobra.Command{
+		Use:     "prepare TARGET...",
+		Short:   "Record targets and make their worktrees, and run nothing",
+		Example: `  drover prepare github.com/spf13/cobra --method review`,
+		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+			if err := a.readTargets(q, &f, args, from); err != nil {
+				return err
+			}
+			interrupts := a.catchInterrupts(ctx)
+			defer interrupts.release()
+			controller, err := q.Start(ctx, f.Intake, local.Settings{Stage: local.Preparing})
+			if err != nil {
+				return err
+			}
+			return a.work(interrupts, q, controller, false)
+		}),
+	}
+	a.addIntakeFlags(command, &f)
+	addFromFlag(command, &from)
+	return command
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f resumeFlags
+	command := &cobra.Command{
+		Use:     "run [TARGET...]",
+		Short:   "Run recorded targets up to their publication, and commit nothing",
+		Long:    "Run recorded targets up to their publication, and commit nothing. An interrupt cancels them.",
+		Example: `  drover run github.com/spf13/cobra`,
+		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+			return a.resume(ctx, q, &f, args, local.Running)
+		}),
+	}
+	a.addResumeFlags(command, &f)
+	return command
+}
+
+func (a *app) integrateCommand() *cobra.Command {
+	var names local.Names
+	var force bool
+	command := &cobra.Command{
+		Use:     "integrate [TARGET...]",
+		Short:   "Commit results that are published and not yet on their branch",
+		Example: "  drover integrate\n  drover integrate cobra",
+		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+			summary, err := q.Integrate(ctx, a.naming(names, args), force)
+			if err == nil {
+				err = a.printSummary(summary)
+			}
+			if err == nil && summary.Unintegrated > 0 {
+				return exitWith(model.ExitUnfinished)
+			}
+			return err
+		}),
+	}
+	a.addNameFlags(command, &names, model.Published)
+	command.Flags().BoolVar(&force, "force", false, "replace a result that was edited by hand and committed")
+	return command
+}

@@ -1,0 +1,127 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/workspace/method"
+)
+
+type workspaceOutput struct {
+	Root           string   `json:"root"`
+	Methods        []string `json:"methods"`
+	DefaultMethod  string   `json:"default_method"`
+	Profiles       []string `json:"profiles"`
+	DefaultProfile string   `json:"default_profile"`
+	Agents         []string `json:"agents"`
+}
+
+func describeWorkspace(_ context.Context, q *local.Queue, _ struct{}) (workspaceOutput, error) {
+	settings, err := q.Workspace.Config()
+	return workspaceOutput{
+		Root: q.Workspace.Root, Methods: q.Workspace.MethodFolders(), DefaultMethod: settings.DefaultMethod,
+		Profiles: slices.Sorted(maps.Keys(settings.Profiles)), DefaultProfile: settings.DefaultProfile,
+		Agents: slices.Sorted(maps.Keys(settings.Agents)),
+	}, err
+}
+
+// capsInput has pointers so that a cap of 0 is refused, and not taken for none.
+type capsInput struct {
+	MaxCost   *float64 `json:"max_cost,omitempty" jsonschema:"Start no launch once so many dollars are spent."`
+	MaxTokens *int64   `json:"max_tokens,omitempty" jsonschema:"Start no launch once so many tokens are used."`
+}
+
+func (c capsInput) terms() (terms ledger.Terms, err error) {
+	err = errors.Join(above0("max_cost", c.MaxCost, &terms.MaxCost), above0("max_tokens", c.MaxTokens, &terms.MaxTokens))
+	return terms, err
+}
+
+func above0[T int | int64 | float64](name string, given, into *T) error {
+	if given == nil {
+		return nil
+	}
+	if *into = *given; *given <= 0 {
+		return errors.New(name + " must be above 0, or left out")
+	}
+	return nil
+}
+
+// startInput has no force: replacing a stopped run or an edited result is the operator's decision.
+type startInput struct {
+	Targets []string `json:"targets,omitempty" jsonschema:"Repository URLs, host/owner/repo, or paths. Give either these or a list."`
+	List    string   `json:"list,omitempty" jsonschema:"The path of a file of targets: one a line, CSV or JSON."`
+	Kind    string   `json:"kind,omitempty" jsonschema:"Set to documents for files, or the URLs of documents."`
+	Method  string   `json:"method,omitempty"`
+	Profile string   `json:"profile,omitempty"`
+	DryRun  bool     `json:"dry_run,omitempty" jsonschema:"Only say what would run, and estimate its cost."`
+	Jobs    *int     `json:"jobs,omitempty" jsonschema:"The most targets at work at once."`
+	capsInput
+	MaxCostPerTarget *float64 `json:"max_cost_per_target,omitempty" jsonschema:"Start no launch for a target that has cost so many dollars."`
+}
+
+type startOutput struct {
+	// Joined says that the targets went to a controller that was at work already, under its caps.
+	Joined bool     `json:"joined_running_controller"`
+	Notes  []string `json:"notes,omitempty"`
+	statusOutput
+}
+
+func (s operatorServer) start(ctx context.Context, q *local.Queue, in startInput) (out startOutput, err error) {
+	var settings local.Settings
+	settings.Terms, err = in.terms()
+	err = errors.Join(err, above0("jobs", in.Jobs, &settings.Jobs), above0("max_cost_per_target", in.MaxCostPerTarget, &settings.Terms.MaxCostPerRun))
+	if err != nil {
+		return out, err
+	}
+	list, err := s.readTargets(q, in)
+	if err != nil {
+		return out, err
+	}
+	intake := local.Intake{Targets: list.Targets, Selection: method.Selection{Method: in.Method, Profile: in.Profile}}
+	var done local.Submission
+	if in.DryRun {
+		done.Summary, err = q.Preview(ctx, intake, settings, false)
+	} else {
+		done, err = q.Submit(ctx, intake, settings)
+	}
+	if err != nil {
+		return out, err
+	}
+	notes := slices.Concat(done.Notes, list.Notes)
+	out.Joined, out.Notes = done.Joined, notes[:min(len(notes), usualTargets)]
+	out.statusOutput, err = pageOfTargets(q, done.Summary, statusInput{})
+	// The status tool pages through the whole workspace, which is another list.
+	out.NextOffset = 0
+	return out, err
+}
+
+func (s operatorServer) readTargets(q *local.Queue, in startInput) (list target.List, err error) {
+	options := target.Options{Dir: s.dir, Workspace: q.Workspace.Root}
+	if in.Kind != "" {
+		if options.Kind, err = target.ParseKind(in.Kind); err != nil {
+			return list, err
+		}
+	}
+	switch {
+	case (len(in.Targets) == 0) == (in.List == ""):
+		return list, errors.New("give either targets or a list; if the user named none, ask")
+	case in.List == "":
+		return target.FromArgs(in.Targets, options)
+	}
+	path := in.List
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(s.dir, path)
+	}
+	// Anything else could block the call, or be the protocol's own stdin.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return list, errors.New("the list must be an ordinary file")
+	}
+	return target.ReadFile(path, in.List, options)
+}

@@ -1,0 +1,255 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/workspace/result"
+)
+
+// mostNotes keeps a folder full of foreign files from drowning the report.
+const mostNotes = 5
+
+// Loader makes reports of one workspace, and reads each result only once. It
+// changes nothing in the workspace or the queue, and is not safe for concurrent use.
+type Loader struct {
+	Queue *local.Queue
+	// Method, if set, leaves out all other methods.
+	Method string
+
+	known map[place]*Result
+}
+
+// Load reports on the results at HEAD and on the queue as it stands.
+func (l *Loader) Load(ctx context.Context) (*Report, error) {
+	ws := l.Queue.Workspace
+	settings, err := ws.Config()
+	if err != nil {
+		return nil, err
+	}
+	// The queue is read first: what it calls integrated is then already on the branch.
+	status, err := l.Queue.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{repo: ws.Git(), caps: status.Caps, Overview: Overview{
+		Format: model.Format, Workspace: filepath.Base(ws.Root), Generated: time.Now().UTC().Truncate(time.Second),
+		Counts: map[model.Status]int{}, Paused: status.Paused, Controlled: status.Controlled, Notes: []string{},
+	}}
+	r.Rows = make([]Row, 0, status.Total())
+	for target, err := range status.Targets() {
+		if err != nil {
+			return nil, err
+		}
+		r.Rows = append(r.Rows, Row{Target: target, Queued: true})
+	}
+	committed, err := l.committed(ctx, r, settings)
+	if err == nil {
+		err = l.read(ctx, r, committed)
+	}
+	if err == nil {
+		l.join(r, committed, settings)
+		err = l.keepMethod(r, settings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := l.mark(ctx, r); err != nil {
+		return nil, err
+	}
+	r.sum()
+	return r, nil
+}
+
+// committed lists the folders under results/, under each method's own results
+// folder, and beside any result that the queue knows.
+func (l *Loader) committed(ctx context.Context, r *Report, settings config.Config) (all []place, _ error) {
+	reader, err := r.repo.OpenReader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	head, err := reader.Resolve("HEAD")
+	if err != nil {
+		return nil, err
+	}
+	r.Commit = model.Text(head)
+	usual, err := reader.Subfolders("HEAD:" + config.DefaultResults)
+	if err != nil {
+		return nil, err
+	}
+	folders := map[string]bool{}
+	for method := range usual {
+		folders[path.Join(config.DefaultResults, method)] = true
+	}
+	for method := range settings.Methods {
+		folders[settings.ResultsOf(method)] = true
+	}
+	for _, row := range r.Rows {
+		if row.Result != "" {
+			folders[path.Dir(string(row.Result))] = true
+		}
+	}
+	// A results folder inside another, such as results/2027/review, is not itself a result.
+	for folder := range maps.Clone(folders) {
+		for parent := path.Dir(folder); parent != "."; parent = path.Dir(parent) {
+			delete(folders, parent)
+		}
+	}
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		shelf, err := result.OpenShelf(ctx, l.Queue.Workspace, "HEAD", folder)
+		if err != nil {
+			return nil, err
+		}
+		for _, slug := range shelf.Slugs() {
+			all = append(all, place{tree: shelf.Tree(slug), path: folder + "/" + slug})
+		}
+		_ = shelf.Close()
+	}
+	return all, nil
+}
+
+// read makes known hold the results that are there now.
+func (l *Loader) read(ctx context.Context, r *Report, committed []place) error {
+	known := make(map[place]*Result, len(committed))
+	var unread []place
+	want := func(at place) {
+		if known[at] = l.known[at]; known[at] == nil || known[at].unreadable != nil {
+			unread = append(unread, at)
+		}
+	}
+	for _, folder := range committed {
+		want(folder)
+	}
+	for _, row := range r.Rows {
+		if row.Publication != "" {
+			want(place{publication: string(row.Publication)})
+		}
+	}
+	results, err := readResults(ctx, r.repo, unread)
+	if err != nil {
+		return err
+	}
+	for _, held := range results {
+		known[held.place] = held
+	}
+	l.known = known
+	return nil
+}
+
+// join gives each row its result, and each result without a run a row.
+func (l *Loader) join(r *Report, committed []place, settings config.Config) {
+	positions := make(map[string]int, len(r.Rows))
+	for i, row := range r.Rows {
+		positions[row.Key()] = i
+	}
+	for _, folder := range committed {
+		held := l.known[folder]
+		if held.unreadable != nil {
+			r.Notes = append(r.Notes, fmt.Sprintf("%s is left out: %v", folder.path, held.unreadable))
+			continue
+		}
+		fresh := Row{Target: model.Target{Identity: held.Identity, Name: held.Name, Method: held.Method.Name, Status: model.Integrated}}
+		at, listed := positions[fresh.Key()]
+		if !listed {
+			at, positions[fresh.Key()], r.Rows = len(r.Rows), len(r.Rows), append(r.Rows, fresh)
+		}
+		// A method whose results folder was changed may have a result in both.
+		if row := &r.Rows[at]; row.Held == nil || path.Dir(folder.path) == settings.ResultsOf(row.Method) {
+			if row.Held = held; row.Publication == "" {
+				row.Result = model.Text(folder.path)
+			}
+		}
+	}
+	for i := range r.Rows {
+		r.Rows[i].settle(l.known[place{publication: string(r.Rows[i].Publication)}])
+	}
+	if more := len(r.Notes) - mostNotes; more > 0 {
+		r.Notes = append(r.Notes[:mostNotes], fmt.Sprintf("%d more folders are left out", more))
+	}
+}
+
+// settle chooses between the row's committed result and its publication, if it has one.
+func (r *Row) settle(published *Result) {
+	switch {
+	case published != nil && published.unreadable != nil:
+		r.Held, r.Note = nil, "its publication cannot be read: "+published.unreadable.Error()
+	case published != nil:
+		if r.Held = published; r.Trial {
+			r.Note = "it is a trial of an uncommitted method"
+		}
+	case r.Code == model.LeftBranch || r.Code == model.ResultDeleted:
+		// The reason says where the result is.
+	case r.Held == nil && r.Result != "":
+		r.Note = "its result is not in the commit that is checked out"
+	case r.Held == nil:
+	case !r.Queued || r.Status == model.Current && r.Code != model.CompletedLocally:
+		r.takeMakersFigures()
+	case r.Held.Run != string(r.Run):
+		r.Note = "the result shown is that of another run, which finished on " + r.Held.FinishedAt.Format(time.DateOnly)
+	}
+	if r.Held == nil {
+		return
+	}
+	if r.Reused && r.Held.Run == string(r.Run) {
+		r.takeMakersFigures()
+	}
+	r.Note = cmp.Or(r.Note, r.Held.flaw)
+}
+
+// takeMakersFigures describes the run that made the row's result.
+func (r *Row) takeMakersFigures() {
+	p := r.Held.Provenance
+	r.Run, r.MethodCommit, r.Profile = model.Text(p.Run), model.Text(p.Method.Commit), model.Text(p.Profile.Name)
+	r.Revision, r.Slot, r.Started, r.Ended = model.Text(p.Source.Revision), 0, p.StartedAt, p.FinishedAt
+	r.Target = r.WithUsage(p.Usage)
+}
+
+// keepMethod applies l.Method. A name that means nothing here is a typo, not an empty report.
+func (l *Loader) keepMethod(r *Report, settings config.Config) error {
+	if l.Method == "" {
+		return nil
+	}
+	names := slices.Collect(maps.Keys(settings.Methods))
+	entries, _ := os.ReadDir(filepath.Join(l.Queue.Workspace.Root, config.MethodsFolder))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	for _, row := range r.Rows {
+		names = append(names, row.Method)
+	}
+	if slices.Sort(names); !slices.Contains(names, l.Method) {
+		return fmt.Errorf("there is no method %q; %s", l.Method, config.Suggest(l.Method, slices.Compact(names)))
+	}
+	r.Rows = slices.DeleteFunc(r.Rows, func(row Row) bool { return row.Method != l.Method })
+	return nil
+}
+
+// sum orders the rows and completes the overview.
+func (r *Report) sum() {
+	slices.SortFunc(r.Rows, func(a, b Row) int {
+		return cmp.Or(cmp.Compare(a.Identity, b.Identity), cmp.Compare(a.Method, b.Method))
+	})
+	for _, row := range r.Rows {
+		r.Counts[row.Status]++
+		r.Usage = r.Usage.Add(row.Usage)
+	}
+	r.CostUSD = r.Usage.Cost()
+	var dropped int
+	if r.Columns, dropped = chooseColumns(r.Rows); dropped > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("only the %d commonest fields of the summaries are columns; %d more are in each %s",
+			mostColumns, dropped, result.SummaryFile))
+	}
+}

@@ -1,0 +1,178 @@
+package report
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/workspace/result"
+)
+
+// mostShownBytes is what a cell of the page's table holds. The whole value is in the summary.
+const mostShownBytes = 1000
+
+// Table is what the page needs to draw its table and timeline.
+type Table struct {
+	Overview
+	Cost     string         `json:"cost"`
+	Statuses []model.Status `json:"statuses"`
+	// Rows are ordered as the report's.
+	Rows []json.RawMessage `json:"rows"`
+}
+
+// tableRow has no path of the state folder, since a page is passed around.
+type tableRow struct {
+	Key      string       `json:"key"`
+	Name     string       `json:"name"`
+	Status   model.Status `json:"status"`
+	Reason   model.Text   `json:"reason,omitempty"`
+	Note     string       `json:"note,omitempty"`
+	Audit    model.Text   `json:"audit,omitempty"`
+	Roles    []string     `json:"roles,omitempty"`
+	Queued   bool         `json:"queued,omitempty"`
+	Cost     string       `json:"cost"`
+	KnownUSD float64      `json:"usd,omitempty"`
+	Tokens   *int64       `json:"tokens,omitempty"`
+	Slot     int          `json:"slot,omitempty"`
+	Started  int64        `json:"started,omitempty"`
+	Ended    int64        `json:"ended,omitempty"`
+	// Result changes whenever the result does.
+	Result string `json:"result,omitempty"`
+	// Cells are a name, a text and a kind each: a JSON number would lose digits in a browser.
+	Cells [][3]string `json:"cells,omitempty"`
+}
+
+// Table returns the report as the page takes it.
+func (r *Report) Table() (Table, error) {
+	table := Table{Overview: r.Overview, Cost: r.Usage.Dollars(), Statuses: model.Statuses, Rows: make([]json.RawMessage, len(r.Rows))}
+	cells := r.cells()
+	for i, row := range r.Rows {
+		shown := tableRow{
+			Key: row.Key(), Name: row.Name, Status: row.Status, Reason: row.Reason, Note: row.Note, Audit: row.Audit, Roles: row.Roles,
+			Queued: row.Queued, Cost: row.Usage.Dollars(), KnownUSD: row.Usage.KnownUSD, Tokens: row.Tokens,
+			Slot: row.Slot, Started: milliseconds(row.Started),
+		}
+		if _, ended := row.Duration(); ended {
+			shown.Ended = milliseconds(row.Ended)
+		}
+		if row.Held != nil {
+			shown.Result = "published"
+			if row.Held.tree != "" {
+				shown.Result = row.Held.tree[:12]
+			}
+		}
+		for _, f := range cells(row) {
+			if f.text != "" {
+				shown.Cells = append(shown.Cells, [3]string{f.name, Clip(f.text, mostShownBytes), [...]string{number: "n", boolean: "b"}[f.kind]})
+			}
+		}
+		var err error
+		if table.Rows[i], err = json.Marshal(shown); err != nil {
+			return table, err
+		}
+	}
+	return table, nil
+}
+
+func milliseconds(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+// Detail is what the page shows when a row is opened.
+type Detail struct {
+	Folder     model.Text      `json:"folder"`
+	Provenance json.RawMessage `json:"provenance"`
+	Files      []File          `json:"files"`
+	Next       []model.Step    `json:"next"`
+}
+
+// File is a file of a result: HTML if it is Markdown, Text if it is other text, else neither.
+type File struct {
+	Name    string `json:"name"`
+	Size    int64  `json:"size"`
+	HTML    string `json:"html,omitempty"`
+	Text    string `json:"text,omitempty"`
+	Clipped bool   `json:"clipped,omitempty"`
+}
+
+// Details reads and renders the results of some rows. It is safe for concurrent use.
+func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
+	details := make([]Detail, len(rows))
+	var refs []fileRef
+	var owners []*Detail
+	var digests []string
+	for i, row := range rows {
+		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: row.Steps(r.caps)}
+		if row.Status == model.Pending && r.Controlled {
+			details[i].Next = nil
+		}
+		if row.Held != nil {
+			details[i].Provenance = row.Held.provenance
+			for _, name := range inReadingOrder(row.Held.Provenance) {
+				refs, owners = append(refs, fileRef{row.Held.place, name, mostBytes}), append(owners, &details[i])
+				digests = append(digests, row.Held.Files[name])
+			}
+		}
+	}
+	contents, err := readFiles(ctx, r.repo, refs)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range contents {
+		c, err := unfilter(ctx, r.repo, refs[i], c, digests[i])
+		if err != nil {
+			return nil, err
+		}
+		if c.locked != nil {
+			why := []byte(c.locked.Error())
+			c = content{data: why, size: int64(len(why)), found: true}
+		}
+		if !c.found {
+			continue
+		}
+		file, err := showFile(refs[i].name, c)
+		if err != nil {
+			return nil, err
+		}
+		owners[i].Files = append(owners[i].Files, file)
+	}
+	return details, nil
+}
+
+func showFile(name string, c content) (file File, err error) {
+	file = File{Name: name, Size: c.size, Clipped: !c.whole()}
+	if bytes.IndexByte(c.data, 0) >= 0 {
+		return file, nil
+	}
+	if isMarkdown(name) {
+		file.HTML, err = renderMarkdown(withoutBOM(c.data))
+	}
+	if file.HTML == "" {
+		file.Text = string(withoutBOM(c.data))
+	}
+	return file, err
+}
+
+func isMarkdown(name string) bool {
+	extension := strings.ToLower(path.Ext(name))
+	return extension == ".md" || extension == ".markdown"
+}
+
+// inReadingOrder lists report.md, then other Markdown, then the rest.
+func inReadingOrder(p result.Provenance) []string {
+	rank := func(name string) int {
+		return slices.Index([]bool{name == "report.md", isMarkdown(name), true}, true)
+	}
+	names := slices.Sorted(maps.Keys(p.Files))
+	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
+	return names
+}

@@ -1,0 +1,97 @@
+// Package skill installs the instructions that teach a person's own agent to use drover.
+package skill
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/sys/durable"
+)
+
+// Text is the skill, in the SKILL.md format that all three CLIs read.
+//
+//go:embed SKILL.md
+var Text string
+
+// CLIs names the agent CLIs that the skill is for.
+func CLIs() []string { return []string{"claude", "codex", "pi"} }
+
+// Path is where a CLI looks for the user's own skill. It is never in a workspace,
+// where it would be a startup file that every run has to match.
+func Path(cli string) (string, error) {
+	var variable, usual string
+	switch cli {
+	case "claude":
+		variable, usual = "CLAUDE_CONFIG_DIR", ".claude"
+	case "codex":
+		variable, usual = "CODEX_HOME", ".codex"
+	case "pi":
+		variable, usual = "PI_CODING_AGENT_DIR", ".pi/agent"
+	default:
+		return "", fmt.Errorf("there is no skill for %q; choose from %s", cli, strings.Join(CLIs(), ", "))
+	}
+	folder := os.Getenv(variable)
+	if folder == "" || strings.HasPrefix(folder, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		folder = filepath.Join(home, cmp.Or(strings.TrimPrefix(folder, "~/"), usual))
+	}
+	return filepath.Abs(filepath.Join(folder, "skills", "drover", "SKILL.md"))
+}
+
+// Outcome is what Install did.
+type Outcome string
+
+// The outcomes.
+const (
+	Installed Outcome = "installed"
+	Updated   Outcome = "updated"
+	Current   Outcome = "current"
+	// Kept means that the file is a person's own, or has their edits.
+	Kept Outcome = "kept"
+)
+
+// Install writes the skill at path, unless a person has written or edited what is there.
+func Install(path string) (Outcome, error) {
+	outcome := Updated
+	switch old, err := os.ReadFile(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		outcome = Installed
+	case err != nil:
+		return "", err
+	case string(old) == sealed(Text) || string(old) == Text:
+		return Current, nil
+	case !untouched(string(old)):
+		return Kept, nil
+	default:
+		// A link, as into a repository of dotfiles, stays one.
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return "", err
+		}
+	}
+	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
+		return "", err
+	}
+	return outcome, durable.WriteFile(path, []byte(sealed(Text)))
+}
+
+const sealStart = "\n<!-- Written by `drover skill`, which updates this file only while it is unedited. "
+
+// sealed ends text with its digest, by which any later release knows it for unedited.
+func sealed(text string) string {
+	return fmt.Sprintf("%s%s%.8x -->\n", text, sealStart, sha256.Sum256([]byte(text)))
+}
+
+func untouched(file string) bool {
+	text, _, found := strings.Cut(file, sealStart)
+	return found && sealed(text) == file
+}

@@ -1,0 +1,125 @@
+package tui
+
+import (
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/drover-cli/drover/internal/model"
+)
+
+const (
+	// tickEvery keeps the clocks going, and drawAtMostEvery gathers a burst of events into one frame.
+	tickEvery       = time.Second
+	drawAtMostEvery = 100 * time.Millisecond
+)
+
+// live redraws the view from a goroutine of its own, so that a terminal that is
+// slow or stopped never holds up the work.
+type live struct {
+	screen  *screen
+	palette palette
+	status  func() (model.Summary, error)
+	began   time.Time
+
+	changed       chan struct{}
+	closing, done chan struct{}
+
+	mu     sync.Mutex
+	events []string
+	pace   pace
+}
+
+func startLive(s *screen, p palette, status func() (model.Summary, error)) *live {
+	l := &live{
+		screen: s, palette: p, status: status, began: time.Now(),
+		changed: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
+	}
+	go l.run()
+	return l
+}
+
+func (l *live) note(t model.Target) { l.change(func() { l.pace.note(t) }) }
+func (l *live) print(line string)   { l.change(func() { l.events = append(l.events, line) }) }
+
+func (l *live) change(apply func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	apply()
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (l *live) close() {
+	close(l.closing)
+	<-l.done
+}
+
+func (l *live) run() {
+	defer close(l.done)
+	defer func() { l.screen.draw(l.takeEvents(), nil) }()
+	disturbed := make(chan os.Signal, 1)
+	signal.Notify(disturbed, syscall.SIGWINCH, syscall.SIGCONT)
+	defer signal.Stop(disturbed)
+	tick := time.NewTicker(tickEvery)
+	defer tick.Stop()
+	l.learnPace()
+	for {
+		select {
+		case <-l.closing:
+			return
+		case <-time.After(drawAtMostEvery):
+		}
+		l.screen.draw(l.takeEvents(), l.frame())
+		select {
+		case <-l.closing:
+			return
+		case <-l.changed:
+		case <-disturbed:
+		case <-tick.C:
+		}
+	}
+}
+
+func (l *live) takeEvents() (events []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	events, l.events = l.events, nil
+	return events
+}
+
+// learnPace gives an estimate before the first run ends, if there are earlier ones to go by.
+func (l *live) learnPace() {
+	if summary, err := l.status(); err == nil {
+		earlier, _ := summary.First(paceSample, model.Integrated)
+		for _, t := range earlier {
+			l.note(t)
+		}
+	}
+}
+
+func (l *live) frame() []string {
+	columns, rows, visible := l.screen.room()
+	if !visible {
+		return nil
+	}
+	v := view{palette: l.palette, began: l.began, now: time.Now()}
+	var err error
+	if v.summary, err = l.status(); err == nil {
+		v.running, err = v.summary.First(v.summary.Counts[model.Running], model.Running)
+	}
+	if err != nil {
+		return []string{clip("cannot read the queue: "+oneLine(err.Error(), longestReason), columns)}
+	}
+	if !v.summary.Began.IsZero() {
+		v.began = v.summary.Began
+	}
+	l.mu.Lock()
+	v.usual = l.pace.usual()
+	l.mu.Unlock()
+	return v.lines(columns, rows)
+}

@@ -1,0 +1,186 @@
+package tui
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/usage"
+)
+
+// Extent is how many targets of one status a summary lists.
+type Extent int
+
+// The extents.
+const (
+	Brief      Extent = 20
+	Everything Extent = 1 << 30
+)
+
+const longestReason = 600
+
+// WriteSummary lists the targets, those that need the operator last, then sums
+// them up and says what to type.
+func WriteSummary(w io.Writer, s model.Summary, extent Extent) error {
+	out, p := bufio.NewWriter(w), paletteFor(w)
+	if s.Total() == 0 && s.Skipped == 0 {
+		fmt.Fprintln(out, s.Text("No targets yet. Start with `drover analyse TARGET` or `drover batch FILE`."))
+		return out.Flush()
+	}
+	if s.Forecast != nil {
+		extent = Everything
+	}
+	for _, status := range []model.Status{
+		model.Current, model.Integrated, model.Local, model.Pending, model.Running,
+		model.Published, model.Stopped, model.Failed, model.Attention,
+	} {
+		// Of a long run of targets that need nothing, only those with marks are listed.
+		markedOnly := s.Counts[status] > int(extent) && status.Finished()
+		if s.Counts[status] == 0 || markedOnly && len(s.Marks) == 0 {
+			continue
+		}
+		listed := 0
+		for t, err := range s.Targets(status) {
+			if err != nil {
+				return err
+			}
+			if markedOnly && len(t.Marks) == 0 {
+				continue
+			}
+			listed++
+			if listed > int(extent) {
+				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), s.Counts[status]-int(extent), s.Text("`drover status --all`"))
+				break
+			}
+			t.Reason = model.Text(s.Text(string(t.Reason)))
+			fmt.Fprintln(out, p.target(t))
+		}
+	}
+	fmt.Fprintln(out, p.totals(s))
+	writeForecast(out, s.Forecast)
+	for _, hold := range s.Holds {
+		if hold.String() != string(s.Paused) {
+			fmt.Fprintln(out, p.paint(yellow, "Held:"), Harmless(hold.String()))
+		}
+	}
+	if s.Paused != "" {
+		fmt.Fprintln(out, p.paint(yellow, "Paused:"), oneLine(string(s.Paused), longestReason))
+	}
+	steps, err := s.Steps()
+	if err != nil {
+		return err
+	}
+	writeSteps(out, p, steps)
+	return out.Flush()
+}
+
+// target is one target on one line.
+func (p palette) target(t model.Target) string {
+	var facts []string
+	if t.Result != "" && t.Publication == "" {
+		facts = append(facts, string(t.Result))
+	}
+	if t.Status == model.Published && t.Reason == "" {
+		facts = append(facts, string(t.Publication))
+	}
+	if t.Host != "" && !t.Status.Finished() {
+		facts = append(facts, "on "+string(t.Host))
+	}
+	if len(t.Roles) > 0 {
+		facts = append(facts, strings.Join(t.Roles, ", "))
+	}
+	if t.Usage.KnownUSD > 0 {
+		facts = append(facts, t.Usage.Dollars())
+	}
+	if t.Audit != "" {
+		facts = append(facts, string(t.Audit))
+	}
+	line := p.status(t.Status) + " " + Harmless(t.Identity)
+	if len(facts) > 0 {
+		line += "  " + p.paint(faint, oneLine(strings.Join(facts, " · "), longestReason))
+	}
+	if t.Reason != "" {
+		line += "  " + oneLine(string(t.Reason), longestReason)
+	}
+	if len(t.Marks) > 0 {
+		line += "  " + p.paint(yellow, oneLine(t.Marks.String(), longestReason))
+	}
+	return line
+}
+
+func (p palette) totals(s model.Summary) string {
+	var parts []string
+	for _, status := range model.Statuses {
+		if n := s.Counts[status]; n > 0 {
+			parts = append(parts, p.paint(styleOf(status), fmt.Sprint(n, " ", status)))
+		}
+	}
+	if s.Skipped > 0 {
+		parts = append(parts, fmt.Sprint(s.Skipped, " more left out"))
+	}
+	line := p.paint(bold, count(s.Total(), "target")+":") + " " + strings.Join(parts, ", ")
+	for _, kind := range model.MarkKinds {
+		if n := s.Marks[kind]; n > 0 {
+			line += " · " + p.paint(yellow, fmt.Sprint(n, " ", kind))
+		}
+	}
+	if s.Usage.KnownUSD > 0 || s.Usage.CostUnknown {
+		line += " · cost " + s.Usage.Dollars()
+	}
+	if tokens := s.Usage.KnownTokens(); tokens > 0 {
+		line += fmt.Sprint(" · ", tokens, " tokens")
+	}
+	return line
+}
+
+func writeForecast(out io.Writer, f *model.Forecast) {
+	if f == nil {
+		return
+	}
+	runs := count(f.Runs, "target") + " would run"
+	if f.Unchecked > 0 {
+		runs = fmt.Sprintf("from %d to %s would run, depending on sources that were not asked (--check-remote asks them)",
+			f.Runs, count(f.Runs+f.Unchecked, "target"))
+	}
+	fmt.Fprintf(out, "Dry run: %s, with at most %s at once. Cost: %s.\n", runs, count(f.MaxWorkers, "worker"), forecastCost(*f))
+}
+
+func forecastCost(f model.Forecast) string {
+	switch {
+	case f.CostUSD == nil || f.MaxCostUSD == nil:
+		return "unknown, with no earlier result of known cost from this profile"
+	case f.Unchecked == 0:
+		return "about " + usage.Dollars(*f.CostUSD)
+	case f.Runs == 0:
+		return "up to about " + usage.Dollars(*f.MaxCostUSD)
+	}
+	return "from about " + usage.Dollars(*f.CostUSD) + " to " + usage.Dollars(*f.MaxCostUSD)
+}
+
+// writeSteps gives each command a line to itself: zsh takes a pasted comment for arguments.
+func writeSteps(out io.Writer, p palette, steps []model.Step) {
+	if len(steps) > 0 {
+		fmt.Fprintln(out, p.paint(bold, "Next:"))
+	}
+	for _, step := range steps {
+		fmt.Fprintf(out, "  %s\n      %s\n", Harmless(step.Command), p.paint(faint, Harmless(step.Why)))
+	}
+}
+
+// WriteCleaning reports what clean removed and kept.
+func WriteCleaning(out io.Writer, removed, kept int) {
+	fmt.Fprintf(out, "Cleaned %s.\n", count(removed, "run"))
+	if kept > 0 {
+		fmt.Fprintf(out, "Kept %s, unfinished or unintegrated; name a target to remove its runs too.\n", count(kept, "run"))
+	}
+}
+
+// WriteSessionCleaning is WriteCleaning for sessions.
+func WriteSessionCleaning(out io.Writer, removed, kept int) {
+	fmt.Fprintf(out, "Cleaned %s.\n", count(removed, "session"))
+	if kept > 0 {
+		fmt.Fprintf(out, "Kept %s, unfinished, stopped or uncollected; name one to remove it too.\n", count(kept, "session"))
+	}
+}

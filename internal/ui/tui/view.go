@@ -1,0 +1,178 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/usage"
+)
+
+// view is what the live view shows at one instant.
+type view struct {
+	palette    palette
+	summary    model.Summary
+	running    []model.Target
+	began, now time.Time
+	usual      time.Duration
+}
+
+// piece is text in one style, or in none.
+type piece struct{ style, text string }
+
+// lines fits the view into a frame. What has no room is left out, the slots first.
+func (v view) lines(columns, rows int) []string {
+	lines := [][]piece{v.headline(columns)}
+	for _, hold := range v.summary.Holds {
+		text := "usage limit on profile " + hold.Profile + " until " + hold.Until.Local().Format("Jan 2 15:04")
+		if left := hold.Until.Sub(v.now); left > 0 {
+			text += " (" + clock(left) + " to go)"
+		}
+		lines = append(lines, []piece{{yellow, "Held: "}, {"", oneLine(text, longestReason)}})
+	}
+	if pause := v.summary.Pause(); pause != "" {
+		lines = append(lines, []piece{{yellow, "Paused: "}, {"", oneLine(pause, longestReason)}})
+	}
+	lines = append(lines, v.counts())
+	lines = append(lines, v.slots(columns, rows-len(lines))...)
+	painted := make([]string, min(len(lines), rows))
+	for i := range painted {
+		painted[i] = v.palette.fit(lines[i], columns)
+	}
+	return painted
+}
+
+// fit paints pieces as a line of at most so many columns.
+func (p palette) fit(pieces []piece, columns int) string {
+	var line strings.Builder
+	for _, piece := range pieces {
+		text := clip(piece.text, columns)
+		if columns -= cells(text); piece.style != "" && text != "" {
+			line.WriteString(p.paint(piece.style, text))
+		} else {
+			line.WriteString(text)
+		}
+		if text != piece.text {
+			break
+		}
+	}
+	return line.String()
+}
+
+func (v view) headline(columns int) []piece {
+	s := v.summary
+	done := s.Total() - s.Counts[model.Pending] - s.Counts[model.Running]
+	tally := fmt.Sprintf("%d/%d", done, s.Total())
+	facts := " · " + clock(v.now.Sub(v.began)) + " elapsed"
+	if left := v.left(); left >= time.Second {
+		facts += " · about " + roughly(left) + " left"
+	}
+	if spent := v.spent(); spent != "" {
+		facts += " · " + spent
+	}
+	const shortestBar, longestBar = 8, 40
+	length := min(longestBar, columns-cells(tally+facts)-1)
+	if length < shortestBar {
+		return []piece{{bold, tally}, {"", strings.NewReplacer(" elapsed", "", "about ", "~").Replace(facts)}}
+	}
+	// The full and the empty part differ in shape too, for a terminal without colour.
+	full := length * done / max(s.Total(), 1)
+	return []piece{{green, strings.Repeat("█", full)}, {faint, strings.Repeat("░", length-full)}, {"", " "}, {bold, tally}, {"", facts}}
+}
+
+// left is 0 during a hold, whose end is not known for sure. A pause lets only the running targets finish.
+func (v view) left() time.Duration {
+	pending := v.summary.Counts[model.Pending]
+	if len(v.summary.Holds) > 0 {
+		return 0
+	}
+	if v.summary.Paused != "" || !v.summary.Controlled {
+		pending = 0
+	}
+	return timeLeft(v.usual, v.running, pending, v.now)
+}
+
+func (v view) spent() string {
+	used, caps := v.summary.Usage, v.summary.Caps
+	var parts []string
+	switch {
+	case caps.MaxCost > 0:
+		parts = append(parts, used.Dollars()+" (cap "+usage.Dollars(caps.MaxCost)+")")
+	case used.KnownUSD > 0:
+		parts = append(parts, used.Dollars())
+	}
+	if tokens := used.KnownTokens(); caps.MaxTokens > 0 {
+		parts = append(parts, fmt.Sprintf("%d tokens (cap %d)", tokens, caps.MaxTokens))
+	} else if tokens > 0 && len(parts) == 0 {
+		parts = append(parts, fmt.Sprint(tokens, " tokens"))
+	}
+	return strings.Join(parts, " · ")
+}
+
+// counts puts the gravest statuses first, where a narrow terminal keeps them.
+func (v view) counts() (pieces []piece) {
+	for _, status := range slices.Backward(model.Statuses) {
+		if n := v.summary.Counts[status]; n > 0 {
+			pieces = append(pieces, piece{styleOf(status), fmt.Sprint(n, " ", status)}, piece{faint, " · "})
+		}
+	}
+	return pieces[:max(0, len(pieces)-1)]
+}
+
+func (v view) slots(columns, rows int) (lines [][]piece) {
+	shown := slices.SortedFunc(slices.Values(v.running), func(a, b model.Target) int { return cmp.Compare(a.Slot, b.Slot) })
+	if len(shown) > rows {
+		shown = shown[:max(0, rows-1)]
+	}
+	const slotColumns, timeColumns, costColumns, leastForCost, leastForRoles = 4, 8, 8, 60, 16
+	nameColumns := 0
+	for _, t := range shown {
+		nameColumns = max(nameColumns, cells(oneLine(t.Identity, longestReason)))
+	}
+	withCost := columns >= leastForCost && v.summary.Usage.KnownUSD > 0
+	room := columns - slotColumns - timeColumns - 2
+	if withCost {
+		room -= costColumns
+	}
+	nameColumns = min(nameColumns, max(room-leastForRoles, room*3/5, 8))
+	for _, t := range shown {
+		figures := fmt.Sprintf("%*s", timeColumns, clock(v.now.Sub(t.Started)))
+		if cost := ""; withCost {
+			if t.Usage.KnownUSD > 0 {
+				cost = usage.Dollars(t.Usage.KnownUSD)
+			}
+			figures += fmt.Sprintf("%*s", costColumns, cost)
+		}
+		lines = append(lines, []piece{
+			{faint, fmt.Sprintf("%*d ", slotColumns-1, t.Slot)},
+			{"", padded(clipStart(oneLine(t.Identity, longestReason), nameColumns), nameColumns)},
+			{faint, figures + "  "}, {cyan, oneLine(strings.Join(t.Roles, ", "), longestReason)},
+		})
+	}
+	if hidden := len(v.running) - len(shown); hidden > 0 {
+		lines = append(lines, []piece{{faint, fmt.Sprintf("    and %d more", hidden)}})
+	}
+	return lines
+}
+
+// clock is span for a figure that is read while it changes.
+func clock(d time.Duration) string {
+	if d < time.Second {
+		return "0s"
+	}
+	return span(d)
+}
+
+// roughly claims no more precision than an estimate has.
+func roughly(d time.Duration) string {
+	if d = d.Round(time.Second); d < 90*time.Second {
+		return span(d)
+	}
+	if d = d.Round(time.Minute); d < time.Hour {
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	}
+	return span(d)
+}

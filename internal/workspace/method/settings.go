@@ -1,0 +1,101 @@
+package method
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/workspace/config"
+)
+
+// settings are the parts of drover.toml that a selection uses.
+type settings struct {
+	Name    string           `json:"Name"`
+	Own     config.Method    `json:"Own"`
+	Results string           `json:"Results"`
+	Profile Profile          `json:"Profile"`
+	Agents  map[string]Agent `json:"Agents"`
+}
+
+func (p *plan) chooseMethod(c config.Config, s Selection) (string, error) {
+	if len(p.methods) == 0 {
+		return "", fmt.Errorf("%w (a folder in %s with %s or %s): `drover init` adds some", ErrNone, config.MethodsFolder, workflowFile, promptFile)
+	}
+	name, err := pick("method", cmp.Or(s.Method, c.DefaultMethod), p.methods)
+	if err != nil {
+		return "", err
+	}
+	return name, errors.Join(config.CheckName(name), c.CheckResults(name, p.methods))
+}
+
+// pick takes the named one of the candidates or, without a name, the only one.
+func pick(kind, name string, candidates []string) (string, error) {
+	switch {
+	case name == "" && len(candidates) == 1:
+		return candidates[0], nil
+	case name == "" && len(candidates) == 0:
+		return "", fmt.Errorf("a %s is needed and there is none: add a [%[1]ss.NAME] table to %s", kind, config.FileName)
+	case name == "":
+		return "", fmt.Errorf("pass --%s, or set default_%[1]s in %s; choose from %s", kind, config.FileName, strings.Join(candidates, ", "))
+	case !slices.Contains(candidates, name):
+		return "", fmt.Errorf("no %s is named %q; %s", kind, name, config.Suggest(name, candidates))
+	}
+	return name, nil
+}
+
+// choose reads the selection's settings from c, which need not be the plan's own.
+func (p *plan) choose(c config.Config, s Selection) (chosen settings, err error) {
+	agents := slices.Sorted(maps.Keys(c.Agents))
+	if s.Agent != "" {
+		if _, err := pick("agent", s.Agent, agents); err != nil {
+			return chosen, err
+		}
+		chosen.Agents = reachable(c, []string{s.Agent})
+	} else {
+		if chosen.Name, err = p.chooseMethod(c, s); err != nil {
+			return chosen, err
+		}
+		chosen.Own, chosen.Results = c.Methods[chosen.Name], c.ResultsOf(chosen.Name)
+		if p.usesAgents {
+			chosen.Agents = reachable(c, agents)
+		}
+	}
+	if p.asks || s.Profile != "" {
+		name, err := pick("profile", cmp.Or(s.Profile, c.Agents[s.Agent].Profile, c.DefaultProfile), slices.Sorted(maps.Keys(c.Profiles)))
+		if err != nil {
+			return chosen, err
+		}
+		if p.asks {
+			chosen.Profile = profileOf(c, name)
+		}
+	}
+	return chosen, nil
+}
+
+func profileOf(c config.Config, name string) Profile {
+	return Profile{Name: name, Digest: profileDigest(c.Profiles[name]), Settings: c.Profiles[name]}
+}
+
+// reachable describes the named agents and all that they can delegate to.
+func reachable(c config.Config, names []string) map[string]Agent {
+	agents := map[string]Agent{}
+	for ; len(names) > 0; names = names[1:] {
+		if _, seen := agents[names[0]]; seen {
+			continue
+		}
+		set := c.Agents[names[0]]
+		agent := Agent{Instructions: set.Instructions, Delegates: set.Delegates, MaxChildren: cmp.Or(set.MaxChildren, config.DefaultMaxChildren)}
+		if set.Profile != "" {
+			agent.Profile = new(profileOf(c, set.Profile))
+		}
+		agents[names[0]] = agent
+		names = append(names, set.Delegates...)
+	}
+	return agents
+}
+
+// ErrNone means that the commit has no method at all.
+var ErrNone = errors.New("the workspace has no method")

@@ -1,0 +1,163 @@
+// Package source freezes a target's files at one revision. What it acquires is
+// untrusted data: nothing in it is run, and no link in it leads outside.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/sys/crash"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/git"
+)
+
+// Source describes a frozen tree, for its provenance.
+type Source struct {
+	// Revision is a commit id, or "sha256:" and a digest of the content.
+	Revision string `json:"revision"`
+	// Uncommitted says that the tree includes changes to a checkout that no commit holds.
+	Uncommitted bool        `json:"uncommitted"`
+	Documents   []Document  `json:"documents,omitempty"`
+	Submodules  []Submodule `json:"submodules,omitempty"`
+	// LFSNotFetched are the files that are Git LFS pointers in place of their content.
+	LFSNotFetched []string `json:"lfs_not_fetched,omitempty"`
+	// Notes name what was left out or altered.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Document is one file of a documents target.
+type Document struct {
+	Path   string `json:"path"`
+	URL    string `json:"url,omitempty"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// Submodule is one submodule of a source, at any depth.
+type Submodule struct {
+	Path   string `json:"path"`
+	URL    string `json:"url,omitempty"`
+	Commit string `json:"commit"`
+	// Missing is why its files are not in the tree; it is empty if they are.
+	Missing string `json:"missing,omitempty"`
+}
+
+// Unavailable is a source that cannot be had: an ordinary stop. It is returned
+// as a pointer. Any other error of this package is a local fault.
+type Unavailable struct {
+	Reason       string
+	LoginRefused bool
+	// passing marks a fault that another try may not meet.
+	passing bool
+}
+
+func (u *Unavailable) Error() string { return u.Reason }
+
+func unavailable(format string, args ...any) *Unavailable {
+	return &Unavailable{Reason: fmt.Sprintf(format, args...)}
+}
+
+// Head returns the revision that Acquire would record now, and keeps no files.
+func Head(ctx context.Context, t target.Target) (string, error) {
+	return standard().head(ctx, t)
+}
+
+// Unchanged reports whether a source that is now at head is as it was when analysed.
+func Unchanged(ctx context.Context, t target.Target, analysed, head string) bool {
+	return head == analysed || len(t.Results) > 0 && git.Repo{Dir: t.Locator}.SameOutside(ctx, analysed, head, t.Results)
+}
+
+// Acquire freezes the target in dir, which must not exist. The folder appears
+// whole or not at all. Only one process at a time may acquire into it.
+func Acquire(ctx context.Context, t target.Target, dir string) (Source, error) {
+	return standard().acquire(ctx, t, dir)
+}
+
+func (p policy) head(ctx context.Context, t target.Target) (string, error) {
+	if err := target.CheckRevision(t.Revision); err != nil {
+		return "", err
+	}
+	if t.Kind == target.Repository || t.Revision != "" {
+		return p.headCommit(ctx, t)
+	}
+	listing := &tree{}
+	err := p.freeze(ctx, t, listing)
+	return listing.Revision, err
+}
+
+func (p policy) acquire(ctx context.Context, t target.Target, dir string) (Source, error) {
+	if err := target.CheckRevision(t.Revision); err != nil {
+		return Source{}, err
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Source{}, err
+	}
+	crash.Point("before acquire source")
+	staging, err := stage(dir)
+	if err != nil {
+		return Source{}, err
+	}
+	frozen := &tree{root: staging}
+	if err := p.build(ctx, t, frozen, dir); err != nil {
+		_ = durable.RemoveAll(staging) // or the next try does
+		return Source{}, err
+	}
+	crash.Point("after freeze source")
+	frozen.spellOutNames()
+	return frozen.Source, nil
+}
+
+// build fills a staged tree, and moves it to dir if it is worth analysing.
+func (p policy) build(ctx context.Context, t target.Target, staged *tree, dir string) error {
+	if err := p.freeze(ctx, t, staged); err != nil {
+		return err
+	}
+	if err := staged.seal(); err != nil {
+		return err
+	}
+	if err := staged.vet(t); err != nil {
+		return err
+	}
+	crash.Point("before freeze source")
+	return os.Rename(staged.root, dir)
+}
+
+func (p policy) freeze(ctx context.Context, t target.Target, into *tree) error {
+	switch {
+	case t.Kind == target.Documents:
+		return p.freezeDocuments(ctx, t, into)
+	case t.Kind == target.Repository || t.Revision != "" || isBare(t.Locator):
+		return p.freezeCommit(ctx, t, into)
+	case t.Kind == target.Local:
+		return freezeLocal(ctx, t.Locator, t.Results, into)
+	}
+	return fmt.Errorf("unknown kind of target %q", t.Kind)
+}
+
+// stage makes a sibling of dir to work in and removes those of killed tries.
+// The name is new each time, since a killed try's git may still be writing.
+func stage(dir string) (string, error) {
+	parent, prefix := filepath.Dir(dir), "."+filepath.Base(dir)+".partial-"
+	siblings, err := os.ReadDir(parent)
+	if errors.Is(err, os.ErrNotExist) {
+		err = durable.MkdirAll(parent)
+	}
+	if err != nil {
+		return "", err
+	}
+	for _, sibling := range siblings {
+		if sibling.Name() == filepath.Base(dir) {
+			return "", &os.PathError{Op: "acquire into", Path: dir, Err: os.ErrExist}
+		}
+		if strings.HasPrefix(sibling.Name(), prefix) {
+			_ = durable.RemoveAll(filepath.Join(parent, sibling.Name())) // a leftover costs only space
+		}
+	}
+	return os.MkdirTemp(parent, prefix)
+}
