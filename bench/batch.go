@@ -131,7 +131,7 @@ func (r *rig) refills(l lap) {
 		if ended, used := freed[t.Slot]; used {
 			gaps = append(gaps, t.Started.Sub(ended))
 		}
-		receipt, _, err := durable.ReadJSON[job.Receipt](job.Job(filepath.Dir(string(t.Worktree))).ReceiptPath())
+		receipt, _, err := durable.ReadJSON[model.Receipt](job.Job(filepath.Dir(string(t.Worktree))).ReceiptPath())
 		check(err)
 		freed[t.Slot] = receipt.Ended
 	}

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/drover-cli/drover/internal/sys/durable"
+	"syscall"
 )
 
 // Halt is the error with which work ends short of a result, for a known cause.
@@ -42,7 +41,7 @@ func Gravest(err error, explain func(error) Code) *Halt {
 	if halt, ok := errors.AsType[*Halt](err); ok {
 		return halt
 	}
-	if durable.IsDiskFault(err) {
+	if IsDiskFault(err) {
 		return Haltf(DiskFault, "the disk is full or failing: %v", err)
 	}
 	return &Halt{Code: explain(err), Reason: shortReason(err.Error())}
@@ -65,3 +64,13 @@ func Because(code Code) func(error) Code { return func(error) Code { return code
 func (h *Halt) graverThan(other *Halt) bool {
 	return slices.Index(gravity, h.Code.Status()) > slices.Index(gravity, other.Code.Status())
 }
+
+// IsDiskFault reports whether err says that the disk is full or failing, as
+// opposed to something being wrong with the work.
+func IsDiskFault(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) ||
+		errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EROFS)
+}
+
+// ErrCancelled is the halt, and the cause to give a context, when the operator cancels.
+var ErrCancelled = &Halt{Code: Cancelled, Reason: "cancelled by the operator"}

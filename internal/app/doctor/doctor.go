@@ -11,7 +11,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/harness"
-	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/sys/state"
@@ -70,7 +70,7 @@ func Examine(ctx context.Context, q *local.Queue, options Options) Report {
 	for _, profile := range r.examineMethod(ctx, q, options.Selection) {
 		r.examineProfile(ctx, profile)
 	}
-	jobs, workers := cmp.Or(options.Jobs, local.DefaultJobs), cmp.Or(options.Workers, job.DefaultWorkers)
+	jobs, workers := cmp.Or(options.Jobs, local.DefaultJobs), cmp.Or(options.Workers, model.DefaultWorkers)
 	r.add("workers", OK, "the provider sees at most %d workers at once (%d jobs of %d)", jobs*workers, jobs, workers)
 	r.examineState(q)
 	r.examineRecords(ctx, q)
@@ -80,7 +80,7 @@ func Examine(ctx context.Context, q *local.Queue, options Options) Report {
 
 // examineMethod returns the profiles that the method runs or, in a workspace
 // that has agents and no method, those of the agents.
-func (r *Report) examineMethod(ctx context.Context, q *local.Queue, selection method.Selection) []method.Profile {
+func (r *Report) examineMethod(ctx context.Context, q *local.Queue, selection method.Selection) []model.Profile {
 	m, err := method.Select(ctx, q.Workspace, selection, "")
 	// An uncommitted method is meant to run, so that stays a failure.
 	if errors.Is(err, method.ErrNone) && selection.Method == "" && len(q.Workspace.MethodFolders()) == 0 {
@@ -95,7 +95,7 @@ func (r *Report) examineMethod(ctx context.Context, q *local.Queue, selection me
 	return m.Profiles()
 }
 
-func (r *Report) examineProfile(ctx context.Context, profile method.Profile) {
+func (r *Report) examineProfile(ctx context.Context, profile model.Profile) {
 	adapter, err := harness.For(profile.Settings.Harness)
 	var findings harness.Findings
 	if err == nil {

@@ -14,7 +14,7 @@ import (
 
 // examineAgents returns each profile once. An agent that others delegate to is
 // checked with them, since it may have no profile but theirs.
-func (r *Report) examineAgents(ctx context.Context, q *local.Queue, selection method.Selection, settings config.Config) (profiles []method.Profile) {
+func (r *Report) examineAgents(ctx context.Context, q *local.Queue, selection method.Selection, settings config.Config) (profiles []model.Profile) {
 	roots := maps.Clone(settings.Agents)
 	for _, agent := range settings.Agents {
 		for _, name := range agent.Delegates {
@@ -29,7 +29,7 @@ func (r *Report) examineAgents(ctx context.Context, q *local.Queue, selection me
 		for _, profile := range m.Profiles() {
 			if err := session.CheckProgram(profile, q.Workspace.Root); err != nil {
 				r.add("harness", Fail, "%s: %v", selection.Agent, err)
-			} else if !slices.ContainsFunc(profiles, func(p method.Profile) bool { return p.Name == profile.Name }) {
+			} else if !slices.ContainsFunc(profiles, func(p model.Profile) bool { return p.Name == profile.Name }) {
 				profiles = append(profiles, profile)
 			}
 		}

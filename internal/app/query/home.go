@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
@@ -29,9 +30,9 @@ func (q Question) home(p Profile) (string, error) {
 		return "", err
 	}
 	key, err := json.Marshal(struct {
-		Question string         `json:"Question"`
-		Schema   string         `json:"Schema"`
-		Profile  config.Profile `json:"Profile"`
+		Question string                `json:"Question"`
+		Schema   string                `json:"Schema"`
+		Profile  model.ProfileSettings `json:"Profile"`
 	}{q.text, string(q.schema), p.Settings})
 	return filepath.Join(root, "queries", fmt.Sprintf("%.8x", sha256.Sum256(key))), err
 }
@@ -65,8 +66,8 @@ func (q Question) Workspace(ctx context.Context, p Profile) (string, error) {
 
 func (q Question) furnish(ctx context.Context, dir string, p Profile) error {
 	settings, err := toml.Marshal(struct {
-		Profiles map[string]config.Profile `toml:"profiles"`
-	}{map[string]config.Profile{p.Name: p.Settings}})
+		Profiles map[string]model.ProfileSettings `toml:"profiles"`
+	}{map[string]model.ProfileSettings{p.Name: p.Settings}})
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, config.FileName), settings, 0o600)
 	}

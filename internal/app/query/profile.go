@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace"
 	"github.com/drover-cli/drover/internal/workspace/config"
@@ -26,7 +27,7 @@ type Choice struct {
 // Profile is who answers.
 type Profile struct {
 	Name     string
-	Settings config.Profile
+	Settings model.ProfileSettings
 	// Others are the installed agent CLIs that were passed over.
 	Others []string
 }
@@ -53,7 +54,7 @@ func (q Question) Choose(ctx context.Context, c Choice) (p Profile, err error) {
 		return p, errors.New("a profile names its harness, so give --profile or --harness, not both")
 	case c.Profile != "":
 		p, err = borrow(ctx, c)
-	case c.Harness == config.HarnessCommand:
+	case c.Harness == model.HarnessCommand:
 		return p, errors.New("the command harness needs a program: put it in a workspace's drover.toml and name it with --profile")
 	case c.Harness != "":
 		p = plain(c.Harness, c.Model)
@@ -66,8 +67,8 @@ func (q Question) Choose(ctx context.Context, c Choice) (p Profile, err error) {
 	return p, p.Settings.Validate()
 }
 
-func plain(cli, model string) Profile {
-	return Profile{Name: cli, Settings: config.Profile{Harness: cli, Model: model}}
+func plain(cli, modelName string) Profile {
+	return Profile{Name: cli, Settings: model.ProfileSettings{Harness: cli, Model: modelName}}
 }
 
 // installed prefers a CLI that has had the question before, so that installing

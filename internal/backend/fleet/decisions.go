@@ -10,7 +10,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/fleet/flow"
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -41,7 +40,7 @@ func (f *Fleet) Acknowledge(ctx context.Context, names local.Names, useAnswer bo
 	err = each(ctx, due, func(ctx context.Context, r flow.Record) error {
 		command := flow.Command{Verb: flow.Acknowledge, UseAnswer: useAnswer, AtWork: r.Status == model.Running}
 		if r.Unreachable {
-			command.Replacement = store.NewID(time.Now())
+			command.Replacement = model.NewRunID(time.Now())
 		}
 		err := f.change(ctx, r, command)
 		mu.Lock()

@@ -12,12 +12,8 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/fleet/flow"
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
-	"github.com/drover-cli/drover/internal/workspace/config"
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
@@ -42,9 +38,9 @@ func (f *Fleet) checkTargets(targets []target.Target) error {
 }
 
 // plan makes intake's checks. The plan that it returns only names the method.
-func (f *Fleet) plan(ctx context.Context, in local.Intake, terms ledger.Terms) (job.Plan, error) {
+func (f *Fleet) plan(ctx context.Context, in local.Intake, terms model.Terms) (model.Plan, error) {
 	if err := f.checkTargets(in.Targets); err != nil {
-		return job.Plan{}, err
+		return model.Plan{}, err
 	}
 	defer f.local.State.HoldPins(ctx)()
 	plan, err := f.local.Plan(ctx, in, terms, true)
@@ -56,17 +52,17 @@ func (f *Fleet) plan(ctx context.Context, in local.Intake, terms ledger.Terms) (
 		return plan, err
 	}
 	// What an agent CLI reports is for the hosts to find out.
-	if own := m.Profile; own.Settings.Harness == config.HarnessCommand && local.Capped(terms) && !own.Settings.ReportsUsage {
-		if err := local.CheckProfiles(ctx, method.Method{Profile: own}, terms); err != nil {
+	if own := m.Profile; own.Settings.Harness == model.HarnessCommand && local.Capped(terms) && !own.Settings.ReportsUsage {
+		if err := local.CheckProfiles(ctx, model.Method{Profile: own}, terms); err != nil {
 			return plan, err
 		}
 	}
-	plan.Method = method.Method{
+	plan.Method = model.Method{
 		Name: m.Name, Commit: m.Commit, Digest: m.Digest, Results: m.Results,
 		Programs: m.Programs, AssumedPrograms: m.AssumedPrograms,
 		// The snapshot's name alone, by which a later intake tells whether a worktree would differ.
 		Snapshot: filepath.Base(filepath.Dir(m.Snapshot)),
-		Profile:  method.Profile{Name: m.Profile.Name, Digest: m.Profile.Digest},
+		Profile:  model.Profile{Name: m.Profile.Name, Digest: m.Profile.Digest},
 	}
 	return plan, nil
 }
@@ -74,7 +70,7 @@ func (f *Fleet) plan(ctx context.Context, in local.Intake, terms ledger.Terms) (
 // sharedCommit is the commit on origin that hosts take the method from. HEAD is
 // often ahead by results alone, so its newest shared ancestor will do if that
 // gives a run the very same files and settings.
-func (f *Fleet) sharedCommit(ctx context.Context, m method.Method, selection method.Selection) (string, error) {
+func (f *Fleet) sharedCommit(ctx context.Context, m model.Method, selection method.Selection) (string, error) {
 	shared, err := f.depot.NewestShared(ctx, m.Commit)
 	if err != nil {
 		return "", fmt.Errorf("%w\na fleet's hosts take the method from the remote named origin", err)
@@ -113,7 +109,7 @@ func (f *Fleet) Preview(ctx context.Context, in local.Intake, settings local.Set
 	}
 	for i, t := range foreseen.Targets {
 		old, found := f.records[flow.KeyOf(t.Identity, t.Method)]
-		reusable := func(b job.Basis) bool { return b.SameMethod(plan.Method, listed[t.Identity]) }
+		reusable := func(b model.Basis) bool { return b.SameMethod(plan.Method, listed[t.Identity]) }
 		switch {
 		case !found:
 		case local.Keeps(old.Run, plan, listed[t.Identity]):
@@ -152,8 +148,8 @@ func (f *Fleet) Submit(ctx context.Context, in local.Intake, settings local.Sett
 	var records []flow.Record
 	now := time.Now()
 	for _, i := range in.Turns.ClaimOrder(candidates, settings.Terms) {
-		record := flow.Record{Called: true, Clone: f.clone, Run: store.Run{
-			ID: store.NewID(now), Plan: &plan, Target: *candidates[i].Target, Latest: true,
+		record := flow.Record{Called: true, Clone: f.clone, Run: model.Run{
+			ID: model.NewRunID(now), Plan: &plan, Target: *candidates[i].Target, Latest: true,
 			Status: model.Pending, Queued: now.Add(time.Duration(i)),
 		}}
 		if !plan.NoIntegrate {

@@ -10,7 +10,6 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/depot"
 	"github.com/drover-cli/drover/internal/backend/fleet/flow"
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/health"
@@ -91,7 +90,7 @@ type round struct {
 	// records are by the run that made their publication.
 	records  map[string]flow.Record
 	branches map[string]string
-	verdicts []store.Verdict
+	verdicts []model.Verdict
 	// shelves has the trees that were integrated, by where they went and by run.
 	shelves map[depot.Shelf]map[string]string
 }
@@ -113,7 +112,7 @@ func (r *round) run(ctx context.Context, records []flow.Record, branch string, f
 			Dir: r.inbox(record.Maker()), Force: force || record.Plan.Force,
 		}
 		if err := result.Unpack(publication.Dir, files); errors.Is(err, result.ErrDamaged) {
-			r.verdicts = append(r.verdicts, store.Verdict{Maker: publication.Run, Refusal: err.Error()})
+			r.verdicts = append(r.verdicts, model.Verdict{Maker: publication.Run, Refusal: err.Error()})
 			return nil
 		} else if err != nil {
 			return err
@@ -122,12 +121,12 @@ func (r *round) run(ctx context.Context, records []flow.Record, branch string, f
 		publications = append(publications, publication)
 		return nil
 	})
-	if ctx.Err() != nil || durable.IsDiskFault(err) {
+	if ctx.Err() != nil || model.IsDiskFault(err) {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	for _, record := range byTree {
 		refusal := fmt.Sprintf("fetch the result: %v; once that is dealt with, run `drover resume`", err)
-		r.verdicts = append(r.verdicts, store.Verdict{Maker: record.Maker(), Refusal: refusal})
+		r.verdicts = append(r.verdicts, model.Verdict{Maker: record.Maker(), Refusal: refusal})
 	}
 	// In the order of the list, whichever fetch brought each.
 	slices.SortFunc(publications, func(a, b integrate.Publication) int { return r.records[a.Run].Queued.Compare(r.records[b.Run].Queued) })
@@ -135,7 +134,7 @@ func (r *round) run(ctx context.Context, records []flow.Record, branch string, f
 		for _, o := range outcomes {
 			// A run of an interrupted round that is not due now is offered again when it is.
 			if _, ours := r.branches[o.Run]; ours {
-				r.verdicts = append(r.verdicts, store.Verdict{Maker: o.Run, Commit: o.Commit, Refusal: o.Refusal})
+				r.verdicts = append(r.verdicts, model.Verdict{Maker: o.Run, Commit: o.Commit, Refusal: o.Refusal})
 			}
 		}
 		return nil
@@ -169,7 +168,7 @@ func (r *round) conclude(ctx context.Context) error {
 			r.note("note: the refs of %d integrated results stay on origin: %v", len(runs), err)
 		}
 	}
-	return each(ctx, r.verdicts, func(ctx context.Context, v store.Verdict) error {
+	return each(ctx, r.verdicts, func(ctx context.Context, v model.Verdict) error {
 		if err := r.change(ctx, r.records[v.Maker], flow.Command{Verb: flow.Judge, Verdict: v}); err != nil || v.Refusal != "" {
 			return err
 		}

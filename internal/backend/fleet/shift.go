@@ -12,7 +12,6 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/board"
 	"github.com/drover-cli/drover/internal/backend/fleet/flow"
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
@@ -145,7 +144,7 @@ func (s *Shift) due(r flow.Record) bool {
 		return false
 	}
 	_, wanted := r.Want(s.fleet.clone)
-	return wanted || (r.Integration == store.Waiting || r.Integration == store.Refused) && !s.withholds && s.covers(r)
+	return wanted || (r.Integration == model.Waiting || r.Integration == model.Refused) && !s.withholds && s.covers(r)
 }
 
 // Run follows the targets until none can go further. When drain is closed it

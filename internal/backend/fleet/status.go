@@ -12,7 +12,6 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/depot"
 	"github.com/drover-cli/drover/internal/backend/fleet/flow"
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/health"
@@ -56,7 +55,7 @@ func (f *Fleet) summary(records []flow.Record, control flow.Control) model.Summa
 			running++
 			targets[i].Slot = running
 		}
-		if r.Integration == store.Waiting && targets[i].Code != model.IntegrationRefused {
+		if r.Integration == model.Waiting && targets[i].Code != model.IntegrationRefused {
 			unintegrated++
 		}
 		active = active || (r.Called || r.Status == model.Running) && !r.Unreachable
@@ -90,7 +89,7 @@ func (f *Fleet) view(r flow.Record) model.Target {
 	}
 	if run.Status == model.Current && f.integrated[run.Origin] {
 		// This very command committed the result, so "current" would undersell it.
-		run.Status, run.Integration = model.Integrated, store.Done
+		run.Status, run.Integration = model.Integrated, model.Committed
 	}
 	view := local.View(r.State, run)
 	view.Host = model.Text(r.Host)

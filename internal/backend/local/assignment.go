@@ -6,28 +6,27 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
 // assignment is a claim of run. Its source is asked for its head only while wanted lasts.
-func (c *Controller) assignment(wanted context.Context, run store.Run, reach job.Reach) job.Assignment {
+func (c *Controller) assignment(wanted context.Context, run model.Run, reach job.Reach) job.Assignment {
 	order := run.Order()
 	order.Target.Credential, order.Target.Lender = c.Credentials[run.Target.Identity], c.queue.Workspace.GitDir
 	return job.Assignment{
 		Order: order, Reach: reach,
-		Entry: job.Entry{
+		Entry: model.Entry{
 			Number: run.Entry, Grant: run.Grants, Allocated: run.Allocated,
 			Workers: cmp.Or(c.Settings.Workers, run.Plan.Workers), Timeout: cmp.Or(c.Settings.Timeout, run.Plan.Timeout),
 		},
-		Screen: func(ctx context.Context) (*job.Receipt, error) { return c.screen(ctx, wanted, run, order) },
+		Screen: func(ctx context.Context) (*model.Receipt, error) { return c.screen(ctx, wanted, run, order) },
 	}
 }
 
 // screen returns the receipt for a run that an earlier outcome makes needless, or nil.
-func (c *Controller) screen(ctx, wanted context.Context, run store.Run, order job.Order) (*job.Receipt, error) {
+func (c *Controller) screen(ctx, wanted context.Context, run model.Run, order model.Order) (*model.Receipt, error) {
 	history, err := c.records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
 	if err != nil {
 		return nil, err
@@ -37,7 +36,7 @@ func (c *Controller) screen(ctx, wanted context.Context, run store.Run, order jo
 		return nil, err
 	}
 	defer done()
-	confirm := func(basis job.Basis) (bool, error) { return c.queue.canReuse(ctx, order, basis) }
+	confirm := func(basis model.Basis) (bool, error) { return c.queue.canReuse(ctx, order, basis) }
 	basis, err := c.queue.job(run.ID).Screen(wanted, order, shelf, reusable(history), confirm)
 	if basis == nil {
 		return nil, err
@@ -69,7 +68,7 @@ type shelves struct {
 }
 
 // open returns a view that is no older than the run's place in the queue.
-func (s *shelves) open(ctx context.Context, run store.Run) (_ *result.Shelf, done func(), err error) {
+func (s *shelves) open(ctx context.Context, run model.Run) (_ *result.Shelf, done func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := [2]string{run.Plan.Branch, run.Plan.Method.Results}

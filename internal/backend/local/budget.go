@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
@@ -51,7 +50,7 @@ func (b *Budget) Seed(past usage.Usage) {
 }
 
 // Leaves reports whether the caps leave anything for a new run beside those at work.
-func (b *Budget) Leaves(terms ledger.Terms, atWork int) bool {
+func (b *Budget) Leaves(terms model.Terms, atWork int) bool {
 	usual := b.Usual.usage()
 	expected := ledger.Account{
 		Terms:       terms,
@@ -62,7 +61,7 @@ func (b *Budget) Leaves(terms ledger.Terms, atWork int) bool {
 }
 
 // Note takes in a run as it was claimed and as that claim left it.
-func (b *Budget) Note(claimed, ended store.Run) {
+func (b *Budget) Note(claimed, ended model.Run) {
 	b.SpentUSD += ended.Usage.KnownUSD - claimed.Usage.KnownUSD
 	b.SpentTokens += ended.Usage.KnownTokens() - claimed.Usage.KnownTokens()
 	if ended.Origin == "" && (ended.Status == model.Published || ended.Status == model.Local) {
@@ -71,7 +70,7 @@ func (b *Budget) Note(claimed, ended store.Run) {
 }
 
 // affords reports whether next may be claimed now. The halt is for a cap that is reached.
-func (c *Controller) affords(ctx context.Context, next store.Run) (bool, *model.Halt, error) {
+func (c *Controller) affords(ctx context.Context, next model.Run) (bool, *model.Halt, error) {
 	if !capped(c.Settings.Terms) {
 		return true, nil, nil
 	}

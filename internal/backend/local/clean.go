@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
@@ -33,7 +32,7 @@ type Cleaning struct {
 
 // Clean removes the evidence of finished runs or, for targets that are named,
 // of all their runs. Committed results are never touched.
-func (q *Queue) Clean(ctx context.Context, names Names, what job.Removal) (done Cleaning, err error) {
+func (q *Queue) Clean(ctx context.Context, names Names, what model.Removal) (done Cleaning, err error) {
 	records, err := q.existing(ctx)
 	if err != nil {
 		return done, err
@@ -44,7 +43,7 @@ func (q *Queue) Clean(ctx context.Context, names Names, what job.Removal) (done 
 			return done, err
 		}
 	}
-	var runs []store.Run
+	var runs []model.Run
 	if len(names.Targets) > 0 {
 		runs, err = q.namedForCleaning(ctx, records, names)
 	} else if records != nil {
@@ -53,9 +52,9 @@ func (q *Queue) Clean(ctx context.Context, names Names, what job.Removal) (done 
 	if err != nil {
 		return done, err
 	}
-	runs = slices.DeleteFunc(runs, func(run store.Run) bool {
+	runs = slices.DeleteFunc(runs, func(run model.Run) bool {
 		j := q.job(run.ID)
-		if !durable.Exists(string(j)) && run.Status != model.Published || what == job.RemoveSources && !j.HasSource() ||
+		if !durable.Exists(string(j)) && run.Status != model.Published || what == model.RemoveSources && !j.HasSource() ||
 			names.Method != "" && run.Plan.Method.Name != names.Method {
 			return true
 		}
@@ -75,7 +74,7 @@ func (q *Queue) Clean(ctx context.Context, names Names, what job.Removal) (done 
 	return done, nil
 }
 
-func (q *Queue) namedForCleaning(ctx context.Context, records *store.Store, names Names) (runs []store.Run, err error) {
+func (q *Queue) namedForCleaning(ctx context.Context, records *store.Store, names Names) (runs []model.Run, err error) {
 	named, err := q.FindAll(ctx, names)
 	if err == nil && !q.Controlled() {
 		err = q.collectEnded(ctx, records)
@@ -100,11 +99,11 @@ func (q *Queue) namedForCleaning(ctx context.Context, records *store.Store, name
 		}
 	}
 	// A superseded run may have been named beside its target.
-	slices.SortFunc(runs, func(a, b store.Run) int { return strings.Compare(a.ID, b.ID) })
-	return slices.CompactFunc(runs, func(a, b store.Run) bool { return a.ID == b.ID }), nil
+	slices.SortFunc(runs, func(a, b model.Run) int { return strings.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(runs, func(a, b model.Run) bool { return a.ID == b.ID }), nil
 }
 
-func (q *Queue) checkAtRest(ctx context.Context, run store.Run) error {
+func (q *Queue) checkAtRest(ctx context.Context, run model.Run) error {
 	if run.Status == model.Running {
 		return fmt.Errorf("it is %s; stop it first with `drover cancel`", run.Status)
 	}
@@ -123,8 +122,8 @@ func (q *Queue) checkAtRest(ctx context.Context, run store.Run) error {
 
 // remove writes down what it is about to remove first, so that no run is ever
 // taken up again with half its records.
-func (q *Queue) remove(ctx context.Context, records *store.Store, runs []store.Run, what job.Removal) (removed int, err error) {
-	if what == job.RemoveAll && len(runs) > 0 {
+func (q *Queue) remove(ctx context.Context, records *store.Store, runs []model.Run, what model.Removal) (removed int, err error) {
+	if what == model.RemoveAll && len(runs) > 0 {
 		if runs, err = records.Discard(ctx, runs, "its evidence was removed by clean"); err != nil {
 			return 0, err
 		}
@@ -135,7 +134,7 @@ func (q *Queue) remove(ctx context.Context, records *store.Store, runs []store.R
 	var removing errgroup.Group
 	removing.SetLimit(removalsAtOnce)
 	for _, run := range runs {
-		if what == job.RemoveAll {
+		if what == model.RemoveAll {
 			if err = sessions.Forget(ctx, run.ID); err != nil {
 				break
 			}
@@ -159,8 +158,8 @@ func (q *Queue) cleanAsPlanned(ctx context.Context, records *store.Store) error 
 		if err != nil || len(due) == 0 {
 			return err
 		}
-		for _, what := range []job.Removal{job.RemoveAll, job.RemoveSources} {
-			runs := slices.DeleteFunc(slices.Clone(due), func(run store.Run) bool { return run.Plan.Clean != what })
+		for _, what := range []model.Removal{model.RemoveAll, model.RemoveSources} {
+			runs := slices.DeleteFunc(slices.Clone(due), func(run model.Run) bool { return run.Plan.Clean != what })
 			if _, err := q.remove(ctx, records, runs, what); err != nil {
 				return err
 			}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/bell"
@@ -49,7 +48,7 @@ type Controller struct {
 
 	// The rest belongs to Run's goroutine.
 	observe    func(Event)
-	slots      map[int]store.Run
+	slots      map[int]model.Run
 	callOff    map[int]context.CancelCauseFunc
 	ended      chan claimEnd
 	integrator *integrator
@@ -67,7 +66,7 @@ type Controller struct {
 
 type claimEnd struct {
 	slot    int
-	receipt job.Receipt
+	receipt model.Receipt
 	// err is set if the run was left going.
 	err error
 }
@@ -75,7 +74,7 @@ type claimEnd struct {
 func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter Charter) *Controller {
 	return &Controller{
 		Charter: charter, queue: q, records: records, lock: lock, shelves: &shelves{queue: q},
-		slots: map[int]store.Run{}, ended: make(chan claimEnd), holds: map[string]time.Time{},
+		slots: map[int]model.Run{}, ended: make(chan claimEnd), holds: map[string]time.Time{},
 		callOff: map[int]context.CancelCauseFunc{}, doubted: map[string]bool{},
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/config"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -25,7 +26,7 @@ const (
 
 // addCoverage tells each target that is another method's results folder what
 // that folder lacks. Params that a list gave stay. own is the plan's shelf.
-func (q *Queue) addCoverage(ctx context.Context, in Intake, plan job.Plan, own *result.Shelf) error {
+func (q *Queue) addCoverage(ctx context.Context, in Intake, plan model.Plan, own *result.Shelf) error {
 	var settings *config.Config
 	for i, t := range in.Targets {
 		folder, inside := strings.CutPrefix(t.Identity, string(target.Local)+":./")
@@ -100,13 +101,13 @@ func (q *Queue) recordedFor(ctx context.Context, name string) (identities []stri
 	if records == nil {
 		return nil, err
 	}
-	inEarnest := func(run store.Run) bool { return !run.Plan.Method.Trial }
+	inEarnest := func(run model.Run) bool { return !run.Plan.Method.Trial }
 	runs, err := gather(records.List(ctx, store.AnyShift))
 	for _, run := range runs {
 		if run.Plan.Method.Name != name {
 			continue
 		}
-		history := []store.Run{run}
+		history := []model.Run{run}
 		if !inEarnest(run) {
 			if history, err = records.History(ctx, run.Target.Identity, name); err != nil {
 				return nil, err
@@ -126,7 +127,7 @@ func (q *Queue) stale(ctx context.Context, settings config.Config, s method.Sele
 	if entries, err := q.Workspace.Git().ListTree(ctx, s.Revision, config.MethodsFolder+"/"+s.Method); err != nil || len(entries) == 0 {
 		return nil, err
 	}
-	byProfile := map[string]method.Method{}
+	byProfile := map[string]model.Method{}
 	for _, slug := range shelf.Slugs() {
 		p, _, err := shelf.Lookup(slug)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -21,7 +20,7 @@ import (
 // targets pending. With useAnswer, an answer found in an unsettled launch's log
 // is used instead of a replacement launch.
 func (q *Queue) Acknowledge(ctx context.Context, names Names, useAnswer bool) (model.Summary, error) {
-	return q.decide(ctx, names, "acknowledge", []model.Status{model.Attention}, func(records *store.Store, runs []store.Run) error {
+	return q.decide(ctx, names, "acknowledge", []model.Status{model.Attention}, func(records *store.Store, runs []model.Run) error {
 		var refusals []error
 		for _, run := range runs {
 			if err := q.acknowledge(ctx, records, run, useAnswer); err != nil {
@@ -34,7 +33,7 @@ func (q *Queue) Acknowledge(ctx context.Context, names Names, useAnswer bool) (m
 
 // Retry makes stopped and failed targets pending, with fresh attempts for the step that failed.
 func (q *Queue) Retry(ctx context.Context, names Names) (model.Summary, error) {
-	return q.decide(ctx, names, "retry", []model.Status{model.Stopped, model.Failed}, func(records *store.Store, runs []store.Run) error {
+	return q.decide(ctx, names, "retry", []model.Status{model.Stopped, model.Failed}, func(records *store.Store, runs []model.Run) error {
 		for _, run := range runs {
 			if run.Cleaned && len(names.Targets) > 0 {
 				return fmt.Errorf("%s has been cleaned, so there is no run to retry; start a new one with `drover analyse`", run.Target.Identity)
@@ -49,19 +48,19 @@ func (q *Queue) Retry(ctx context.Context, names Names) (model.Summary, error) {
 
 // Cancel stops pending and running targets, and returns when their workers have ended.
 func (q *Queue) Cancel(ctx context.Context, names Names) (model.Summary, error) {
-	return q.decide(ctx, names, "cancel", []model.Status{model.Pending, model.Running}, func(records *store.Store, runs []store.Run) error {
+	return q.decide(ctx, names, "cancel", []model.Status{model.Pending, model.Running}, func(records *store.Store, runs []model.Run) error {
 		// The pending go first, or a controller would claim them for the slots that come free.
 		// If they cannot be recorded, the spending must end all the same.
 		var unrecorded error
 		for some := range slices.Chunk(ids(runs), runsPerWrite) {
-			unrecorded = cmp.Or(unrecorded, records.Cancel(ctx, some, turn.ErrCancelled))
+			unrecorded = cmp.Or(unrecorded, records.Cancel(ctx, some, model.ErrCancelled))
 		}
 		running, err := gather(records.List(ctx, store.AnyShift, model.Running))
 		if err != nil {
 			return err
 		}
 		chosen := ids(runs)
-		running = slices.DeleteFunc(running, func(run store.Run) bool { return !slices.Contains(chosen, run.ID) })
+		running = slices.DeleteFunc(running, func(run model.Run) bool { return !slices.Contains(chosen, run.ID) })
 		for _, run := range running {
 			if err := q.job(run.ID).Cancel(); err != nil {
 				return err
@@ -71,7 +70,7 @@ func (q *Queue) Cancel(ctx context.Context, names Names) (model.Summary, error) 
 			return unrecorded
 		}
 		for _, run := range running {
-			waiting := job.Assignment{Order: run.Order(), Entry: job.Entry{Number: run.Entry}, Reach: job.WaitOnly}
+			waiting := job.Assignment{Order: run.Order(), Entry: model.Entry{Number: run.Entry}, Reach: job.WaitOnly}
 			receipt, err := q.job(run.ID).Work(ctx, waiting)
 			if err == nil {
 				_, err = records.Settle(ctx, run.ID, receipt)
@@ -81,11 +80,11 @@ func (q *Queue) Cancel(ctx context.Context, names Names) (model.Summary, error) 
 			}
 		}
 		// One that came back pending in the meantime was meant too.
-		return records.Cancel(ctx, ids(running), turn.ErrCancelled)
+		return records.Cancel(ctx, ids(running), model.ErrCancelled)
 	})
 }
 
-func (q *Queue) decide(ctx context.Context, names Names, verb string, from []model.Status, apply func(*store.Store, []store.Run) error) (model.Summary, error) {
+func (q *Queue) decide(ctx context.Context, names Names, verb string, from []model.Status, apply func(*store.Store, []model.Run) error) (model.Summary, error) {
 	records, err := q.existing(ctx)
 	if err == nil && records != nil && !q.Controlled() {
 		err = q.collectEnded(ctx, records)
@@ -97,7 +96,7 @@ func (q *Queue) decide(ctx context.Context, names Names, verb string, from []mod
 	if err != nil {
 		return model.Summary{}, err
 	}
-	runs := slices.DeleteFunc(slices.Clone(named), func(run store.Run) bool {
+	runs := slices.DeleteFunc(slices.Clone(named), func(run model.Run) bool {
 		return !run.Status.In(from) && !q.observe(ctx, run).Status.In(from)
 	})
 	if len(names.Targets) == 0 {
@@ -143,10 +142,10 @@ func instead(status model.Status) string {
 // collectEnded records the end of every run that outlived its controller. One
 // that was only interrupted is left for a controller to carry on.
 func (q *Queue) collectEnded(ctx context.Context, records *store.Store) error {
-	return q.collectEndedIf(ctx, records, func(store.Run) bool { return true })
+	return q.collectEndedIf(ctx, records, func(model.Run) bool { return true })
 }
 
-func (q *Queue) collectEndedIf(ctx context.Context, records *store.Store, wanted func(store.Run) bool) error {
+func (q *Queue) collectEndedIf(ctx context.Context, records *store.Store, wanted func(model.Run) bool) error {
 	running, err := gather(records.List(ctx, store.AnyShift, model.Running))
 	for _, run := range running {
 		if err != nil || !wanted(run) || q.job(run.ID).Alive() {

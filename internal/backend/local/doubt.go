@@ -28,7 +28,7 @@ func (c *Controller) noticeDoubts(ctx context.Context) bool {
 }
 
 // acknowledge records the operator's word on one run, which may be at work.
-func (q *Queue) acknowledge(ctx context.Context, records *store.Store, run store.Run, useAnswer bool) error {
+func (q *Queue) acknowledge(ctx context.Context, records *store.Store, run model.Run, useAnswer bool) error {
 	j := q.job(run.ID)
 	if run.Status != model.Running {
 		if err := j.Acknowledge(ctx, run.Plan.Drover, useAnswer); err != nil {

@@ -27,17 +27,17 @@ type Names struct {
 
 // FindAll returns the latest runs of the named targets, under every method
 // unless one is named. A target's newest run comes first.
-func (q *Queue) FindAll(ctx context.Context, names Names) ([]store.Run, error) {
+func (q *Queue) FindAll(ctx context.Context, names Names) ([]model.Run, error) {
 	records, err := q.existing(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var all []store.Run
+	var all []model.Run
 	var problems []error
 	seen := map[string]bool{}
 	for _, name := range names.Targets {
 		runs, err := q.find(ctx, records, name, names.Dir)
-		runs = slices.DeleteFunc(runs, func(run store.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method })
+		runs = slices.DeleteFunc(runs, func(run model.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method })
 		if err == nil && len(runs) == 0 {
 			err = fmt.Errorf("%s %w", target.Redact(name), ErrUnknownTarget)
 		}
@@ -51,7 +51,7 @@ func (q *Queue) FindAll(ctx context.Context, names Names) ([]store.Run, error) {
 	return all, errors.Join(problems...)
 }
 
-func (q *Queue) find(ctx context.Context, records *store.Store, name, dir string) ([]store.Run, error) {
+func (q *Queue) find(ctx context.Context, records *store.Store, name, dir string) ([]model.Run, error) {
 	if records == nil || name == "" {
 		return nil, nil
 	}
@@ -61,7 +61,7 @@ func (q *Queue) find(ctx context.Context, records *store.Store, name, dir string
 		}
 	}
 	if run, found, err := records.ByID(ctx, name); err != nil || found {
-		return []store.Run{run}, err
+		return []model.Run{run}, err
 	}
 	similar, err := records.Resembling(ctx, name, mostSimilar+1)
 	if err != nil || len(similar) == 0 {
@@ -91,7 +91,7 @@ func meant(name string, similar []string) (string, error) {
 }
 
 // choose returns the named runs or, if none is named, all with one of the given statuses.
-func (q *Queue) choose(ctx context.Context, names Names, all ...model.Status) ([]store.Run, error) {
+func (q *Queue) choose(ctx context.Context, names Names, all ...model.Status) ([]model.Run, error) {
 	if len(names.Targets) > 0 {
 		return q.FindAll(ctx, names)
 	}
@@ -100,5 +100,5 @@ func (q *Queue) choose(ctx context.Context, names Names, all ...model.Status) ([
 		return nil, err
 	}
 	runs, err := gather(records.List(ctx, store.AnyShift, all...))
-	return slices.DeleteFunc(runs, func(run store.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method }), err
+	return slices.DeleteFunc(runs, func(run model.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method }), err
 }

@@ -3,10 +3,8 @@ package local
 import (
 	"context"
 
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
-	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
@@ -39,7 +37,7 @@ func (f *Foreseen) forecast(ctx context.Context) (*model.Forecast, error) {
 }
 
 // estimate prices each run at its target's last cost under the same profile, or else at the usual one.
-func estimate(candidates []Candidate, profile method.Profile, usual usage.Usage) *float64 {
+func estimate(candidates []Candidate, profile model.Profile, usual usage.Usage) *float64 {
 	var total float64
 	for _, c := range candidates {
 		switch {
@@ -56,7 +54,7 @@ func estimate(candidates []Candidate, profile method.Profile, usual usage.Usage)
 
 // costsAlike reports whether what one profile spent says anything of another: it is the
 // same under another name, or has had only settings changed that choose no other model.
-func costsAlike(earlier result.ProfileRef, profile method.Profile) bool {
+func costsAlike(earlier result.ProfileRef, profile model.Profile) bool {
 	now := profileRef(profile)
 	if earlier.Digest == now.Digest {
 		return true
@@ -65,7 +63,7 @@ func costsAlike(earlier result.ProfileRef, profile method.Profile) bool {
 	return earlier == now
 }
 
-func profileRef(profile method.Profile) result.ProfileRef {
+func profileRef(profile model.Profile) result.ProfileRef {
 	return result.ProfileRef{
 		Name: profile.Name, Harness: profile.Settings.Harness, Model: profile.Settings.Model, Digest: profile.Digest,
 	}
@@ -73,7 +71,7 @@ func profileRef(profile method.Profile) result.ProfileRef {
 
 // meanUsage is the mean cost and tokens of a sample of the results that the method has
 // committed under the plan's profile or, before there are any, of its trials and other finished runs.
-func (q *Queue) meanUsage(ctx context.Context, plan job.Plan) (usage.Usage, error) {
+func (q *Queue) meanUsage(ctx context.Context, plan model.Plan) (usage.Usage, error) {
 	const sample = 200
 	shelf, err := q.openShelf(ctx, plan)
 	if err != nil {

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/run"
@@ -76,7 +75,7 @@ func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
 	return detail, nil
 }
 
-func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker store.Run) error {
+func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker model.Run) error {
 	j := q.job(maker.ID)
 	if !durable.Exists(string(j)) || maker.Cleaned && !j.Allocated() {
 		return nil
@@ -88,7 +87,7 @@ func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker store.Run
 	return err
 }
 
-func (q *Queue) evidence(ctx context.Context, of store.Run) (job.Inspection, error) {
+func (q *Queue) evidence(ctx context.Context, of model.Run) (job.Inspection, error) {
 	return run.Inspect(ctx, q.job(of.ID), of.Plan.Drover)
 }
 

@@ -9,7 +9,6 @@ import (
 	"syscall"
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
@@ -18,7 +17,7 @@ import (
 // Keeps decides what typing a target again does to its latest run: true if that
 // run stands, and false if a new one supersedes it. A new run costs nothing when
 // the result turns out to be current.
-func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
+func Keeps(old model.Run, plan model.Plan, t target.Target) bool {
 	same := sameWork(old, plan, t)
 	switch old.Status {
 	case model.Running, model.Attention:
@@ -36,13 +35,13 @@ func Keeps(old store.Run, plan job.Plan, t target.Target) bool {
 		mended := old.Code == model.PreparationFailed && !old.Allocated && otherFiles(old, plan)
 		return same && !respelled && !mended && !plan.Force && !old.Cleaned
 	case model.Published:
-		return old.Integration != store.Withheld
+		return old.Integration != model.Withheld
 	default:
 		return false
 	}
 }
 
-func sameWork(old store.Run, plan job.Plan, t target.Target) bool {
+func sameWork(old model.Run, plan model.Plan, t target.Target) bool {
 	was := old.Plan.Method
 	return plan.Method.Accepts(was.Version()) &&
 		old.Target.Revision == t.Revision && (!old.ReadParams || old.Target.Params == t.Params)
@@ -50,13 +49,13 @@ func sameWork(old store.Run, plan job.Plan, t target.Target) bool {
 
 // otherFiles reports whether a worktree would now hold other files, such as a
 // repaired lock file, though they may be no part of the method's content.
-func otherFiles(old store.Run, plan job.Plan) bool {
+func otherFiles(old model.Run, plan model.Plan) bool {
 	return plan.Method.Snapshot != "" && old.Plan.Method.Snapshot != plan.Method.Snapshot
 }
 
 // enrolment is an intake that has passed its checks.
 type enrolment struct {
-	plan       job.Plan
+	plan       model.Plan
 	candidates []Candidate
 	// ranks order the candidates' claims.
 	ranks []int64
@@ -70,7 +69,7 @@ type enrolment struct {
 }
 
 // check makes every refusal that intake can make, before anything is recorded.
-func (q *Queue) check(ctx context.Context, in Intake, terms ledger.Terms) (*enrolment, error) {
+func (q *Queue) check(ctx context.Context, in Intake, terms model.Terms) (*enrolment, error) {
 	// A state of a newer format is refused before a snapshot is added to it.
 	if _, err := q.existing(ctx); err != nil {
 		return nil, err
@@ -128,7 +127,7 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 }
 
 // outdates reports whether the intake asks a run's target for other work than the run's.
-func (e *enrolment) outdates(run store.Run) bool {
+func (e *enrolment) outdates(run model.Run) bool {
 	return run.Plan.Method.Name == e.plan.Method.Name && slices.ContainsFunc(e.candidates, func(c Candidate) bool {
 		return c.Target.Identity == run.Target.Identity && !sameWork(run, e.plan, *c.Target)
 	})
@@ -136,19 +135,19 @@ func (e *enrolment) outdates(run store.Run) bool {
 
 // finishes reports whether this is a --force command typed again to finish it, or
 // to get its own publication integrated, which must not force yet another run.
-func (e *enrolment) finishes(old store.Run, t target.Target) bool {
+func (e *enrolment) finishes(old model.Run, t target.Target) bool {
 	done := old.Status.Finished() || old.Status == model.Published
 	ours := done && e.forced[old.PlanID] || e.integratedFirst[old.Maker()] && !old.Plan.NoIntegrate
 	return ours && old.Plan.Force && e.plan.Force && sameWork(old, e.plan, t)
 }
 
 // Stands reports whether a finished run is known already to need no successor.
-func (c Candidate) Stands(old store.Run, plan job.Plan) bool {
+func (c Candidate) Stands(old model.Run, plan model.Plan) bool {
 	return old.Status.Finished() && !plan.Force && sameWork(old, plan, *c.Target) &&
 		c.last != nil && c.last.checked && !c.last.methodChanged && !c.last.sourceChanged && !c.last.damaged
 }
 
-func (e *enrolment) noteDifference(old store.Run, t target.Target) {
+func (e *enrolment) noteDifference(old model.Run, t target.Target) {
 	if was := old.Plan.Method; !sameWork(old, e.plan, t) {
 		e.notes = append(e.notes, fmt.Sprintf("%s has an unfinished run that differs from this request; it continues as recorded, with method commit %.12s%s",
 			t.Identity, was.Commit, withProfile(was.Profile.Name)))
@@ -190,14 +189,14 @@ func (q *Queue) Add(ctx context.Context, in Intake) (model.Summary, []string, er
 	if err != nil {
 		return model.Summary{}, nil, err
 	}
-	added := make([]store.Run, 0, len(enrolled.candidates))
+	added := make([]model.Run, 0, len(enrolled.candidates))
 	err = records.Enrol(ctx, func(tx *store.Tx) error {
 		shift, err := tx.Shift()
 		if err == nil {
 			err = enrolled.record(tx, shift.Number)
 		}
 		for i := 0; err == nil && i < len(enrolled.candidates); i++ {
-			var run store.Run
+			var run model.Run
 			run, _, err = tx.Latest(enrolled.candidates[i].Target.Identity, enrolled.plan.Method.Name)
 			added = append(added, run)
 		}

@@ -41,7 +41,7 @@ func (c *Controller) startIntegrator(ctx context.Context) *integrator {
 		return in
 	}
 	work := func() error {
-		err := c.queue.integrateWaiting(ctx, c.records, func(run store.Run) { c.observe(Event{Target: new(c.queue.view(run))}) })
+		err := c.queue.integrateWaiting(ctx, c.records, func(run model.Run) { c.observe(Event{Target: new(c.queue.view(run))}) })
 		return errors.Join(err, c.queue.cleanAsPlanned(ctx, c.records))
 	}
 	go func() {
@@ -98,7 +98,7 @@ func (in *integrator) finish() error {
 }
 
 // integrateWaiting repairs an interrupted round, and then commits or refuses every waiting publication.
-func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, changed func(store.Run)) error {
+func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, changed func(model.Run)) error {
 	for {
 		runs, err := records.Waiting(ctx, roundSize)
 		if err == nil {
@@ -110,7 +110,7 @@ func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, chan
 	}
 }
 
-func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []store.Run, force bool, changed func(store.Run)) (err error) {
+func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []model.Run, force bool, changed func(model.Run)) (err error) {
 	runs, err = q.recoverPublications(ctx, records, runs, changed)
 	if err != nil {
 		return err
@@ -129,9 +129,9 @@ func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []stor
 		}
 	}
 	return integrate.New(q.Workspace, q.State.Path("integration")).Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
-		verdicts := make([]store.Verdict, len(outcomes))
+		verdicts := make([]model.Verdict, len(outcomes))
 		for i, o := range outcomes {
-			verdicts[i] = store.Verdict{Maker: o.Run, Commit: o.Commit, Refusal: o.Refusal}
+			verdicts[i] = model.Verdict{Maker: o.Run, Commit: o.Commit, Refusal: o.Refusal}
 		}
 		for some := range slices.Chunk(verdicts, verdictsAtOnce) {
 			runs, err := records.RecordIntegration(ctx, some)
@@ -173,15 +173,15 @@ func (q *Queue) Integrate(ctx context.Context, names Names, force bool) (model.S
 	if err != nil {
 		return model.Summary{}, err
 	}
-	var due []store.Run
+	var due []model.Run
 	for _, run := range runs {
 		switch {
-		case run.Integration == store.Waiting:
+		case run.Integration == model.Waiting:
 			due = append(due, run)
-		case run.Status.Finished() || run.Integration == store.Done || run.Plan.Method.Trial && len(names.Targets) == 0:
+		case run.Status.Finished() || run.Integration == model.Committed || run.Plan.Method.Trial && len(names.Targets) == 0:
 		case run.Plan.Method.Trial:
 			return model.Summary{}, fmt.Errorf("%s has a trial result; commit the method and run `drover analyse`, which reuses it", run.Target.Identity)
-		case run.Integration == store.Unpublished:
+		case run.Integration == model.Unpublished:
 			return model.Summary{}, fmt.Errorf("%s is %s and has nothing to integrate", run.Target.Identity, run.Status)
 		default:
 			due = append(due, run)
@@ -206,11 +206,11 @@ func (q *Queue) republish(ctx context.Context, records *store.Store, names Names
 }
 
 // integrateNow offers these runs' publications, withheld or refused though they were.
-func (q *Queue) integrateNow(ctx context.Context, records *store.Store, runs []store.Run, force bool) error {
+func (q *Queue) integrateNow(ctx context.Context, records *store.Store, runs []model.Run, force bool) error {
 	err := records.Offer(ctx, ids(runs))
 	// Even with no run, one round repairs an interrupted one.
 	for start := 0; err == nil && (start == 0 || start < len(runs)); start += roundSize {
-		err = q.integrate(ctx, records, runs[start:min(start+roundSize, len(runs))], force, func(store.Run) {})
+		err = q.integrate(ctx, records, runs[start:min(start+roundSize, len(runs))], force, func(model.Run) {})
 	}
 	return err
 }

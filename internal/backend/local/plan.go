@@ -6,9 +6,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -24,7 +23,7 @@ type Intake struct {
 	Selection   method.Selection
 	NoIntegrate bool
 	Force       bool
-	Clean       job.Removal
+	Clean       model.Removal
 	// Workers and Timeout take their defaults when zero.
 	Workers int
 	Timeout time.Duration
@@ -37,10 +36,10 @@ type Intake struct {
 
 // Plan makes intake's checks and returns what it would record for every target.
 // With pin it also pins the method's files; the drover binary is left to the caller.
-func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin bool) (plan job.Plan, err error) {
-	plan = job.Plan{
+func (q *Queue) Plan(ctx context.Context, in Intake, terms model.Terms, pin bool) (plan model.Plan, err error) {
+	plan = model.Plan{
 		NoIntegrate: in.NoIntegrate || in.Selection.Uncommitted, Force: in.Force, Clean: in.Clean,
-		Workers: cmp.Or(in.Workers, job.DefaultWorkers), Timeout: cmp.Or(in.Timeout, job.DefaultTimeout),
+		Workers: cmp.Or(in.Workers, model.DefaultWorkers), Timeout: cmp.Or(in.Timeout, model.DefaultTimeout),
 	}
 	// Whatever would stop a result from being committed is found before it is paid for.
 	plan.Branch, err = q.Workspace.Branch(ctx)
@@ -76,7 +75,7 @@ func (q *Queue) Plan(ctx context.Context, in Intake, terms ledger.Terms, pin boo
 }
 
 // checkFilters refuses results that could not be kept under their Git filter.
-func (q *Queue) checkFilters(ctx context.Context, in Intake, plan job.Plan) error {
+func (q *Queue) checkFilters(ctx context.Context, in Intake, plan model.Plan) error {
 	slugs := make([]string, len(in.Targets))
 	for i, t := range in.Targets {
 		slugs[i] = t.Slug()
@@ -93,7 +92,7 @@ func (q *Queue) checkFilters(ctx context.Context, in Intake, plan job.Plan) erro
 }
 
 // CheckProfiles refuses a profile that cannot run here, or on which a cap could not be enforced.
-func CheckProfiles(ctx context.Context, m method.Method, terms ledger.Terms) error {
+func CheckProfiles(ctx context.Context, m model.Method, terms model.Terms) error {
 	for _, profile := range m.Profiles() {
 		if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, terms); err != nil {
 			return err
@@ -102,7 +101,7 @@ func CheckProfiles(ctx context.Context, m method.Method, terms ledger.Terms) err
 	return nil
 }
 
-func capped(terms ledger.Terms) bool {
+func capped(terms model.Terms) bool {
 	return terms.CapsCost() || terms.MaxTokens > 0
 }
 

@@ -5,9 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/state"
@@ -19,19 +16,19 @@ import (
 const Signalled = signalled
 
 // Capped reports whether terms bound spending.
-func Capped(terms ledger.Terms) bool { return capped(terms) }
+func Capped(terms model.Terms) bool { return capped(terms) }
 
 // SameWork reports whether a new run of t under plan would ask what old asked.
-func SameWork(old store.Run, plan job.Plan, t target.Target) bool { return sameWork(old, plan, t) }
+func SameWork(old model.Run, plan model.Plan, t target.Target) bool { return sameWork(old, plan, t) }
 
 // BasisOf is the basis of an outcome that is not on the branch.
-func BasisOf(run store.Run) job.Basis { return basisOf(run) }
+func BasisOf(run model.Run) model.Basis { return basisOf(run) }
 
 // View is a run whose folder is in dir, as every interface shows it.
-func View(dir state.Dir, run store.Run) model.Target { return (&Queue{State: dir}).view(run) }
+func View(dir state.Dir, run model.Run) model.Target { return (&Queue{State: dir}).view(run) }
 
 // Difference is the note for a kept run that differs from the request, or "".
-func Difference(old store.Run, plan job.Plan, t target.Target) string {
+func Difference(old model.Run, plan model.Plan, t target.Target) string {
 	e := enrolment{plan: plan}
 	e.noteDifference(old, t)
 	return cmp.Or(e.notes...)
@@ -44,7 +41,7 @@ func Decided(verb string) model.Status { return decided[verb] }
 func Instead(status model.Status) string { return instead(status) }
 
 // ClaimOrder lists the positions of candidates in the order in which they are claimed.
-func (turns Turns) ClaimOrder(candidates []Candidate, terms ledger.Terms) []int {
+func (turns Turns) ClaimOrder(candidates []Candidate, terms model.Terms) []int {
 	ranks, order := turns.ranks(candidates, terms), make([]int, len(candidates))
 	for i := range order {
 		order[i] = i
@@ -54,7 +51,7 @@ func (turns Turns) ClaimOrder(candidates []Candidate, terms ledger.Terms) []int 
 }
 
 // NewBudget is a budget whose estimate starts from the method's committed results, if it has any.
-func (q *Queue) NewBudget(ctx context.Context, plan job.Plan) (budget Budget) {
+func (q *Queue) NewBudget(ctx context.Context, plan model.Plan) (budget Budget) {
 	past, _ := q.meanUsage(ctx, plan)
 	budget.Seed(past)
 	return budget

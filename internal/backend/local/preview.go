@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
@@ -75,7 +74,7 @@ type preview struct {
 	queue *Queue
 	// records is nil if nothing was ever recorded.
 	records *store.Store
-	plan    job.Plan
+	plan    model.Plan
 	// changes words what has changed since each version of the method.
 	changes map[method.Made]string
 }
@@ -85,7 +84,7 @@ func (p preview) checkPublications(ctx context.Context, candidates []Candidate, 
 	published := make([]Candidate, len(targets))
 	for i, t := range targets {
 		if t.Status == model.Published && t.Code == Unchecked {
-			published[i] = Candidate{Target: candidates[i].Target, last: &lastOutcome{Basis: job.Basis{Revision: string(t.Revision)}}}
+			published[i] = Candidate{Target: candidates[i].Target, last: &lastOutcome{Basis: model.Basis{Revision: string(t.Revision)}}}
 		}
 	}
 	askHeads(ctx, published)
@@ -123,9 +122,9 @@ func (p preview) foresee(ctx context.Context, c Candidate) (model.Target, error)
 	if err != nil {
 		return expected, err
 	}
-	for _, run := range append([]store.Run{old}, history...) {
+	for _, run := range append([]model.Run{old}, history...) {
 		onBranch := c.last != nil && c.last.Run == run.Maker()
-		for _, basis := range reusable([]store.Run{run}) {
+		for _, basis := range reusable([]model.Run{run}) {
 			if basis.Status == model.Published && !onBranch && basis.SameMethod(p.plan.Method, *c.Target) {
 				run.Status, run.Code, run.Reason = model.Published, Unchecked, "its publication is reused unless the source has changed"
 				return p.queue.view(run), nil
@@ -137,7 +136,7 @@ func (p preview) foresee(ctx context.Context, c Candidate) (model.Target, error)
 
 // expect is the run that a candidate's last outcome calls for.
 func (p preview) expect(ctx context.Context, c Candidate) model.Target {
-	expected := store.Run{Plan: &p.plan, Target: *c.Target, Status: model.Pending}
+	expected := model.Run{Plan: &p.plan, Target: *c.Target, Status: model.Pending}
 	switch last := c.last; {
 	case last == nil:
 		expected.Code, expected.Reason = Missing, "it has no result yet"
@@ -162,10 +161,10 @@ func (p preview) expect(ctx context.Context, c Candidate) model.Target {
 }
 
 func (p preview) whatChanged(ctx context.Context, last lastOutcome) string {
-	made := method.Made{Version: last.Version(), Commit: last.methodCommit, Profile: last.profile.Name}
+	made := method.Made{MethodVersion: last.Version(), Commit: last.methodCommit, Profile: last.profile.Name}
 	if p.changes[made] == "" {
 		// If the method accepts the outcome, only the params can differ.
-		p.changes[made] = cmp.Or(model.Some(p.plan.Method.Changes(ctx, p.queue.Workspace, made)), "the target's params")
+		p.changes[made] = cmp.Or(model.Some(method.Changes(ctx, p.queue.Workspace, p.plan.Method, made)), "the target's params")
 	}
 	return p.changes[made]
 }

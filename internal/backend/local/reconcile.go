@@ -18,7 +18,7 @@ func (c *Controller) reconcile(ctx context.Context) {
 		c.fault(ctx, err)
 		return
 	}
-	var interrupted []store.Run
+	var interrupted []model.Run
 	for _, run := range left {
 		if c.queue.job(run.ID).Alive() {
 			c.adopt(ctx, run)
@@ -37,7 +37,7 @@ func (c *Controller) reconcile(ctx context.Context) {
 	}
 }
 
-func (c *Controller) adopt(ctx context.Context, run store.Run) {
+func (c *Controller) adopt(ctx context.Context, run model.Run) {
 	reach := job.WaitOnly
 	if run.Shift == c.Shift {
 		reach = c.Settings.reach()
@@ -52,7 +52,7 @@ func (c *Controller) adopt(ctx context.Context, run store.Run) {
 // collectLeftover is collect for a run that ended under an earlier controller.
 // If it merely had to wait, then that shift's cap or hold was the reason, and
 // this one may claim it again.
-func (c *Controller) collectLeftover(ctx context.Context, run store.Run, receipt job.Receipt) {
+func (c *Controller) collectLeftover(ctx context.Context, run model.Run, receipt model.Receipt) {
 	if receipt.Status != model.Pending {
 		c.collect(ctx, run, receipt)
 	} else if err := c.records.Requeue(ctx, run.ID, receipt); err != nil {
@@ -61,7 +61,7 @@ func (c *Controller) collectLeftover(ctx context.Context, run store.Run, receipt
 }
 
 // lastWord is the receipt of a running run that has no process left.
-func (q *Queue) lastWord(ctx context.Context, run store.Run) job.Receipt {
+func (q *Queue) lastWord(ctx context.Context, run model.Run) model.Receipt {
 	receipt, ended := q.job(run.ID).Receipt(run.Entry)
 	if !ended {
 		receipt = q.job(run.ID).Interrupted(ctx, run.Plan.Drover)
@@ -72,7 +72,7 @@ func (q *Queue) lastWord(ctx context.Context, run store.Run) job.Receipt {
 
 // observe is a run as it really stands, which after its controller's death may
 // be further than the records say. It changes nothing.
-func (q *Queue) observe(ctx context.Context, run store.Run) store.Run {
+func (q *Queue) observe(ctx context.Context, run model.Run) model.Run {
 	if run.Status != model.Running {
 		return run
 	}

@@ -6,14 +6,13 @@ import (
 	"fmt"
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // checkRecovery takes a second look at a refused intake. The checks of HEAD and
 // the working copy guard new runs only, so a command that is typed again to
 // finish runs that have begun, and needs no new one, is let through.
-func (q *Queue) checkRecovery(ctx context.Context, in Intake, terms ledger.Terms, refusal error) (*enrolment, error) {
+func (q *Queue) checkRecovery(ctx context.Context, in Intake, terms model.Terms, refusal error) (*enrolment, error) {
 	records, _ := q.existing(ctx)
 	if records == nil || in.Selection.Uncommitted {
 		return nil, refusal
@@ -50,7 +49,7 @@ func (q *Queue) checkRecovery(ctx context.Context, in Intake, terms ledger.Terms
 }
 
 // underWay reports whether a run has begun and needs no retry to go on.
-func underWay(run store.Run) bool {
+func underWay(run model.Run) bool {
 	return run.Status == model.Pending && run.Allocated || run.Status.In([]model.Status{model.Running, model.Attention, model.Published})
 }
 

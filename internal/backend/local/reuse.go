@@ -16,13 +16,13 @@ import (
 // A result that was paid for is committed again, not bought again, whatever took it off the branch.
 
 // reusable returns the outcomes of some runs that could stand in for a new run, in the same order.
-func reusable(runs []store.Run) []job.Basis {
-	var bases []job.Basis
+func reusable(runs []model.Run) []model.Basis {
+	var bases []model.Basis
 	for _, run := range runs {
 		basis := basisOf(run)
 		switch {
 		case run.Status == model.Local:
-		case run.WasCommitted(), run.Status == model.Published && run.Integration == store.Withheld:
+		case run.WasCommitted(), run.Status == model.Published && run.Integration == model.Withheld:
 			basis.Status = model.Published
 		default:
 			continue
@@ -34,7 +34,7 @@ func reusable(runs []store.Run) []job.Basis {
 
 // recoverPublication makes sure that the publication of maker is whole in its folder. If
 // it was cleaned away, or made elsewhere, it is taken from commit or any other that Git still has.
-func (q *Queue) recoverPublication(ctx context.Context, order job.Order, maker, commit string) (result.Provenance, error) {
+func (q *Queue) recoverPublication(ctx context.Context, order model.Order, maker, commit string) (result.Provenance, error) {
 	dir := q.job(maker).Publication()
 	if provenance, _, err := result.Read(dir); err == nil {
 		return provenance, nil
@@ -49,9 +49,9 @@ func (q *Queue) recoverPublication(ctx context.Context, order job.Order, maker, 
 // recoverPublications returns the runs whose publications can be offered. It stops those whose
 // results are nowhere any more: they would be refused for ever, and keep their targets from a new run.
 func (q *Queue) recoverPublications(
-	ctx context.Context, records *store.Store, runs []store.Run, changed func(store.Run),
-) ([]store.Run, error) {
-	var kept, lost []store.Run
+	ctx context.Context, records *store.Store, runs []model.Run, changed func(model.Run),
+) ([]model.Run, error) {
+	var kept, lost []model.Run
 	for _, run := range runs {
 		var err error
 		if run.Commit != "" || run.Code == model.LeftBranch || run.Origin != "" {
@@ -84,7 +84,7 @@ const lostReason = "its result has left the branch, and neither Git nor the stat
 	"typing the target again starts a new run"
 
 // canReuse reports whether a basis that Screen has chosen really stands in for the order.
-func (q *Queue) canReuse(ctx context.Context, order job.Order, basis job.Basis) (bool, error) {
+func (q *Queue) canReuse(ctx context.Context, order model.Order, basis model.Basis) (bool, error) {
 	if basis.Status != model.Published {
 		return true, nil
 	}
@@ -105,7 +105,7 @@ func (q *Queue) dropRecovered(maker string) error {
 	if durable.Exists(j.OrderPath()) || j.Allocated() {
 		return nil
 	}
-	return j.Remove(job.RemoveAll)
+	return j.Remove(model.RemoveAll)
 }
 
 // republishLeft makes the results whose commits have left their branch wait for integration again.
@@ -124,7 +124,7 @@ func (q *Queue) republishLeft(ctx context.Context, records *store.Store) error {
 	if err != nil {
 		return fmt.Errorf("check the results against Git: %w", err)
 	}
-	var left []store.Run
+	var left []model.Run
 	for i, fate := range fates {
 		if fate == health.Left {
 			left = append(left, runs[i])
@@ -134,7 +134,7 @@ func (q *Queue) republishLeft(ctx context.Context, records *store.Store) error {
 }
 
 // republishDeleted does the same for those of the runs whose results a commit has deleted.
-func (q *Queue) republishDeleted(ctx context.Context, records *store.Store, runs []store.Run) error {
+func (q *Queue) republishDeleted(ctx context.Context, records *store.Store, runs []model.Run) error {
 	targets := make([]model.Target, len(runs))
 	for i, run := range runs {
 		targets[i] = q.view(run)
@@ -145,7 +145,7 @@ func (q *Queue) republishDeleted(ctx context.Context, records *store.Store, runs
 	if err != nil {
 		return err
 	}
-	var deleted []store.Run
+	var deleted []model.Run
 	for i, t := range amended {
 		if t.Code == model.ResultDeleted {
 			deleted = append(deleted, runs[i])

@@ -5,9 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
@@ -73,7 +71,7 @@ func (c *Controller) freeSlot() int {
 }
 
 // occupy works on a claimed run in a slot.
-func (c *Controller) occupy(ctx context.Context, slot int, run store.Run, reach job.Reach) {
+func (c *Controller) occupy(ctx context.Context, slot int, run model.Run, reach job.Reach) {
 	c.slots[slot] = run
 	c.observe(Event{Target: new(c.queue.view(run))})
 	wanted, callOff := context.WithCancelCause(ctx)
@@ -90,7 +88,7 @@ func (c *Controller) occupy(ctx context.Context, slot int, run store.Run, reach 
 func (c *Controller) callOffCancelled() {
 	for slot, run := range c.slots {
 		if c.queue.job(run.ID).Scope().Cancelled() {
-			c.callOff[slot](turn.ErrCancelled)
+			c.callOff[slot](model.ErrCancelled)
 		}
 	}
 }
@@ -107,17 +105,17 @@ func (c *Controller) settle(ctx context.Context, end claimEnd) {
 
 // collect records a receipt and acts on it. If that fails, the receipt is still
 // in the run's folder for the next controller.
-func (c *Controller) collect(ctx context.Context, claimed store.Run, receipt job.Receipt) {
+func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt model.Receipt) {
 	run, err := c.records.Settle(ctx, claimed.ID, receipt)
 	if err != nil {
 		c.fault(ctx, err)
 		return
 	}
 	c.budget.Note(claimed, run)
-	if run.Integration != store.Waiting || run.Status != model.Published || c.Settings.Stage != "" {
+	if run.Integration != model.Waiting || run.Status != model.Published || c.Settings.Stage != "" {
 		c.observe(Event{Target: new(c.queue.view(run))})
 	}
-	if run.Integration == store.Waiting || run.Plan.Clean != "" {
+	if run.Integration == model.Waiting || run.Plan.Clean != "" {
 		c.integrator.offer()
 	}
 	if run.Status == model.Attention && !c.doubted[run.ID] {

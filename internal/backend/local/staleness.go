@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
@@ -49,7 +48,7 @@ type Candidate struct {
 }
 
 type lastOutcome struct {
-	job.Basis
+	model.Basis
 	cost *float64
 	// methodCommit and profile are those that made it.
 	methodCommit string
@@ -79,7 +78,7 @@ func (c Candidate) needs(reason model.Code) bool {
 // Candidates looks up the last outcome of each listed target, and returns those
 // that the intake's narrowing keeps. It asks sources for their heads only if
 // checkSources is set or the narrowing depends on them.
-func (q *Queue) Candidates(ctx context.Context, in Intake, plan job.Plan, checkSources bool) ([]Candidate, error) {
+func (q *Queue) Candidates(ctx context.Context, in Intake, plan model.Plan, checkSources bool) ([]Candidate, error) {
 	shelf, err := q.openShelf(ctx, plan)
 	if err != nil {
 		return nil, err
@@ -151,12 +150,12 @@ func askHeads(ctx context.Context, candidates []Candidate) {
 }
 
 // localOutcomes returns each target's newest local completion, which only the state folder knows of.
-func (q *Queue) localOutcomes(ctx context.Context, method string) (map[string]store.Run, error) {
+func (q *Queue) localOutcomes(ctx context.Context, method string) (map[string]model.Run, error) {
 	records, err := q.existing(ctx)
 	if records == nil {
 		return nil, err
 	}
-	newest := map[string]store.Run{}
+	newest := map[string]model.Run{}
 	for run, err := range records.LocalCompletions(ctx, method) {
 		if err != nil {
 			return nil, err
@@ -167,8 +166,8 @@ func (q *Queue) localOutcomes(ctx context.Context, method string) (map[string]st
 }
 
 // basisOf is the basis of an outcome that is not on the branch.
-func basisOf(run store.Run) job.Basis {
-	basis := job.Basis{
+func basisOf(run model.Run) model.Basis {
+	basis := model.Basis{
 		Run: run.Maker(), MethodDigest: run.Plan.Method.Digest, ProfileDigest: run.Plan.Method.Profile.Digest,
 		Programs: run.Plan.Method.Programs, Revision: run.Revision, Status: run.Status, Commit: run.Commit,
 	}
@@ -178,6 +177,6 @@ func basisOf(run store.Run) job.Basis {
 	return basis
 }
 
-func (q *Queue) openShelf(ctx context.Context, plan job.Plan) (*result.Shelf, error) {
+func (q *Queue) openShelf(ctx context.Context, plan model.Plan) (*result.Shelf, error) {
 	return result.OpenShelf(ctx, q.Workspace, cmp.Or(plan.Branch, "HEAD"), plan.Method.Results)
 }

@@ -19,7 +19,7 @@ type Settings struct {
 	// Workers and Timeout, if set, replace the recorded ones for this shift.
 	Workers int           `json:"Workers"`
 	Timeout time.Duration `json:"Timeout"`
-	Terms   ledger.Terms  `json:"Terms"`
+	Terms   model.Terms   `json:"Terms"`
 	// StopAt is when claiming stops.
 	StopAt time.Time `json:"StopAt"`
 	// Stage limits the shift to one of the low-level steps.
@@ -79,7 +79,7 @@ func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Contr
 // Resume becomes the workspace's controller, for the named targets or method, or else for all.
 func (q *Queue) Resume(ctx context.Context, names Names, settings Settings) (*Controller, error) {
 	return q.control(ctx, settings, func(c *Controller) error {
-		var runs []store.Run
+		var runs []model.Run
 		if len(names.Targets) > 0 || names.Method != "" {
 			var err error
 			if runs, err = q.choose(ctx, names); err != nil {
@@ -102,7 +102,7 @@ func (q *Queue) Resume(ctx context.Context, names Names, settings Settings) (*Co
 	})
 }
 
-func (c *Controller) assign(tx *store.Tx, named []store.Run) error {
+func (c *Controller) assign(tx *store.Tx, named []model.Run) error {
 	if len(named) == 0 {
 		c.Scope = store.AnyShift
 		return tx.AssignUnfinished(c.Shift)
@@ -155,7 +155,7 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 		return err
 	}
 	c.republished = true
-	published := map[string]store.Run{}
+	published := map[string]model.Run{}
 	for run, err := range c.records.List(ctx, store.AnyShift, model.Published) {
 		if err != nil {
 			return err
@@ -164,7 +164,7 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 			published[run.Target.Identity] = run
 		}
 	}
-	var due []store.Run
+	var due []model.Run
 	e.integratedFirst = map[string]bool{}
 	for _, candidate := range e.candidates {
 		if run, ok := published[candidate.Target.Identity]; ok {

@@ -41,7 +41,7 @@ func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) 
 	if err != nil {
 		return s, err
 	}
-	observed := map[string]store.Run{}
+	observed := map[string]model.Run{}
 	for _, recorded := range running {
 		run := q.observe(ctx, recorded)
 		observed[run.ID] = run
@@ -50,7 +50,7 @@ func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) 
 		if run.Status == model.Attention {
 			inAttention++
 		}
-		if run.Integration == store.Waiting && recorded.Integration == store.Unpublished {
+		if run.Integration == model.Waiting && recorded.Integration == model.Unpublished {
 			s.Unintegrated++
 		}
 	}
@@ -105,7 +105,7 @@ func (q *Queue) Checked(ctx context.Context, recorded model.Summary, standard he
 }
 
 // listed is the summary of some runs.
-func (q *Queue) listed(ctx context.Context, runs []store.Run) model.Summary {
+func (q *Queue) listed(ctx context.Context, runs []model.Run) model.Summary {
 	targets := make([]model.Target, len(runs))
 	for i, run := range runs {
 		targets[i] = q.view(q.observe(ctx, run))
@@ -122,10 +122,10 @@ func (q *Queue) caps(ctx context.Context) model.Caps {
 }
 
 // reread is the summary of some runs as they stand now.
-func (q *Queue) reread(ctx context.Context, runs []store.Run) (model.Summary, error) {
+func (q *Queue) reread(ctx context.Context, runs []model.Run) (model.Summary, error) {
 	records, err := q.existing(ctx)
 	for i := 0; err == nil && i < len(runs); i++ {
-		var run store.Run
+		var run model.Run
 		var found bool
 		if run, found, err = records.ByID(ctx, runs[i].ID); found {
 			runs[i] = run
@@ -138,7 +138,7 @@ func (q *Queue) reread(ctx context.Context, runs []store.Run) (model.Summary, er
 }
 
 // view is a run as every interface shows it.
-func (q *Queue) view(run store.Run) model.Target {
+func (q *Queue) view(run model.Run) model.Target {
 	m := run.Plan.Method
 	view := model.Target{
 		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name, Trial: m.Trial, Reused: run.Origin != "",
@@ -151,18 +151,18 @@ func (q *Queue) view(run store.Run) model.Target {
 			MethodDigest: m.Digest, ProfileDigest: m.Profile.Digest, Programs: m.Programs,
 		},
 	}
-	if run.Integration == store.Done {
+	if run.Integration == model.Committed {
 		view.Commit = model.Text(run.Commit)
 	}
 	j := q.job(run.Maker())
 	if run.ID != "" && run.Origin == "" && !run.Cleaned {
 		view.Worktree = model.Text(j.Worktree())
 	}
-	if run.Integration != store.Unpublished || run.Status == model.Current && run.Code != model.CompletedLocally {
+	if run.Integration != model.Unpublished || run.Status == model.Current && run.Code != model.CompletedLocally {
 		view.Result = model.Text(run.Order().ResultPath())
 	}
 	// The publication of a result that was committed before may have been cleaned away.
-	if run.Integration != store.Unpublished && run.Integration != store.Done && (run.Commit == "" || durable.Exists(j.Publication())) {
+	if run.Integration != model.Unpublished && run.Integration != model.Committed && (run.Commit == "" || durable.Exists(j.Publication())) {
 		view.Publication = model.Text(j.Publication())
 	}
 	if run.Status == model.Running {
@@ -171,7 +171,7 @@ func (q *Queue) view(run store.Run) model.Target {
 	return view.WithUsage(run.Usage)
 }
 
-func gather(runs iter.Seq2[store.Run, error]) (all []store.Run, _ error) {
+func gather(runs iter.Seq2[model.Run, error]) (all []model.Run, _ error) {
 	for run, err := range runs {
 		if err != nil {
 			return nil, err
@@ -181,7 +181,7 @@ func gather(runs iter.Seq2[store.Run, error]) (all []store.Run, _ error) {
 	return all, nil
 }
 
-func ids(runs []store.Run) []string {
+func ids(runs []model.Run) []string {
 	all := make([]string, len(runs))
 	for i, run := range runs {
 		all[i] = run.ID

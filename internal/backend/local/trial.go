@@ -73,7 +73,7 @@ func (q *Queue) Trial(ctx context.Context, t model.Target) (Trial, error) {
 	return trial, err
 }
 
-func (q *Queue) committedFiles(ctx context.Context, run store.Run) (map[string]string, error) {
+func (q *Queue) committedFiles(ctx context.Context, run model.Run) (map[string]string, error) {
 	shelf, err := q.openShelf(ctx, *run.Plan)
 	if err != nil {
 		return nil, err
@@ -87,13 +87,13 @@ func (q *Queue) committedFiles(ctx context.Context, run store.Run) (map[string]s
 }
 
 // lastTry is the result of the try before run, unless one was committed since.
-func (q *Queue) lastTry(ctx context.Context, records *store.Store, run store.Run) (map[string]string, error) {
+func (q *Queue) lastTry(ctx context.Context, records *store.Store, run model.Run) (map[string]string, error) {
 	history, err := records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
 	for _, old := range history {
-		if old.Integration == store.Done {
+		if old.Integration == model.Committed {
 			break
 		}
-		if old.Plan.Method.Trial && old.Integration == store.Withheld {
+		if old.Plan.Method.Trial && old.Integration == model.Withheld {
 			// One that has been cleaned away leaves the try before it.
 			if _, files, err := result.Read(q.job(old.Maker()).Publication()); !errors.Is(err, fs.ErrNotExist) {
 				return files, err
@@ -127,7 +127,7 @@ func changes(before, after map[string]string) map[string]string {
 }
 
 // admitTrial keeps a trial from carrying on, or hiding, a run that is bound for a branch.
-func (e *enrolment) admitTrial(old store.Run, t target.Target) error {
+func (e *enrolment) admitTrial(old model.Run, t target.Target) error {
 	if !e.plan.Method.Trial || old.Plan.Method.Trial {
 		return nil
 	}
@@ -137,7 +137,7 @@ func (e *enrolment) admitTrial(old store.Run, t target.Target) error {
 		e.notes = append(e.notes, fmt.Sprintf("%s was queued; the trial takes its place, and the same analyse or batch queues it again", name))
 	case old.Status == model.Pending || old.Status == model.Running || old.Status == model.Attention:
 		return fmt.Errorf("%s has an unfinished run of the committed method: finish it with `drover resume --target %[1]s`, or try another target", name)
-	case old.Status == model.Published && old.Integration != store.Withheld:
+	case old.Status == model.Published && old.Integration != model.Withheld:
 		return fmt.Errorf("%s has a result that is not committed yet: run `drover integrate` first, or try another target", name)
 	case old.Status == model.Published:
 		e.notes = append(e.notes, fmt.Sprintf("%s has a result that --no-integrate withheld; it is kept, and analyse with the same method integrates it", name))
@@ -149,7 +149,7 @@ func (e *enrolment) admitTrial(old store.Run, t target.Target) error {
 
 // adoptTrial makes an unfinished trial the committed method's own run, once that
 // method is asked for the same work, so that it is integrated when it ends.
-func (e *enrolment) adoptTrial(tx *store.Tx, old store.Run, t target.Target) error {
+func (e *enrolment) adoptTrial(tx *store.Tx, old model.Run, t target.Target) error {
 	if !old.Plan.Method.Trial || e.plan.Method.Trial || !sameWork(old, e.plan, t) {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
@@ -61,7 +60,7 @@ func (turns Turns) Update(path string, summary model.Summary) error {
 
 // ranks orders claims, so that shifts that are cut short come to cover the list:
 // the never-analysed go first, and then whichever has waited longest.
-func (turns Turns) ranks(candidates []Candidate, terms ledger.Terms) []int64 {
+func (turns Turns) ranks(candidates []Candidate, terms model.Terms) []int64 {
 	bounded := capped(terms) || !terms.WaitUntil.IsZero()
 	ranks := make([]int64, len(candidates))
 	var passed bool

@@ -13,6 +13,7 @@ import (
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/state"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -130,7 +131,7 @@ func (n *needs) readQueue(ctx context.Context, dir state.Dir) (map[string]bool, 
 			n.addFiles(run.Binary, run.Snapshot)
 		}
 		// A committed provenance names the commit.
-		if inUse || run.Integration == store.Done {
+		if inUse || run.Integration == model.Committed {
 			n.add(&n.commits, run.Commit)
 		}
 	})
@@ -161,7 +162,7 @@ func (n *needs) readOrders(folder string, orderOf func(name string) (path string
 			continue
 		}
 		// A host that cannot read a run's order pins anew.
-		if order, found, _ := durable.ReadJSON[job.Order](path); found {
+		if order, found, _ := durable.ReadJSON[model.Order](path); found {
 			n.addFiles(order.Plan.Drover.Path, order.Plan.Method.Snapshot)
 		}
 	}

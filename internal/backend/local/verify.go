@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/integrate"
@@ -34,7 +33,7 @@ func (q *Queue) Verify(ctx context.Context) (checked int, problems []string, err
 	// Git is read after the records, so a commit that they name is there.
 	commits := map[string]map[string]int{}
 	for _, run := range runs {
-		if branch := run.Plan.Branch; run.Integration == store.Done && commits[branch] == nil && branch != "" {
+		if branch := run.Plan.Branch; run.Integration == model.Committed && commits[branch] == nil && branch != "" {
 			if commits[branch], err = integrate.Repeats(ctx, q.Workspace, branch); err != nil {
 				return 0, nil, err
 			}
@@ -62,7 +61,7 @@ func (q *Queue) Verify(ctx context.Context) (checked int, problems []string, err
 	return len(runs), problems, nil
 }
 
-func (q *Queue) verifyRun(ctx context.Context, run store.Run) (problems []string) {
+func (q *Queue) verifyRun(ctx context.Context, run model.Run) (problems []string) {
 	j := q.job(run.ID)
 	if run.Cleaned || run.Plan.Clean != "" && run.Status.Finished() && !durable.Exists(j.Evidence()) {
 		return nil
@@ -70,7 +69,7 @@ func (q *Queue) verifyRun(ctx context.Context, run store.Run) (problems []string
 	if run.Allocated && (!j.Allocated() || !durable.Exists(j.Evidence())) {
 		return []string{"its records are missing from " + string(j)}
 	}
-	if run.Integration != store.Unpublished {
+	if run.Integration != model.Unpublished {
 		if _, _, err := result.Read(j.Publication()); err != nil {
 			problems = append(problems, err.Error())
 		}

@@ -109,13 +109,13 @@ func (w *watcher) reportTargets(ctx context.Context) error {
 	})
 	slices.Sort(changed)
 	for i := 0; err == nil && i < len(changed); i++ {
-		var run store.Run
+		var run model.Run
 		var found bool
 		if run, found, err = w.records.ByRow(ctx, changed[i]); !found {
 			continue
 		}
 		run = w.queue.observe(ctx, run)
-		aboutToBeIntegrated := run.Status == model.Published && run.Integration == store.Waiting && w.queue.Controlled()
+		aboutToBeIntegrated := run.Status == model.Published && run.Integration == model.Waiting && w.queue.Controlled()
 		if run.Status != w.statuses[changed[i]] && !aboutToBeIntegrated {
 			w.statuses[changed[i]] = run.Status
 			w.observe(Event{Target: new(w.queue.view(run))})

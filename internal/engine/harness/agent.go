@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness/overlay"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 const (
@@ -89,7 +89,7 @@ type intent struct {
 
 func intentPath(places Places) string { return filepath.Join(places.Launch, "agent.json") }
 
-func (a agent) program(profile config.Profile) []string {
+func (a agent) program(profile model.ProfileSettings) []string {
 	if len(profile.Command) > 0 {
 		return profile.Command
 	}

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 func TestCheckJudgesTheVersion(t *testing.T) {
-	s := newSession(t, config.Profile{Harness: config.HarnessClaude}, nil)
+	s := newSession(t, model.ProfileSettings{Harness: model.HarnessClaude}, nil)
 	check := func(flags []string) (Findings, error) {
 		if flags != nil {
 			s.write("path/claude", "#!/bin/sh\necho 9.9.9 "+strings.Join(flags, " "))
@@ -33,7 +33,7 @@ func TestCheckJudgesTheVersion(t *testing.T) {
 // judgeLog judges a log whose keeper died.
 func judgeLog(t *testing.T, cli cli, before Thread, lines ...string) Report {
 	t.Helper()
-	s := newSession(t, config.Profile{}, nil)
+	s := newSession(t, model.ProfileSettings{}, nil)
 	s.Places.Launch = s.dir("launch")
 	report, err := agent{cli}.Judge(Ended{Places: s.Places, Thread: before, ExitCode: -1, Stdout: s.write("stdout", strings.Join(lines, "\n"))})
 	s.must(err)
@@ -72,7 +72,7 @@ func TestPiRetryIsNotTheEnd(t *testing.T) {
 }
 
 func TestPiRefusesToResumeALostSession(t *testing.T) {
-	s := newSession(t, config.Profile{Harness: config.HarnessPi, Command: []string{"/bin/sh"}, Confine: new(false)}, []string{"HOME=" + t.TempDir()})
+	s := newSession(t, model.ProfileSettings{Harness: model.HarnessPi, Command: []string{"/bin/sh"}, Confine: new(false)}, []string{"HOME=" + t.TempDir()})
 	s.Places.Launch, s.Thread.ID = s.dir("launch"), "lost"
 	invocation, err := agent{pi{}}.Invoke(s.Request)
 	s.must(err)
@@ -80,7 +80,7 @@ func TestPiRefusesToResumeALostSession(t *testing.T) {
 }
 
 func TestHugeLogsAreStreamed(t *testing.T) {
-	s := newSession(t, config.Profile{}, nil)
+	s := newSession(t, model.ProfileSettings{}, nil)
 	const size = 128 << 20
 	log, err := os.Create(s.root + "/stdout")
 	s.must(err)
@@ -116,12 +116,12 @@ func TestCodexReset(t *testing.T) {
 }
 
 func TestProfileSettings(t *testing.T) {
-	granted := config.Profile{Harness: "pi", Model: "m", Env: []string{"KEY"}, Allow: []string{"shell", "web"},
+	granted := model.ProfileSettings{Harness: "pi", Model: "m", Env: []string{"KEY"}, Allow: []string{"shell", "web"},
 		Read: []string{"~/a"}, Write: []string{"/b"}, Args: []string{"-x"}, Confine: new(false)}
 	if got := asJSON(granted.WithoutGrants()); granted.Validate() != nil || got != `{"harness":"pi","model":"m","env":["KEY"]}` {
 		t.Errorf("a child inherits %s; Validate = %v", got, granted.Validate())
 	}
-	bad := config.Profile{Harness: "gemini", Env: []string{"KEY=hunter2"}, Allow: []string{"all"}, Read: []string{"here"}, Stall: "5", Prices: &config.Prices{}}
+	bad := model.ProfileSettings{Harness: "gemini", Env: []string{"KEY=hunter2"}, Allow: []string{"all"}, Read: []string{"here"}, Stall: "5", Prices: &model.Prices{}}
 	s, problems := session{T: t}, fmt.Sprint(bad.Validate())
 	s.contains("the problems", problems, "gemini", "names, not values", `"all"`, `"here"`, "stall", "prices")
 	s.lacks("the problems", problems, "hunter2")

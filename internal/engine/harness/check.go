@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // probeTimeout bounds one question to a CLI.
@@ -31,20 +31,20 @@ type traits struct {
 
 // probe asks a CLI about itself, with no login and in a scratch folder.
 type probe struct {
-	profile config.Profile
+	profile model.ProfileSettings
 	user    environment
 	// home is the scratch folder, which the CLI takes for its own.
 	home string
 	run  func(args ...string) (string, error)
 }
 
-func (a agent) Check(ctx context.Context, profile config.Profile) (Findings, error) {
+func (a agent) Check(ctx context.Context, profile model.ProfileSettings) (Findings, error) {
 	user := ownEnvironment()
 	user["PWD"], _ = os.Getwd() // only to find settings that apply in this folder
 	return a.check(ctx, profile, user)
 }
 
-func (a agent) check(ctx context.Context, profile config.Profile, user environment) (Findings, error) {
+func (a agent) check(ctx context.Context, profile model.ProfileSettings, user environment) (Findings, error) {
 	traits, argv := a.cli.traits(), a.program(profile)
 	if err := profile.Validate(); err != nil {
 		return Findings{}, err
@@ -53,7 +53,7 @@ func (a agent) check(ctx context.Context, profile config.Profile, user environme
 		return Findings{}, err
 	}
 	if slices.ContainsFunc(argv[1:], func(arg string) bool { return strings.HasPrefix(arg, "./") }) || inWorktree(argv[0]) {
-		found := Findings{Program: argv[0], ReportsTokens: true, ReportsCost: profile.Prices != nil || traits.name == config.HarnessClaude}
+		found := Findings{Program: argv[0], ReportsTokens: true, ReportsCost: profile.Prices != nil || traits.name == model.HarnessClaude}
 		found.Warnings = []string{"the command is part of the method, so its version and options were not checked"}
 		return found, nil
 	}

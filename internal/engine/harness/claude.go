@@ -13,8 +13,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/drover-cli/drover/internal/engine/secret"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // claude is Claude Code. It keeps the user's own folder, where the login is
@@ -23,7 +23,7 @@ type claude struct{}
 
 func (claude) traits() traits {
 	return traits{
-		name: config.HarnessClaude, npm: "@anthropic-ai/claude-code", tested: "2.1.358",
+		name: model.HarnessClaude, npm: "@anthropic-ai/claude-code", tested: "2.1.358",
 		help: []string{"--help"},
 		flags: []string{"--restricted", "--strict-mcp-config", "--disable-slash-commands", "--permission-mode",
 			"--tools", "--settings", "--input-format", "--resume"},
@@ -75,7 +75,7 @@ func (c claude) build(p *plan) error {
 		}
 	}
 	settings.Hooks = p.hooks("Read|Grep|Glob|Bash")
-	if p.Profile.Allows(config.AllowShell) && p.Profile.Confined() {
+	if p.Profile.Allows(model.AllowShell) && p.Profile.Confined() {
 		if err = c.confineShell(p); err != nil {
 			return err
 		}
@@ -138,10 +138,10 @@ func (claude) permit(p *plan, settings *claudeSettings) []string {
 		}
 	}
 	var more []string
-	if p.Profile.Allows(config.AllowShell) {
+	if p.Profile.Allows(model.AllowShell) {
 		more = append(more, "Bash")
 	}
-	if p.Profile.Allows(config.AllowWeb) {
+	if p.Profile.Allows(model.AllowWeb) {
 		more = append(more, "WebFetch", "WebSearch")
 	}
 	if granted.Allow = append(granted.Allow, more...); p.Places.Desk != "" {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // claudeLogin has the settings that say how the user reaches a provider. They
@@ -191,7 +191,7 @@ func (c claude) login(p *plan) (claudeSettings, error) {
 		if *helper != "" {
 			// In the cwd, a helper could load code from the copy of the source.
 			*helper = "cd || exit\n" + *helper
-			p.lendEnvironment(p.Profile.Confined() || !p.Profile.Allows(config.AllowShell))
+			p.lendEnvironment(p.Profile.Confined() || !p.Profile.Allows(model.AllowShell))
 		}
 	}
 	p.secrets = append(p.secrets, s.stored.ClaudeAiOauth.AccessToken, s.stored.ClaudeAiOauth.RefreshToken,

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 const (
@@ -29,7 +29,7 @@ type codex struct{}
 
 func (codex) traits() traits {
 	return traits{
-		name: config.HarnessCodex, npm: "@openai/codex", tested: "0.177.4",
+		name: model.HarnessCodex, npm: "@openai/codex", tested: "0.177.4",
 		help: []string{"exec", "--help"},
 		// The versions that have --ignore-rules also know permission profiles, which no flag shows.
 		flags: []string{"--json", "--skip-git-repo-check", "--ignore-rules", "--dangerously-bypass-hook-trust"},
@@ -144,7 +144,7 @@ func (codex) configure(p *plan, settings codexSettings, home string) codexConfig
 		ProjectRootMarkers: []string{}, Features: map[string]bool{},
 	}
 	own.Effort = cmp.Or(p.Profile.Effort, own.Effort)
-	if p.Profile.Allows(config.AllowWeb) {
+	if p.Profile.Allows(model.AllowWeb) {
 		own.WebSearch = "live"
 	}
 	// These act outside the sandbox, outlive the turn, wait for ever or write the environment to disk.
@@ -174,14 +174,14 @@ func (codex) configure(p *plan, settings codexSettings, home string) codexConfig
 	}
 	rules, access := reach(p.Request), map[string]string{":minimal": "read"}
 	// The sandbox starts Codex's own binary again, through links below its home.
-	for _, path := range slices.Concat(rules.Read, installation(p.argv[0], p.env), p.wrapped(config.HarnessCodex), []string{filepath.Join(home, "tmp"), p.Places.Drover}) {
+	for _, path := range slices.Concat(rules.Read, installation(p.argv[0], p.env), p.wrapped(model.HarnessCodex), []string{filepath.Join(home, "tmp"), p.Places.Drover}) {
 		access[path] = "read"
 	}
 	for _, path := range append(rules.Write, p.env["TMPDIR"]) {
 		access[path] = "write"
 	}
 	delete(access, "")
-	network := p.Profile.Allows(config.AllowShell) && p.Profile.Allows(config.AllowWeb)
+	network := p.Profile.Allows(model.AllowShell) && p.Profile.Allows(model.AllowWeb)
 	own.DefaultPermissions = serverName
 	own.Permissions = map[string]codexPermissions{serverName: {access, codexSwitch{network}}}
 	return own

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/confine"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 // command runs the user's own program: the prompt on stdin, the reply on stdout.
 type command struct{}
 
-func (command) Check(_ context.Context, profile config.Profile) (Findings, error) {
+func (command) Check(_ context.Context, profile model.ProfileSettings) (Findings, error) {
 	if err := profile.Validate(); err != nil {
 		return Findings{}, err
 	}

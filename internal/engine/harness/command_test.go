@@ -9,14 +9,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 func scripted(t *testing.T, script string, environ ...string) *session {
-	s := newSession(t, config.Profile{Harness: config.HarnessCommand, Command: []string{"./tools/worker.sh"}},
+	s := newSession(t, model.ProfileSettings{Harness: model.HarnessCommand, Command: []string{"./tools/worker.sh"}},
 		append(environ, "PATH=/usr/bin:/bin", "HOME="+t.TempDir()))
 	s.write("worktree/tools/worker.sh", "#!/bin/sh\n"+script)
 	return s
@@ -57,7 +57,7 @@ func TestCommandOutcomes(t *testing.T) {
 
 func TestCommandUsage(t *testing.T) {
 	s := scripted(t, `cat > "$DROVER_USAGE_FILE"`)
-	s.Profile.Prices = &config.Prices{Input: 2, Output: 10}
+	s.Profile.Prices = &model.Prices{Input: 2, Output: 10}
 	for said, want := range map[string]usage.Usage{
 		`{"input_tokens":1,"output_tokens":2,"cost_usd":0.5,"model":"m"}`: {InputTokens: 1, OutputTokens: 2, KnownUSD: 0.5, Models: []string{"m"}},
 		`{"input_tokens":500000,"cache_read_tokens":500000}`:              {InputTokens: 500000, CacheReadTokens: 500000, KnownUSD: 2},
@@ -115,7 +115,7 @@ func TestResolve(t *testing.T) {
 		if _, err := Resolve([]string{program}, tree, bin); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: error = %v, want %q", program, err, want)
 		}
-		_, err := command{}.Check(t.Context(), config.Profile{Harness: config.HarnessCommand, Command: []string{program}})
+		_, err := command{}.Check(t.Context(), model.ProfileSettings{Harness: model.HarnessCommand, Command: []string{program}})
 		if (err == nil) != inWorktree(program) {
 			t.Errorf("%q: Check = %v", program, err)
 		}

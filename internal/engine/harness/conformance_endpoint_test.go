@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // setup is a user's files and variables. In them <A> and <B> are the URLs of two providers.
@@ -230,7 +230,7 @@ func TestAHelpersVariablesStayFromTheModel(t *testing.T) {
 		t.Run(string(s.cli), func(t *testing.T) {
 			t.Parallel()
 			r, _ := s.install(t)
-			r.Profile.Allow = []string{config.AllowShell}
+			r.Profile.Allow = []string{model.AllowShell}
 			r.perform(step{agenttest.Shell("env"), "HOME="})
 		})
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // plant fills a folder with all that the CLIs would load from one, as text or as code.
@@ -92,7 +92,7 @@ func TestGrants(t *testing.T) {
 		private, shared := r.write("elsewhere/private.txt", "PRIVATE-TEXT"), r.dir("shared")
 		r.user.WriteFile(r, "library/book.txt", "LIBRARY-TEXT")
 		r.Environ = append(r.Environ, "LISTED_TOKEN=listed-value")
-		r.Profile.Allow, r.Profile.Env = []string{config.AllowShell}, []string{"LISTED_TOKEN"}
+		r.Profile.Allow, r.Profile.Env = []string{model.AllowShell}, []string{"LISTED_TOKEN"}
 		r.Profile.Read, r.Profile.Write = []string{"~/library"}, []string{shared}
 		r.withDesk("helper")
 		r.steps(agenttest.Read(r.user.Home+"/library/book.txt"), agenttest.Write(shared+"/note.txt", "x"),

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // step is a tool call, and a part of what the model must get back.
@@ -168,7 +168,7 @@ func TestShellCommandsFindTheSource(t *testing.T) {
 		agenttest.Require(r, confine.Available())
 		r.hostileSource()
 		r.lendRipgrep()
-		r.Profile.Allow = []string{config.AllowShell}
+		r.Profile.Allow = []string{model.AllowShell}
 		r.perform(
 			step{agenttest.Write("absolute.md", "early"), ""},
 			step{agenttest.Shell("grep -r NEEDLE ."), "pkg/lib.go"},

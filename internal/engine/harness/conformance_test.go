@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // rig is a session of a real CLI, with a model whose script can be changed between launches.
@@ -62,7 +62,7 @@ func (r *rig) used(report Report, requests int64) {
 	}
 }
 
-func listPrices() *config.Prices { return &config.Prices{Input: 3, Output: 15, CacheRead: new(0.3)} }
+func listPrices() *model.Prices { return &model.Prices{Input: 3, Output: 15, CacheRead: new(0.3)} }
 
 func TestAnswerThenCorrection(t *testing.T) {
 	for _, login := range []agenttest.Login{agenttest.APIKey, agenttest.Subscription} {

@@ -3,19 +3,19 @@ package harness
 import (
 	"fmt"
 
-	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // For returns the harness that a profile names.
 func For(name string) (Harness, error) {
 	switch name {
-	case config.HarnessClaude:
+	case model.HarnessClaude:
 		return agent{claude{}}, nil
-	case config.HarnessCodex:
+	case model.HarnessCodex:
 		return agent{codex{}}, nil
-	case config.HarnessPi:
+	case model.HarnessPi:
 		return agent{pi{}}, nil
-	case config.HarnessCommand:
+	case model.HarnessCommand:
 		return command{}, nil
 	}
 	return nil, fmt.Errorf("there is no harness %q; use claude, codex, pi or command", name)
@@ -24,7 +24,7 @@ func For(name string) (Harness, error) {
 // Installed lists the agent harnesses whose CLI is on PATH, in order of preference.
 func Installed() []string {
 	var found []string
-	for _, name := range []string{config.HarnessClaude, config.HarnessCodex, config.HarnessPi} {
+	for _, name := range []string{model.HarnessClaude, model.HarnessCodex, model.HarnessPi} {
 		if _, err := lookPath(name, ownEnvironment()["PATH"]); err == nil {
 			found = append(found, name)
 		}

@@ -6,14 +6,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // Harness is the adapter for one kind of worker.
 type Harness interface {
 	// Check refuses a profile that cannot run here, before anything is recorded.
-	Check(ctx context.Context, profile config.Profile) (Findings, error)
+	Check(ctx context.Context, profile model.ProfileSettings) (Findings, error)
 	// Invoke builds the process for one launch. It may write under Places.State and Places.Launch.
 	Invoke(request Request) (Invocation, error)
 	// Watch returns a new reader of one launch's stdout, to be fed each line as it appears.
@@ -63,7 +63,7 @@ type Thread struct {
 
 // Request is one launch to build.
 type Request struct {
-	Profile config.Profile
+	Profile model.ProfileSettings
 	Places  Places
 	Thread  Thread
 	Prompt  string
@@ -99,7 +99,7 @@ type Progress struct {
 
 // Ended describes a launch whose processes are gone.
 type Ended struct {
-	Profile config.Profile
+	Profile model.ProfileSettings
 	Places  Places
 	// Thread is the one that the launch was given.
 	Thread Thread

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 //go:embed pi_extension.js
@@ -22,7 +22,7 @@ type pi struct{}
 
 func (pi) traits() traits {
 	return traits{
-		name: config.HarnessPi, npm: "@mariozechner/pi-coding-agent", tested: "0.73.1",
+		name: model.HarnessPi, npm: "@mariozechner/pi-coding-agent", tested: "0.73.1",
 		help: []string{"--no-extensions", "--help"},
 		flags: []string{"--mode", "--session", "--tools", "--extension", "--no-extensions", "--no-skills",
 			"--no-prompt-templates", "--no-themes", "--no-context-files", "--append-system-prompt"},
@@ -33,7 +33,7 @@ func (pi) traits() traits {
 func (pi) check(probe probe, found *Findings) error {
 	setup, err := readPiSetup(probe.user, probe.profile)
 	found.ReportsCost = probe.profile.Prices != nil || !setup.unpriced()
-	if len(piSearchTools(setup.home, probe.user)) < 2 && !probe.profile.Allows(config.AllowShell) {
+	if len(piSearchTools(setup.home, probe.user)) < 2 && !probe.profile.Allows(model.AllowShell) {
 		found.Warnings = append(found.Warnings, "pi searches with ripgrep and fd; without both it can only list and read files")
 	}
 	return errors.Join(err, setup.checkProject(probe.user["PWD"], probe.profile))
@@ -75,7 +75,7 @@ func (c pi) build(p *plan) error {
 	for tool, program := range piSearchTools(setup.home, p.env) {
 		tools, own.Read = append(tools, tool), append(own.Read, ownFiles(program)...)
 	}
-	if p.Profile.Allows(config.AllowShell) {
+	if p.Profile.Allows(model.AllowShell) {
 		tools = append(tools, "bash")
 	}
 	options := piOptions{Drover: p.Places.Drover, ResetFile: filepath.Join(workerDir(p.Places), resetFile)}
@@ -108,7 +108,7 @@ func (c pi) build(p *plan) error {
 
 	p.env.set("PI_CODING_AGENT_DIR="+home, "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1")
 	if p.Profile.Confined() {
-		own.Read = append(append(own.Read, p.wrapped(config.HarnessPi)...), p.env["PI_PACKAGE_DIR"])
+		own.Read = append(append(own.Read, p.wrapped(model.HarnessPi)...), p.env["PI_PACKAGE_DIR"])
 		own.Write = append(own.Write, p.intent.Home, workerDir(p.Places), p.env["TMPDIR"])
 		p.argv = underLandlock(p.argv, p.Request, p.env, own)
 	}

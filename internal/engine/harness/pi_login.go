@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // piSetup is what the user's agent folder says about providers.
@@ -67,7 +67,7 @@ type piModel struct {
 	Cost    struct{ Input, Output float64 }
 }
 
-func readPiSetup(user environment, profile config.Profile) (piSetup, error) {
+func readPiSetup(user environment, profile model.ProfileSettings) (piSetup, error) {
 	s := piSetup{home: user.expand(cmp.Or(user["PI_CODING_AGENT_DIR"], "~/.pi/agent"))}
 	s.settings.Retry.MaxRetries, s.settings.Retry.BaseDelayMs = 2, 500
 	var models struct{ Providers map[string]piProvider }
@@ -84,7 +84,7 @@ func readPiSetup(user environment, profile config.Profile) (piSetup, error) {
 }
 
 // checkExtensions refuses a provider that an extension of the user's sets up, since none is loaded.
-func (s *piSetup) checkExtensions(profile config.Profile) error {
+func (s *piSetup) checkExtensions(profile model.ProfileSettings) error {
 	if len(optionValues(profile.Args, "-e", "--extension")) > 0 {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (s *piSetup) checkExtensions(profile config.Profile) error {
 }
 
 // checkProject refuses a folder in which Pi would choose another model, and so perhaps another provider.
-func (s *piSetup) checkProject(dir string, profile config.Profile) error {
+func (s *piSetup) checkProject(dir string, profile model.ProfileSettings) error {
 	path, project := filepath.Join(dir, ".pi", "settings.json"), s.settings
 	project.EnabledModels = slices.Clone(project.EnabledModels)
 	_ = readSettings(path, json.Unmarshal, &project) // Pi skips a broken one too
@@ -123,7 +123,7 @@ func (s *piSetup) checkProject(dir string, profile config.Profile) error {
 }
 
 // choose finds a model's provider. A custom model's id may itself hold a slash.
-func (s *piSetup) choose(profile config.Profile) {
+func (s *piSetup) choose(profile model.ProfileSettings) {
 	s.model = profile.Model
 	prefix, id, slashed := strings.Cut(s.model, "/")
 	_, configured := s.providers[prefix]

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/secret"
-	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // passPiValues gives Pi what it needs to resolve keys and headers.
@@ -20,7 +20,7 @@ func passPiValues(p *plan, values ...string) {
 				p.passLogin(word)
 			}
 		}
-		p.lendEnvironment(!p.Profile.Allows(config.AllowShell))
+		p.lendEnvironment(!p.Profile.Allows(model.AllowShell))
 	}
 }
 

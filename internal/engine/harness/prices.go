@@ -3,12 +3,12 @@ package harness
 import (
 	"cmp"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // priced fills in a cost that the worker did not report from the profile's prices.
-func priced(used usage.Usage, prices *config.Prices) usage.Usage {
+func priced(used usage.Usage, prices *model.Prices) usage.Usage {
 	if prices == nil || !used.CostUnknown {
 		return used
 	}

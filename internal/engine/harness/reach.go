@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // reach is what a confined worker's task may touch.
@@ -41,9 +41,9 @@ func underLandlock(argv []string, request Request, env environment, own confine.
 }
 
 // checkLandlock refuses a confined profile whose confinement needs Landlock where there is none.
-func checkLandlock(profile config.Profile) error {
-	needed := profile.Harness == config.HarnessCommand || profile.Harness == config.HarnessPi ||
-		profile.Harness == config.HarnessClaude && profile.Allows(config.AllowShell)
+func checkLandlock(profile model.ProfileSettings) error {
+	needed := profile.Harness == model.HarnessCommand || profile.Harness == model.HarnessPi ||
+		profile.Harness == model.HarnessClaude && profile.Allows(model.AllowShell)
 	if !needed || !profile.Confined() {
 		return nil
 	}

@@ -18,9 +18,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/drover-cli/drover/internal/engine/harness/overlay"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // TestMain lets the test binary stand in for the pinned drover. Its children
@@ -101,11 +101,11 @@ type session struct {
 	described  string
 }
 
-func newSession(t *testing.T, profile config.Profile, environ []string) *session {
+func newSession(t *testing.T, profile model.ProfileSettings, environ []string) *session {
 	t.Helper()
 	// Users' folders have such names, and every CLI takes paths in a syntax of its own.
 	name := "o'dd [1] (é)"
-	if profile.Harness == config.HarnessCodex {
+	if profile.Harness == model.HarnessCodex {
 		name = "o'dd (é)" // Codex takes brackets for a pattern, and refuses to start
 	}
 	s := &session{T: t, root: filepath.Join(t.TempDir(), name), kill: make(chan syscall.Signal, 1)}

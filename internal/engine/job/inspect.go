@@ -22,7 +22,7 @@ import (
 
 // Inspect asks the pinned child for the run's evidence. It changes nothing, and
 // works while the run is alive.
-func (j Job) Inspect(ctx context.Context, drover state.Binary) (Inspection, error) {
+func (j Job) Inspect(ctx context.Context, drover model.Binary) (Inspection, error) {
 	return j.InspectBy(func() (inspection Inspection, err error) {
 		out, err := j.call(ctx, drover, nil, VerbInspect, "")
 		if err == nil {
@@ -49,8 +49,8 @@ func (j Job) InspectBy(child func() (Inspection, error)) (inspection Inspection,
 
 // Interrupted is the receipt of a run whose pinned child died without leaving
 // one: attention if its records are in doubt, and otherwise pending.
-func (j Job) Interrupted(ctx context.Context, drover state.Binary) Receipt {
-	receipt := Receipt{Allocated: j.Allocated(), Published: durable.Exists(j.Publication())}
+func (j Job) Interrupted(ctx context.Context, drover model.Binary) model.Receipt {
+	receipt := model.Receipt{Allocated: j.Allocated(), Published: durable.Exists(j.Publication())}
 	// If the child cannot even be asked, the next entry says why.
 	inspection, _ := j.Inspect(ctx, drover)
 	for _, l := range inspection.Launches {
@@ -63,13 +63,13 @@ func (j Job) Interrupted(ctx context.Context, drover state.Binary) Receipt {
 	case inspection.Doubt != nil:
 		return receipt.Halted(inspection.Doubt)
 	case j.Scope().Cancelled():
-		return receipt.Halted(turn.ErrCancelled)
+		return receipt.Halted(model.ErrCancelled)
 	}
 	return receipt.Halted(model.Haltf(model.Interrupted, "interrupted; it goes on from where it was"))
 }
 
 // Acknowledge has the pinned child record the operator's word on whatever is in doubt.
-func (j Job) Acknowledge(ctx context.Context, drover state.Binary, useAnswer bool) error {
+func (j Job) Acknowledge(ctx context.Context, drover model.Binary, useAnswer bool) error {
 	held, err := j.Lease()
 	if errors.Is(err, lease.ErrHeld) {
 		return errors.New("another drover is at work on it; see `drover status`, and try again if it still needs attention")
@@ -84,7 +84,7 @@ func (j Job) Acknowledge(ctx context.Context, drover state.Binary, useAnswer boo
 
 // AcknowledgeAtWork is Acknowledge for a run whose other workers go on. It covers
 // unsettled launches alone, which are replaced when those workers have ended.
-func (j Job) AcknowledgeAtWork(ctx context.Context, drover state.Binary, useAnswer bool) error {
+func (j Job) AcknowledgeAtWork(ctx context.Context, drover model.Binary, useAnswer bool) error {
 	_, err := j.call(ctx, drover, nil, VerbAcknowledgeLaunches, answerArgument(useAnswer))
 	if err != nil && strings.HasPrefix(err.Error(), "unknown verb") {
 		return errors.New("it runs on an older drover; acknowledge when its other workers have ended")
@@ -99,8 +99,8 @@ func answerArgument(useAnswer bool) string {
 	return ""
 }
 
-func (j Job) call(ctx context.Context, drover state.Binary, hold []*os.File, verb, argument string) ([]byte, error) {
-	if err := drover.Verify(); err != nil {
+func (j Job) call(ctx context.Context, drover model.Binary, hold []*os.File, verb, argument string) ([]byte, error) {
+	if err := state.VerifyBinary(drover); err != nil {
 		return nil, err
 	}
 	var stderr bytes.Buffer

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
@@ -81,8 +82,8 @@ func (j Job) Driven() bool { return lease.Held(j.leasePath()) }
 func (j Job) Allocated() bool { return durable.Exists(j.BindingPath()) }
 
 // Receipt returns the receipt of an entry, if that entry has ended.
-func (j Job) Receipt(entry int) (Receipt, bool) {
-	receipt, found, _ := durable.ReadJSON[Receipt](j.ReceiptPath())
+func (j Job) Receipt(entry int) (model.Receipt, bool) {
+	receipt, found, _ := durable.ReadJSON[model.Receipt](j.ReceiptPath())
 	return receipt, found && receipt.Entry == entry
 }
 
@@ -93,11 +94,11 @@ func (j Job) Progress() Progress {
 }
 
 // Remove deletes evidence.
-func (j Job) Remove(what Removal) error {
+func (j Job) Remove(what model.Removal) error {
 	crash.Point("before remove " + string(what))
 	defer crash.Point("after remove " + string(what))
 	switch what {
-	case RemoveSources:
+	case model.RemoveSources:
 		// It goes in one step, or a retry could take what is left for the whole source.
 		if err := durable.RemoveAll(j.discardedSource()); err != nil {
 			return err
@@ -106,7 +107,7 @@ func (j Job) Remove(what Removal) error {
 			return err
 		}
 		return durable.RemoveAll(j.discardedSource())
-	case RemoveAll:
+	case model.RemoveAll:
 		return durable.RemoveAll(string(j))
 	}
 	return nil

@@ -10,12 +10,12 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/launch"
-	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/sys/host"
+	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // prepared marks a finished worktree. Nothing in a worktree is synced, so the
@@ -39,7 +39,7 @@ func (j Job) prepare(ctx context.Context, a Assignment) error {
 	}
 	// A worktree that someone changed is for the child's guard to refuse. Only a
 	// retry replaces it.
-	if old.Boot == mark.Boot && found && a.Order.Plan.Method.Verify(j.Worktree()) == nil {
+	if old.Boot == mark.Boot && found && method.Verify(a.Order.Plan.Method, j.Worktree()) == nil {
 		return durable.CacheJSON(j.preparedPath(), mark)
 	}
 	if err := durable.CacheJSON(j.OrderPath(), a.Order); err != nil {
@@ -58,15 +58,15 @@ func (j Job) prepare(ctx context.Context, a Assignment) error {
 	return durable.CacheJSON(j.preparedPath(), mark)
 }
 
-func searchPath(order Order) string {
+func searchPath(order model.Order) string {
 	return filepath.Dir(order.Plan.Drover.Path) + string(os.PathListSeparator) + os.Getenv("PATH")
 }
 
-func (j Job) checkOut(order Order) error {
+func (j Job) checkOut(order model.Order) error {
 	if err := durable.RemoveAll(j.Worktree()); err != nil {
 		return err
 	}
-	return order.Plan.Method.Checkout(j.Worktree())
+	return method.Checkout(order.Plan.Method, j.Worktree())
 }
 
 // makeWorktree runs install under a keeper, so that it survives the controller
@@ -120,7 +120,7 @@ func (j Job) stageInstall(ctx context.Context, a Assignment) (launch.Start, erro
 	return launch.Start{
 		Reservation: launch.Reservation{
 			Label: launch.Label{Role: "install", Grant: a.Entry.Grant},
-			Argv:  argv, Dir: j.Worktree(), Timeout: max(a.Entry.Timeout, DefaultTimeout), Scope: j.Scope(),
+			Argv:  argv, Dir: j.Worktree(), Timeout: max(a.Entry.Timeout, model.DefaultTimeout), Scope: j.Scope(),
 		},
 		Drover: plan.Drover.Path,
 		// An installer is the user's own and may need their registry tokens.
@@ -133,7 +133,7 @@ func (j Job) stageInstall(ctx context.Context, a Assignment) (launch.Start, erro
 func installError(install launch.Launch, record launch.Record) error {
 	switch settled := record.Settlement; {
 	case settled.End == launch.Cancelled:
-		return turn.ErrCancelled
+		return model.ErrCancelled
 	case settled.End != launch.Exited:
 		return model.Haltf(model.PreparationFailed, "install %s %s", strings.ReplaceAll(string(settled.End), "_", " "), settled.Message)
 	case settled.ExitCode != 0:

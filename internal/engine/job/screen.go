@@ -4,64 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/result"
 	"github.com/drover-cli/drover/internal/workspace/source"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
-// Basis is what an earlier outcome was made from.
-type Basis struct {
-	Run           string `json:"Run"`
-	MethodDigest  string `json:"MethodDigest"`
-	ProfileDigest string `json:"ProfileDigest"`
-	Revision      string `json:"Revision"`
-	// Params is nil unless the workflow read them.
-	Params map[string]string `json:"Params"`
-	// Status is integrated, local or published. A published one is not on the branch, or not whole.
-	Status model.Status `json:"Status"`
-	// Programs is the digest of the method's programs, if that was recorded.
-	Programs string `json:"Programs,omitempty"`
-	// Commit has held the result, if one is known to.
-	Commit string `json:"Commit,omitempty"`
-}
-
 // BasisOf is the basis of a committed result.
-func BasisOf(p result.Provenance) Basis {
-	return Basis{
+func BasisOf(p result.Provenance) model.Basis {
+	return model.Basis{
 		Run: p.Run, MethodDigest: p.Method.Digest, ProfileDigest: p.Profile.Digest, Programs: p.Method.Programs,
 		Revision: p.Source.Revision, Params: p.Params, Status: model.Integrated,
 	}
-}
-
-// Receipt ends a claim that b made needless.
-func (b Basis) Receipt() *Receipt {
-	receipt := &Receipt{Status: model.Current, Origin: b.Run, Revision: b.Revision, ReadParams: b.Params != nil, Commit: b.Commit}
-	switch b.Status {
-	case model.Published:
-		receipt.Status, receipt.Published = model.Published, true
-	case model.Local:
-		receipt.Code, receipt.Reason = model.CompletedLocally, "its last run completed locally"
-	default:
-	}
-	return receipt
-}
-
-// SameMethod reports whether a new run would differ from b in its source at most.
-func (b Basis) SameMethod(m method.Method, t target.Target) bool {
-	return m.Accepts(b.Version()) && (b.Params == nil || maps.Equal(b.Params, t.Params.Map()))
-}
-
-// Version is that of the method which made the outcome.
-func (b Basis) Version() method.Version {
-	return method.Version{Digest: b.MethodDigest, ProfileDigest: b.ProfileDigest, Programs: b.Programs}
 }
 
 // Shelf is what Screen asks of the committed results; see result.Shelf.
@@ -74,14 +32,14 @@ type Shelf interface {
 }
 
 // Confirm reports whether an outcome that matches an order can really be had.
-type Confirm func(Basis) (bool, error)
+type Confirm func(model.Basis) (bool, error)
 
 // Screen decides whether an order needs a run at all, asking the source for its
 // head and no more. It returns the basis that makes a run needless: the
 // committed result on shelf, or one of earlier, which are outcomes that only the
 // queue knows of. If a run is needed it returns nil, having saved the
 // committed result for the workflow's target.previous.
-func (j Job) Screen(ctx context.Context, order Order, shelf Shelf, earlier []Basis, confirm Confirm) (*Basis, error) {
+func (j Job) Screen(ctx context.Context, order model.Order, shelf Shelf, earlier []model.Basis, confirm Confirm) (*model.Basis, error) {
 	slug := order.Target.Slug()
 	committed, found, err := shelf.Lookup(slug)
 	foreign := errors.Is(err, result.ErrForeign)
@@ -124,7 +82,7 @@ func (j Job) Screen(ctx context.Context, order Order, shelf Shelf, earlier []Bas
 
 // withCommitted puts the committed result before the earlier outcomes. One that lacks
 // files is not current: it is to be committed again, unless that would undo other edits.
-func withCommitted(shelf Shelf, slug string, committed result.Provenance, earlier []Basis) ([]Basis, error) {
+func withCommitted(shelf Shelf, slug string, committed result.Provenance, earlier []model.Basis) ([]model.Basis, error) {
 	basis := BasisOf(committed)
 	missing, err := shelf.Missing(slug, committed)
 	if err != nil {
@@ -137,13 +95,13 @@ func withCommitted(shelf Shelf, slug string, committed result.Provenance, earlie
 		}
 		basis.Status = model.Published
 	}
-	if i := slices.IndexFunc(earlier, func(b Basis) bool { return b.Run == basis.Run }); i >= 0 {
+	if i := slices.IndexFunc(earlier, func(b model.Basis) bool { return b.Run == basis.Run }); i >= 0 {
 		basis.Commit = earlier[i].Commit
 	}
-	return append([]Basis{basis}, earlier...), nil
+	return append([]model.Basis{basis}, earlier...), nil
 }
 
-func current(ctx context.Context, order Order, candidates []Basis, confirm Confirm) (_ *Basis, err error) {
+func current(ctx context.Context, order model.Order, candidates []model.Basis, confirm Confirm) (_ *model.Basis, err error) {
 	var head string
 	for _, basis := range candidates {
 		if !basis.SameMethod(order.Plan.Method, order.Target) {
@@ -169,7 +127,7 @@ func current(ctx context.Context, order Order, candidates []Basis, confirm Confi
 }
 
 // refuseEdited stops a run whose result would replace a person's work.
-func refuseEdited(order Order, shelf Shelf, foreign bool) error {
+func refuseEdited(order model.Order, shelf Shelf, foreign bool) error {
 	slug := order.Target.Slug()
 	if order.Plan.Method.Trial || !shelf.Has(slug) {
 		return nil
@@ -185,9 +143,6 @@ func refuseEdited(order Order, shelf Shelf, foreign bool) error {
 	return model.Haltf(model.ResultEdited, "the result in %s was edited by hand (%s); use --force to replace it",
 		order.ResultPath(), what)
 }
-
-// ResultPath is where in the workspace the order's result belongs.
-func (o Order) ResultPath() string { return o.Plan.Method.Results + "/" + o.Target.Slug() }
 
 // SourceHalt gives an error of package source its cause.
 func SourceHalt(ctx context.Context, err error) error {

@@ -7,21 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
-	"time"
 
 	"github.com/drover-cli/drover/internal/engine/launch"
-	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/logfile"
-)
-
-// The bounds of a run, unless the operator sets others.
-const (
-	DefaultWorkers = 3
-	DefaultTimeout = 2 * time.Hour
+	"github.com/drover-cli/drover/internal/sys/state"
 )
 
 // maxRestarts bounds how often a pinned child that keeps being killed, by the
@@ -30,11 +23,11 @@ const maxRestarts = 10
 
 // Assignment is one claim of a run.
 type Assignment struct {
-	Order Order
-	Entry Entry
+	Order model.Order
+	Entry model.Entry
 	// Screen is called before a run that has not begun is
 	// prepared. A receipt from it, such as "current", ends the claim.
-	Screen func(context.Context) (*Receipt, error)
+	Screen func(context.Context) (*model.Receipt, error)
 	// Reach says how far to take the run.
 	Reach Reach
 }
@@ -54,17 +47,17 @@ const (
 // replay. It returns when no process of the run is left. If ctx ends first, it
 // cancels preparation, leaves the run going and returns ctx's cause; it has no
 // other error.
-func (j Job) Work(ctx context.Context, a Assignment) (Receipt, error) {
+func (j Job) Work(ctx context.Context, a Assignment) (model.Receipt, error) {
 	receipt, err := j.work(ctx, a)
 	if ctx.Err() != nil && err != nil {
-		return Receipt{}, context.Cause(ctx)
+		return model.Receipt{}, context.Cause(ctx)
 	}
 	if err != nil {
-		receipt = Receipt{}.Halted(model.Gravest(err, model.Because(model.PreparationFailed)))
+		receipt = model.Receipt{}.Halted(model.Gravest(err, model.Because(model.PreparationFailed)))
 	}
 	// Keepers of a crashed child still occupy the slot.
 	if err := j.Scope().AwaitIdle(ctx); err != nil && ctx.Err() != nil {
-		return Receipt{}, err
+		return model.Receipt{}, err
 	}
 	if err != nil && receipt.Code == model.Crashed {
 		// Doubt outranks the crash: the next command would clear a failure's pause.
@@ -81,21 +74,21 @@ func (j Job) Work(ctx context.Context, a Assignment) (Receipt, error) {
 	return receipt, nil
 }
 
-func (j Job) work(ctx context.Context, a Assignment) (Receipt, error) {
+func (j Job) work(ctx context.Context, a Assignment) (model.Receipt, error) {
 	// Screening comes before the run's folder, so that a current target leaves none.
 	if a.Reach != WaitOnly && !a.Entry.Allocated && !durable.Exists(j.preparedPath()) && !j.Allocated() && !j.Alive() {
 		if receipt, err := a.Screen(ctx); err != nil {
-			return Receipt{}, err
+			return model.Receipt{}, err
 		} else if receipt != nil {
 			return *receipt, nil
 		}
 	}
 	if err := durable.MkdirAll(string(j)); err != nil {
-		return Receipt{}, err
+		return model.Receipt{}, err
 	}
 	held, err := lease.Wait(ctx, j.leasePath())
 	if err != nil {
-		return Receipt{}, err
+		return model.Receipt{}, err
 	}
 	defer held.Leave()
 	for range maxRestarts {
@@ -105,30 +98,30 @@ func (j Job) work(ctx context.Context, a Assignment) (Receipt, error) {
 		if a.Reach == WaitOnly {
 			// The records are final only when the last keeper has gone.
 			if err := j.Scope().AwaitIdle(ctx); err != nil {
-				return Receipt{}, err
+				return model.Receipt{}, err
 			}
 			return j.Interrupted(ctx, a.Order.Plan.Drover), nil
 		}
 		if j.Scope().Cancelled() && !j.Allocated() {
-			return Receipt{}, turn.ErrCancelled
+			return model.Receipt{}, model.ErrCancelled
 		}
-		if err := a.Order.Plan.Drover.Verify(); err != nil {
-			return Receipt{}, model.Haltf(model.GuardRefused, "%v", err)
+		if err := state.VerifyBinary(a.Order.Plan.Drover); err != nil {
+			return model.Receipt{}, model.Haltf(model.GuardRefused, "%v", err)
 		}
 		if err := j.prepare(ctx, a); err != nil {
-			return Receipt{}, err
+			return model.Receipt{}, err
 		}
 		if a.Reach == PrepareOnly {
-			return Receipt{Status: model.Pending}, nil
+			return model.Receipt{Status: model.Pending}, nil
 		}
 		if err := j.enter(ctx, a, held); err != nil {
-			return Receipt{}, err
+			return model.Receipt{}, err
 		}
 	}
 	if receipt, ended := j.Receipt(a.Entry.Number); ended {
 		return receipt, nil
 	}
-	return Receipt{}, model.Haltf(model.Interrupted, "the pinned child was killed %d times in a row; is memory short?", maxRestarts)
+	return model.Receipt{}, model.Haltf(model.Interrupted, "the pinned child was killed %d times in a row; is memory short?", maxRestarts)
 }
 
 // enter runs the pinned child once. It returns nil if the child left a receipt

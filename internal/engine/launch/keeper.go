@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -93,7 +94,7 @@ func Keep(l Launch, watcher Watcher) error {
 		// An answer in hand is worth waiting for: someone will make room. Not so
 		// after an I/O error, when a second sync can succeed with the data lost.
 		err := l.settle(k.reservation, settlement, k.masker)
-		if !durable.IsDiskFault(err) || errors.Is(err, syscall.EIO) {
+		if !model.IsDiskFault(err) || errors.Is(err, syscall.EIO) {
 			return err
 		}
 		if !told {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness/overlay"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
@@ -80,7 +81,7 @@ func (l Launch) archive(dir string, secrets *masker) error {
 	err := overlay.RemoveCopies(l.Output())
 	err = errors.Join(err, secrets.outputs(l), durable.SyncTree(l.Output()), durable.Sync(string(l)))
 	// What the worker made unreadable cannot become a result either.
-	if errors.Is(err, fs.ErrPermission) && !durable.IsDiskFault(err) {
+	if errors.Is(err, fs.ErrPermission) && !model.IsDiskFault(err) {
 		return nil
 	}
 	return err

@@ -16,21 +16,9 @@ import (
 // has an account of its own, named after it.
 const QueueAccount = "queue"
 
-// Terms bound one invocation. A zero field is no bound.
-type Terms struct {
-	MaxCost       float64 `json:"max_cost,omitempty"`
-	MaxCostPerRun float64 `json:"max_cost_per_run,omitempty"`
-	MaxTokens     int64   `json:"max_tokens,omitempty"`
-	// WaitUntil is when launches give up waiting for a hold.
-	WaitUntil time.Time `json:"wait_until,omitzero"`
-}
-
-// CapsCost reports whether any bound is in dollars.
-func (t Terms) CapsCost() bool { return t.MaxCost > 0 || t.MaxCostPerRun > 0 }
-
 // Account is an invocation's terms and what has been spent under them.
 type Account struct {
-	Terms
+	model.Terms
 	SpentUSD    float64
 	SpentTokens int64
 }
@@ -49,7 +37,7 @@ func (a Account) Exhausted() *model.Halt {
 }
 
 // Begin starts a new invocation on the account: new terms, nothing spent.
-func (l *Ledger) Begin(ctx context.Context, account string, terms Terms) error {
+func (l *Ledger) Begin(ctx context.Context, account string, terms model.Terms) error {
 	return l.Set(ctx, account, Account{Terms: terms})
 }
 
@@ -123,7 +111,7 @@ func (l *Ledger) Afford(ctx context.Context, name, run string) error {
 		return nil
 	}
 	return l.read(ctx, func(database *sql.DB) error {
-		own := Account{Terms: Terms{MaxCost: account.MaxCostPerRun}}
+		own := Account{Terms: model.Terms{MaxCost: account.MaxCostPerRun}}
 		if err := database.QueryRowContext(ctx, `SELECT total(usd) FROM charges WHERE run = ?`, run).Scan(&own.SpentUSD); err != nil {
 			return err
 		}

@@ -51,7 +51,7 @@ func TestOnlyALaunchAfterTheHoldLiftsIt(t *testing.T) {
 func TestALaunchIsChargedOnce(t *testing.T) {
 	l := In(t.TempDir())
 	defer l.Close()
-	must(t, l.Begin(t.Context(), QueueAccount, Terms{MaxCost: 1}))
+	must(t, l.Begin(t.Context(), QueueAccount, model.Terms{MaxCost: 1}))
 	for range 3 {
 		must(t, l.Charge(t.Context(), QueueAccount, "run", "first", usage.Usage{KnownUSD: 0.6}))
 	}
@@ -66,7 +66,7 @@ func TestALaunchIsChargedOnce(t *testing.T) {
 func TestWorkWithoutCostsMakesNoDatabase(t *testing.T) {
 	dir := t.TempDir()
 	l := In(dir)
-	must(t, l.Begin(t.Context(), QueueAccount, Terms{}))
+	must(t, l.Begin(t.Context(), QueueAccount, model.Terms{}))
 	_, err := l.Admit(t.Context(), Applicant{Account: QueueAccount, Profile: "p"})
 	must(t, errors.Join(err, l.Charge(t.Context(), QueueAccount, "run", "launch", usage.Unknown()), l.Lift(t.Context(), "p", time.Now())))
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {

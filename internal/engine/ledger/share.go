@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/lease"
 )
 
@@ -38,7 +39,7 @@ func (l *Ledger) Charged(ctx context.Context) (total Spending, err error) {
 
 // Share gives an account terms, and Charged plus offset as its spending. Unlike
 // Set it cannot overwrite a charge that is made meanwhile.
-func (l *Ledger) Share(ctx context.Context, name string, terms Terms, offset Spending) error {
+func (l *Ledger) Share(ctx context.Context, name string, terms model.Terms, offset Spending) error {
 	return l.write(ctx, "share account", func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO accounts
 			SELECT ?, ?, ?, ?, ?, total(usd) + ?, coalesce(sum(tokens), 0) + ? FROM charges`,

@@ -9,7 +9,6 @@ import (
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
@@ -69,7 +68,7 @@ func judgeAttempt(ctx context.Context, ask workflow.Ask, attempt int, taken turn
 	var problems []string
 	for _, name := range ask.Outputs {
 		text, err := turn.ReadOutput(taken.Output, name)
-		if durable.IsDiskFault(err) {
+		if model.IsDiskFault(err) {
 			return nil, nil, err
 		}
 		if err != nil {

@@ -19,6 +19,8 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
@@ -43,7 +45,7 @@ func Main(ctx context.Context, args []string, stdout io.Writer) error {
 	case job.VerbAcknowledge:
 		return records.acknowledge(ctx, argument == job.UseAnswer)
 	case job.VerbRun:
-		var entry job.Entry
+		var entry model.Entry
 		if err := json.Unmarshal([]byte(argument), &entry); err != nil {
 			return err
 		}
@@ -53,7 +55,7 @@ func Main(ctx context.Context, args []string, stdout io.Writer) error {
 }
 
 // enter takes the run as far as it can go and leaves the receipt.
-func enter(ctx context.Context, records records, entry job.Entry) error {
+func enter(ctx context.Context, records records, entry model.Entry) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	scope := records.Scope()
@@ -66,10 +68,10 @@ func enter(ctx context.Context, records records, entry job.Entry) error {
 		for !scope.Cancelled() {
 			<-woken.Rung
 		}
-		cancel(turn.ErrCancelled)
+		cancel(model.ErrCancelled)
 	}()
 
-	r := &run{records: records, entry: entry, receipt: job.Receipt{Entry: entry.Number}}
+	r := &run{records: records, entry: entry, receipt: model.Receipt{Entry: entry.Number}}
 	err = r.carryOutAcknowledged(ctx)
 	traces, traceErr := turn.Traces(records.steps())
 	if doubt := turn.Doubt(traces); doubt != nil {
@@ -115,16 +117,16 @@ func explain(err error) model.Code {
 
 // readOrder returns the order once it is sure to be the recorded code in the
 // recorded worktree.
-func (r records) readOrder() (job.Order, error) {
-	order, found, err := durable.ReadJSON[job.Order](r.OrderPath())
+func (r records) readOrder() (model.Order, error) {
+	order, found, err := durable.ReadJSON[model.Order](r.OrderPath())
 	switch {
 	case err != nil:
 	case !found:
 		err = fmt.Errorf("%s is missing", r.OrderPath())
-	case order.Format != job.Format:
-		err = fmt.Errorf("the order has format %d, and this drover reads %d", order.Format, job.Format)
+	case order.Format != model.OrderFormat:
+		err = fmt.Errorf("the order has format %d, and this drover reads %d", order.Format, model.OrderFormat)
 	default:
-		err = errors.Join(order.Plan.Drover.VerifySelf(), order.Plan.Method.Verify(r.Worktree()))
+		err = errors.Join(state.VerifySelf(order.Plan.Drover), method.Verify(order.Plan.Method, r.Worktree()))
 	}
 	if err != nil {
 		return order, model.Gravest(err, model.Because(model.GuardRefused))

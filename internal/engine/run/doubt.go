@@ -34,7 +34,7 @@ func (d *Doubts) Of(ctx context.Context, j job.Job) *model.Halt {
 		return nil
 	}
 	// If the run cannot be inspected, its end says why.
-	order, _, _ := durable.ReadJSON[job.Order](j.OrderPath())
+	order, _, _ := durable.ReadJSON[model.Order](j.OrderPath())
 	inspection, _ := Inspect(ctx, j, order.Plan.Drover)
 	if inspection.Doubt == nil || inspection.Doubt.Code == model.AuditInterrupted {
 		return nil

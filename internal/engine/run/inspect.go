@@ -14,15 +14,15 @@ import (
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/sys/state"
 )
 
 // jobVariable tells a method's programs which run they serve.
 const jobVariable = "DROVER_RUN_DIR"
 
 // Inspect is job.Job.Inspect, without a process if this program is the run's pinned one.
-func Inspect(ctx context.Context, j job.Job, pinned state.Binary) (job.Inspection, error) {
+func Inspect(ctx context.Context, j job.Job, pinned model.Binary) (job.Inspection, error) {
 	if !j.State().IsSelf(pinned) {
 		return j.Inspect(ctx, pinned)
 	}

@@ -32,7 +32,7 @@ type binding struct {
 // journalled before the run's folder is made and becomes the binding after, so
 // a folder that is missing under a binding was lost, and is never replaced:
 // that would pay for the work a second time.
-func (r records) allocate(order job.Order, entry job.Entry) (binding, error) {
+func (r records) allocate(order model.Order, entry model.Entry) (binding, error) {
 	bound, found, err := durable.ReadJSON[binding](r.BindingPath())
 	if err != nil {
 		return bound, model.Gravest(err, model.Because(model.GuardRefused))

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
@@ -21,10 +20,10 @@ import (
 // run is one entry into a run.
 type run struct {
 	records
-	entry   job.Entry
-	receipt job.Receipt
+	entry   model.Entry
+	receipt model.Receipt
 
-	order   job.Order
+	order   model.Order
 	source  source.Source
 	target  workflow.Target
 	program *workflow.Program

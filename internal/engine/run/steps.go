@@ -16,6 +16,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
@@ -37,7 +38,7 @@ type steps struct {
 }
 
 func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
-	instructions, err := r.order.Plan.Method.Instructions(r.Worktree())
+	instructions, err := method.Instructions(r.order.Plan.Method, r.Worktree())
 	return &steps{run: r, prefix: prefix, runner: runner, instructions: instructions}, err
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // Attempt drives one attempt of a workflow's ask: t's prompt, and then a turn for
@@ -17,7 +16,7 @@ import (
 //
 // The caller holds the run's lease. The folders of child sessions are made
 // beside t's, and their launches share the runner's bounds and account.
-func (r *Registry) Attempt(ctx context.Context, runner turn.Runner, m method.Method, t turn.Turn) (turn.Outcome, error) {
+func (r *Registry) Attempt(ctx context.Context, runner turn.Runner, m model.Method, t turn.Turn) (turn.Outcome, error) {
 	if err := r.open(ctx); err != nil {
 		return turn.Outcome{}, err
 	}

@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/turn"
-	"github.com/drover-cli/drover/internal/workspace/method"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // Bounds limit a tree outside an analysis. It keeps its Workers and Timeout until
@@ -19,7 +18,7 @@ type Bounds struct {
 	Workers int
 	// Timeout bounds each launch.
 	Timeout time.Duration
-	ledger.Terms
+	model.Terms
 }
 
 // rebound gives a tree new bounds. A tree at rest begins a new invocation; one
@@ -29,7 +28,7 @@ func (r *Registry) rebound(ctx context.Context, t tree, b Bounds) (err error) {
 		if err = t.checkCaps(ctx, b.Terms); err == nil {
 			err = r.ledger.Begin(ctx, t.account(), b.Terms)
 		}
-	} else if b.Terms != (ledger.Terms{}) {
+	} else if b.Terms != (model.Terms{}) {
 		err = r.amend(ctx, t, b.Terms, !b.WaitUntil.IsZero())
 	}
 	if err != nil {
@@ -43,7 +42,7 @@ func (r *Registry) rebound(ctx context.Context, t tree, b Bounds) (err error) {
 }
 
 // amend replaces the caps that terms gives and, with newWait, how long a limit is waited out.
-func (r *Registry) amend(ctx context.Context, t tree, terms ledger.Terms, newWait bool) error {
+func (r *Registry) amend(ctx context.Context, t tree, terms model.Terms, newWait bool) error {
 	if err := t.checkCaps(ctx, terms); err != nil {
 		return err
 	}
@@ -63,7 +62,7 @@ func (r *Registry) amend(ctx context.Context, t tree, terms ledger.Terms, newWai
 	return r.ledger.Set(ctx, t.account(), account)
 }
 
-func (t tree) checkCaps(ctx context.Context, terms ledger.Terms) error {
+func (t tree) checkCaps(ctx context.Context, terms model.Terms) error {
 	if terms.MaxCost == 0 && terms.MaxTokens == 0 {
 		return nil
 	}
@@ -71,7 +70,7 @@ func (t tree) checkCaps(ctx context.Context, terms ledger.Terms) error {
 }
 
 // checkProfiles refuses a tree in which some worker cannot run, or cannot be held to the caps.
-func checkProfiles(ctx context.Context, m method.Method, terms ledger.Terms) error {
+func checkProfiles(ctx context.Context, m model.Method, terms model.Terms) error {
 	for _, profile := range m.Profiles() {
 		if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, terms); err != nil {
 			return err
@@ -85,7 +84,7 @@ func checkProfiles(ctx context.Context, m method.Method, terms ledger.Terms) err
 
 // CheckProgram refuses a command that is not among the files under root. Nothing
 // is installed in a session's worktree, so it cannot appear later.
-func CheckProgram(profile method.Profile, root string) error {
+func CheckProgram(profile model.Profile, root string) error {
 	if command := profile.Settings.Command; len(command) > 0 && strings.Contains(command[0], "/") {
 		if _, err := harness.Resolve(command, root, ""); err != nil {
 			return fmt.Errorf("profile %s: %w", profile.Name, err)

@@ -14,7 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/desk"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/turn"
-	"github.com/drover-cli/drover/internal/workspace/method"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // MaxDepth is how far a chain of delegations may lead from its root, which is at 0.
@@ -51,7 +51,7 @@ func (c *conversation) delegate(ctx context.Context, number int, call desk.Call)
 	case err != nil:
 		return desk.Reply{}, err
 	case c.cancelled():
-		return desk.Reply{}, turn.ErrCancelled
+		return desk.Reply{}, model.ErrCancelled
 	case last.Failure != "":
 		return desk.Reply{Error: child.agent + " failed: " + last.Failure}, nil
 	}
@@ -73,7 +73,7 @@ func (c *conversation) refuse(call desk.Call) string {
 	return ""
 }
 
-func (c *conversation) profileOf(child string) method.Profile {
+func (c *conversation) profileOf(child string) model.Profile {
 	if own := c.method.Agents[child].Profile; own != nil {
 		return *own
 	}

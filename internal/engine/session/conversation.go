@@ -9,14 +9,13 @@ import (
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // conversation is one session while it is being driven.
 type conversation struct {
 	*driver
 	self    node
-	profile method.Profile
+	profile model.Profile
 	// task has what a workflow's ask adds to each turn: Role, Inputs, Outputs, Schemas and Background.
 	task turn.Turn
 	// markers cancel the session: its own and its ancestors'.
@@ -107,7 +106,7 @@ func (c *conversation) lastWord(ctx context.Context) (turn.Outcome, error) {
 		return turn.Outcome{}, err
 	}
 	if now.busy && c.cancelled() {
-		return turn.Outcome{Failure: turn.ErrCancelled.Reason}, c.note(ctx, turn.ErrCancelled)
+		return turn.Outcome{Failure: model.ErrCancelled.Reason}, c.note(ctx, model.ErrCancelled)
 	}
 	turns, err := c.turns(ctx, c.self.id)
 	if err != nil {

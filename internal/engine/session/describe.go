@@ -112,7 +112,7 @@ func (t turnRow) standing() Standing {
 	case TurnAnswered:
 		return Standing{Status: Answered}
 	case TurnCancelled:
-		return Halted(turn.ErrCancelled)
+		return Halted(model.ErrCancelled)
 	default:
 		return Halted(&model.Halt{Code: model.AttemptsSpent, Reason: t.Failure})
 	}
@@ -142,7 +142,7 @@ func (r *Registry) busyStanding(ctx context.Context, n node, turns []turnRow, tr
 	case slices.ContainsFunc(family, func(t turn.Trace) bool { return t.State == launch.Alive }):
 		return Standing{Status: model.Running}, err
 	case durable.Exists(n.cancelMarker()):
-		return Halted(turn.ErrCancelled), err
+		return Halted(model.ErrCancelled), err
 	}
 	return Halted(model.Haltf(model.Interrupted, "it has no driver; it goes on from where it was")), err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // DriverRole is the hidden command under which the drover binary runs Drive: drover __drive STATE SESSION.
@@ -37,7 +38,7 @@ func (r *Registry) summon(ctx context.Context, t tree) error {
 		defer held.Leave()
 		err = r.startDriver(t, held)
 	}
-	if err == nil || durable.IsDiskFault(err) {
+	if err == nil || model.IsDiskFault(err) {
 		return err
 	}
 	// On record, the refusal holds up this tree alone.
@@ -45,7 +46,7 @@ func (r *Registry) summon(ctx context.Context, t tree) error {
 }
 
 func (r *Registry) startDriver(t tree, held *lease.Lease) error {
-	if err := t.plan.Drover.Verify(); err != nil {
+	if err := state.VerifyBinary(t.plan.Drover); err != nil {
 		return err
 	}
 	log, err := t.scope.OpenLog()
@@ -120,7 +121,7 @@ func (r *Registry) serve(ctx context.Context, t tree) error {
 	if err != nil {
 		return err
 	}
-	if d.instructions, err = t.plan.Method.Instructions(t.worktree()); err != nil {
+	if d.instructions, err = method.Instructions(t.plan.Method, t.worktree()); err != nil {
 		return err
 	}
 	d.runner = func() (turn.Runner, error) {
@@ -154,17 +155,17 @@ func (r *Registry) serve(ctx context.Context, t tree) error {
 // prepare makes sure of the recorded code. A worktree holds nothing but the
 // snapshot, so one that differs is made again, unless a worker is using it.
 func (t tree) prepare() error {
-	if err := t.plan.Drover.VerifySelf(); err != nil {
+	if err := state.VerifySelf(t.plan.Drover); err != nil {
 		return err
 	}
-	if err := t.plan.Method.Verify(t.worktree()); err == nil || t.scope.Busy() {
+	if err := method.Verify(t.plan.Method, t.worktree()); err == nil || t.scope.Busy() {
 		return err
 	}
 	if err := durable.RemoveAll(t.worktree()); err != nil {
 		return err
 	}
-	if err := t.plan.Method.Checkout(t.worktree()); err != nil {
+	if err := method.Checkout(t.plan.Method, t.worktree()); err != nil {
 		return err
 	}
-	return t.plan.Method.Verify(t.worktree())
+	return method.Verify(t.plan.Method, t.worktree())
 }

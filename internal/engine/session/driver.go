@@ -6,15 +6,15 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // driver is what all the sessions of one tree share while it is being driven.
 type driver struct {
 	*Registry
-	method method.Method
+	method model.Method
 	// folders receives the folder of each child session.
 	folders string
 	// instructions are the method's, which go before each agent's own.
@@ -58,7 +58,7 @@ func (d *driver) follow(woken *bell.Bell, stopped <-chan struct{}) {
 		d.mu.Lock()
 		for marker, cancel := range d.cancels {
 			if durable.Exists(marker) {
-				cancel(turn.ErrCancelled)
+				cancel(model.ErrCancelled)
 			}
 		}
 		d.mu.Unlock()
@@ -74,7 +74,7 @@ func (d *driver) untilCancelled(ctx context.Context, marker string) (context.Con
 	defer d.mu.Unlock()
 	d.cancels[marker] = cancel
 	if durable.Exists(marker) {
-		cancel(turn.ErrCancelled)
+		cancel(model.ErrCancelled)
 	}
 	return ctx, func() {
 		d.mu.Lock()

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/drover-cli/drover/internal/engine/desk"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -39,7 +38,7 @@ func (r *Registry) Recover(ctx context.Context) error {
 // RecoverUnder is Recover for a command with terms of its own. Each tree that it
 // takes up gets those caps that are given, and waits out a limit as the terms say.
 // It returns the root of every unfinished tree, for AwaitAll.
-func (r *Registry) RecoverUnder(ctx context.Context, terms ledger.Terms) (roots []string, _ error) {
+func (r *Registry) RecoverUnder(ctx context.Context, terms model.Terms) (roots []string, _ error) {
 	if err := r.checkCaller(); err != nil {
 		return nil, err
 	}

@@ -13,8 +13,6 @@ import (
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/db"
 	"github.com/drover-cli/drover/internal/sys/lease"
-	"github.com/drover-cli/drover/internal/sys/state"
-	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // tree is a row of trees.
@@ -30,8 +28,8 @@ type tree struct {
 
 // plan is what a tree outside an analysis runs for as long as it lasts.
 type plan struct {
-	Method method.Method `json:"method"`
-	Drover state.Binary  `json:"drover"`
+	Method model.Method `json:"method"`
+	Drover model.Binary `json:"drover"`
 }
 
 func (t tree) path(name string) string { return filepath.Join(string(t.scope), name) }

@@ -11,7 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // take brings an open turn to its end and records that, or returns a halt.
@@ -42,7 +42,7 @@ func (c *conversation) take(ctx context.Context, earlier []turnRow, row turnRow)
 	case halt.Code.Status() == model.Attention:
 		return c.doubt(row, err)
 	case c.cancelled() && halt.Code != model.DiskFault:
-		status, taken.Failure = TurnCancelled, turn.ErrCancelled.Reason
+		status, taken.Failure = TurnCancelled, model.ErrCancelled.Reason
 	case halt.Code == model.Unstartable && c.self.depth > 0 && row.kind == Prompt:
 		// Unlike a cap or a rejected login, this is the child's own failure.
 		status, taken.Failure = TurnFailed, halt.Reason
@@ -71,7 +71,7 @@ func (c *conversation) compose(ctx context.Context, worktree string, earlier []t
 		Turn: row.number, Attempt: row.attempt, Profile: c.profile.Name, Excused: row.excused,
 	}
 	t.Delegate = func(call desk.Call) (desk.Reply, error) { return c.delegate(ctx, row.number, call) }
-	own, err := agent.ReadInstructions(worktree)
+	own, err := method.AgentInstructions(agent, worktree)
 	if err != nil {
 		return t, fmt.Errorf("read the instructions of %s: %w", c.self.agent, err)
 	}
@@ -90,7 +90,7 @@ func (c *conversation) compose(ctx context.Context, worktree string, earlier []t
 	// An agent that has lost its conversation needs the request again. A command
 	// gets the results alone, or it might take them for the request and repeat it.
 	t.Background = strings.TrimSpace(t.Background + "\n\n" + t.Prompt)
-	if t.Profile.Harness == config.HarnessCommand {
+	if t.Profile.Harness == model.HarnessCommand {
 		t.Background = ""
 	}
 	err = c.wordDelivery(ctx, &t)

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
@@ -65,7 +66,7 @@ func handOver(archive string, input *os.Root) error {
 				err = errors.Join(input.MkdirAll(path.Dir(name), 0o700), input.WriteFile(name, []byte(text), 0o600))
 			}
 		}
-		if durable.IsDiskFault(err) {
+		if model.IsDiskFault(err) {
 			return err
 		}
 		return nil

@@ -5,12 +5,11 @@ import (
 	"fmt"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
-	"github.com/drover-cli/drover/internal/engine/ledger"
-	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // CheckProfile refuses a profile that cannot run here, or cannot be held to the caps.
-func CheckProfile(ctx context.Context, name string, profile config.Profile, terms ledger.Terms) error {
+func CheckProfile(ctx context.Context, name string, profile model.ProfileSettings, terms model.Terms) error {
 	adapter, err := harness.For(profile.Harness)
 	if err != nil {
 		return fmt.Errorf("profile %s: %w", name, err)
@@ -27,8 +26,8 @@ func CheckProfile(ctx context.Context, name string, profile config.Profile, term
 	return nil
 }
 
-func capAdvice(profile config.Profile) string {
-	if profile.Harness == config.HarnessCommand {
+func capAdvice(profile model.ProfileSettings) string {
+	if profile.Harness == model.HarnessCommand {
 		return "have its worker write $DROVER_USAGE_FILE and set reports_usage = true, or leave the cap out"
 	}
 	return "give the profile prices, or use --max-tokens"

@@ -13,7 +13,6 @@ import (
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // maxDeaths is how often a program may be killed before its run waits for a retry.
@@ -25,7 +24,7 @@ type Program struct {
 	Argv   []string
 	Inputs map[string]string
 	// Profile says which withheld variables the program may see.
-	Profile config.Profile
+	Profile model.ProfileSettings
 	Vars    []string
 }
 

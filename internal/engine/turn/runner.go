@@ -56,9 +56,6 @@ func (f Folder) places(shared harness.Places, l launch.Launch) harness.Places {
 	return shared
 }
 
-// ErrCancelled is the halt, and the cause to give a context, when the operator cancels.
-var ErrCancelled = &model.Halt{Code: model.Cancelled, Reason: "cancelled by the operator"}
-
 // job is one launch to run.
 type job struct {
 	folder        Folder
@@ -102,7 +99,7 @@ func (r *Runner) barred(record launch.Record) error {
 	}
 	switch record.Settlement.End {
 	case launch.Cancelled:
-		return ErrCancelled
+		return model.ErrCancelled
 	case launch.Unstartable:
 		return model.Haltf(model.Unstartable, "the %s worker could not be started: %s", record.Reservation.Role, record.Settlement.Message)
 	default:
@@ -124,7 +121,7 @@ func (r *Runner) stage(ctx context.Context, j job) (start launch.Start, err erro
 	case ctx.Err() != nil:
 		return start, context.Cause(ctx)
 	case r.Scope.Cancelled() || slices.ContainsFunc(j.cancelMarkers, durable.Exists):
-		return start, ErrCancelled
+		return start, model.ErrCancelled
 	}
 	if err := j.disk.admit(string(j.folder)); err != nil {
 		return start, err

@@ -13,7 +13,6 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // Trace is what is on record of one launch.
@@ -113,7 +112,7 @@ func (t Trace) HasAnswer() bool {
 		return false
 	}
 	report, err := adapter.Judge(harness.Ended{
-		Profile: config.Profile{Harness: t.Reservation.Harness}, Places: t.Folder().places(harness.Places{}, t.Launch),
+		Profile: model.ProfileSettings{Harness: t.Reservation.Harness}, Places: t.Folder().places(harness.Places{}, t.Launch),
 		Stdout: t.Launch.Stdout(), Stderr: t.Launch.Stderr(), ExitCode: -1,
 	})
 	return err == nil && report.Class == harness.Answered

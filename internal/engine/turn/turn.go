@@ -13,7 +13,6 @@ import (
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
-	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 const (
@@ -30,7 +29,7 @@ type Turn struct {
 	Folder Folder
 	// Label needs Role, Session, Turn, Attempt, Profile (its name) and perhaps Agent.
 	Label   launch.Label
-	Profile config.Profile
+	Profile model.ProfileSettings
 	// History is what the session's last turn returned; zero for its first.
 	History History
 
@@ -153,7 +152,7 @@ func (s *taking) try(ctx context.Context, l launch.Launch) (launch.Record, harne
 
 // replyLimit is how much of the worker's stdout is its reply, as it stands.
 func (s *taking) replyLimit() int64 {
-	if s.turn.Profile.Harness == config.HarnessCommand && s.turn.Label.Agent != "" {
+	if s.turn.Profile.Harness == model.HarnessCommand && s.turn.Label.Agent != "" {
 		return harness.MaxReply
 	}
 	return 0

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 )
 
@@ -161,7 +161,7 @@ func SyncAll(paths []string) error {
 	flush()
 	helpers.Wait()
 	// One failure may be a file's permissions and another the disk's, which matters more.
-	if i := slices.IndexFunc(errs, IsDiskFault); i >= 0 {
+	if i := slices.IndexFunc(errs, model.IsDiskFault); i >= 0 {
 		return errs[i]
 	}
 	return cmp.Or(errs...)
@@ -180,11 +180,4 @@ func RemoveAll(root string) error {
 		return nil
 	})
 	return os.RemoveAll(root)
-}
-
-// IsDiskFault reports whether err says that the disk is full or failing, as
-// opposed to something being wrong with the work.
-func IsDiskFault(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) ||
-		errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EROFS)
 }

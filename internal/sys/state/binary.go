@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/host"
@@ -20,49 +21,40 @@ import (
 // binaryNameLength is how much of its digest names a pinned binary's folder.
 const binaryNameLength = 16
 
-// Binary is a private copy of the drover program, which later upgrades leave alone.
-type Binary struct {
-	Path   string `json:"path"`
-	Digest string `json:"digest"`
-	// Stamp is the copy's inode and change time. While it holds, the bytes are
-	// unchanged and need no hashing, which would cost more than a whole run.
-	Stamp string `json:"stamp"`
-}
-
 // Binaries holds the pinned copies of drover, which all workspaces share.
 func (d Dir) Binaries() string { return filepath.Join(d.Root(), "bin") }
 
 // PinSelf is Pin for the running program.
-func (d Dir) PinSelf() (Binary, error) {
+func (d Dir) PinSelf() (model.Binary, error) {
 	self, err := host.Executable()
 	if err != nil {
-		return Binary{}, err
+		return model.Binary{}, err
 	}
 	return d.Pin(self)
 }
 
 // Pin returns the private copy of a drover program, making it if need be.
-func (d Dir) Pin(program string) (Binary, error) {
+func (d Dir) Pin(program string) (model.Binary, error) {
 	memo, err := d.memo(program)
 	if err != nil {
-		return Binary{}, err
+		return model.Binary{}, err
 	}
 	if pinned, found := recall(memo); found {
 		return pinned, nil
 	}
-	var pinned Binary
+	var pinned model.Binary
 	if pinned.Digest, err = digest(program); err != nil {
-		return Binary{}, err
+		return model.Binary{}, err
 	}
 	// The name is drover because this folder leads every worker's PATH.
 	pinned.Path = filepath.Join(d.Binaries(), pinned.Digest[:binaryNameLength], "drover")
-	if pinned.verify(pinned.Path) != nil {
+	if verify(pinned, pinned.Path) != nil {
 		if err := copyProgram(program, pinned.Path); err != nil {
-			return Binary{}, fmt.Errorf("pin the drover binary: %w", err)
+			return model.Binary{}, fmt.Errorf("pin the drover binary: %w", err)
 		}
 	}
 	if pinned.Stamp, err = stamp(pinned.Path); err != nil {
-		return Binary{}, err
+		return model.Binary{}, err
 	}
 	return pinned, durable.WriteJSON(memo, pinned)
 }
@@ -73,14 +65,14 @@ func (d Dir) memo(program string) (string, error) {
 	return filepath.Join(d.Binaries(), origin+".json"), err
 }
 
-func recall(memo string) (Binary, bool) {
-	pinned, found, _ := durable.ReadJSON[Binary](memo)
-	return pinned, found && pinned.Verify() == nil
+func recall(memo string) (model.Binary, bool) {
+	pinned, found, _ := durable.ReadJSON[model.Binary](memo)
+	return pinned, found && VerifyBinary(pinned) == nil
 }
 
 // IsSelf reports whether b is known to be a sound copy of the running program.
 // It writes nothing, so it is false for a program that has never been pinned.
-func (d Dir) IsSelf(b Binary) bool {
+func (d Dir) IsSelf(b model.Binary) bool {
 	self, err := host.Executable()
 	if err != nil {
 		return false
@@ -90,19 +82,19 @@ func (d Dir) IsSelf(b Binary) bool {
 	return err == nil && found && pinned.Digest == b.Digest && pinned.Path == b.Path
 }
 
-// Verify checks that the copy is still the recorded code.
-func (b Binary) Verify() error { return b.verify(b.Path) }
+// VerifyBinary checks that the copy is still the recorded code.
+func VerifyBinary(b model.Binary) error { return verify(b, b.Path) }
 
 // VerifySelf checks that the running program is the recorded code.
-func (b Binary) VerifySelf() error {
+func VerifySelf(b model.Binary) error {
 	self, err := host.Executable()
 	if err != nil {
 		return err
 	}
-	return b.verify(self)
+	return verify(b, self)
 }
 
-func (b Binary) verify(path string) error {
+func verify(b model.Binary, path string) error {
 	now, err := stamp(path)
 	if err != nil || now == b.Stamp {
 		return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/host"
@@ -74,7 +75,7 @@ func (d Dir) RemoveBinaries(needed []string) (removed int, err error) {
 	for _, entry := range entries {
 		path, name := filepath.Join(d.Binaries(), entry.Name()), entry.Name()
 		if !entry.IsDir() {
-			memo, _, _ := durable.ReadJSON[Binary](path)
+			memo, _, _ := durable.ReadJSON[model.Binary](path)
 			name = filepath.Base(filepath.Dir(memo.Path))
 		}
 		if keep[name] {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // Login is a way to log in to a provider.
@@ -30,7 +30,7 @@ type User struct {
 	// Credential is the dummy key or token.
 	Credential string
 	// Profile has a harness and a model, and nothing else.
-	Profile config.Profile
+	Profile model.ProfileSettings
 }
 
 // ProfileTOML is Profile as a table of drover.toml. More settings may be appended to it.
@@ -39,15 +39,15 @@ func (u User) ProfileTOML(name string) string {
 }
 
 // NewUser installs the CLIs if need be, and sets up the account.
-func NewUser(t testing.TB, cli CLI, login Login, model *Model) User {
+func NewUser(t testing.TB, cli CLI, login Login, mock *Model) User {
 	t.Helper()
 	bin := filepath.Dir(Program(t, cli))
 	node, err := exec.LookPath("node")
 	Require(t, err)
-	u := User{Home: t.TempDir(), Credential: "dummy-key-for-" + string(cli), Profile: config.Profile{Harness: string(cli)}}
+	u := User{Home: t.TempDir(), Credential: "dummy-key-for-" + string(cli), Profile: model.ProfileSettings{Harness: string(cli)}}
 	u.Env = []string{
 		"HOME=" + u.Home, "PATH=" + bin + ":" + filepath.Dir(node) + ":/usr/bin:/bin", "LANG=C.UTF-8", "DO_NOT_TRACK=1",
-		"HTTPS_PROXY=" + model.URL, "HTTP_PROXY=" + model.URL, "NO_PROXY=127.0.0.1",
+		"HTTPS_PROXY=" + mock.URL, "HTTP_PROXY=" + mock.URL, "NO_PROXY=127.0.0.1",
 	}
 	if zone := os.Getenv("TZ"); zone != "" {
 		u.Env = append(u.Env, "TZ="+zone)
@@ -57,11 +57,11 @@ func NewUser(t testing.TB, cli CLI, login Login, model *Model) User {
 	}
 	switch cli {
 	case Claude:
-		u.setUpClaude(t, login, model.URL)
+		u.setUpClaude(t, login, mock.URL)
 	case Codex:
-		u.setUpCodex(t, login, model.URL)
+		u.setUpCodex(t, login, mock.URL)
 	case Pi:
-		u.setUpPi(t, login, model.URL)
+		u.setUpPi(t, login, mock.URL)
 	}
 	return u
 }

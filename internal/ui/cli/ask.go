@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
@@ -25,7 +24,7 @@ type boundsFlags struct {
 }
 
 func addBoundsFlags(command *cobra.Command, f *boundsFlags) {
-	command.Flags().Var(positive(&f.given.Workers, fmt.Sprint(job.DefaultWorkers)), "workers", "most workers that a session and its descendants have at once")
+	command.Flags().Var(positive(&f.given.Workers, fmt.Sprint(model.DefaultWorkers)), "workers", "most workers that a session and its descendants have at once")
 	command.Flags().Var(duration(&f.given.Timeout, "2h"), "timeout", "longest time for one launch")
 	addTermsFlags(command, &f.termsFlags)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
 
@@ -33,16 +33,16 @@ What is unintegrated, undelivered, unsettled or stopped is removed only if you n
 it, and can then no longer be resumed or retried. A named session loses its replies too.`,
 		Example: "  drover clean\n  drover clean --sources\n  drover clean github.com/spf13/cobra",
 		RunE: a.inSessions(func(ctx context.Context, q *local.Queue, sessions *session.Registry, args []string) error {
-			what := job.RemoveAll
+			what := model.RemoveAll
 			if sources {
-				what = job.RemoveSources
+				what = model.RemoveSources
 			}
 			defer q.State.UseReserve()()
 			done, err := clean(ctx, q, sessions, a.naming(names, args), what)
 			if err != nil {
 				return err
 			}
-			if what == job.RemoveAll {
+			if what == model.RemoveAll {
 				if done.Unused, err = q.CleanUnused(ctx); err != nil {
 					return err
 				}
@@ -66,7 +66,7 @@ it, and can then no longer be resumed or retried. A named session loses its repl
 	return command
 }
 
-func clean(ctx context.Context, q *local.Queue, sessions *session.Registry, names local.Names, what job.Removal) (done cleaning, err error) {
+func clean(ctx context.Context, q *local.Queue, sessions *session.Registry, names local.Names, what model.Removal) (done cleaning, err error) {
 	all := len(names.Targets) == 0
 	var chosen []session.Session
 	if chosen, names.Targets, err = sortNames(ctx, q, sessions, names.Targets, func(session.Session) bool { return true }); err != nil {
@@ -76,7 +76,7 @@ func clean(ctx context.Context, q *local.Queue, sessions *session.Registry, name
 		done.Cleaning, err = q.Clean(ctx, names, what)
 	}
 	// A session has no source and no method.
-	if err != nil || what == job.RemoveSources || names.Method != "" {
+	if err != nil || what == model.RemoveSources || names.Method != "" {
 		return done, err
 	}
 	if all {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/app/doctor"
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
@@ -45,6 +44,6 @@ and exits with 1 if a check fails.`,
 	flags.StringVar(&options.Selection.Profile, "profile", "", "check the profile with this `NAME` instead of the default")
 	flags.StringVar(&options.Selection.Revision, "revision", "", "check the method at this `COMMIT` instead of HEAD")
 	flags.VarP(positive(&options.Jobs, fmt.Sprint(local.DefaultJobs)), "jobs", "j", "runs at once")
-	flags.Var(positive(&options.Workers, fmt.Sprint(job.DefaultWorkers)), "workers", "workers of one run at once")
+	flags.Var(positive(&options.Workers, fmt.Sprint(model.DefaultWorkers)), "workers", "workers of one run at once")
 	return command
 }

@@ -7,8 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 )
@@ -27,7 +25,7 @@ func (a *app) addTargetFlags(command *cobra.Command, f *intakeFlags) {
 		f.kind, err = target.ParseKind(text)
 		return err
 	}}, "kind", "repository, local or documents (default: by each target's shape)")
-	flags.Var(positive(&f.Workers, fmt.Sprint(job.DefaultWorkers)), "workers", "most workers that one run has at once")
+	flags.Var(positive(&f.Workers, fmt.Sprint(model.DefaultWorkers)), "workers", "most workers that one run has at once")
 	flags.Var(duration(&f.Timeout, "2h"), "timeout", "longest time for one launch")
 	flags.BoolVar(&f.Force, "force", false, "run again although the result is current, stopped or edited by hand")
 	flags.Var(positive(&f.Limit, ""), "limit", "take only the first N targets")
@@ -46,7 +44,7 @@ func (a *app) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
 	flags.StringVar(&f.Selection.Revision, "revision", "", "take the method from this `COMMIT` of the workspace instead of HEAD")
 	flags.BoolVar(&f.NoIntegrate, "no-integrate", false, "publish results, and leave committing them to drover integrate")
 	addChoice(command, "clean", "", "once a run is finished, remove all its evidence or only its source",
-		map[string]job.Removal{"all": job.RemoveAll, "sources": job.RemoveSources}, func(what job.Removal) { f.Clean = what })
+		map[string]model.Removal{"all": model.RemoveAll, "sources": model.RemoveSources}, func(what model.Removal) { f.Clean = what })
 	flags.Lookup("clean").NoOptDefVal = "all"
 	addChoice(command, "only", "", "take only the targets that need a run for this reason",
 		map[string]model.Code{"missing": local.Missing, "source-changed": local.SourceChanged, "method-changed": local.MethodChanged},
@@ -56,7 +54,7 @@ func (a *app) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
 
 // termsFlags bound what one invocation spends and waits for.
 type termsFlags struct {
-	caps         ledger.Terms
+	caps         model.Terms
 	pauseOnLimit bool
 }
 
@@ -67,7 +65,7 @@ func addTermsFlags(command *cobra.Command, f *termsFlags) {
 		map[string]bool{"wait": false, "pause": true}, func(pause bool) { f.pauseOnLimit = pause })
 }
 
-func (f *termsFlags) terms() ledger.Terms {
+func (f *termsFlags) terms() model.Terms {
 	terms := f.caps
 	if f.pauseOnLimit {
 		terms.WaitUntil = time.Now()

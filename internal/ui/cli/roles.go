@@ -13,8 +13,8 @@ import (
 	"github.com/drover-cli/drover/internal/engine/run"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
-	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/logfile"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
@@ -53,7 +53,7 @@ func (a *app) playRole(args []string) (code int, isRole bool) {
 		return int(exit), true
 	}
 	fmt.Fprintln(a.stderr, err)
-	if durable.IsDiskFault(err) {
+	if model.IsDiskFault(err) {
 		return launch.ExitDiskFault, true
 	}
 	return 1, true

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
@@ -38,7 +38,7 @@ type capsInput struct {
 	MaxTokens *int64   `json:"max_tokens,omitempty" jsonschema:"Start no launch once so many tokens are used."`
 }
 
-func (c capsInput) terms() (terms ledger.Terms, err error) {
+func (c capsInput) terms() (terms model.Terms, err error) {
 	err = errors.Join(above0("max_cost", c.MaxCost, &terms.MaxCost), above0("max_tokens", c.MaxTokens, &terms.MaxTokens))
 	return terms, err
 }

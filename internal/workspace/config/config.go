@@ -1,6 +1,10 @@
 // Package config reads drover.toml.
 package config
 
+import (
+	"github.com/drover-cli/drover/internal/model"
+)
+
 const (
 	// FileName is the settings file at the root of a workspace.
 	FileName = "drover.toml"
@@ -17,10 +21,10 @@ type Config struct {
 	DefaultMethod  string `toml:"default_method"`
 	DefaultProfile string `toml:"default_profile"`
 	// OnFinish is called with the JSON summary when a batch ends, needs attention or goes on hold.
-	OnFinish []string           `toml:"on_finish"`
-	Profiles map[string]Profile `toml:"profiles"`
-	Methods  map[string]Method  `toml:"methods"`
-	Agents   map[string]Agent   `toml:"agents"`
+	OnFinish []string                         `toml:"on_finish"`
+	Profiles map[string]model.ProfileSettings `toml:"profiles"`
+	Methods  map[string]Method                `toml:"methods"`
+	Agents   map[string]Agent                 `toml:"agents"`
 }
 
 // Method holds a method's own settings.

@@ -159,8 +159,8 @@ func (c *Checker) amendUncommitted(ctx context.Context, t *model.Target) error {
 		if err != nil {
 			return err
 		}
-		version := method.Version{Digest: t.Record.MethodDigest, ProfileDigest: t.Record.ProfileDigest, Programs: t.Record.Programs}
-		made := method.Made{Version: version, Commit: string(t.MethodCommit), Profile: string(t.Profile)}
+		version := model.MethodVersion{Digest: t.Record.MethodDigest, ProfileDigest: t.Record.ProfileDigest, Programs: t.Record.Programs}
+		made := method.Made{MethodVersion: version, Commit: string(t.MethodCommit), Profile: string(t.Profile)}
 		t.Marks = c.staleness(ctx, tip, t.Method, made)
 	}
 	if t.Publication == "" {

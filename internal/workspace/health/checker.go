@@ -144,6 +144,6 @@ func (c *Checker) deletedHere(ctx context.Context, tip, resultPath string) ([]st
 }
 
 func (f facts) made() method.Made {
-	version := method.Version{Digest: f.MethodDigest, ProfileDigest: f.ProfileDigest, Programs: f.Programs}
-	return method.Made{Version: version, Commit: f.MethodCommit, Profile: f.Profile}
+	version := model.MethodVersion{Digest: f.MethodDigest, ProfileDigest: f.ProfileDigest, Programs: f.Programs}
+	return method.Made{MethodVersion: version, Commit: f.MethodCommit, Profile: f.Profile}
 }

@@ -13,7 +13,7 @@ type methodKey struct{ commit, name, profile string }
 
 // selected is a method as a commit has it.
 type selected struct {
-	method method.Method
+	method model.Method
 	// gone says that the commit has no such method, and err why it cannot run it.
 	gone bool
 	err  error
@@ -21,13 +21,13 @@ type selected struct {
 
 type staleKey struct {
 	methodKey
-	version method.Version
+	version model.MethodVersion
 }
 
 // staleness holds an outcome to the method at tip, with the profile that made it.
 // It is one mark or none.
 func (c *Checker) staleness(ctx context.Context, tip, name string, made method.Made) model.Marks {
-	key := staleKey{methodKey{tip, name, made.Profile}, made.Version}
+	key := staleKey{methodKey{tip, name, made.Profile}, made.MethodVersion}
 	marks, known := c.stale[key]
 	if known {
 		return marks
@@ -38,8 +38,8 @@ func (c *Checker) staleness(ctx context.Context, tip, name string, made method.M
 	case now.err != nil:
 		cause, _, _ := strings.Cut(now.err.Error(), "\n")
 		marks = model.Marks{{Kind: model.Stale, Detail: "the method no longer runs as it did: " + cause}}
-	case !now.method.Accepts(made.Version):
-		marks = model.Marks{{Kind: model.Stale, Detail: model.Some(now.method.Changes(ctx, c.ws, made)) + " changed"}}
+	case !now.method.Accepts(made.MethodVersion):
+		marks = model.Marks{{Kind: model.Stale, Detail: model.Some(method.Changes(ctx, c.ws, now.method, made)) + " changed"}}
 	}
 	c.stale[key] = marks
 	return marks

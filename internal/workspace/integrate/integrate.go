@@ -20,6 +20,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/sys/lease"
@@ -137,7 +138,7 @@ func batches(open *journal, pubs []Publication) [][]item {
 // localFault returns err if it says nothing about a publication or the
 // repository, and so must not become a refusal.
 func localFault(ctx context.Context, err error) error {
-	if ctx.Err() != nil || durable.IsDiskFault(err) || errors.Is(err, errJournal) {
+	if ctx.Err() != nil || model.IsDiskFault(err) || errors.Is(err, errJournal) {
 		return err
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // BenchmarkWorkspace has 2,500 unrelated files (42 MB), and then 30,000 result files as well.
@@ -29,7 +31,7 @@ func BenchmarkWorkspace(b *testing.B) {
 	b.Run("Checkout", func(b *testing.B) {
 		dir := b.TempDir()
 		for i := 0; b.Loop(); i++ {
-			if err := m.Checkout(filepath.Join(dir, fmt.Sprint(i))); err != nil {
+			if err := method.Checkout(m, filepath.Join(dir, fmt.Sprint(i))); err != nil {
 				b.Fatal(err)
 			}
 		}
@@ -37,7 +39,7 @@ func BenchmarkWorkspace(b *testing.B) {
 	b.Run("Verify", func(b *testing.B) {
 		dir := f.checkout(m).Dir
 		for b.Loop() {
-			if err := m.Verify(dir); err != nil {
+			if err := method.Verify(m, dir); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -7,21 +7,22 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/workspace"
 )
 
 // Made says which method and profile made an outcome.
 type Made struct {
-	Version
+	model.MethodVersion
 	Commit, Profile string
 }
 
 // Changes names the files and settings in which m differs from the method that
 // made an outcome. It is empty only if m accepts the outcome. If this clone lacks
 // the older commit, it says no more than the digests do.
-func (m Method) Changes(ctx context.Context, ws workspace.Workspace, made Made) []string {
-	if m.Accepts(made.Version) {
+func Changes(ctx context.Context, ws workspace.Workspace, m model.Method, made Made) []string {
+	if m.Accepts(made.MethodVersion) {
 		return nil
 	}
 	before, beforeErr := planAt(ctx, ws, made.Commit, Selection{Method: m.Name, Profile: made.Profile})
@@ -69,7 +70,7 @@ func changedSettings(before, now *plan) []string {
 	} else if before.Profile.Digest != now.Profile.Digest {
 		changes = append(changes, "the profile")
 	}
-	sameAgent := func(a, b Agent) bool { return bytes.Equal(canonical(a), canonical(b)) }
+	sameAgent := func(a, b model.Agent) bool { return bytes.Equal(canonical(a), canonical(b)) }
 	for _, name := range differingKeys(before.Agents, now.Agents, sameAgent) {
 		changes = append(changes, "agents."+name)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
@@ -60,7 +61,7 @@ func (p *plan) programsDigest(files manifest) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(append([]byte("drover programs 1\n"), lines...)))
 }
 
-func profileDigest(profile config.Profile) string {
+func profileDigest(profile model.ProfileSettings) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "drover profile 1\n%s\n", canonical(profile))))
 }
 

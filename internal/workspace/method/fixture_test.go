@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/testutil/gittest"
 	"github.com/drover-cli/drover/internal/workspace"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -67,12 +68,12 @@ func newFixture(t testing.TB) fixture {
 	return f
 }
 
-func (f fixture) attempt(s method.Selection) (method.Method, error) {
+func (f fixture) attempt(s method.Selection) (model.Method, error) {
 	ws := workspace.Workspace{Root: f.Dir, GitDir: f.Path(".git"), CommonDir: f.Path(".git")}
 	return method.Select(f.T.Context(), ws, s, f.store)
 }
 
-func (f fixture) selects(s method.Selection) method.Method {
+func (f fixture) selects(s method.Selection) model.Method {
 	f.T.Helper()
 	m, err := f.attempt(s)
 	f.must(err)
@@ -102,11 +103,11 @@ func (f fixture) configure(old, replacement string) {
 
 func (f fixture) link(name, target string) { f.must(os.Symlink(target, f.Path(name))) }
 
-func (f fixture) checkout(m method.Method) gittest.Repo {
+func (f fixture) checkout(m model.Method) gittest.Repo {
 	f.T.Helper()
 	dir := filepath.Join(f.T.TempDir(), "worktree")
-	f.must(m.Checkout(dir))
-	f.must(m.Verify(dir))
+	f.must(method.Checkout(m, dir))
+	f.must(method.Verify(m, dir))
 	return gittest.Repo{T: f.T, Dir: dir}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/config"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
@@ -169,6 +170,6 @@ func worktreePaths(argv []string) (paths []string) {
 }
 
 // method is the part of the record that the plan alone decides.
-func (p *plan) method() Method {
-	return Method{Name: p.Name, Folder: folderOf(p.Name), Results: p.Results, Install: p.Own.Install, Profile: p.Profile, Agents: p.Agents}
+func (p *plan) method() model.Method {
+	return model.Method{Name: p.Name, Folder: folderOf(p.Name), Results: p.Results, Install: p.Own.Install, Profile: p.Profile, Agents: p.Agents}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/workspace"
 )
@@ -16,9 +17,9 @@ const maxExcluded = 100
 
 // Select checks a selection against the workspace and pins its files in a
 // snapshot under store. With store "" it makes the same checks and writes nothing.
-func Select(ctx context.Context, ws workspace.Workspace, s Selection, store string) (Method, error) {
+func Select(ctx context.Context, ws workspace.Workspace, s Selection, store string) (model.Method, error) {
 	if s.Uncommitted && s.Revision != "" {
-		return Method{}, errors.New("a trial runs the working copy, so it takes no --revision")
+		return model.Method{}, errors.New("a trial runs the working copy, so it takes no --revision")
 	}
 	in := intake{ws: ws, repo: offline(ws), Selection: s, store: store}
 	if s.Uncommitted {
@@ -42,25 +43,25 @@ type intake struct {
 	store string
 }
 
-func (in intake) committed(ctx context.Context) (Method, error) {
+func (in intake) committed(ctx context.Context) (model.Method, error) {
 	commit, err := in.chooseCommit(ctx)
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	t, err := listTree(ctx, in.repo, commit)
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	p, err := makePlan(t, in.Selection)
 	if err != nil {
-		return Method{}, in.explain(ctx, p, err)
+		return model.Method{}, in.explain(ctx, p, err)
 	}
 	if in.Checked {
 		return in.record(ctx, p, commit, nil)
 	}
 	excluded, err := in.checkWorkingCopy(ctx, p, commit)
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	return in.record(ctx, p, commit, excluded)
 }
@@ -104,10 +105,10 @@ func (in intake) checkUpToDate(ctx context.Context, head, tip, branch string) er
 	return fmt.Errorf("HEAD %s %s, so its method may be out of date: run `git merge %[2]s`, or choose this commit with --revision HEAD", relation, branch)
 }
 
-func (in intake) record(ctx context.Context, p *plan, commit string, excluded []string) (Method, error) {
+func (in intake) record(ctx context.Context, p *plan, commit string, excluded []string) (model.Method, error) {
 	snapshot, files, err := p.snapshot(ctx, in.store, in.ws.CommonDir)
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	m := p.method()
 	m.Commit, m.Digest, m.Snapshot, m.Trial = commit, p.digest(files), snapshot, in.Uncommitted

@@ -8,16 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // settings are the parts of drover.toml that a selection uses.
 type settings struct {
-	Name    string           `json:"Name"`
-	Own     config.Method    `json:"Own"`
-	Results string           `json:"Results"`
-	Profile Profile          `json:"Profile"`
-	Agents  map[string]Agent `json:"Agents"`
+	Name    string                 `json:"Name"`
+	Own     config.Method          `json:"Own"`
+	Results string                 `json:"Results"`
+	Profile model.Profile          `json:"Profile"`
+	Agents  map[string]model.Agent `json:"Agents"`
 }
 
 func (p *plan) chooseMethod(c config.Config, s Selection) (string, error) {
@@ -75,19 +76,19 @@ func (p *plan) choose(c config.Config, s Selection) (chosen settings, err error)
 	return chosen, nil
 }
 
-func profileOf(c config.Config, name string) Profile {
-	return Profile{Name: name, Digest: profileDigest(c.Profiles[name]), Settings: c.Profiles[name]}
+func profileOf(c config.Config, name string) model.Profile {
+	return model.Profile{Name: name, Digest: profileDigest(c.Profiles[name]), Settings: c.Profiles[name]}
 }
 
 // reachable describes the named agents and all that they can delegate to.
-func reachable(c config.Config, names []string) map[string]Agent {
-	agents := map[string]Agent{}
+func reachable(c config.Config, names []string) map[string]model.Agent {
+	agents := map[string]model.Agent{}
 	for ; len(names) > 0; names = names[1:] {
 		if _, seen := agents[names[0]]; seen {
 			continue
 		}
 		set := c.Agents[names[0]]
-		agent := Agent{Instructions: set.Instructions, Delegates: set.Delegates, MaxChildren: cmp.Or(set.MaxChildren, config.DefaultMaxChildren)}
+		agent := model.Agent{Instructions: set.Instructions, Delegates: set.Delegates, MaxChildren: cmp.Or(set.MaxChildren, config.DefaultMaxChildren)}
 		if set.Profile != "" {
 			agent.Profile = new(profileOf(c, set.Profile))
 		}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/testutil/gittest"
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
@@ -47,7 +48,7 @@ func TestWorktreesNeedNeitherGitNorEachOther(t *testing.T) {
 	first := f.checkout(m)
 	first.Write("AGENTS.md", "changed in place")
 	f.checkout(m)
-	if err := m.Checkout(first.Dir); !errors.Is(err, fs.ErrExist) {
+	if err := method.Checkout(m, first.Dir); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("checkout into an existing folder: %v", err)
 	}
 }
@@ -62,7 +63,7 @@ func TestSnapshotIsMadeOnceAndRepaired(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			return errors.Join(m.Checkout(dir), m.Verify(dir))
+			return errors.Join(method.Checkout(m, dir), method.Verify(m, dir))
 		})
 	}
 	f.must(group.Wait())
@@ -138,9 +139,9 @@ func TestVerify(t *testing.T) {
 	f.configure("results =", "install = ['make']\nresults =")
 	f.Commit(nil)
 	m := f.selects(byDefault)
-	mismatch := func(m method.Method, w gittest.Repo, want string) {
+	mismatch := func(m model.Method, w gittest.Repo, want string) {
 		t.Helper()
-		if err, ok := errors.AsType[*method.Mismatch](m.Verify(w.Dir)); !ok || !strings.Contains(err.Error(), want) {
+		if err, ok := errors.AsType[*method.Mismatch](method.Verify(m, w.Dir)); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a mismatch with %q", err, want)
 		}
 	}
@@ -164,7 +165,7 @@ func TestVerify(t *testing.T) {
 	for _, name := range []string{"uv.lock", "tools/built", "node_modules/p/CLAUDE.md", "deps/p/.claude/settings.json"} {
 		w.Write(name, "installed")
 	}
-	f.must(m.Verify(w.Dir))
+	f.must(method.Verify(m, w.Dir))
 
 	w = f.checkout(plain)
 	w.Write("deps/AGENTS.md", "with no install to have made it")
@@ -177,7 +178,7 @@ func TestInstructions(t *testing.T) {
 	m := f.selects(byDefault)
 	w := f.checkout(m)
 	w.Write("methods/review/CLAUDE.md", "Not committed.")
-	if got, err := m.Instructions(w.Dir); got != "Be brief.\n\nCite." || err != nil {
+	if got, err := method.Instructions(m, w.Dir); got != "Be brief.\n\nCite." || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/workspace/config"
@@ -16,14 +17,14 @@ import (
 const trialRefs = "refs/drover/try/"
 
 // trial selects the method as it stands, by way of a private commit on top of HEAD.
-func (in intake) trial(ctx context.Context) (Method, error) {
+func (in intake) trial(ctx context.Context) (model.Method, error) {
 	head, err := in.repo.ResolveCommits(ctx, "HEAD")
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	scratch, err := os.MkdirTemp("", "drover-try-")
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	draft, err := in.repo.NewDraft(ctx, head[0], scratch)
@@ -31,15 +32,15 @@ func (in intake) trial(ctx context.Context) (Method, error) {
 		draft, err = draft.Ephemeral(in.ws.CommonDir)
 	}
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	p, treeID, excluded, err := in.draftMethod(ctx, draft)
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	commit, err := draft.Commit(ctx, treeID, "Try an uncommitted method")
 	if err != nil {
-		return Method{}, err
+		return model.Method{}, err
 	}
 	m, err := in.record(ctx, p, commit, excluded)
 	if err != nil || in.store == "" {

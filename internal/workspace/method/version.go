@@ -1,47 +1,28 @@
 package method
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace"
 )
-
-// Version is what of a method decides whether an outcome is current.
-type Version struct {
-	Digest        string
-	ProfileDigest string
-	// Programs is empty if there were none, or if an older drover did not record them.
-	Programs string
-}
-
-// Version is what the outcomes of m's runs record of it.
-func (m Method) Version() Version {
-	return Version{Digest: m.Digest, ProfileDigest: m.Profile.Digest, Programs: m.Programs}
-}
-
-// Accepts reports whether an outcome of version v is as good as one of m.
-func (m Method) Accepts(v Version) bool {
-	v.Programs = cmp.Or(v.Programs, m.AssumedPrograms)
-	return v == m.Version()
-}
 
 // Assumptions is the folder that says which programs made the outcomes that name none.
 // An upgrade must make no outcome stale, so those are taken to come from the programs that
 // were committed when the workspace first recorded a run of the method. Edits from then on count.
 type Assumptions string
 
-func (a Assumptions) path(m Method) string {
+func (a Assumptions) path(m model.Method) string {
 	return filepath.Join(string(a), fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.Digest+m.Profile.Digest))))
 }
 
 // Apply returns m with the programs that are assumed for it.
-func (a Assumptions) Apply(ctx context.Context, ws workspace.Workspace, m Method) Method {
+func (a Assumptions) Apply(ctx context.Context, ws workspace.Workspace, m model.Method) model.Method {
 	if m.Programs == "" {
 		return m
 	}
@@ -60,7 +41,7 @@ func (a Assumptions) Apply(ctx context.Context, ws workspace.Workspace, m Method
 }
 
 // Keep records what Apply has assumed for m, unless an assumption stands already.
-func (a Assumptions) Keep(m Method) error {
+func (a Assumptions) Keep(m model.Method) error {
 	if m.AssumedPrograms == "" || m.Trial || durable.Exists(a.path(m)) {
 		return nil
 	}

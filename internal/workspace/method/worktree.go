@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
@@ -23,7 +24,7 @@ import (
 
 // Checkout makes dir, which must not exist, a copy of the snapshot. It syncs
 // nothing: Verify finds a copy that a crash has damaged.
-func (m Method) Checkout(dir string) error {
+func Checkout(m model.Method, dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func some(names []string) string {
 
 // Verify returns a *Mismatch if a pinned file in the worktree has changed, or a
 // file was added that would change what an agent or the workflow does.
-func (m Method) Verify(dir string) error {
+func Verify(m model.Method, dir string) error {
 	files, err := readManifest(m.Snapshot)
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func (m Method) Verify(dir string) error {
 	return files.verify(dir, m)
 }
 
-func (files manifest) verify(dir string, m Method) error {
+func (files manifest) verify(dir string, m model.Method) error {
 	// Going down from the root meets a folder that became a link before anything behind it.
 	pending := map[string]pinnedFile{}
 	folders := map[string]bool{}
@@ -104,7 +105,7 @@ func (files manifest) verify(dir string, m Method) error {
 			} else if folders[name] && entry.IsDir() {
 				queue = append(queue, name)
 			} else {
-				found.Added = append(found.Added, m.intruders(dir, name, entry.IsDir())...)
+				found.Added = append(found.Added, intruders(m, dir, name, entry.IsDir())...)
 			}
 		}
 	}
@@ -120,7 +121,7 @@ func (files manifest) verify(dir string, m Method) error {
 }
 
 // intruders lists what may not be at or under a path that the snapshot lacks.
-func (m Method) intruders(dir, name string, isDir bool) []string {
+func intruders(m model.Method, dir, name string, isDir bool) []string {
 	if path.Dir(name) == m.Folder && slices.Contains([]string{workflowFile, promptFile, schemaFile}, path.Base(name)) {
 		return []string{name}
 	}
@@ -165,7 +166,7 @@ func describeFile(dir, name string, kind fs.FileMode, buffer []byte) (pinnedFile
 
 // Instructions is the text of the committed AGENTS.md and CLAUDE.md at the
 // worktree's root and in the method's folder, with identical ones given once.
-func (m Method) Instructions(worktree string) (string, error) {
+func Instructions(m model.Method, worktree string) (string, error) {
 	var texts []string
 	for _, folder := range slices.Compact([]string{"", m.Folder}) {
 		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
@@ -184,8 +185,8 @@ func (m Method) Instructions(worktree string) (string, error) {
 	return strings.Join(texts, "\n\n"), nil
 }
 
-// ReadInstructions is the text of the agent's own instructions, if it has any.
-func (a Agent) ReadInstructions(worktree string) (string, error) {
+// AgentInstructions is the text of the agent's own instructions, if it has any.
+func AgentInstructions(a model.Agent, worktree string) (string, error) {
 	if a.Instructions == "" {
 		return "", nil
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -153,7 +154,7 @@ func noSuchRevision(revision string) error {
 // explain makes an ordinary stop of git's failure, unless our own disk is at fault.
 func explain(err error) error {
 	failure, ok := errors.AsType[*git.Error](err)
-	if !ok || durable.IsDiskFault(err) {
+	if !ok || model.IsDiskFault(err) {
 		return err
 	}
 	return unavailable("%s", oneLine(strings.ReplaceAll(failure.Stderr, "fatal: ", "")))

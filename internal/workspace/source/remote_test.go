@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
@@ -254,7 +255,7 @@ func TestOnlyOurFullDiskIsADiskFault(t *testing.T) {
 		"remote: fatal: No space left on device\nfatal: early EOF":      false,
 	} {
 		err := (&remote{}).classify(&git.Error{Args: []string{"clone"}, Stderr: stderr})
-		if _, stop := errors.AsType[*Unavailable](err); stop == ours || durable.IsDiskFault(err) != ours {
+		if _, stop := errors.AsType[*Unavailable](err); stop == ours || model.IsDiskFault(err) != ours {
 			t.Errorf("%q: %#v", stderr, err)
 		}
 	}

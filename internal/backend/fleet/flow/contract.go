@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
 
@@ -48,9 +48,9 @@ type Claim struct {
 	Entry int    `json:"Entry"`
 	Shift int64  `json:"Shift"`
 	// UseAnswer and AtWork are for AcknowledgeActivity, and Clean for CleanActivity.
-	AtWork    bool        `json:"AtWork,omitempty"`
-	UseAnswer bool        `json:"UseAnswer,omitempty"`
-	Clean     job.Removal `json:"Clean,omitempty"`
+	AtWork    bool          `json:"AtWork,omitempty"`
+	UseAnswer bool          `json:"UseAnswer,omitempty"`
+	Clean     model.Removal `json:"Clean,omitempty"`
 }
 
 // Placement is a host's offer of a slot. Without a Host it says that the claim's
@@ -63,8 +63,8 @@ type Placement struct {
 
 // Delivery is how a claim ended. Tree is set once origin has the publication.
 type Delivery struct {
-	Receipt job.Receipt `json:"Receipt"`
-	Tree    string      `json:"Tree"`
+	Receipt model.Receipt `json:"Receipt"`
+	Tree    string        `json:"Tree"`
 }
 
 // Register adds both workflows to a worker.

@@ -8,7 +8,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -95,8 +94,8 @@ type Report struct {
 type End struct {
 	Claim   Claim        `json:"Claim"`
 	Ending  model.Ending `json:"Ending"`
-	Claimed store.Run    `json:"Claimed"`
-	Settled store.Run    `json:"Settled"`
+	Claimed model.Run    `json:"Claimed"`
+	Settled model.Run    `json:"Settled"`
 }
 
 // Account is the fleet's caps and what has been spent under them.

@@ -8,12 +8,9 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
-	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // Temporal's documented defaults. The first of each pair is where it warns.
@@ -28,8 +25,8 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func fresh(id, clone string) Record {
 	digest := strings.Repeat("d", 64)
-	plan := &job.Plan{Branch: "main", Method: method.Method{Name: "review", Commit: digest, Digest: digest, Results: "results/review"}}
-	return Record{Called: true, Clone: clone, Wanted: []Want{{clone, "main"}}, Run: store.Run{
+	plan := &model.Plan{Branch: "main", Method: model.Method{Name: "review", Commit: digest, Digest: digest, Results: "results/review"}}
+	return Record{Called: true, Clone: clone, Wanted: []Want{{clone, "main"}}, Run: model.Run{
 		ID: id, Plan: plan, Status: model.Pending, Target: target.Target{Identity: "example.com/a/b", Locator: "https://example.com/a/b"},
 	}}
 }
@@ -59,8 +56,8 @@ func TestTheLargestRecordFitsTemporalsLimits(t *testing.T) {
 	r.Target.Params = target.ParamsOf(map[string]string{"p": strings.Repeat("p", MaxTarget)})
 	hostile := strings.Repeat("<", 1<<20) // six bytes each in JSON
 	r.bind(Placement{Host: "host"}, epoch)
-	r.settle(Delivery{Tree: "tree", Receipt: job.Receipt{Status: model.Published, ReadParams: true, Audit: Clip(hostile)}}, epoch)
-	r.judge("first", store.Verdict{Maker: "run", Refusal: hostile})
+	r.settle(Delivery{Tree: "tree", Receipt: model.Receipt{Status: model.Published, ReadParams: true, Audit: Clip(hostile)}}, epoch)
+	r.judge("first", model.Verdict{Maker: "run", Refusal: hostile})
 	for i := range 10_000 {
 		again := fresh(fmt.Sprint("run", i), fmt.Sprint("clone", i))
 		r.apply(Command{Verb: Submit, Fresh: &again}, epoch)
@@ -78,9 +75,9 @@ func TestTheLargestRecordFitsTemporalsLimits(t *testing.T) {
 func TestTheControlDoesNotGrowWithTargets(t *testing.T) {
 	const hosts, slots, targets = 100, 20, 100_000
 	var c Control
-	c.Apply(News{Begin: &Beginning{Settings: local.Settings{Terms: ledger.Terms{MaxCost: 1e9}}}}, epoch)
+	c.Apply(News{Begin: &Beginning{Settings: local.Settings{Terms: model.Terms{MaxCost: 1e9}}}}, epoch)
 	report := func(i int, ending model.Ending) {
-		claim := Claim{Key: KeyOf(fmt.Sprint(i), "review"), Run: store.NewID(epoch)}
+		claim := Claim{Key: KeyOf(fmt.Sprint(i), "review"), Run: model.NewRunID(epoch)}
 		c.Apply(News{Report: &Report{
 			Name: fmt.Sprintf("%040d-abcdef", i%hosts), Ended: &End{Claim: claim, Ending: ending},
 			Host: Host{AtWork: slots, Charged: ledger.Spending{USD: float64(i/hosts) * 0.37, Tokens: int64(i/hosts) * 1e6}},
@@ -128,7 +125,7 @@ func TestACommandWithoutACapLiftsNoneFromWorkUnderWay(t *testing.T) {
 		c.Apply(News{Report: &Report{Name: "a", Host: Host{Charged: ledger.Spending{USD: total}}}}, epoch)
 	}
 	spend(100)
-	c.Apply(News{Begin: &Beginning{Settings: local.Settings{Terms: ledger.Terms{MaxCost: 5}}}}, epoch)
+	c.Apply(News{Begin: &Beginning{Settings: local.Settings{Terms: model.Terms{MaxCost: 5}}}}, epoch)
 	spend(103)
 	c.Apply(News{Begin: &Beginning{Busy: true}}, epoch)
 	if spend(103); c.Pause(epoch) != "" {

@@ -14,9 +14,6 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
@@ -32,7 +29,7 @@ const (
 // Record is a target's latest run under one method. Its Plan names the method
 // and carries none of its settings, which hosts read from the commit.
 type Record struct {
-	store.Run
+	model.Run
 	// Version counts changes, so that a reader can tell a stale copy.
 	Version int64 `json:"Version"`
 	// Called says that a working command wants this pending run placed.
@@ -81,7 +78,7 @@ type Prior struct {
 
 // Made is an outcome that can make a later run needless.
 type Made struct {
-	job.Basis
+	model.Basis
 	Tree string `json:"Tree,omitempty"`
 	// Have are the clones that have had it on their branch.
 	Have []string `json:"Have,omitempty"`
@@ -104,11 +101,11 @@ func (r Record) Holds(c Claim) bool {
 }
 
 // Earlier is the outcome, beyond the submitter's branch, that may stand in for this run.
-func (r Record) Earlier() []job.Basis {
+func (r Record) Earlier() []model.Basis {
 	if r.Last == nil {
 		return nil
 	}
-	return []job.Basis{r.Last.Basis}
+	return []model.Basis{r.Last.Basis}
 }
 
 // HadBy is the run of the target's last outcome, if a clone has had that on its branch.
@@ -134,7 +131,7 @@ func (r Record) ResultTree() string {
 
 // Unintegrated reports whether there is a publication that no clone's branch has.
 func (r Record) Unintegrated() bool {
-	return r.Tree != "" && r.Integration != store.Done && r.Status != model.Current
+	return r.Tree != "" && r.Integration != model.Committed && r.Status != model.Current
 }
 
 // Want returns a clone's open wish.
@@ -172,7 +169,7 @@ type Command struct {
 	// Replacement names the run that Acknowledge starts in place of a silent host's.
 	Replacement string        `json:"Replacement,omitempty"`
 	UseAnswer   bool          `json:"UseAnswer,omitempty"`
-	Verdict     store.Verdict `json:"Verdict,omitzero"`
+	Verdict     model.Verdict `json:"Verdict,omitzero"`
 	// AtWork says that Acknowledge is for a run in doubt whose other workers go on.
 	AtWork bool `json:"AtWork,omitempty"`
 }
@@ -230,7 +227,7 @@ func (r *Record) reopen() {
 }
 
 func (r *Record) cancel() {
-	r.Status, r.Code, r.Reason = model.Stopped, model.Cancelled, turn.ErrCancelled.Reason
+	r.Status, r.Code, r.Reason = model.Stopped, model.Cancelled, model.ErrCancelled.Reason
 	r.Called, r.Cancelling, r.Unreachable = false, false, false
 }
 
@@ -238,7 +235,7 @@ func (r *Record) cancel() {
 func (r *Record) replace(id string, now time.Time) {
 	cancelled := r.Cancelling
 	*r = Record{
-		Run:     store.Run{ID: id, Plan: r.Plan, Target: r.Target, Latest: true, Queued: r.Queued},
+		Run:     model.Run{ID: id, Plan: r.Plan, Target: r.Target, Latest: true, Queued: r.Queued},
 		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last,
 	}
 	if r.reopen(); cancelled {
@@ -278,7 +275,7 @@ func (r *Record) settle(d Delivery, now time.Time) {
 	r.planCleaning()
 }
 
-func (r *Record) judge(clone string, v store.Verdict) {
+func (r *Record) judge(clone string, v model.Verdict) {
 	if v.Maker != r.Maker() || r.Tree == "" {
 		return
 	}

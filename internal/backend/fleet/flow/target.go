@@ -8,7 +8,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -148,7 +147,7 @@ func (t *tracker) clean(ctx workflow.Context) {
 	claim, options := t.Claim(), patiently(HostQueue(t.queue, t.Host), errandTimeout)
 	claim.Clean, options.RetryPolicy.BackoffCoefficient = t.Plan.Clean, 2
 	if t.step(ctx, options, CleanActivity, claim, nil, func() bool { return true }) == nil {
-		t.CleanDue, t.Cleaned = false, claim.Clean == job.RemoveAll
+		t.CleanDue, t.Cleaned = false, claim.Clean == model.RemoveAll
 		t.changed(ctx)
 	}
 }

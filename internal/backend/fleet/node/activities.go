@@ -7,6 +7,7 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/flow"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
@@ -39,7 +40,7 @@ func (n *node) cancel(_ context.Context, given flow.Claim) error {
 func (n *node) acknowledge(ctx context.Context, c flow.Claim) error {
 	defer beat(ctx)()
 	j := job.At(n.State, c.Run)
-	order, _, err := durable.ReadJSON[job.Order](j.OrderPath())
+	order, _, err := durable.ReadJSON[model.Order](j.OrderPath())
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (n *node) acknowledge(ctx context.Context, c flow.Claim) error {
 }
 
 func (n *node) clean(ctx context.Context, c flow.Claim) error {
-	if c.Clean == job.RemoveAll {
+	if c.Clean == model.RemoveAll {
 		sessions := session.In(n.State)
 		defer sessions.Close()
 		if err := sessions.Forget(ctx, c.Run); err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/flow"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -20,19 +19,19 @@ import (
 // methods remembers what this host has pinned and checked, which most runs share.
 type methods struct {
 	mu      sync.Mutex
-	pinned  map[method.Selection]method.Method
+	pinned  map[method.Selection]model.Method
 	checked map[checking]bool
 }
 
 type checking struct {
 	commit, method, profile string
-	terms                   ledger.Terms
+	terms                   model.Terms
 }
 
 // order completes a record with this host's copies of the method and of drover.
 // A run that was prepared keeps its order, so an upgrade changes nothing about it.
-func (n *node) order(ctx context.Context, c *claim, record flow.Record) (job.Order, error) {
-	order, found, _ := durable.ReadJSON[job.Order](c.job.OrderPath())
+func (n *node) order(ctx context.Context, c *claim, record flow.Record) (model.Order, error) {
+	order, found, _ := durable.ReadJSON[model.Order](c.job.OrderPath())
 	var err error
 	if !found {
 		order, err = n.newOrder(ctx, c, record)
@@ -42,7 +41,7 @@ func (n *node) order(ctx context.Context, c *claim, record flow.Record) (job.Ord
 }
 
 // newOrder pins what a run needs, and writes that down so that clean spares it.
-func (n *node) newOrder(ctx context.Context, c *claim, record flow.Record) (order job.Order, err error) {
+func (n *node) newOrder(ctx context.Context, c *claim, record flow.Record) (order model.Order, err error) {
 	defer n.State.HoldPins(ctx)()
 	order = record.Order()
 	if order.Plan.Method, err = n.pin(ctx, record.Plan.Method); err != nil {
@@ -56,7 +55,7 @@ func (n *node) newOrder(ctx context.Context, c *claim, record flow.Record) (orde
 }
 
 // pin reads the submitted method from its commit, and makes sure that it is the same here.
-func (n *node) pin(ctx context.Context, submitted method.Method) (method.Method, error) {
+func (n *node) pin(ctx context.Context, submitted model.Method) (model.Method, error) {
 	n.methods.mu.Lock()
 	defer n.methods.mu.Unlock()
 	selection := method.Selection{Method: submitted.Name, Profile: submitted.Profile.Name, Revision: submitted.Commit, Checked: true}
@@ -73,7 +72,7 @@ func (n *node) pin(ctx context.Context, submitted method.Method) (method.Method,
 			return m, err
 		}
 		if n.methods.pinned == nil {
-			n.methods.pinned = map[method.Selection]method.Method{}
+			n.methods.pinned = map[method.Selection]model.Method{}
 		}
 		n.methods.pinned[selection] = m
 	}
@@ -84,10 +83,10 @@ func (n *node) pin(ctx context.Context, submitted method.Method) (method.Method,
 }
 
 // check makes the refusals that intake had to leave to the host.
-func (ms *methods) check(ctx context.Context, m method.Method, terms ledger.Terms) error {
+func (ms *methods) check(ctx context.Context, m model.Method, terms model.Terms) error {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
-	key := checking{m.Commit, m.Name, m.Profile.Name, ledger.Terms{MaxCost: terms.MaxCost, MaxCostPerRun: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}}
+	key := checking{m.Commit, m.Name, m.Profile.Name, model.Terms{MaxCost: terms.MaxCost, MaxCostPerRun: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}}
 	if ms.checked[key] {
 		return nil
 	}
@@ -100,7 +99,7 @@ func (ms *methods) check(ctx context.Context, m method.Method, terms ledger.Term
 }
 
 // screen returns the receipt for a run that an earlier outcome makes needless, or nil.
-func (n *node) screen(ctx context.Context, j job.Job, order job.Order, record flow.Record) (*job.Receipt, error) {
+func (n *node) screen(ctx context.Context, j job.Job, order model.Order, record flow.Record) (*model.Receipt, error) {
 	read := func() (files map[string]string, err error) {
 		err = n.Depot.Read(ctx, []string{record.Prior.Tree}, func(_ string, found map[string]string) error {
 			files = found
@@ -109,7 +108,7 @@ func (n *node) screen(ctx context.Context, j job.Job, order job.Order, record fl
 		return files, err
 	}
 	// Of the results that are not whole on the submitter's branch, the fleet has only its own last one.
-	confirm := func(b job.Basis) (bool, error) {
+	confirm := func(b model.Basis) (bool, error) {
 		return b.Status != model.Published || record.Last != nil && record.Last.Run == b.Run, nil
 	}
 	basis, err := j.Screen(ctx, order, priorResult{record.Prior, order.Plan.Method, read}, record.Earlier(), confirm)
@@ -127,7 +126,7 @@ func (n *node) screen(ctx context.Context, j job.Job, order job.Order, record fl
 // priorResult is the submitter's branch, as far as one target goes. It implements job.Shelf.
 type priorResult struct {
 	flow.Prior
-	method method.Method
+	method model.Method
 	read   func() (map[string]string, error)
 }
 

@@ -42,7 +42,7 @@ type peer struct {
 
 // share is what the ledger's account was last given.
 type share struct {
-	terms  ledger.Terms
+	terms  model.Terms
 	offset ledger.Spending
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/depot"
 	"github.com/drover-cli/drover/internal/backend/fleet/flow"
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -23,12 +22,12 @@ func (n *node) carryOut(ctx context.Context, c *claim) error {
 	if err != nil {
 		return err
 	}
-	var receipt job.Receipt
+	var receipt model.Receipt
 	if record.Holds(c.Claim) {
 		n.show(record, record.Run)
 		receipt, err = n.run(ctx, c, record)
 	} else if c.job.Alive() {
-		_, err = c.job.Work(ctx, job.Assignment{Entry: job.Entry{Number: c.Entry}, Reach: job.WaitOnly})
+		_, err = c.job.Work(ctx, job.Assignment{Entry: model.Entry{Number: c.Entry}, Reach: job.WaitOnly})
 	}
 	if c.finish(); err == nil {
 		record, err = n.standing(ctx, c)
@@ -47,12 +46,12 @@ func (n *node) carryOut(ctx context.Context, c *claim) error {
 }
 
 // run has no error but the end of ctx, or a failed exchange with the fleet.
-func (n *node) run(ctx context.Context, c *claim, record flow.Record) (job.Receipt, error) {
+func (n *node) run(ctx context.Context, c *claim, record flow.Record) (model.Receipt, error) {
 	control, err := n.peer.sync(ctx)
 	if err != nil {
-		return job.Receipt{}, err
+		return model.Receipt{}, err
 	}
-	var order job.Order
+	var order model.Order
 	if err = durable.WriteJSON(n.claimPath(c.Claim), c.Claim); err == nil {
 		err = c.uncancel()
 	}
@@ -65,11 +64,11 @@ func (n *node) run(ctx context.Context, c *claim, record flow.Record) (job.Recei
 	}
 	assignment := job.Assignment{
 		Order: order,
-		Entry: job.Entry{
+		Entry: model.Entry{
 			Number: record.Entry, Grant: record.Grants, Allocated: record.Allocated,
 			Workers: cmp.Or(control.Settings.Workers, record.Plan.Workers), Timeout: cmp.Or(control.Settings.Timeout, record.Plan.Timeout),
 		},
-		Screen: func(ctx context.Context) (*job.Receipt, error) { return n.screen(ctx, c.job, order, record) },
+		Screen: func(ctx context.Context) (*model.Receipt, error) { return n.screen(ctx, c.job, order, record) },
 	}
 	if err == nil {
 		return c.job.Work(ctx, assignment)
@@ -78,12 +77,12 @@ func (n *node) run(ctx context.Context, c *claim, record flow.Record) (job.Recei
 		return receipt, nil
 	}
 	halt := model.Gravest(err, model.Because(model.PreparationFailed))
-	receipt := job.Receipt{Entry: record.Entry, Allocated: c.job.Allocated()}
+	receipt := model.Receipt{Entry: record.Entry, Allocated: c.job.Allocated()}
 	return receipt.Halted(model.Haltf(halt.Code, "on %s: %s", n.name, halt.Reason)), cmp.Or(c.job.Scope().AwaitIdle(ctx), context.Cause(ctx))
 }
 
 // deliver frees the slot, and pushes the publication beside the next run.
-func (n *node) deliver(ctx context.Context, c *claim, record flow.Record, receipt job.Receipt) error {
+func (n *node) deliver(ctx context.Context, c *claim, record flow.Record, receipt model.Receipt) error {
 	receipt.Reason, receipt.Audit = flow.Clip(receipt.Reason), flow.Clip(receipt.Audit)
 	if err := n.peer.end(ctx, ending(c.Claim, record.Run, receipt)); err != nil {
 		return err
@@ -120,11 +119,11 @@ func (n *node) publish(ctx context.Context, c *claim, record flow.Record) (strin
 	}
 }
 
-func ending(c flow.Claim, claimed store.Run, receipt job.Receipt) flow.End {
+func ending(c flow.Claim, claimed model.Run, receipt model.Receipt) flow.End {
 	settled := claimed.Ending(receipt)
 	return flow.End{
-		Claim: c, Claimed: store.Run{Usage: claimed.Usage},
-		Settled: store.Run{Usage: settled.Usage, Status: settled.Status, Origin: settled.Origin},
+		Claim: c, Claimed: model.Run{Usage: claimed.Usage},
+		Settled: model.Run{Usage: settled.Usage, Status: settled.Status, Origin: settled.Origin},
 		Ending: model.Ending{
 			Identity: claimed.Target.Identity, Host: claimed.Target.Host(), Acquired: settled.Revision != "",
 			Status: receipt.Status, Code: receipt.Code, Reason: receipt.Reason,
@@ -132,6 +131,6 @@ func ending(c flow.Claim, claimed store.Run, receipt job.Receipt) flow.End {
 	}
 }
 
-func (n *node) show(record flow.Record, run store.Run) {
+func (n *node) show(record flow.Record, run model.Run) {
 	n.Observe(local.Event{Target: new(local.View(record.State, run))})
 }

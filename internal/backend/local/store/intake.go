@@ -3,11 +3,8 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"math/rand/v2"
 	"time"
 
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 )
@@ -56,7 +53,7 @@ func (s *Store) Pause(ctx context.Context, reason string) error {
 }
 
 // AddPlan records a plan for Add to refer to.
-func (tx *Tx) AddPlan(plan job.Plan) (id int64, err error) {
+func (tx *Tx) AddPlan(plan model.Plan) (id int64, err error) {
 	text, err := json.Marshal(plan)
 	if err == nil {
 		err = tx.scalar(`INSERT INTO plans (plan) VALUES (?) RETURNING id`, []any{string(text)}, &id)
@@ -65,28 +62,23 @@ func (tx *Tx) AddPlan(plan job.Plan) (id int64, err error) {
 }
 
 // Latest returns the run that speaks for a target under a method.
-func (s *Store) Latest(ctx context.Context, identity, method string) (Run, bool, error) {
+func (s *Store) Latest(ctx context.Context, identity, method string) (model.Run, bool, error) {
 	return s.read(ctx).Latest(identity, method)
 }
 
 // Latest returns the run that speaks for a target under a method.
-func (s session) Latest(identity, method string) (Run, bool, error) {
+func (s session) Latest(identity, method string) (model.Run, bool, error) {
 	return s.run(selectRuns+`WHERE latest AND identity = ? AND method = ?`, identity, method)
 }
 
 // Addition is a new run.
 type Addition struct {
 	PlanID int64
-	Plan   *job.Plan
+	Plan   *model.Plan
 	Target target.Target
 	Shift  int64
 	// Rank orders claims, lowest first. Negative ranks are kept for runs that have begun.
 	Rank int64
-}
-
-// NewID names a run.
-func NewID(now time.Time) string {
-	return fmt.Sprintf("%s-%012x", now.UTC().Format("20060102"), rand.Uint64()>>16)
 }
 
 // Add records a pending run. Any earlier one must have been retired.
@@ -96,7 +88,7 @@ func (tx *Tx) Add(a Addition) error {
 		return err
 	}
 	now := time.Now()
-	id := NewID(now)
+	id := model.NewRunID(now)
 	_, err = tx.exec(`INSERT INTO runs (id, plan, method, identity, target, shift, rank, queued, clean_due)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		id, a.PlanID, a.Plan.Method.Name, a.Target.Identity, string(text), a.Shift, a.Rank, now.UnixNano(), a.Plan.Clean != "")
@@ -105,7 +97,7 @@ func (tx *Tx) Add(a Addition) error {
 
 // Retire makes way for a run that supersedes this one. One that left no evidence is
 // forgotten, unless it is the only record of a result that was found on the branch.
-func (tx *Tx) Retire(run Run) error {
+func (tx *Tx) Retire(run model.Run) error {
 	forget := run.Entry == 0
 	if run.Status == model.Current {
 		err := tx.scalar(`SELECT EXISTS (SELECT 1 FROM runs WHERE NOT latest AND identity = ?1 AND method = ?2
@@ -123,13 +115,13 @@ func (tx *Tx) Retire(run Run) error {
 }
 
 // Assign puts a recorded run among a shift's targets.
-func (tx *Tx) Assign(run Run, shift int64) error {
+func (tx *Tx) Assign(run model.Run, shift int64) error {
 	_, err := tx.exec(`UPDATE runs SET shift = ?, ready = 1 WHERE id = ?`, shift, run.ID)
 	return err
 }
 
 // Replan gives an unfinished run another plan, which must come to the same work.
-func (tx *Tx) Replan(run Run, plan job.Plan) error {
+func (tx *Tx) Replan(run model.Run, plan model.Plan) error {
 	id, err := tx.AddPlan(plan)
 	if err == nil {
 		_, err = tx.exec(`UPDATE runs SET plan = ?1, integration = iif(integration = 'withheld' AND NOT ?2, 'waiting', integration)

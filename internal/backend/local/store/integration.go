@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"iter"
 
@@ -12,7 +11,7 @@ import (
 const unintegrated = `integration IN ('waiting', 'refused') `
 
 // Waiting returns up to limit runs whose publications wait for integration.
-func (s *Store) Waiting(ctx context.Context, limit int) ([]Run, error) {
+func (s *Store) Waiting(ctx context.Context, limit int) ([]model.Run, error) {
 	return s.read(ctx).runs(selectRuns+`WHERE `+unintegrated+`AND integration = 'waiting' ORDER BY seq LIMIT ?`, limit)
 }
 
@@ -28,7 +27,7 @@ func (s *Store) Offer(ctx context.Context, ids []string) error {
 }
 
 // Committed yields, for each target and method, the newest run whose result was on a branch.
-func (s *Store) Committed(ctx context.Context) iter.Seq2[Run, error] {
+func (s *Store) Committed(ctx context.Context) iter.Seq2[model.Run, error] {
 	return s.read(ctx).stream(selectRuns + `WHERE (integration = 'done' OR status = 'current' AND code = '') AND seq IN (
 		SELECT max(seq) FROM runs WHERE integration IN ('done', 'waiting', 'refused') OR status = 'current' AND code = ''
 		GROUP BY identity, method)`)
@@ -36,7 +35,7 @@ func (s *Store) Committed(ctx context.Context) iter.Seq2[Run, error] {
 
 // Republish makes results that are no longer on their branch wait for integration again,
 // unless their runs have moved on since they were read.
-func (s *Store) Republish(ctx context.Context, runs []Run) error {
+func (s *Store) Republish(ctx context.Context, runs []model.Run) error {
 	if len(runs) == 0 {
 		return nil
 	}
@@ -54,30 +53,8 @@ func (s *Store) Republish(ctx context.Context, runs []Run) error {
 	})
 }
 
-// WasCommitted reports whether the run's result, as far as the records know, is on its branch.
-func (r Run) WasCommitted() bool {
-	return r.Integration == Done || r.Status == model.Current && r.Code != model.CompletedLocally
-}
-
-// Republished returns the run with its result due for integration again.
-func (r Run) Republished() Run {
-	r.Integration = Waiting
-	if r.Status.Finished() {
-		r.Status, r.Code, r.Reason = model.Published, model.LeftBranch, model.LeftBranchReason(r.Plan.Branch)
-	}
-	return r
-}
-
-// Verdict is what became of the publication that a run made.
-type Verdict struct {
-	Maker  string `json:"Maker"`
-	Commit string `json:"Commit"`
-	// Refusal is empty if it was integrated.
-	Refusal string `json:"Refusal"`
-}
-
 // RecordIntegration stores verdicts, and returns the latest runs that they changed.
-func (s *Store) RecordIntegration(ctx context.Context, verdicts []Verdict) (changed []Run, err error) {
+func (s *Store) RecordIntegration(ctx context.Context, verdicts []model.Verdict) (changed []model.Run, err error) {
 	err = s.write(ctx, "integrated", func(tx *Tx) error {
 		for _, verdict := range verdicts {
 			// A publication may also stand for a later run of its target, which reuses it.
@@ -88,7 +65,7 @@ func (s *Store) RecordIntegration(ctx context.Context, verdicts []Verdict) (chan
 				return err
 			}
 			for _, run := range runs {
-				if run.Integration == Unpublished || run.Integration == Done || run.Integration == Withheld && verdict.Refusal != "" {
+				if run.Integration == model.Unpublished || run.Integration == model.Committed || run.Integration == model.Withheld && verdict.Refusal != "" {
 					continue
 				}
 				run = run.After(verdict)
@@ -107,20 +84,7 @@ func (s *Store) RecordIntegration(ctx context.Context, verdicts []Verdict) (chan
 	return changed, err
 }
 
-// After returns the run as a verdict leaves it. It leaves the status of a run whose audit is unfinished as it is.
-func (r Run) After(verdict Verdict) Run {
-	status, code := model.Integrated, model.Code("")
-	r.Integration, r.Commit = Done, cmp.Or(verdict.Commit, r.Commit)
-	if verdict.Refusal != "" {
-		status, code, r.Integration = model.Published, model.IntegrationRefused, Refused
-	}
-	if r.Status == model.Published {
-		r.Status, r.Code, r.Reason = status, code, verdict.Refusal
-	}
-	return r
-}
-
 // DueForCleaning returns up to limit finished runs whose plan says --clean.
-func (s *Store) DueForCleaning(ctx context.Context, limit int) ([]Run, error) {
+func (s *Store) DueForCleaning(ctx context.Context, limit int) ([]model.Run, error) {
 	return s.read(ctx).runs(selectRuns+`WHERE clean_due AND status IN ('integrated', 'local') ORDER BY seq LIMIT ?`, limit)
 }

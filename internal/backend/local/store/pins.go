@@ -12,7 +12,7 @@ type Pinned struct {
 	Run                      string
 	Binary, Snapshot, Commit string
 	Status                   model.Status
-	Integration              Integration
+	Integration              model.Integration
 	Latest, Cleaned          bool
 }
 

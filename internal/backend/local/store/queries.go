@@ -7,7 +7,6 @@ import (
 	"iter"
 	"math"
 
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/db"
@@ -17,13 +16,17 @@ import (
 const AnyShift int64 = -1
 
 // ByID returns a run.
-func (s *Store) ByID(ctx context.Context, id string) (Run, bool, error) { return s.read(ctx).byID(id) }
+func (s *Store) ByID(ctx context.Context, id string) (model.Run, bool, error) {
+	return s.read(ctx).byID(id)
+}
 
-func (s session) byID(id string) (Run, bool, error) { return s.run(selectRuns+`WHERE id = ?`, id) }
+func (s session) byID(id string) (model.Run, bool, error) {
+	return s.run(selectRuns+`WHERE id = ?`, id)
+}
 
 // List yields a shift's latest runs in the order in which they were recorded:
 // those with one of the given statuses, or all.
-func (s *Store) List(ctx context.Context, shift int64, only ...model.Status) iter.Seq2[Run, error] {
+func (s *Store) List(ctx context.Context, shift int64, only ...model.Status) iter.Seq2[model.Run, error] {
 	const ofShift = `AND ?1 IN (-1, shift) ORDER BY seq`
 	switch len(only) {
 	case 0:
@@ -37,17 +40,17 @@ func (s *Store) List(ctx context.Context, shift int64, only ...model.Status) ite
 }
 
 // WithEvidence yields every run, superseded ones too, that may have a folder.
-func (s *Store) WithEvidence(ctx context.Context) iter.Seq2[Run, error] {
+func (s *Store) WithEvidence(ctx context.Context) iter.Seq2[model.Run, error] {
 	return s.read(ctx).stream(selectRuns + `WHERE entry > 0 AND origin = '' AND status <> 'current' ORDER BY seq`)
 }
 
 // History returns the superseded runs of a target under a method, newest first.
-func (s *Store) History(ctx context.Context, identity, method string) ([]Run, error) {
+func (s *Store) History(ctx context.Context, identity, method string) ([]model.Run, error) {
 	return s.read(ctx).runs(selectRuns+`WHERE NOT latest AND identity = ? AND method = ? ORDER BY seq DESC`, identity, method)
 }
 
 // Named returns an identity's latest run under each method, newest first.
-func (s *Store) Named(ctx context.Context, identity string) ([]Run, error) {
+func (s *Store) Named(ctx context.Context, identity string) ([]model.Run, error) {
 	return s.read(ctx).runs(selectRuns+`INDEXED BY runs_latest WHERE latest AND identity = ? ORDER BY seq DESC`, identity)
 }
 
@@ -74,7 +77,7 @@ type Totals struct {
 
 // Snapshot returns a shift's totals and its running runs, as of one instant. It
 // takes the same time however many runs there are.
-func (s *Store) Snapshot(ctx context.Context, shift int64) (Totals, []Run, error) {
+func (s *Store) Snapshot(ctx context.Context, shift int64) (Totals, []model.Run, error) {
 	tx, err := s.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return Totals{}, nil, err
@@ -119,7 +122,7 @@ func (s *Store) InAttention(ctx context.Context) (n int, err error) {
 }
 
 // Plans returns the plans of a shift's unfinished runs.
-func (tx *Tx) Plans(shift int64) (plans []*job.Plan, err error) {
+func (tx *Tx) Plans(shift int64) (plans []*model.Plan, err error) {
 	err = tx.each(func(row db.Row) error {
 		var id int64
 		if err := row.Scan(&id); err != nil {
@@ -133,6 +136,6 @@ func (tx *Tx) Plans(shift int64) (plans []*job.Plan, err error) {
 }
 
 // LocalCompletions yields a method's runs that completed locally, oldest first.
-func (s *Store) LocalCompletions(ctx context.Context, method string) iter.Seq2[Run, error] {
+func (s *Store) LocalCompletions(ctx context.Context, method string) iter.Seq2[model.Run, error] {
 	return s.read(ctx).stream(selectRuns+`WHERE status = 'local' AND method = ? ORDER BY seq`, method)
 }

@@ -19,6 +19,6 @@ func (s *Store) Standings(ctx context.Context, visit func(row int64, status mode
 }
 
 // ByRow returns a run that Standings has visited.
-func (s *Store) ByRow(ctx context.Context, row int64) (Run, bool, error) {
+func (s *Store) ByRow(ctx context.Context, row int64) (model.Run, bool, error) {
 	return s.read(ctx).run(selectRuns+`WHERE seq = ?`, row)
 }

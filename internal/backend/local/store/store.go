@@ -12,7 +12,7 @@ import (
 	"io/fs"
 	"sync"
 
-	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/db"
 )
 
@@ -128,12 +128,12 @@ func (s session) scalar(query string, args []any, into ...any) error {
 }
 
 // plan returns a recorded plan, which never changes and is shared by its runs.
-func (s session) plan(id int64) (*job.Plan, error) {
+func (s session) plan(id int64) (*model.Plan, error) {
 	if plan, ok := s.store.plans.Load(id); ok {
-		return plan.(*job.Plan), nil
+		return plan.(*model.Plan), nil
 	}
 	var text []byte
-	var plan job.Plan
+	var plan model.Plan
 	if err := s.scalar(`SELECT plan FROM plans WHERE id = ?`, []any{id}, &text); err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/model/usage"
@@ -32,16 +31,16 @@ func open(t *testing.T, path string) *Store {
 }
 
 // enrol records a new run for a target, superseding any old one.
-func enrol(t *testing.T, s *Store, identity string) (run Run) {
+func enrol(t *testing.T, s *Store, identity string) (run model.Run) {
 	t.Helper()
 	must(t, s.Enrol(t.Context(), func(tx *Tx) error {
-		id, err := tx.AddPlan(job.Plan{})
+		id, err := tx.AddPlan(model.Plan{})
 		must(t, err)
 		old, found, err := tx.Latest(identity, "")
 		if must(t, err); found {
 			must(t, tx.Retire(old))
 		}
-		must(t, tx.Add(Addition{PlanID: id, Plan: &job.Plan{}, Target: target.Target{Identity: identity}}))
+		must(t, tx.Add(Addition{PlanID: id, Plan: &model.Plan{}, Target: target.Target{Identity: identity}}))
 		run, _, err = tx.Latest(identity, "")
 		return err
 	}))
@@ -68,12 +67,12 @@ func TestOneClaimWinsAndOnlyItsReceiptCounts(t *testing.T) {
 		t.Fatalf("%d claims won", winners.Load())
 	}
 	for _, step := range []struct {
-		receipt job.Receipt
+		receipt model.Receipt
 		want    model.Status
 	}{
-		{job.Receipt{Entry: 0, Status: model.Failed}, model.Running},
-		{job.Receipt{Entry: 1, Status: model.Published}, model.Published},
-		{job.Receipt{Entry: 1, Status: model.Stopped}, model.Published},
+		{model.Receipt{Entry: 0, Status: model.Failed}, model.Running},
+		{model.Receipt{Entry: 1, Status: model.Published}, model.Published},
+		{model.Receipt{Entry: 1, Status: model.Stopped}, model.Published},
 	} {
 		if run, err := s.Settle(t.Context(), run.ID, step.receipt); err != nil || run.Status != step.want {
 			t.Fatalf("after %+v the run is %s, %v", step.receipt, run.Status, err)
@@ -99,18 +98,18 @@ func TestTotalsFollowEveryTransition(t *testing.T) {
 				_, _, err = s.Claim(ctx, run.ID, 1)
 			case 2, 3:
 				used := usage.Usage{KnownUSD: random.Float64(), InputTokens: random.Int64N(99), CostUnknown: random.IntN(9) == 0}
-				_, err = s.Settle(ctx, run.ID, job.Receipt{Entry: run.Entry, Status: endings[random.IntN(len(endings))], Usage: used})
+				_, err = s.Settle(ctx, run.ID, model.Receipt{Entry: run.Entry, Status: endings[random.IntN(len(endings))], Usage: used})
 			case 4:
 				err = s.Retry(ctx, ids)
 			case 5:
 				err = s.Acknowledge(ctx, run.ID)
 			case 6:
-				_, err = s.RecordIntegration(ctx, []Verdict{{Maker: run.ID, Refusal: []string{"", "no"}[random.IntN(2)]}})
+				_, err = s.RecordIntegration(ctx, []model.Verdict{{Maker: run.ID, Refusal: []string{"", "no"}[random.IntN(2)]}})
 			case 7:
 				err = s.Cancel(ctx, ids, model.Haltf(model.Cancelled, "cancelled"))
 			case 8:
 				if run.Status != model.Running && random.IntN(4) == 0 {
-					_, err = s.Discard(ctx, []Run{run}, "cleaned")
+					_, err = s.Discard(ctx, []model.Run{run}, "cleaned")
 				}
 			}
 			must(t, err)

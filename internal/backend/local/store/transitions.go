@@ -5,19 +5,18 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // Next returns the run that the shift should claim next.
-func (s *Store) Next(ctx context.Context, shift int64) (Run, bool, error) {
+func (s *Store) Next(ctx context.Context, shift int64) (model.Run, bool, error) {
 	return s.read(ctx).run(selectRuns+`INDEXED BY runs_claimable
 		WHERE latest AND ready AND status = 'pending' AND shift = ? ORDER BY rank, seq LIMIT 1`, shift)
 }
 
 // Claim makes a pending run running, in a slot. A run that comes back pending
 // is not offered to the same shift again.
-func (s *Store) Claim(ctx context.Context, id string, slot int) (run Run, claimed bool, err error) {
+func (s *Store) Claim(ctx context.Context, id string, slot int) (run model.Run, claimed bool, err error) {
 	err = s.write(ctx, "claim", func(tx *Tx) error {
 		claimed, err = tx.exec(`UPDATE runs SET status = 'running', code = '', reason = '', ready = 0, entry = entry + 1,
 			slot = ?, started = ?, ended = 0 WHERE id = ? AND latest AND status = 'pending'`, slot, time.Now().UnixNano(), id)
@@ -31,17 +30,17 @@ func (s *Store) Claim(ctx context.Context, id string, slot int) (run Run, claime
 
 // Settle ends a claim with its receipt, unless another process already has. It
 // returns the run as it then stands.
-func (s *Store) Settle(ctx context.Context, id string, receipt job.Receipt) (Run, error) {
+func (s *Store) Settle(ctx context.Context, id string, receipt model.Receipt) (model.Run, error) {
 	return s.settle(ctx, id, receipt, false)
 }
 
 // Requeue is Settle for a pending run that its shift may claim again.
-func (s *Store) Requeue(ctx context.Context, id string, receipt job.Receipt) error {
+func (s *Store) Requeue(ctx context.Context, id string, receipt model.Receipt) error {
 	_, err := s.settle(ctx, id, receipt, true)
 	return err
 }
 
-func (s *Store) settle(ctx context.Context, id string, receipt job.Receipt, ready bool) (run Run, err error) {
+func (s *Store) settle(ctx context.Context, id string, receipt model.Receipt, ready bool) (run model.Run, err error) {
 	err = s.write(ctx, "settle", func(tx *Tx) error {
 		if run, _, err = tx.byID(id); err != nil || run.Status != model.Running || run.Entry != receipt.Entry {
 			return err
@@ -82,7 +81,7 @@ func (s *Store) Retry(ctx context.Context, ids []string) error {
 // Discard records that a run's evidence is about to be removed, if it has not
 // moved on since it was read. A run that was not finished can never be now, so
 // it stops, with the reason.
-func (s *Store) Discard(ctx context.Context, runs []Run, reason string) (discarded []Run, err error) {
+func (s *Store) Discard(ctx context.Context, runs []model.Run, reason string) (discarded []model.Run, err error) {
 	err = s.write(ctx, "discard", func(tx *Tx) error {
 		for _, run := range runs {
 			was := run.Status

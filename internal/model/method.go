@@ -1,0 +1,88 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Profile is a profile as it was at intake.
+type Profile struct {
+	Name string `json:"name"`
+	// Digest covers the settings, not the name.
+	Digest   string          `json:"digest"`
+	Settings ProfileSettings `json:"settings"`
+}
+
+// Agent is an agent as it was at intake.
+type Agent struct {
+	// Instructions is a path in the worktree, or empty.
+	Instructions string `json:"instructions,omitempty"`
+	// Profile is nil if the agent inherits one.
+	Profile   *Profile `json:"profile,omitempty"`
+	Delegates []string `json:"delegates,omitempty"`
+	// MaxChildren has the default filled in.
+	MaxChildren int `json:"max_children"`
+}
+
+// Method is everything that intake records about how to analyse a target.
+type Method struct {
+	Name   string `json:"name"`
+	Commit string `json:"commit"`
+	// Digest covers the method's content alone: it is the same in any clone and
+	// for any commit that has the same bytes.
+	Digest string `json:"digest"`
+	// Programs is the digest of the programs that the method runs and that are no
+	// part of its content. It is empty if there are none.
+	Programs string `json:"programs,omitempty"`
+	// AssumedPrograms stands in for it in outcomes that an older drover made; see Assumptions.
+	AssumedPrograms string `json:"assumed_programs,omitempty"`
+	// Folder and Results are relative to the workspace's root.
+	Folder  string   `json:"folder"`
+	Results string   `json:"results"`
+	Install []string `json:"install,omitempty"`
+	// Snapshot is the absolute path of the folder that every worktree is a copy
+	// of. It is shared, and never written to. It is empty in a dry run.
+	Snapshot string `json:"snapshot"`
+	// Profile is zero if the workflow never asks.
+	Profile Profile          `json:"profile,omitzero"`
+	Agents  map[string]Agent `json:"agents,omitempty"`
+	// Excluded are the first of the unrelated files that were dirty at intake.
+	Excluded []string `json:"excluded,omitempty"`
+	// Trial says that Commit is a private commit of the working copy.
+	Trial bool `json:"trial,omitempty"`
+}
+
+// Profiles are the run's profile and those of its agents, each once.
+func (m Method) Profiles() []Profile {
+	var profiles []Profile
+	add := func(p *Profile) {
+		if p != nil && p.Name != "" && !slices.ContainsFunc(profiles, func(q Profile) bool { return q.Name == p.Name }) {
+			profiles = append(profiles, *p)
+		}
+	}
+	add(&m.Profile)
+	for _, name := range slices.Sorted(maps.Keys(m.Agents)) {
+		add(m.Agents[name].Profile)
+	}
+	return profiles
+}
+
+// MethodVersion is what of a method decides whether an outcome is current.
+type MethodVersion struct {
+	Digest        string
+	ProfileDigest string
+	// Programs is empty if there were none, or if an older drover did not record them.
+	Programs string
+}
+
+// Version is what the outcomes of m's runs record of it.
+func (m Method) Version() MethodVersion {
+	return MethodVersion{Digest: m.Digest, ProfileDigest: m.Profile.Digest, Programs: m.Programs}
+}
+
+// Accepts reports whether an outcome of version v is as good as one of m.
+func (m Method) Accepts(v MethodVersion) bool {
+	v.Programs = cmp.Or(v.Programs, m.AssumedPrograms)
+	return v == m.Version()
+}

@@ -1,0 +1,157 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The harnesses that a profile can name.
+const (
+	HarnessClaude  = "claude"
+	HarnessCodex   = "codex"
+	HarnessPi      = "pi"
+	HarnessCommand = "command"
+)
+
+// The abilities that a profile can allow.
+const (
+	AllowShell = "shell"
+	AllowWeb   = "web"
+)
+
+// ProfileSettings is a harness, a model and their settings. Its JSON form is recorded
+// with every run and digested into provenance, so every field is omitted when
+// empty: a setting added later must not make stored results stale.
+type ProfileSettings struct {
+	Harness string `toml:"harness" json:"harness"`
+	Model   string `toml:"model" json:"model,omitempty"`
+	// Effort is how hard the model reasons, in the CLI's own words.
+	Effort string `toml:"effort" json:"effort,omitempty"`
+	// Command is the worker of the command harness; for the others it replaces the CLI's name.
+	Command []string `toml:"command" json:"command,omitempty"`
+	// Args are more options for an agent's CLI. They follow drover's own.
+	Args []string `toml:"args" json:"args,omitempty"`
+	// Env names the variables that reach a worker although they would be withheld.
+	Env []string `toml:"env" json:"env,omitempty"`
+	// Allow grants an agent AllowShell or AllowWeb.
+	Allow []string `toml:"allow" json:"allow,omitempty"`
+	// Read and Write are more paths for a confined worker: absolute, or below "~/".
+	Read  []string `toml:"read" json:"read,omitempty"`
+	Write []string `toml:"write" json:"write,omitempty"`
+	// Confine overrides the default, which Confined knows.
+	Confine *bool `toml:"confine" json:"confine,omitempty"`
+	// Stall is how long a worker may stay silent, such as "20m"; "0" means for ever.
+	Stall string `toml:"stall" json:"stall,omitempty"`
+	// Prices turn tokens into dollars where the worker reports no cost.
+	Prices *Prices `toml:"prices" json:"prices,omitempty"`
+	// ReportsUsage promises that a command writes $DROVER_USAGE_FILE, so that it can be capped.
+	ReportsUsage bool `toml:"reports_usage" json:"reports_usage,omitempty"`
+}
+
+// Prices are dollars per million tokens. Cached tokens cost as much as other
+// input unless they have a price of their own.
+type Prices struct {
+	Input      float64  `toml:"input" json:"input"`
+	Output     float64  `toml:"output" json:"output"`
+	CacheRead  *float64 `toml:"cache_read" json:"cache_read,omitempty"`
+	CacheWrite *float64 `toml:"cache_write" json:"cache_write,omitempty"`
+}
+
+// Confined reports whether the worker is kept to its own folders: an agent
+// is unless the profile opts out, and a command only if the profile asks.
+func (p ProfileSettings) Confined() bool {
+	if p.Confine != nil {
+		return *p.Confine
+	}
+	return p.Harness != HarnessCommand
+}
+
+// Allows reports whether the profile grants an ability.
+func (p ProfileSettings) Allows(ability string) bool { return slices.Contains(p.Allow, ability) }
+
+// StallOr is the profile's bound on silence, or fallback if it sets none.
+func (p ProfileSettings) StallOr(fallback time.Duration) time.Duration {
+	if stall, err := time.ParseDuration(p.Stall); err == nil {
+		return stall
+	}
+	return fallback
+}
+
+// WithoutGrants is the profile as a delegated child inherits it: the same
+// harness, model and login, and none of the extra permissions. Args go too,
+// since any of them may be a permission.
+func (p ProfileSettings) WithoutGrants() ProfileSettings {
+	p.Allow, p.Read, p.Write, p.Args = nil, nil, nil, nil
+	if !p.Confined() {
+		p.Confine = nil
+	}
+	return p
+}
+
+// Validate reports what is wrong with the profile's own settings.
+func (p ProfileSettings) Validate() error {
+	var problems []error
+	refuse := func(format string, args ...any) { problems = append(problems, fmt.Errorf(format, args...)) }
+
+	switch p.Harness {
+	case HarnessCommand:
+		if len(p.Command) == 0 {
+			refuse(`the command harness needs a program, such as command = ["./tools/worker.sh"]`)
+		}
+		if len(p.Allow)+len(p.Args) > 0 || p.Effort != "" {
+			refuse("allow, args and effort are for agents; put a program's arguments in command")
+		}
+	case HarnessClaude, HarnessCodex, HarnessPi:
+		if p.ReportsUsage {
+			refuse("reports_usage is for the command harness; %s reports its own", p.Harness)
+		}
+	default:
+		refuse("harness is %q; use claude, codex, pi or command", p.Harness)
+	}
+	if len(p.Command) > 0 && p.Command[0] == "" {
+		refuse("command starts with an empty string; name a program")
+	}
+	if strings.HasPrefix(p.Model, "-") || strings.HasPrefix(p.Effort, "-") {
+		refuse("model and effort cannot start with a dash; options go in args")
+	}
+	for _, name := range p.Env {
+		// The entry is not quoted whole, because what follows "=" may be a secret.
+		if name, _, valued := strings.Cut(name, "="); valued || name == "" {
+			refuse("env lists names, not values: write %q and export its value before starting drover", name)
+		}
+	}
+	for _, ability := range p.Allow {
+		if ability != AllowShell && ability != AllowWeb {
+			refuse("allow has %q; use %q or %q", ability, AllowShell, AllowWeb)
+		}
+	}
+	if p.Harness == HarnessPi && p.Allows(AllowWeb) && !p.Allows(AllowShell) {
+		refuse(`pi has no web tool and reaches the web through its shell; use allow = ["shell", "web"]`)
+	}
+	for _, path := range slices.Concat(p.Read, p.Write) {
+		if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") {
+			refuse(`read and write take paths that start with "/" or "~/", not %q`, path)
+		}
+	}
+	if stall, err := time.ParseDuration(p.Stall); p.Stall != "" && (err != nil || stall < 0) {
+		refuse(`stall is %q; use a duration such as "20m", or "0" for no bound`, p.Stall)
+	}
+	if p.Prices != nil && !p.Prices.valid() {
+		refuse("prices needs input and output above 0, in dollars per million tokens, and no negative price")
+	}
+	return errors.Join(problems...)
+}
+
+func (p Prices) valid() bool {
+	for _, price := range []*float64{&p.Input, &p.Output, p.CacheRead, p.CacheWrite} {
+		if price != nil && (*price < 0 || math.IsNaN(*price) || math.IsInf(*price, 0)) {
+			return false
+		}
+	}
+	return p.Input > 0 && p.Output > 0
+}
