@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/board"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -16,14 +16,14 @@ func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
 	submitter := r.Start("batch", r.list("x"), "--json")
 	r.pid("x", "a")
 	name := r.GitIn(r.Path("origin.git"), "rev-parse", "refs/drover/fleet")[:16]
-	b, err := board.Dial(t.Context(), board.Server{"TEMPORAL_ADDRESS": s.address(), "TEMPORAL_NAMESPACE": "default", "TEMPORAL_CONFIG_FILE": r.Path("home/.gitconfig")}, name, false, func(string) {})
+	b, err := cluster.Dial(t.Context(), cluster.Server{"TEMPORAL_ADDRESS": s.address(), "TEMPORAL_NAMESPACE": "default", "TEMPORAL_CONFIG_FILE": r.Path("home/.gitconfig")}, name, false, func(string) {})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer b.Close()
 	var key string
 	r.Await("the index", func() bool {
-		return b.List(t.Context(), func(record flow.Record) { key = record.Key() }) == nil && key != ""
+		return b.List(t.Context(), func(record workflows.Record) { key = record.Key() }) == nil && key != ""
 	})
 
 	// Each change adds at least three events.
@@ -32,9 +32,9 @@ func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
 	callers.SetLimit(16)
 	for range changes {
 		callers.Go(func() error {
-			_, err := b.Tell(t.Context(), flow.News{Begin: &flow.Beginning{}})
+			_, err := b.Tell(t.Context(), workflows.News{Begin: &workflows.Beginning{}})
 			if err == nil {
-				_, err = b.Change(t.Context(), key, flow.Command{Verb: flow.Call})
+				_, err = b.Change(t.Context(), key, workflows.Command{Verb: workflows.Call})
 			}
 			return err
 		})

@@ -10,7 +10,7 @@ import (
 )
 
 func main() {
-	os.Exit(cli.FleetMain(os.Args[1:], func(q *local.Queue, server map[string]string, observe func(local.Event)) cli.Fleet[*fleet.Shift] {
+	os.Exit(cli.FleetMain(os.Args[1:], func(q *local.Queue, server map[string]string, observe func(local.Event)) cli.Fleet[*fleet.Invocation] {
 		return fleet.Open(q, server, observe)
 	}))
 }

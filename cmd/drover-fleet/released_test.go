@@ -19,7 +19,7 @@ import (
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
@@ -132,7 +132,7 @@ func eachReleasedHistory(t *testing.T, test func(t *testing.T, kind string, even
 		kinds[kind] = true
 		t.Run(path, func(t *testing.T) { test(t, kind, events) })
 	}
-	if !kinds[flow.TargetWorkflow] || !kinds[flow.ControlWorkflow] {
+	if !kinds[workflows.TargetWorkflow] || !kinds[workflows.ControlWorkflow] {
 		t.Errorf("there are histories only of %v", kinds)
 	}
 }
@@ -142,7 +142,7 @@ func TestReleasedHistoriesReplay(t *testing.T) {
 	t.Parallel()
 	eachReleasedHistory(t, func(t *testing.T, _ string, events []*history.HistoryEvent) {
 		replayer := worker.NewWorkflowReplayer()
-		flow.Register(replayer)
+		workflows.Register(replayer)
 		silent := log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 		if err := replayer.ReplayWorkflowHistory(silent, &history.History{Events: events}); err != nil {
 			t.Error(err)
@@ -154,27 +154,27 @@ func TestReleasedHistoriesReplay(t *testing.T) {
 func TestReleasedPayloadsKeepEveryValue(t *testing.T) {
 	t.Parallel()
 	eachReleasedHistory(t, func(t *testing.T, kind string, events []*history.HistoryEvent) {
-		state, change := keeps[flow.Record], keeps[flow.Command]
-		if kind == flow.ControlWorkflow {
-			state, change = keeps[flow.Control], keeps[flow.News]
+		state, change := keeps[workflows.Record], keeps[workflows.Command]
+		if kind == workflows.ControlWorkflow {
+			state, change = keeps[workflows.Control], keeps[workflows.News]
 		}
 		activities := map[int64]string{}
 		for _, event := range events {
 			// A getter returns nil for an event of another type.
 			state(t, event.GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()...)
-			state(t, event.GetWorkflowPropertiesModifiedEventAttributes().GetUpsertedMemo().GetFields()[flow.Memo])
+			state(t, event.GetWorkflowPropertiesModifiedEventAttributes().GetUpsertedMemo().GetFields()[workflows.Memo])
 			update := event.GetWorkflowExecutionUpdateAcceptedEventAttributes().GetAcceptedRequest()
 			change(t, update.GetInput().GetArgs().GetPayloads()...)
 
 			scheduled := event.GetActivityTaskScheduledEventAttributes()
-			keeps[flow.Claim](t, scheduled.GetInput().GetPayloads()...)
+			keeps[workflows.Claim](t, scheduled.GetInput().GetPayloads()...)
 			activities[event.GetEventId()] = scheduled.GetActivityType().GetName()
 			completed := event.GetActivityTaskCompletedEventAttributes()
 			switch activities[completed.GetScheduledEventId()] {
-			case flow.PlaceActivity:
-				keeps[flow.Placement](t, completed.GetResult().GetPayloads()...)
-			case flow.WorkActivity:
-				keeps[flow.Delivery](t, completed.GetResult().GetPayloads()...)
+			case workflows.PlaceActivity:
+				keeps[workflows.Placement](t, completed.GetResult().GetPayloads()...)
+			case workflows.WorkActivity:
+				keeps[workflows.Delivery](t, completed.GetResult().GetPayloads()...)
 			}
 		}
 	})
@@ -184,11 +184,11 @@ func TestReleasedPayloadsKeepEveryValue(t *testing.T) {
 func TestReleasedTargetsKeepTheirKeys(t *testing.T) {
 	t.Parallel()
 	eachReleasedHistory(t, func(t *testing.T, kind string, events []*history.HistoryEvent) {
-		if kind != flow.TargetWorkflow {
+		if kind != workflows.TargetWorkflow {
 			return
 		}
 		started := events[0].GetWorkflowExecutionStartedEventAttributes()
-		var record flow.Record
+		var record workflows.Record
 		if err := json.Unmarshal(started.GetInput().GetPayloads()[0].GetData(), &record); err != nil {
 			t.Fatal(err)
 		}

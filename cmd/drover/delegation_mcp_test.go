@@ -7,7 +7,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
@@ -15,10 +15,10 @@ func TestTheDeskServerPassesARealClientOverStdio(t *testing.T) {
 	t.Parallel()
 	s := drovertest.New(t)
 	dir := s.Path("desk")
-	if err := desk.Open(dir, []string{"helper"}); err != nil {
+	if err := mailbox.Open(dir, []string{"helper"}); err != nil {
 		t.Fatal(err)
 	}
-	finish, err := desk.Serve(dir, func(call desk.Call) (desk.Reply, error) { return desk.Reply{Result: call.Task + "!"}, nil }, func() {})
+	finish, err := mailbox.Serve(dir, func(call mailbox.Call) (mailbox.Reply, error) { return mailbox.Reply{Result: call.Task + "!"}, nil }, func() {})
 	if err != nil {
 		t.Fatal(err)
 	}

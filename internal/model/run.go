@@ -31,7 +31,7 @@ func (r Run) Republished() Run {
 
 // Verdict is what became of the publication that a run made.
 type Verdict struct {
-	Maker  string `json:"Maker"`
+	Run    string `json:"Maker"`
 	Commit string `json:"Commit"`
 	// Refusal is empty if it was integrated.
 	Refusal string `json:"Refusal"`
@@ -77,8 +77,8 @@ type Run struct {
 	Code   Code   `json:"Code"`
 	Reason string `json:"Reason"`
 
-	Shift  int64     `json:"Shift"`
-	Queued time.Time `json:"Queued"`
+	Invocation int64     `json:"Shift"`
+	Queued     time.Time `json:"Queued"`
 	// Entry counts claims, and Grants retries.
 	Entry     int       `json:"Entry"`
 	Grants    int       `json:"Grants"`
@@ -104,8 +104,8 @@ func (r Run) Order() Order {
 	return Order{Format: OrderFormat, Run: r.ID, Target: r.Target, Plan: *r.Plan}
 }
 
-// Maker is the run whose folder holds this one's evidence and publication.
-func (r Run) Maker() string { return cmp.Or(r.Origin, r.ID) }
+// ResultRun is the run whose folder holds this one's evidence and publication.
+func (r Run) ResultRun() string { return cmp.Or(r.Origin, r.ID) }
 
 // Doubted returns a running run as it is shown while it is in doubt. A nil doubt changes nothing.
 func (r Run) Doubted(doubt *Halt) Run {

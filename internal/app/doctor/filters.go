@@ -11,7 +11,7 @@ import (
 
 // examineFilters tries the Git filters on a results folder, and looks for files that got round them.
 func (r *Report) examineFilters(ctx context.Context, ws workspace.Workspace, folder string) {
-	shelf, err := result.OpenShelf(ctx, ws, "HEAD", folder)
+	shelf, err := result.OpenReader(ctx, ws, "HEAD", folder)
 	if err != nil {
 		r.add("filter", Fail, "%v", err)
 		return

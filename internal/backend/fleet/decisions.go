@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -23,13 +23,13 @@ func (f *Fleet) Acknowledge(ctx context.Context, names local.Names, useAnswer bo
 	if err != nil {
 		return model.Summary{}, err
 	}
-	named, due, err := f.choose(ctx, names, flow.Acknowledge, func(r flow.Record) bool {
+	named, due, err := f.choose(ctx, names, workflows.Acknowledge, func(r workflows.Record) bool {
 		return control.Shown(r).Status == model.Attention || r.Unreachable
 	})
 	if err != nil {
 		return model.Summary{}, err
 	}
-	var news flow.News
+	var news workflows.News
 	for _, r := range due {
 		if r.Unreachable && useAnswer {
 			return model.Summary{}, fmt.Errorf("%s: its host %s is unreachable, so no answer can be read from its log", r.Target.Identity, r.Host)
@@ -37,8 +37,8 @@ func (f *Fleet) Acknowledge(ctx context.Context, names local.Names, useAnswer bo
 	}
 	var mu sync.Mutex
 	var refusals []error
-	err = each(ctx, due, func(ctx context.Context, r flow.Record) error {
-		command := flow.Command{Verb: flow.Acknowledge, UseAnswer: useAnswer, AtWork: r.Status == model.Running}
+	err = each(ctx, due, func(ctx context.Context, r workflows.Record) error {
+		command := workflows.Command{Verb: workflows.Acknowledge, UseAnswer: useAnswer, AtWork: r.Status == model.Running}
 		if r.Unreachable {
 			command.Replacement = model.NewRunID(time.Now())
 		}
@@ -69,9 +69,9 @@ func (f *Fleet) Acknowledge(ctx context.Context, names local.Names, useAnswer bo
 
 // Retry makes stopped and failed targets pending, with fresh attempts for the step that failed.
 func (f *Fleet) Retry(ctx context.Context, names local.Names) (model.Summary, error) {
-	named, due, err := f.choose(ctx, names, flow.Retry, func(r flow.Record) bool { return r.Status == model.Stopped || r.Status == model.Failed })
+	named, due, err := f.choose(ctx, names, workflows.Retry, func(r workflows.Record) bool { return r.Status == model.Stopped || r.Status == model.Failed })
 	if err == nil {
-		err = f.changeAll(ctx, due, flow.Retry)
+		err = f.changeAll(ctx, due, workflows.Retry)
 	}
 	if err != nil {
 		return model.Summary{}, err
@@ -82,17 +82,17 @@ func (f *Fleet) Retry(ctx context.Context, names local.Names) (model.Summary, er
 // Cancel stops pending and running targets. It returns when their workers have
 // ended; an unreachable host ends its own when it is back.
 func (f *Fleet) Cancel(ctx context.Context, names local.Names) (model.Summary, error) {
-	named, due, err := f.choose(ctx, names, flow.Cancel, func(r flow.Record) bool { return r.Status == model.Pending || r.Status == model.Running })
+	named, due, err := f.choose(ctx, names, workflows.Cancel, func(r workflows.Record) bool { return r.Status == model.Pending || r.Status == model.Running })
 	// The pending go first, or they would be placed in the slots that come free.
 	order := []model.Status{model.Pending, model.Running}
 	// A long queue takes minutes to cancel, in which the spending must not go on.
 	if err == nil && len(due) > rereadMost && len(names.Targets) == 0 && names.Method == "" {
-		_, err = f.board.Tell(ctx, flow.News{Drain: "all targets were cancelled"})
+		_, err = f.board.Tell(ctx, workflows.News{Drain: "all targets were cancelled"})
 		slices.Reverse(order)
 	}
 	for _, status := range order {
 		if err == nil {
-			err = f.changeAll(ctx, slices.DeleteFunc(slices.Clone(due), func(r flow.Record) bool { return r.Status != status }), flow.Cancel)
+			err = f.changeAll(ctx, slices.DeleteFunc(slices.Clone(due), func(r workflows.Record) bool { return r.Status != status }), workflows.Cancel)
 		}
 	}
 	if err == nil {
@@ -104,9 +104,9 @@ func (f *Fleet) Cancel(ctx context.Context, names local.Names) (model.Summary, e
 	return f.reread(ctx, named)
 }
 
-func ending(r flow.Record) bool { return r.Cancelling && !r.Unreachable }
+func ending(r workflows.Record) bool { return r.Cancelling && !r.Unreachable }
 
-func (f *Fleet) awaitEnd(ctx context.Context, r flow.Record) (err error) {
+func (f *Fleet) awaitEnd(ctx context.Context, r workflows.Record) (err error) {
 	for ending(r) {
 		time.Sleep(shortestRest)
 		if r, err = f.board.Settled(ctx, r.Key()); err != nil {
@@ -117,21 +117,23 @@ func (f *Fleet) awaitEnd(ctx context.Context, r flow.Record) (err error) {
 	return nil
 }
 
-func (f *Fleet) changeAll(ctx context.Context, records []flow.Record, verb flow.Verb) error {
-	return each(ctx, records, func(ctx context.Context, r flow.Record) error { return f.change(ctx, r, flow.Command{Verb: verb}) })
+func (f *Fleet) changeAll(ctx context.Context, records []workflows.Record, verb workflows.Verb) error {
+	return each(ctx, records, func(ctx context.Context, r workflows.Record) error {
+		return f.change(ctx, r, workflows.Command{Verb: verb})
+	})
 }
 
 // choose returns the records that a decision is about, and those of them that it changes.
-func (f *Fleet) choose(ctx context.Context, names local.Names, verb flow.Verb, applies func(flow.Record) bool) (named, due []flow.Record, err error) {
+func (f *Fleet) choose(ctx context.Context, names local.Names, verb workflows.Verb, applies func(workflows.Record) bool) (named, due []workflows.Record, err error) {
 	if named, err = f.find(ctx, names); err != nil {
 		return nil, nil, err
 	}
-	due = slices.DeleteFunc(slices.Clone(named), func(r flow.Record) bool { return !applies(r) })
+	due = slices.DeleteFunc(slices.Clone(named), func(r workflows.Record) bool { return !applies(r) })
 	if len(names.Targets) == 0 {
 		return slices.Clone(due), due, nil
 	}
 	for _, r := range named {
-		fits := func(other flow.Record) bool { return other.Target.Identity == r.Target.Identity }
+		fits := func(other workflows.Record) bool { return other.Target.Identity == r.Target.Identity }
 		// Saying the same thing twice is no error.
 		if r.Status != local.Decided(string(verb)) && !slices.ContainsFunc(due, fits) {
 			return nil, nil, fmt.Errorf("%s is %s, so there is nothing to %s%s", r.Target.Identity, r.Status, verb, local.Instead(r.Status))

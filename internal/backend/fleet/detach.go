@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"syscall"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/sys/host"
 )
 
@@ -22,7 +22,7 @@ type handover struct {
 
 // Detach hands the shift to this program, started with args in a session of its
 // own, which must call TakeOver. It returns the path of that process's log.
-func (s *Shift) Detach(args ...string) (string, error) {
+func (s *Invocation) Detach(args ...string) (string, error) {
 	f := s.fleet
 	self, err := host.Executable()
 	if err == nil {
@@ -56,7 +56,7 @@ func (s *Shift) Detach(args ...string) (string, error) {
 }
 
 // TakeOver is the other end of Detach.
-func (f *Fleet) TakeOver(ctx context.Context, from io.Reader) (*Shift, error) {
+func (f *Fleet) TakeOver(ctx context.Context, from io.Reader) (*Invocation, error) {
 	var h handover
 	if err := json.NewDecoder(from).Decode(&h); err != nil {
 		return nil, err
@@ -67,11 +67,11 @@ func (f *Fleet) TakeOver(ctx context.Context, from io.Reader) (*Shift, error) {
 	// The server's index may not have caught up with what was just submitted.
 	var stale []string
 	for key := range h.Scope {
-		if record, known := f.records[key]; !known || record.Shift < h.Number {
+		if record, known := f.records[key]; !known || record.Invocation < h.Number {
 			stale = append(stale, key)
 		}
 	}
-	shift := &Shift{fleet: f, number: h.Number, scope: h.Scope, branch: h.Branch, withholds: h.Withholds}
-	shift.control.Store(&flow.Control{})
+	shift := &Invocation{fleet: f, number: h.Number, scope: h.Scope, branch: h.Branch, withholds: h.Withholds}
+	shift.control.Store(&workflows.Control{})
 	return shift, each(ctx, stale, f.refresh)
 }

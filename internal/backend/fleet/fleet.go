@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/board"
-	"github.com/drover-cli/drover/internal/backend/fleet/depot"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/node"
+	"github.com/drover-cli/drover/internal/backend/fleet/origin"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -28,16 +28,16 @@ const callsAtOnce = 16
 type Fleet struct {
 	// local makes intake's checks. Its state folder has no queue.
 	local  *local.Queue
-	depot  depot.Depot
-	server board.Server
+	depot  origin.Remote
+	server cluster.Server
 	// board is nil until it is needed, and for as long as origin has no fleet.
-	board *board.Board
+	board *cluster.Client
 	clone string
 
 	mu      sync.Mutex
 	observe func(local.Event)
 	// records are the newest known, by key.
-	records map[string]flow.Record
+	records map[string]workflows.Record
 	// refused has the integrations that this command has tried in vain, and
 	// integrated those that it has made, by run.
 	refused    map[string]string
@@ -45,12 +45,12 @@ type Fleet struct {
 }
 
 // Open prepares to reach the fleet of q's workspace.
-func Open(q *local.Queue, server board.Server, observe func(local.Event)) *Fleet {
+func Open(q *local.Queue, server cluster.Server, observe func(local.Event)) *Fleet {
 	return &Fleet{
 		// A folder of its own keeps the fleet's ledger apart from that of a drover in the same clone.
 		local: &local.Queue{Workspace: q.Workspace, State: q.State + "-fleet", Ledger: q.Ledger},
-		depot: depot.Depot{Workspace: q.Workspace}, server: server, observe: observe,
-		records: map[string]flow.Record{}, refused: map[string]string{}, integrated: map[string]bool{},
+		depot: origin.Remote{Workspace: q.Workspace}, server: server, observe: observe,
+		records: map[string]workflows.Record{}, refused: map[string]string{}, integrated: map[string]bool{},
 	}
 }
 
@@ -76,7 +76,7 @@ func (f *Fleet) connect(ctx context.Context, found bool) error {
 	if name == "" {
 		name = "unfounded" // it has no targets, but a wrong address is still an error
 	}
-	f.board, err = board.Dial(ctx, f.server, name, found, func(text string) { f.note("%s", text) })
+	f.board, err = cluster.Dial(ctx, f.server, name, found, func(text string) { f.note("%s", text) })
 	return err
 }
 
@@ -99,7 +99,7 @@ func (f *Fleet) note(format string, args ...any) {
 }
 
 // learn keeps a record, unless a newer one is known.
-func (f *Fleet) learn(record flow.Record) {
+func (f *Fleet) learn(record workflows.Record) {
 	key := record.Key()
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -109,7 +109,7 @@ func (f *Fleet) learn(record flow.Record) {
 }
 
 // pick returns the known records that keep accepts.
-func (f *Fleet) pick(keep func(flow.Record) bool) (picked []flow.Record) {
+func (f *Fleet) pick(keep func(workflows.Record) bool) (picked []workflows.Record) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, record := range f.records {
@@ -128,17 +128,17 @@ func (f *Fleet) survey(ctx context.Context) error {
 	if err := f.board.List(ctx, f.learn); err != nil {
 		return err
 	}
-	unfinished := f.pick(func(r flow.Record) bool { return !r.Status.Finished() })
+	unfinished := f.pick(func(r workflows.Record) bool { return !r.Status.Finished() })
 	if len(unfinished) > rereadMost {
-		unfinished = slices.DeleteFunc(unfinished, func(r flow.Record) bool { return r.Status != model.Running })
+		unfinished = slices.DeleteFunc(unfinished, func(r workflows.Record) bool { return r.Status != model.Running })
 	}
-	return each(ctx, unfinished, func(ctx context.Context, r flow.Record) error { return f.refresh(ctx, r.Key()) })
+	return each(ctx, unfinished, func(ctx context.Context, r workflows.Record) error { return f.refresh(ctx, r.Key()) })
 }
 
 // glance learns every record from the index. It reads one running target too, to notice if no host is left.
 func (f *Fleet) glance(ctx context.Context) error {
 	var running string
-	err := f.board.List(ctx, func(r flow.Record) {
+	err := f.board.List(ctx, func(r workflows.Record) {
 		if f.learn(r); r.Status == model.Running && !r.Unreachable {
 			running = r.Key()
 		}
@@ -154,14 +154,14 @@ func (f *Fleet) refresh(ctx context.Context, key string) error {
 	record, err := f.board.Settled(ctx, key)
 	if err == nil {
 		f.learn(record)
-	} else if errors.Is(err, board.ErrUnknown) {
+	} else if errors.Is(err, cluster.ErrUnknown) {
 		return nil
 	}
 	return err
 }
 
 // change sends a command about a record's run.
-func (f *Fleet) change(ctx context.Context, r flow.Record, command flow.Command) error {
+func (f *Fleet) change(ctx context.Context, r workflows.Record, command workflows.Command) error {
 	command.Run, command.Clone = r.ID, f.clone
 	record, err := f.board.Change(ctx, r.Key(), command)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
@@ -27,8 +27,8 @@ func (f *Fleet) checkTargets(targets []target.Target) error {
 			return err
 		case t.Kind == target.Local || filepath.IsAbs(t.Locator):
 			refusals = append(refusals, fmt.Errorf("%s is a local path, which other hosts cannot read; give a URL that they can fetch, or use drover on this machine", t.Locator))
-		case len(text) > flow.MaxTarget:
-			refusals = append(refusals, fmt.Errorf("%s has %d bytes of fields, and a fleet takes %d; commit large inputs with the method", t.Identity, len(text), flow.MaxTarget))
+		case len(text) > workflows.MaxTarget:
+			refusals = append(refusals, fmt.Errorf("%s has %d bytes of fields, and a fleet takes %d; commit large inputs with the method", t.Identity, len(text), workflows.MaxTarget))
 		}
 	}
 	if len(refusals) == 0 && slices.ContainsFunc(targets, func(t target.Target) bool { return t.Credential != "" }) {
@@ -108,7 +108,7 @@ func (f *Fleet) Preview(ctx context.Context, in local.Intake, settings local.Set
 		listed[t.Identity] = t
 	}
 	for i, t := range foreseen.Targets {
-		old, found := f.records[flow.KeyOf(t.Identity, t.Method)]
+		old, found := f.records[workflows.KeyOf(t.Identity, t.Method)]
 		reusable := func(b model.Basis) bool { return b.SameMethod(plan.Method, listed[t.Identity]) }
 		switch {
 		case !found:
@@ -124,7 +124,7 @@ func (f *Fleet) Preview(ctx context.Context, in local.Intake, settings local.Set
 }
 
 // Submit hands the intake's targets to the fleet, and begins a shift for them.
-func (f *Fleet) Submit(ctx context.Context, in local.Intake, settings local.Settings) (*Shift, error) {
+func (f *Fleet) Submit(ctx context.Context, in local.Intake, settings local.Settings) (*Invocation, error) {
 	in.Elsewhere = true
 	plan, err := f.plan(ctx, in, settings.Terms)
 	if err != nil {
@@ -138,22 +138,22 @@ func (f *Fleet) Submit(ctx context.Context, in local.Intake, settings local.Sett
 		err = f.survey(ctx)
 	}
 	// While attention pauses the fleet, a finished target would wait as pending to be found current.
-	if err == nil && !plan.Force && len(f.pick(func(r flow.Record) bool { return r.Status == model.Attention })) > 0 {
+	if err == nil && !plan.Force && len(f.pick(func(r workflows.Record) bool { return r.Status == model.Attention })) > 0 {
 		candidates, err = f.local.Candidates(ctx, in, plan, true)
 	}
 	if err != nil {
 		return nil, err
 	}
-	shift := &Shift{fleet: f, scope: map[string]bool{}, branch: plan.Branch, skipped: len(in.Targets) - len(candidates)}
-	var records []flow.Record
+	shift := &Invocation{fleet: f, scope: map[string]bool{}, branch: plan.Branch, skipped: len(in.Targets) - len(candidates)}
+	var records []workflows.Record
 	now := time.Now()
-	for _, i := range in.Turns.ClaimOrder(candidates, settings.Terms) {
-		record := flow.Record{Called: true, Clone: f.clone, Run: model.Run{
+	for _, i := range in.LastAttempts.ClaimOrder(candidates, settings.Terms) {
+		record := workflows.Record{Called: true, Clone: f.clone, Run: model.Run{
 			ID: model.NewRunID(now), Plan: &plan, Target: *candidates[i].Target, Latest: true,
 			Status: model.Pending, Queued: now.Add(time.Duration(i)),
 		}}
 		if !plan.NoIntegrate {
-			record.Wanted = []flow.Want{{Clone: f.clone, Branch: plan.Branch}}
+			record.Wanted = []workflows.Want{{Clone: f.clone, Branch: plan.Branch}}
 		}
 		shift.scope[record.Key()] = true
 		if !candidates[i].Stands(f.records[record.Key()].Run, plan) {
@@ -174,7 +174,7 @@ func (f *Fleet) Submit(ctx context.Context, in local.Intake, settings local.Sett
 			return nil, err
 		}
 	}
-	records = slices.DeleteFunc(records, func(r flow.Record) bool { return !had[r.Key()] && f.finishes(r) })
+	records = slices.DeleteFunc(records, func(r workflows.Record) bool { return !had[r.Key()] && f.finishes(r) })
 	if err := shift.begin(ctx, settings, f.local.NewBudget(ctx, plan)); err != nil {
 		return nil, err
 	}
@@ -183,7 +183,7 @@ func (f *Fleet) Submit(ctx context.Context, in local.Intake, settings local.Sett
 
 // finishes reports whether this is a --force command typed again to get its own
 // publication integrated, which must not force yet another run.
-func (f *Fleet) finishes(fresh flow.Record) bool {
+func (f *Fleet) finishes(fresh workflows.Record) bool {
 	old, found := f.records[fresh.Key()]
-	return found && f.integrated[old.Maker()] && old.Plan.Force && fresh.Plan.Force && local.SameWork(old.Run, *fresh.Plan, fresh.Target)
+	return found && f.integrated[old.ResultRun()] && old.Plan.Force && fresh.Plan.Force && local.SameWork(old.Run, *fresh.Plan, fresh.Target)
 }

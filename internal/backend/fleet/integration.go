@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/depot"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/origin"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -31,7 +31,7 @@ func (f *Fleet) Integrate(ctx context.Context, names local.Names, force, push bo
 	if err != nil {
 		return model.Summary{}, err
 	}
-	var due []flow.Record
+	var due []workflows.Record
 	for _, r := range named {
 		_, wanted := r.Want(f.clone)
 		switch {
@@ -64,7 +64,7 @@ func (f *Fleet) Integrate(ctx context.Context, names local.Names, force, push bo
 
 // integrate fetches publications, and commits or refuses each. Every step can be
 // repeated: a result that the branch has already makes no second commit.
-func (f *Fleet) integrate(ctx context.Context, due []flow.Record, branch string, force bool) error {
+func (f *Fleet) integrate(ctx context.Context, due []workflows.Record, branch string, force bool) error {
 	if len(due) == 0 {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (f *Fleet) integrate(ctx context.Context, due []flow.Record, branch string,
 	}
 	defer lock.Release()
 	for records := range slices.Chunk(due, roundSize) {
-		r := round{Fleet: f, records: map[string]flow.Record{}, shelves: map[depot.Shelf]map[string]string{}}
+		r := round{Fleet: f, records: map[string]workflows.Record{}, shelves: map[origin.Archive]map[string]string{}}
 		if err := r.run(ctx, records, branch, force); err != nil {
 			return err
 		}
@@ -88,18 +88,18 @@ func (f *Fleet) integrate(ctx context.Context, due []flow.Record, branch string,
 type round struct {
 	*Fleet
 	// records are by the run that made their publication.
-	records  map[string]flow.Record
+	records  map[string]workflows.Record
 	branches map[string]string
 	verdicts []model.Verdict
 	// shelves has the trees that were integrated, by where they went and by run.
-	shelves map[depot.Shelf]map[string]string
+	shelves map[origin.Archive]map[string]string
 }
 
-func (r *round) run(ctx context.Context, records []flow.Record, branch string, force bool) error {
+func (r *round) run(ctx context.Context, records []workflows.Record, branch string, force bool) error {
 	var trees []string
-	byTree := map[string]flow.Record{}
+	byTree := map[string]workflows.Record{}
 	for _, record := range records {
-		r.records[record.Maker()], byTree[record.Tree], trees = record, record, append(trees, record.Tree)
+		r.records[record.ResultRun()], byTree[record.Tree], trees = record, record, append(trees, record.Tree)
 	}
 	var publications []integrate.Publication
 	r.branches = map[string]string{}
@@ -108,11 +108,11 @@ func (r *round) run(ctx context.Context, records []flow.Record, branch string, f
 		delete(byTree, tree)
 		want, _ := record.Want(r.clone)
 		publication := integrate.Publication{
-			Run: record.Maker(), Branch: cmp.Or(want.Branch, record.Plan.Branch, branch), Path: record.Order().ResultPath(),
-			Dir: r.inbox(record.Maker()), Force: force || record.Plan.Force,
+			Run: record.ResultRun(), Branch: cmp.Or(want.Branch, record.Plan.Branch, branch), Path: record.Order().ResultPath(),
+			Dir: r.inbox(record.ResultRun()), Force: force || record.Plan.Force,
 		}
 		if err := result.Unpack(publication.Dir, files); errors.Is(err, result.ErrDamaged) {
-			r.verdicts = append(r.verdicts, model.Verdict{Maker: publication.Run, Refusal: err.Error()})
+			r.verdicts = append(r.verdicts, model.Verdict{Run: publication.Run, Refusal: err.Error()})
 			return nil
 		} else if err != nil {
 			return err
@@ -126,7 +126,7 @@ func (r *round) run(ctx context.Context, records []flow.Record, branch string, f
 	}
 	for _, record := range byTree {
 		refusal := fmt.Sprintf("fetch the result: %v; once that is dealt with, run `drover resume`", err)
-		r.verdicts = append(r.verdicts, model.Verdict{Maker: record.Maker(), Refusal: refusal})
+		r.verdicts = append(r.verdicts, model.Verdict{Run: record.ResultRun(), Refusal: refusal})
 	}
 	// In the order of the list, whichever fetch brought each.
 	slices.SortFunc(publications, func(a, b integrate.Publication) int { return r.records[a.Run].Queued.Compare(r.records[b.Run].Queued) })
@@ -134,7 +134,7 @@ func (r *round) run(ctx context.Context, records []flow.Record, branch string, f
 		for _, o := range outcomes {
 			// A run of an interrupted round that is not due now is offered again when it is.
 			if _, ours := r.branches[o.Run]; ours {
-				r.verdicts = append(r.verdicts, model.Verdict{Maker: o.Run, Commit: o.Commit, Refusal: o.Refusal})
+				r.verdicts = append(r.verdicts, model.Verdict{Run: o.Run, Commit: o.Commit, Refusal: o.Refusal})
 			}
 		}
 		return nil
@@ -152,26 +152,26 @@ func (r *round) conclude(ctx context.Context) error {
 	r.mu.Lock()
 	for _, v := range r.verdicts {
 		if v.Refusal != "" {
-			r.refused[v.Maker] = v.Refusal
+			r.refused[v.Run] = v.Refusal
 			continue
 		}
-		r.integrated[v.Maker] = true
-		where := depot.Shelf{Clone: r.clone, Branch: r.branches[v.Maker]}
+		r.integrated[v.Run] = true
+		where := origin.Archive{Clone: r.clone, Branch: r.branches[v.Run]}
 		if r.shelves[where] == nil {
 			r.shelves[where] = map[string]string{}
 		}
-		r.shelves[where][v.Maker] = r.records[v.Maker].Tree
+		r.shelves[where][v.Run] = r.records[v.Run].Tree
 	}
 	r.mu.Unlock()
 	for where, runs := range r.shelves {
-		if err := r.depot.Shelve(ctx, where, runs); err != nil {
+		if err := r.depot.Archive(ctx, where, runs); err != nil {
 			r.note("note: the refs of %d integrated results stay on origin: %v", len(runs), err)
 		}
 	}
 	return each(ctx, r.verdicts, func(ctx context.Context, v model.Verdict) error {
-		if err := r.change(ctx, r.records[v.Maker], flow.Command{Verb: flow.Judge, Verdict: v}); err != nil || v.Refusal != "" {
+		if err := r.change(ctx, r.records[v.Run], workflows.Command{Verb: workflows.Judge, Verdict: v}); err != nil || v.Refusal != "" {
 			return err
 		}
-		return durable.RemoveAll(r.inbox(v.Maker))
+		return durable.RemoveAll(r.inbox(v.Run))
 	})
 }

@@ -5,20 +5,20 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
 
 // had reports whether this clone's branch has had a record's result.
-func (f *Fleet) had(r flow.Record) bool {
-	return r.WasCommitted() && (r.HadBy(f.clone) == r.Maker() || r.Status == model.Current && r.Clone == f.clone)
+func (f *Fleet) had(r workflows.Record) bool {
+	return r.WasCommitted() && (r.HadBy(f.clone) == r.ResultRun() || r.Status == model.Current && r.Clone == f.clone)
 }
 
 // withFate returns those of the records whose results this clone has had, and that have met one of some fates since.
 // Each has the tree of its result.
-func (f *Fleet) withFate(ctx context.Context, records []flow.Record, wanted ...health.Fate) ([]flow.Record, error) {
-	var had []flow.Record
+func (f *Fleet) withFate(ctx context.Context, records []workflows.Record, wanted ...health.Fate) ([]workflows.Record, error) {
+	var had []workflows.Record
 	var targets []model.Target
 	for _, r := range records {
 		if f.had(r) {
@@ -32,7 +32,7 @@ func (f *Fleet) withFate(ctx context.Context, records []flow.Record, wanted ...h
 	if err != nil {
 		return nil, fmt.Errorf("check the results against Git: %w", err)
 	}
-	var found []flow.Record
+	var found []workflows.Record
 	for i, r := range had {
 		r.Tree = r.ResultTree()
 		if slices.Contains(wanted, fates[i]) && r.Tree != "" {

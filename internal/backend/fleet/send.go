@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/sys/crash"
@@ -20,14 +20,14 @@ import (
 // outgoing is a list on its way to the server, which takes a target at a time.
 // It is on disk meanwhile, so that a command that is killed loses none of it.
 type outgoing struct {
-	Shift   int64         `json:"Shift"`
-	Records []flow.Record `json:"Records"`
+	Shift   int64              `json:"Shift"`
+	Records []workflows.Record `json:"Records"`
 }
 
 func (f *Fleet) outbox() string { return f.local.State.Path("outbox") }
 
 // send submits new records.
-func (s *Shift) send(ctx context.Context, records []flow.Record) error {
+func (s *Invocation) send(ctx context.Context, records []workflows.Record) error {
 	f := s.fleet
 	path := filepath.Join(f.outbox(), fmt.Sprintf("%s.%d.json", f.board.Queue, s.number))
 	if err := cmp.Or(f.local.State.Create(), durable.MkdirAll(f.outbox())); err != nil {
@@ -37,12 +37,12 @@ func (s *Shift) send(ctx context.Context, records []flow.Record) error {
 		return err
 	}
 	for i := range records {
-		records[i].Shift = s.number
+		records[i].Invocation = s.number
 	}
 	if err := f.addPriors(ctx, records); err != nil {
 		return err
 	}
-	err := each(ctx, records, func(ctx context.Context, fresh flow.Record) error {
+	err := each(ctx, records, func(ctx context.Context, fresh workflows.Record) error {
 		crash.Point("before submit")
 		record, err := f.board.Submit(ctx, fresh)
 		if err != nil {
@@ -61,7 +61,7 @@ func (s *Shift) send(ctx context.Context, records []flow.Record) error {
 }
 
 // sendLeftovers submits what killed commands in this clone had not sent yet.
-func (s *Shift) sendLeftovers(ctx context.Context) error {
+func (s *Invocation) sendLeftovers(ctx context.Context) error {
 	f := s.fleet
 	files, _ := os.ReadDir(f.outbox())
 	for _, file := range files {
@@ -73,9 +73,9 @@ func (s *Shift) sendLeftovers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		unsent := slices.DeleteFunc(left.Records, func(r flow.Record) bool {
+		unsent := slices.DeleteFunc(left.Records, func(r workflows.Record) bool {
 			known, found := f.records[r.Key()]
-			return found && (known.Shift >= left.Shift || !known.Queued.Before(r.Queued))
+			return found && (known.Invocation >= left.Shift || !known.Queued.Before(r.Queued))
 		})
 		if err := s.send(ctx, unsent); err != nil {
 			return err
@@ -91,8 +91,8 @@ func (s *Shift) sendLeftovers(ctx context.Context) error {
 type resultsFolder struct{ branch, path string }
 
 // addPriors notes what this clone's branch has for each record's target.
-func (f *Fleet) addPriors(ctx context.Context, records []flow.Record) error {
-	groups := map[resultsFolder][]*flow.Record{}
+func (f *Fleet) addPriors(ctx context.Context, records []workflows.Record) error {
+	groups := map[resultsFolder][]*workflows.Record{}
 	for i, r := range records {
 		if r.Clone == f.clone && !r.Allocated {
 			where := resultsFolder{cmp.Or(r.Plan.Branch, "HEAD"), r.Plan.Method.Results}
@@ -107,8 +107,8 @@ func (f *Fleet) addPriors(ctx context.Context, records []flow.Record) error {
 	return nil
 }
 
-func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*flow.Record) error {
-	shelf, err := result.OpenShelf(ctx, f.depot.Workspace, where.branch, where.path)
+func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*workflows.Record) error {
+	shelf, err := result.OpenReader(ctx, f.depot.Workspace, where.branch, where.path)
 	if err != nil {
 		return err
 	}
@@ -121,10 +121,10 @@ func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*
 	return nil
 }
 
-func readPrior(shelf *result.Shelf, r flow.Record) (flow.Prior, error) {
+func readPrior(shelf *result.Reader, r workflows.Record) (workflows.Prior, error) {
 	const mostEdits = 5
 	slug := r.Target.Slug()
-	prior := flow.Prior{Tree: shelf.Tree(slug)}
+	prior := workflows.Prior{Tree: shelf.Tree(slug)}
 	provenance, found, err := shelf.Lookup(slug)
 	switch {
 	case !found:
@@ -133,12 +133,12 @@ func readPrior(shelf *result.Shelf, r flow.Record) (flow.Prior, error) {
 		prior.Foreign = true
 		return prior, nil
 	case errors.Is(err, result.ErrNewerFormat):
-		prior.Fault = flow.Clip(err.Error())
+		prior.Fault = workflows.Clip(err.Error())
 		return prior, nil
 	case err != nil:
 		return prior, err
 	}
-	prior.Run, prior.Revision = flow.Clip(provenance.Run), flow.Clip(provenance.Source.Revision)
+	prior.Run, prior.Revision = workflows.Clip(provenance.Run), workflows.Clip(provenance.Source.Revision)
 	if prior.SameMethod = job.BasisOf(provenance).SameMethod(r.Plan.Method, r.Target); r.Plan.Force {
 		return prior, nil
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/depot"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/origin"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
@@ -35,7 +35,7 @@ func (f *Fleet) Status(ctx context.Context) (model.Summary, error) {
 }
 
 // reread is the summary of some targets as they are now known.
-func (f *Fleet) reread(ctx context.Context, records []flow.Record) (model.Summary, error) {
+func (f *Fleet) reread(ctx context.Context, records []workflows.Record) (model.Summary, error) {
 	control, err := f.board.Control(ctx)
 	if err != nil {
 		return model.Summary{}, err
@@ -46,7 +46,7 @@ func (f *Fleet) reread(ctx context.Context, records []flow.Record) (model.Summar
 	return f.local.Checked(ctx, f.summary(records, control), health.Committed)
 }
 
-func (f *Fleet) summary(records []flow.Record, control flow.Control) model.Summary {
+func (f *Fleet) summary(records []workflows.Record, control workflows.Control) model.Summary {
 	targets := make([]model.Target, len(records))
 	unintegrated, running, active := 0, 0, false
 	f.mu.Lock()
@@ -81,9 +81,9 @@ func (f *Fleet) summary(records []flow.Record, control flow.Control) model.Summa
 }
 
 // view is a record as this clone shows it.
-func (f *Fleet) view(r flow.Record) model.Target {
+func (f *Fleet) view(r workflows.Record) model.Target {
 	run := r.Run
-	if refusal, refused := f.refused[r.Maker()]; refused && run.Status.Finished() {
+	if refusal, refused := f.refused[r.ResultRun()]; refused && run.Status.Finished() {
 		// Another clone has it, and this one could not take it.
 		run.Status, run.Code, run.Reason = model.Published, model.IntegrationRefused, refusal
 	}
@@ -101,7 +101,7 @@ func (f *Fleet) view(r flow.Record) model.Target {
 		view.Worktree = ""
 	}
 	if view.Result != "" && !run.WasCommitted() {
-		view.Publication = model.Text(depot.ResultRef(r.Maker()))
+		view.Publication = model.Text(origin.ResultRef(r.ResultRun()))
 	}
 	if r.Unreachable {
 		view.Code = model.HostUnreachable
@@ -110,19 +110,19 @@ func (f *Fleet) view(r flow.Record) model.Target {
 	return view
 }
 
-func inOrder(records []flow.Record) []flow.Record {
-	slices.SortFunc(records, func(a, b flow.Record) int {
+func inOrder(records []workflows.Record) []workflows.Record {
+	slices.SortFunc(records, func(a, b workflows.Record) int {
 		return cmp.Or(a.Queued.Compare(b.Queued), strings.Compare(a.ID, b.ID))
 	})
 	return records
 }
 
 // find returns the records of the named targets or, if none is named, all.
-func (f *Fleet) find(ctx context.Context, names local.Names) ([]flow.Record, error) {
+func (f *Fleet) find(ctx context.Context, names local.Names) ([]workflows.Record, error) {
 	if err := f.look(ctx); err != nil {
 		return nil, err
 	}
-	all := f.pick(func(r flow.Record) bool { return names.Method == "" || r.Plan.Method.Name == names.Method })
+	all := f.pick(func(r workflows.Record) bool { return names.Method == "" || r.Plan.Method.Name == names.Method })
 	if len(names.Targets) == 0 {
 		return all, nil
 	}
@@ -134,19 +134,19 @@ func (f *Fleet) find(ctx context.Context, names local.Names) ([]flow.Record, err
 		}
 		chosen[identity] = true
 	}
-	return slices.DeleteFunc(all, func(r flow.Record) bool { return !chosen[r.Target.Identity] }), nil
+	return slices.DeleteFunc(all, func(r workflows.Record) bool { return !chosen[r.Target.Identity] }), nil
 }
 
 // identify takes the closest fit that only one target has.
-func identify(records []flow.Record, name string, options target.Options) (string, error) {
+func identify(records []workflows.Record, name string, options target.Options) (string, error) {
 	const shown = 5
 	spellings := append(target.Identities(name, options), name)
-	for _, fits := range []func(flow.Record) bool{
-		func(r flow.Record) bool { return slices.Contains(spellings, r.Target.Identity) || r.ID == name },
-		func(r flow.Record) bool {
+	for _, fits := range []func(workflows.Record) bool{
+		func(r workflows.Record) bool { return slices.Contains(spellings, r.Target.Identity) || r.ID == name },
+		func(r workflows.Record) bool {
 			return r.Target.Name == name || strings.HasSuffix(r.Target.Identity, "/"+name)
 		},
-		func(r flow.Record) bool { return name != "" && strings.Contains(r.Target.Identity, name) },
+		func(r workflows.Record) bool { return name != "" && strings.Contains(r.Target.Identity, name) },
 	} {
 		var identities []string
 		for _, r := range records {
@@ -172,7 +172,7 @@ func (f *Fleet) Watch(ctx context.Context) error {
 	if err := f.connect(ctx, false); err != nil {
 		return err
 	}
-	for watcher := (&Shift{fleet: f}); ; {
+	for watcher := (&Invocation{fleet: f}); ; {
 		began := time.Now()
 		if err := f.glance(ctx); err != nil {
 			return err

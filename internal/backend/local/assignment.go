@@ -14,7 +14,7 @@ import (
 // assignment is a claim of run. Its source is asked for its head only while wanted lasts.
 func (c *Controller) assignment(wanted context.Context, run model.Run, reach job.Reach) job.Assignment {
 	order := run.Order()
-	order.Target.Credential, order.Target.Lender = c.Credentials[run.Target.Identity], c.queue.Workspace.GitDir
+	order.Target.Credential, order.Target.CredentialRepo = c.Credentials[run.Target.Identity], c.queue.Workspace.GitDir
 	return job.Assignment{
 		Order: order, Reach: reach,
 		Entry: model.Entry{
@@ -61,14 +61,14 @@ type shelves struct {
 	queue *Queue
 
 	mu      sync.Mutex
-	shelf   *result.Shelf
+	shelf   *result.Reader
 	key     [2]string
 	opened  time.Time
 	readers *sync.WaitGroup
 }
 
 // open returns a view that is no older than the run's place in the queue.
-func (s *shelves) open(ctx context.Context, run model.Run) (_ *result.Shelf, done func(), err error) {
+func (s *shelves) open(ctx context.Context, run model.Run) (_ *result.Reader, done func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := [2]string{run.Plan.Branch, run.Plan.Method.Results}

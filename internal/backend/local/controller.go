@@ -9,8 +9,8 @@ import (
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
 
@@ -20,10 +20,10 @@ const holdsEvery = time.Second
 // signalled is the reason for the pause of a drain.
 const signalled = "interrupted by a signal"
 
-// Charter is all that a controller knows beyond the records. Detach hands it to another process.
-type Charter struct {
-	Settings Settings `json:"Settings"`
-	Shift    int64    `json:"Shift"`
+// ControllerConfig is all that a controller knows beyond the records. Detach hands it to another process.
+type ControllerConfig struct {
+	Settings   Settings `json:"Settings"`
+	Invocation int64    `json:"Shift"`
 	// Scope is the shift whose targets the summary covers, or store.AnyShift.
 	Scope   int64 `json:"Scope"`
 	Skipped int   `json:"Skipped"`
@@ -35,7 +35,7 @@ type Charter struct {
 
 // Controller holds the workspace's lock and works through one shift.
 type Controller struct {
-	Charter
+	ControllerConfig
 	// Notes are for the operator, from intake.
 	Notes []string
 
@@ -71,9 +71,9 @@ type claimEnd struct {
 	err error
 }
 
-func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter Charter) *Controller {
+func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter ControllerConfig) *Controller {
 	return &Controller{
-		Charter: charter, queue: q, records: records, lock: lock, shelves: &shelves{queue: q},
+		ControllerConfig: charter, queue: q, records: records, lock: lock, shelves: &shelves{queue: q},
 		slots: map[int]model.Run{}, ended: make(chan claimEnd), holds: map[string]time.Time{},
 		callOff: map[int]context.CancelCauseFunc{}, doubted: map[string]bool{},
 	}
@@ -90,7 +90,7 @@ func (c *Controller) Close() {
 // preparation, leaves the runs going and returns. observe is called from several
 // goroutines, one at a time.
 func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe func(Event)) error {
-	woken, err := bell.Listen(c.queue.bellPath())
+	woken, err := wakeup.Listen(c.queue.bellPath())
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 		if c.fill(ctx, drain); len(c.slots) == 0 {
 			return false
 		}
-		if again, err := bell.Listen(c.queue.bellPath()); err != nil {
+		if again, err := wakeup.Listen(c.queue.bellPath()); err != nil {
 			c.fault(lasting, err)
 		} else {
 			woken = again
@@ -126,7 +126,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 		select {
 		case end := <-c.ended:
 			c.settle(lasting, end)
-		case <-woken.Rung:
+		case <-woken.Signals:
 			c.callOffCancelled()
 		case <-stop:
 		case <-drain:
@@ -184,7 +184,7 @@ func (c *Controller) drain(ctx context.Context) {
 	c.pause(ctx, signalled)
 	err := c.queue.Ledger.StopWaiting(ctx, ledger.QueueAccount)
 	for _, run := range c.slots {
-		if c.Settings.Stage == Running && run.Shift == c.Shift {
+		if c.Settings.Stage == Running && run.Invocation == c.Invocation {
 			err = errors.Join(err, c.queue.job(run.ID).Cancel())
 		}
 	}
@@ -202,7 +202,7 @@ func (c *Controller) Status(ctx context.Context) (model.Summary, error) {
 	}
 	summary.Skipped = c.Skipped
 	standard := health.Requested
-	if c.Scope == store.AnyShift {
+	if c.Scope == store.AnyInvocation {
 		standard = health.Committed
 	}
 	return c.queue.Checked(ctx, summary, standard)

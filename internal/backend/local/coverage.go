@@ -26,7 +26,7 @@ const (
 
 // addCoverage tells each target that is another method's results folder what
 // that folder lacks. Params that a list gave stay. own is the plan's shelf.
-func (q *Queue) addCoverage(ctx context.Context, in Intake, plan model.Plan, own *result.Shelf) error {
+func (q *Queue) addCoverage(ctx context.Context, in Intake, plan model.Plan, own *result.Reader) error {
 	var settings *config.Config
 	for i, t := range in.Targets {
 		folder, inside := strings.CutPrefix(t.Identity, string(target.Local)+":./")
@@ -76,7 +76,7 @@ func (q *Queue) configAt(ctx context.Context, commit string) (config.Config, err
 }
 
 func (q *Queue) coverage(ctx context.Context, settings config.Config, s method.Selection, expected []string) (map[string]string, error) {
-	shelf, err := result.OpenShelf(ctx, q.Workspace, "HEAD", settings.ResultsOf(s.Method))
+	shelf, err := result.OpenReader(ctx, q.Workspace, "HEAD", settings.ResultsOf(s.Method))
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (q *Queue) recordedFor(ctx context.Context, name string) (identities []stri
 		return nil, err
 	}
 	inEarnest := func(run model.Run) bool { return !run.Plan.Method.Trial }
-	runs, err := gather(records.List(ctx, store.AnyShift))
+	runs, err := gather(records.List(ctx, store.AnyInvocation))
 	for _, run := range runs {
 		if run.Plan.Method.Name != name {
 			continue
@@ -122,7 +122,7 @@ func (q *Queue) recordedFor(ctx context.Context, name string) (identities []stri
 
 // stale lists the results that the committed method would not accept as its own.
 // Each is held to the profile that it names.
-func (q *Queue) stale(ctx context.Context, settings config.Config, s method.Selection, shelf *result.Shelf) (identities []string, _ error) {
+func (q *Queue) stale(ctx context.Context, settings config.Config, s method.Selection, shelf *result.Reader) (identities []string, _ error) {
 	// The results of a method that is gone have nothing to be held to.
 	if entries, err := q.Workspace.Git().ListTree(ctx, s.Revision, config.MethodsFolder+"/"+s.Method); err != nil || len(entries) == 0 {
 		return nil, err

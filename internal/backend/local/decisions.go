@@ -55,7 +55,7 @@ func (q *Queue) Cancel(ctx context.Context, names Names) (model.Summary, error) 
 		for some := range slices.Chunk(ids(runs), runsPerWrite) {
 			unrecorded = cmp.Or(unrecorded, records.Cancel(ctx, some, model.ErrCancelled))
 		}
-		running, err := gather(records.List(ctx, store.AnyShift, model.Running))
+		running, err := gather(records.List(ctx, store.AnyInvocation, model.Running))
 		if err != nil {
 			return err
 		}
@@ -146,7 +146,7 @@ func (q *Queue) collectEnded(ctx context.Context, records *store.Store) error {
 }
 
 func (q *Queue) collectEndedIf(ctx context.Context, records *store.Store, wanted func(model.Run) bool) error {
-	running, err := gather(records.List(ctx, store.AnyShift, model.Running))
+	running, err := gather(records.List(ctx, store.AnyInvocation, model.Running))
 	for _, run := range running {
 		if err != nil || !wanted(run) || q.job(run.ID).Alive() {
 			continue

@@ -19,7 +19,7 @@ const ControllerRole = "__control"
 // Detach hands the shift, and the lock with it, to a process in a session of its
 // own that writes to LogPath. The caller must Close c and not Run it.
 func (c *Controller) Detach() error {
-	charter, err := json.Marshal(c.Charter)
+	charter, err := json.Marshal(c.ControllerConfig)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (c *Controller) Detach() error {
 
 // TakeOver is the other end of Detach.
 func (q *Queue) TakeOver(ctx context.Context, lock *lease.Lease, charter io.Reader) (*Controller, error) {
-	var given Charter
+	var given ControllerConfig
 	if err := json.NewDecoder(charter).Decode(&given); err != nil {
 		return nil, err
 	}

@@ -99,6 +99,6 @@ func (q *Queue) choose(ctx context.Context, names Names, all ...model.Status) ([
 	if records == nil {
 		return nil, err
 	}
-	runs, err := gather(records.List(ctx, store.AnyShift, all...))
+	runs, err := gather(records.List(ctx, store.AnyInvocation, all...))
 	return slices.DeleteFunc(runs, func(run model.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method }), err
 }

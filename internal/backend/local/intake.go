@@ -89,7 +89,7 @@ func (q *Queue) check(ctx context.Context, in Intake, terms model.Terms) (*enrol
 		return nil, err
 	}
 	candidates, err := q.Candidates(ctx, in, plan, standing.Counts[model.Attention] > 0 && !plan.Force)
-	return &enrolment{plan: plan, candidates: candidates, ranks: in.Turns.ranks(candidates, terms)}, err
+	return &enrolment{plan: plan, candidates: candidates, ranks: in.LastAttempts.ranks(candidates, terms)}, err
 }
 
 // record writes down every target for a shift.
@@ -119,7 +119,7 @@ func (e *enrolment) record(tx *store.Tx, shift int64) error {
 				return err
 			}
 		}
-		if err := tx.Add(store.Addition{PlanID: planID, Plan: &e.plan, Target: *c.Target, Shift: shift, Rank: e.ranks[i]}); err != nil {
+		if err := tx.Add(store.Addition{PlanID: planID, Plan: &e.plan, Target: *c.Target, Invocation: shift, Rank: e.ranks[i]}); err != nil {
 			return err
 		}
 	}
@@ -137,7 +137,7 @@ func (e *enrolment) outdates(run model.Run) bool {
 // to get its own publication integrated, which must not force yet another run.
 func (e *enrolment) finishes(old model.Run, t target.Target) bool {
 	done := old.Status.Finished() || old.Status == model.Published
-	ours := done && e.forced[old.PlanID] || e.integratedFirst[old.Maker()] && !old.Plan.NoIntegrate
+	ours := done && e.forced[old.PlanID] || e.integratedFirst[old.ResultRun()] && !old.Plan.NoIntegrate
 	return ours && old.Plan.Force && e.plan.Force && sameWork(old, e.plan, t)
 }
 
@@ -190,8 +190,8 @@ func (q *Queue) Add(ctx context.Context, in Intake) (model.Summary, []string, er
 		return model.Summary{}, nil, err
 	}
 	added := make([]model.Run, 0, len(enrolled.candidates))
-	err = records.Enrol(ctx, func(tx *store.Tx) error {
-		shift, err := tx.Shift()
+	err = records.Intake(ctx, func(tx *store.Tx) error {
+		shift, err := tx.Invocation()
 		if err == nil {
 			err = enrolled.record(tx, shift.Number)
 		}

@@ -118,8 +118,8 @@ func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []mode
 	publications := make([]integrate.Publication, len(runs))
 	for i, run := range runs {
 		publications[i] = integrate.Publication{
-			Run: run.Maker(), Branch: run.Plan.Branch, Path: run.Order().ResultPath(),
-			Dir: q.job(run.Maker()).Publication(), Force: force || run.Plan.Force,
+			Run: run.ResultRun(), Branch: run.Plan.Branch, Path: run.Order().ResultPath(),
+			Dir: q.job(run.ResultRun()).Publication(), Force: force || run.Plan.Force,
 		}
 		// Only a withheld publication can have been recorded on a detached HEAD.
 		if run.Plan.Branch == "" {
@@ -131,7 +131,7 @@ func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []mode
 	return integrate.New(q.Workspace, q.State.Path("integration")).Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
 		verdicts := make([]model.Verdict, len(outcomes))
 		for i, o := range outcomes {
-			verdicts[i] = model.Verdict{Maker: o.Run, Commit: o.Commit, Refusal: o.Refusal}
+			verdicts[i] = model.Verdict{Run: o.Run, Commit: o.Commit, Refusal: o.Refusal}
 		}
 		for some := range slices.Chunk(verdicts, verdictsAtOnce) {
 			runs, err := records.RecordIntegration(ctx, some)

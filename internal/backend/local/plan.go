@@ -27,8 +27,8 @@ type Intake struct {
 	// Workers and Timeout take their defaults when zero.
 	Workers int
 	Timeout time.Duration
-	// Turns sends the targets that have lately come to nothing to the back of the queue.
-	Turns Turns
+	// LastAttempts sends the targets that have lately come to nothing to the back of the queue.
+	LastAttempts LastAttempts
 	// Elsewhere says that other machines run the targets, so this one needs no agent CLI.
 	Elsewhere bool
 	Narrowing

@@ -41,7 +41,7 @@ func Decided(verb string) model.Status { return decided[verb] }
 func Instead(status model.Status) string { return instead(status) }
 
 // ClaimOrder lists the positions of candidates in the order in which they are claimed.
-func (turns Turns) ClaimOrder(candidates []Candidate, terms model.Terms) []int {
+func (turns LastAttempts) ClaimOrder(candidates []Candidate, terms model.Terms) []int {
 	ranks, order := turns.ranks(candidates, terms), make([]int, len(candidates))
 	for i := range order {
 		order[i] = i

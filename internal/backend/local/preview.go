@@ -123,7 +123,7 @@ func (p preview) foresee(ctx context.Context, c Candidate) (model.Target, error)
 		return expected, err
 	}
 	for _, run := range append([]model.Run{old}, history...) {
-		onBranch := c.last != nil && c.last.Run == run.Maker()
+		onBranch := c.last != nil && c.last.Run == run.ResultRun()
 		for _, basis := range reusable([]model.Run{run}) {
 			if basis.Status == model.Published && !onBranch && basis.SameMethod(p.plan.Method, *c.Target) {
 				run.Status, run.Code, run.Reason = model.Published, Unchecked, "its publication is reused unless the source has changed"

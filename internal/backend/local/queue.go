@@ -15,10 +15,10 @@ import (
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/run"
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 	"github.com/drover-cli/drover/internal/workspace"
 )
 
@@ -128,6 +128,6 @@ func (q *Queue) lock(ctx context.Context) (*lease.Lease, *store.Store, error) {
 }
 
 // wake makes a running controller look at the queue again.
-func (q *Queue) wake() { bell.Ring(q.bellPath()) }
+func (q *Queue) wake() { wakeup.Signal(q.bellPath()) }
 
 func (q *Queue) job(run string) job.Job { return job.At(q.State, run) }

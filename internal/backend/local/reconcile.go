@@ -13,7 +13,7 @@ import (
 // go to attention, and those still alive are adopted and take up slots. An
 // interrupted one goes on by replay if it is among this shift's targets.
 func (c *Controller) reconcile(ctx context.Context) {
-	left, err := gather(c.records.List(ctx, store.AnyShift, model.Running))
+	left, err := gather(c.records.List(ctx, store.AnyInvocation, model.Running))
 	if err != nil {
 		c.fault(ctx, err)
 		return
@@ -22,7 +22,7 @@ func (c *Controller) reconcile(ctx context.Context) {
 	for _, run := range left {
 		if c.queue.job(run.ID).Alive() {
 			c.adopt(ctx, run)
-		} else if receipt := c.queue.lastWord(ctx, run); receipt.Code == model.Interrupted && run.Shift == c.Shift {
+		} else if receipt := c.queue.lastWord(ctx, run); receipt.Code == model.Interrupted && run.Invocation == c.Invocation {
 			interrupted = append(interrupted, run)
 		} else {
 			c.collectLeftover(ctx, run, receipt)
@@ -39,7 +39,7 @@ func (c *Controller) reconcile(ctx context.Context) {
 
 func (c *Controller) adopt(ctx context.Context, run model.Run) {
 	reach := job.WaitOnly
-	if run.Shift == c.Shift {
+	if run.Invocation == c.Invocation {
 		reach = c.Settings.reach()
 	}
 	slot := run.Slot

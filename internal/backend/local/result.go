@@ -53,12 +53,12 @@ func (q *Queue) shelvedResult(ctx context.Context, names Names, unknown error) (
 	}
 	type shelved struct {
 		result.Provenance
-		shelf *result.Shelf
+		shelf *result.Reader
 		slug  string
 	}
 	newest := map[string]shelved{}
 	for _, method := range methods {
-		shelf, err := result.OpenShelf(ctx, q.Workspace, "HEAD", settings.ResultsOf(method))
+		shelf, err := result.OpenReader(ctx, q.Workspace, "HEAD", settings.ResultsOf(method))
 		if err != nil {
 			return model.Target{}, nil, err
 		}

@@ -55,13 +55,13 @@ func (q *Queue) recoverPublications(
 	for _, run := range runs {
 		var err error
 		if run.Commit != "" || run.Code == model.LeftBranch || run.Origin != "" {
-			_, err = q.recoverPublication(ctx, run.Order(), run.Maker(), run.Commit)
+			_, err = q.recoverPublication(ctx, run.Order(), run.ResultRun(), run.Commit)
 		}
 		unrecoverable := errors.Is(err, result.ErrUnrecoverable)
 		switch {
 		case err != nil && !unrecoverable:
 			return nil, err
-		case unrecoverable && run.Status == model.Published && !durable.Exists(q.job(run.Maker()).Publication()):
+		case unrecoverable && run.Status == model.Published && !durable.Exists(q.job(run.ResultRun()).Publication()):
 			lost = append(lost, run)
 		default:
 			// The integrator refuses a publication that is damaged, and says what to do.

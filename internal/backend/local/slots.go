@@ -33,7 +33,7 @@ func (c *Controller) fill(ctx context.Context, drain <-chan struct{}) {
 
 // claimNext reports whether there may be more to claim.
 func (c *Controller) claimNext(ctx context.Context) (bool, error) {
-	next, found, err := c.records.Next(ctx, c.Shift)
+	next, found, err := c.records.Next(ctx, c.Invocation)
 	if !found {
 		return false, err
 	}
@@ -122,7 +122,7 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 		c.notifier.notify(ctx, eventAttention)
 	}
 	// Another shift's run that was only waited for is no news about this one.
-	if run.Shift != c.Shift && run.Code == model.Interrupted {
+	if run.Invocation != c.Invocation && run.Code == model.Interrupted {
 		return
 	}
 	reason := c.breaker.Note(model.Ending{

@@ -94,7 +94,7 @@ func (q *Queue) Candidates(ctx context.Context, in Intake, plan model.Plan, chec
 	candidates := make([]Candidate, len(in.Targets))
 	for i := range in.Targets {
 		c := Candidate{Target: &in.Targets[i]}
-		c.Target.Lender = q.Workspace.GitDir
+		c.Target.CredentialRepo = q.Workspace.GitDir
 		if c.Target.Identity == target.WorkspaceIdentity {
 			c.Target.Results = []string{config.DefaultResults, plan.Method.Results}
 		}
@@ -168,7 +168,7 @@ func (q *Queue) localOutcomes(ctx context.Context, method string) (map[string]mo
 // basisOf is the basis of an outcome that is not on the branch.
 func basisOf(run model.Run) model.Basis {
 	basis := model.Basis{
-		Run: run.Maker(), MethodDigest: run.Plan.Method.Digest, ProfileDigest: run.Plan.Method.Profile.Digest,
+		Run: run.ResultRun(), MethodDigest: run.Plan.Method.Digest, ProfileDigest: run.Plan.Method.Profile.Digest,
 		Programs: run.Plan.Method.Programs, Revision: run.Revision, Status: run.Status, Commit: run.Commit,
 	}
 	if run.ReadParams {
@@ -177,6 +177,6 @@ func basisOf(run model.Run) model.Basis {
 	return basis
 }
 
-func (q *Queue) openShelf(ctx context.Context, plan model.Plan) (*result.Shelf, error) {
-	return result.OpenShelf(ctx, q.Workspace, cmp.Or(plan.Branch, "HEAD"), plan.Method.Results)
+func (q *Queue) openShelf(ctx context.Context, plan model.Plan) (*result.Reader, error) {
+	return result.OpenReader(ctx, q.Workspace, cmp.Or(plan.Branch, "HEAD"), plan.Method.Results)
 }

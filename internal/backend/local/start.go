@@ -64,8 +64,8 @@ func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Contr
 		if err := c.integrateFirst(ctx, enrolled); err != nil {
 			return err
 		}
-		err := c.beginShift(ctx, func(tx *store.Tx) error { return enrolled.record(tx, c.Shift) })
-		c.Scope, c.Skipped = c.Shift, len(in.Targets)-len(enrolled.candidates)
+		err := c.beginShift(ctx, func(tx *store.Tx) error { return enrolled.record(tx, c.Invocation) })
+		c.Scope, c.Skipped = c.Invocation, len(in.Targets)-len(enrolled.candidates)
 		c.Notes = append(c.Notes, enrolled.notes...)
 		for _, t := range in.Targets {
 			if t.Credential != "" {
@@ -93,7 +93,7 @@ func (q *Queue) Resume(ctx context.Context, names Names, settings Settings) (*Co
 			if err := c.assign(tx, runs); err != nil || !capped(settings.Terms) {
 				return err
 			}
-			plans, err := tx.Plans(c.Shift)
+			plans, err := tx.Plans(c.Invocation)
 			for i := 0; err == nil && i < len(plans); i++ {
 				err = CheckProfiles(ctx, plans[i].Method, settings.Terms)
 			}
@@ -104,12 +104,12 @@ func (q *Queue) Resume(ctx context.Context, names Names, settings Settings) (*Co
 
 func (c *Controller) assign(tx *store.Tx, named []model.Run) error {
 	if len(named) == 0 {
-		c.Scope = store.AnyShift
-		return tx.AssignUnfinished(c.Shift)
+		c.Scope = store.AnyInvocation
+		return tx.AssignUnfinished(c.Invocation)
 	}
-	c.Scope = c.Shift
+	c.Scope = c.Invocation
 	for _, run := range named {
-		if err := tx.Assign(run, c.Shift); err != nil {
+		if err := tx.Assign(run, c.Invocation); err != nil {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (q *Queue) control(ctx context.Context, settings Settings, begin func(*Cont
 	if err != nil {
 		return nil, err
 	}
-	c := q.newController(held, records, Charter{Settings: settings, Credentials: map[string]string{}, IntegratedFirst: map[string]bool{}})
+	c := q.newController(held, records, ControllerConfig{Settings: settings, Credentials: map[string]string{}, IntegratedFirst: map[string]bool{}})
 	if err := begin(c); err != nil {
 		c.Close()
 		return nil, err
@@ -131,12 +131,12 @@ func (q *Queue) control(ctx context.Context, settings Settings, begin func(*Cont
 }
 
 func (c *Controller) beginShift(ctx context.Context, enrol func(*store.Tx) error) error {
-	err := c.records.Enrol(ctx, func(tx *store.Tx) error {
-		shift, err := tx.BeginShift(c.Settings.Jobs)
+	err := c.records.Intake(ctx, func(tx *store.Tx) error {
+		shift, err := tx.BeginInvocation(c.Settings.Jobs)
 		if err != nil {
 			return err
 		}
-		c.Shift, c.Settings.Jobs = shift.Number, cmp.Or(shift.Jobs, DefaultJobs)
+		c.Invocation, c.Settings.Jobs = shift.Number, cmp.Or(shift.Jobs, DefaultJobs)
 		return enrol(tx)
 	})
 	if err != nil {
@@ -156,7 +156,7 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 	}
 	c.republished = true
 	published := map[string]model.Run{}
-	for run, err := range c.records.List(ctx, store.AnyShift, model.Published) {
+	for run, err := range c.records.List(ctx, store.AnyInvocation, model.Published) {
 		if err != nil {
 			return err
 		}
@@ -169,9 +169,9 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 	for _, candidate := range e.candidates {
 		if run, ok := published[candidate.Target.Identity]; ok {
 			due = append(due, run)
-			c.IntegratedFirst[run.Maker()] = true
+			c.IntegratedFirst[run.ResultRun()] = true
 			// A result that was committed before has finished its command, so --force now asks for another.
-			e.integratedFirst[run.Maker()] = run.Commit == ""
+			e.integratedFirst[run.ResultRun()] = run.Commit == ""
 		}
 	}
 	if len(due) == 0 {

@@ -28,7 +28,7 @@ func (q *Queue) Recorded(ctx context.Context) (model.Summary, error) {
 	if records == nil {
 		return model.Listed(nil), err
 	}
-	return q.summary(ctx, records, store.AnyShift)
+	return q.summary(ctx, records, store.AnyInvocation)
 }
 
 func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) (s model.Summary, err error) {
@@ -78,7 +78,7 @@ func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) 
 }
 
 func (q *Queue) addPauses(ctx context.Context, records *store.Store, s *model.Summary, inAttention int) error {
-	shift, err := records.Shift(ctx)
+	shift, err := records.Invocation(ctx)
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (q *Queue) view(run model.Run) model.Target {
 	view := model.Target{
 		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name, Trial: m.Trial, Reused: run.Origin != "",
 		Status: run.Status, Reason: model.Text(run.Reason), Code: run.Code,
-		Run: model.Text(run.Maker()), MethodCommit: model.Text(m.Commit), Profile: model.Text(m.Profile.Name),
+		Run: model.Text(run.ResultRun()), MethodCommit: model.Text(m.Commit), Profile: model.Text(m.Profile.Name),
 		Revision: model.Text(run.Revision), Audit: model.Text(run.Audit),
 		Slot: run.Slot, Started: run.Started, Ended: run.Ended,
 		Record: model.Record{
@@ -154,7 +154,7 @@ func (q *Queue) view(run model.Run) model.Target {
 	if run.Integration == model.Committed {
 		view.Commit = model.Text(run.Commit)
 	}
-	j := q.job(run.Maker())
+	j := q.job(run.ResultRun())
 	if run.ID != "" && run.Origin == "" && !run.Cleaned {
 		view.Worktree = model.Text(j.Worktree())
 	}

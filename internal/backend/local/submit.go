@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/bell"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
 // ErrBoundsNotApplied refuses bounds that the controller at work would not obey.
@@ -33,7 +33,7 @@ func (q *Queue) Submit(ctx context.Context, in Intake, settings Settings) (Submi
 		if !errors.Is(err, ErrControlled) {
 			return Submission{}, err
 		}
-		if bell.Ring(q.bellPath()) {
+		if wakeup.Signal(q.bellPath()) {
 			if capped(settings.Terms) || settings.Jobs > 0 {
 				return Submission{}, ErrBoundsNotApplied
 			}
@@ -66,15 +66,15 @@ func (q *Queue) join(ctx context.Context, in Intake) (s Submission, err error) {
 	if err != nil {
 		return s, err
 	}
-	before, err := records.Shift(ctx)
+	before, err := records.Invocation(ctx)
 	if err != nil {
 		return s, err
 	}
 	if s.Summary, s.Notes, err = q.Add(ctx, in); err != nil {
 		return s, err
 	}
-	heard := bell.Ring(q.bellPath())
-	after, err := records.Shift(ctx)
+	heard := wakeup.Signal(q.bellPath())
+	after, err := records.Invocation(ctx)
 	if err != nil {
 		return s, err
 	}

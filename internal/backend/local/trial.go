@@ -95,7 +95,7 @@ func (q *Queue) lastTry(ctx context.Context, records *store.Store, run model.Run
 		}
 		if old.Plan.Method.Trial && old.Integration == model.Withheld {
 			// One that has been cleaned away leaves the try before it.
-			if _, files, err := result.Read(q.job(old.Maker()).Publication()); !errors.Is(err, fs.ErrNotExist) {
+			if _, files, err := result.Read(q.job(old.ResultRun()).Publication()); !errors.Is(err, fs.ErrNotExist) {
 				return files, err
 			}
 		}

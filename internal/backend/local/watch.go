@@ -37,9 +37,9 @@ func (q *Queue) Watch(ctx context.Context, observe func(Event)) error {
 	}
 }
 
-// ShiftStatus is Recorded for the targets of the controller at work, and when it
+// InvocationStatus is Recorded for the targets of the controller at work, and when it
 // began. With no controller it covers every target.
-func (q *Queue) ShiftStatus(ctx context.Context) (model.Summary, error) {
+func (q *Queue) InvocationStatus(ctx context.Context) (model.Summary, error) {
 	records, err := q.existing(ctx)
 	if err != nil {
 		return model.Summary{}, err
@@ -47,7 +47,7 @@ func (q *Queue) ShiftStatus(ctx context.Context) (model.Summary, error) {
 	if records == nil || !q.Controlled() {
 		return q.Recorded(ctx)
 	}
-	shift, err := records.Shift(ctx)
+	shift, err := records.Invocation(ctx)
 	if err != nil {
 		return model.Summary{}, err
 	}
@@ -58,9 +58,9 @@ func (q *Queue) ShiftStatus(ctx context.Context) (model.Summary, error) {
 	return summary, err
 }
 
-// ShiftStatus is Recorded without the targets that earlier shifts finished.
-func (c *Controller) ShiftStatus(ctx context.Context) (model.Summary, error) {
-	return c.queue.summary(ctx, c.records, c.Shift)
+// InvocationStatus is Recorded without the targets that earlier shifts finished.
+func (c *Controller) InvocationStatus(ctx context.Context) (model.Summary, error) {
+	return c.queue.summary(ctx, c.records, c.Invocation)
 }
 
 type watcher struct {
@@ -97,7 +97,7 @@ func (w *watcher) reportTargets(ctx context.Context) error {
 		w.statuses = map[int64]model.Status{}
 	}
 	var changed []int64
-	err := w.records.Standings(ctx, func(row int64, status model.Status) {
+	err := w.records.Statuses(ctx, func(row int64, status model.Status) {
 		was, known := w.statuses[row]
 		switch {
 		case status == model.Running: // it may have ended with no controller to record that

@@ -35,8 +35,8 @@ const UseAnswer = "use-answer"
 // which is never written down.
 const CredentialVariable = "DROVER_SOURCE_CREDENTIAL"
 
-// LenderVariable hands the child the target's Lender.
-const LenderVariable = "DROVER_SOURCE_CREDENTIAL_LENDER"
+// CredentialRepoVariable hands the child the target's Lender.
+const CredentialRepoVariable = "DROVER_SOURCE_CREDENTIAL_LENDER"
 
 // Progress is what a running child is doing, for live views.
 type Progress struct {

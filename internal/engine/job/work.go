@@ -145,7 +145,7 @@ func (j Job) enter(ctx context.Context, a Assignment, held *lease.Lease) error {
 	if !durable.Exists(child.Dir) {
 		return model.Haltf(model.GuardRefused, "the worktree %s is gone", child.Dir)
 	}
-	child.Env = append(os.Environ(), CredentialVariable+"="+a.Order.Target.Credential, LenderVariable+"="+a.Order.Target.Lender)
+	child.Env = append(os.Environ(), CredentialVariable+"="+a.Order.Target.Credential, CredentialRepoVariable+"="+a.Order.Target.CredentialRepo)
 	child.Stdout, child.Stderr = log, log
 	child.ExtraFiles = []*os.File{held.File()}
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/drover-cli/drover/internal/sys/bell"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
 const (
@@ -22,7 +22,7 @@ func (s Scope) SignsOfDoubt() (signs []string) {
 	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
 		name := entry.Name()
-		if name == doubtMark || isKeeperBell(name) && !bell.Attended(s.path(name)) {
+		if name == doubtMark || isKeeperBell(name) && !wakeup.HasListener(s.path(name)) {
 			signs = append(signs, name)
 		}
 	}

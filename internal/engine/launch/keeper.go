@@ -11,14 +11,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/logfile"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
 // ExitDiskFault is the status with which drover's own processes report a disk
@@ -37,7 +37,7 @@ type keeper struct {
 	reservation Reservation
 	masker      *masker
 	logs        *logs
-	bell        *bell.Bell
+	bell        *wakeup.Listener
 	signals     chan os.Signal
 }
 
@@ -66,8 +66,8 @@ func Keep(l Launch, watcher Watcher) error {
 	if k.bell, err = k.reservation.Scope.Listen(l.ID()); err != nil {
 		return err
 	}
-	if durable.Exists(l.Desk()) {
-		presence, err := desk.Keep(l.Desk())
+	if durable.Exists(l.Mailbox()) {
+		presence, err := mailbox.Keep(l.Mailbox())
 		if err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func (k *keeper) mayHaveLostAWrite(settlement Settlement) bool {
 func (k *keeper) supervise(family *family) Settlement {
 	// Time spent waiting for a delegated child is not the worker's own.
 	began := time.Now()
-	worked := func() time.Duration { return time.Since(began) - desk.Waited(k.launch.Desk()) }
+	worked := func() time.Duration { return time.Since(began) - mailbox.Waited(k.launch.Mailbox()) }
 
 	var deadline <-chan time.Time
 	if k.reservation.Timeout > 0 {
@@ -166,7 +166,7 @@ func (k *keeper) supervise(family *family) Settlement {
 			end = Cancelled
 		case err := <-k.logs.flooded:
 			return Settlement{End: Flooded, ExitCode: -1, Message: err.Error()}
-		case <-k.bell.Rung:
+		case <-k.bell.Signals:
 			end = k.calledOff()
 		case <-deadline:
 			if left := k.reservation.Timeout - worked(); left > 0 {
@@ -178,7 +178,7 @@ func (k *keeper) supervise(family *family) Settlement {
 			before := heard
 			heard = k.logs.heard.Load()
 			switch now := worked(); {
-			case desk.Unserved(k.launch.Desk()) && k.reservation.Scope.driverless():
+			case mailbox.Unserved(k.launch.Mailbox()) && k.reservation.Scope.driverless():
 				end = Suspended
 			case heard != before:
 				lastHeard = now

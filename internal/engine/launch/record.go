@@ -41,8 +41,8 @@ func (l Launch) Stderr() string { return l.path("stderr") }
 // Output is where a settled launch's files are archived.
 func (l Launch) Output() string { return l.path("output") }
 
-// Desk is where the worker leaves its delegations.
-func (l Launch) Desk() string { return l.path("desk") }
+// Mailbox is where the worker leaves its delegations.
+func (l Launch) Mailbox() string { return l.path("desk") }
 
 // ID is unique on this machine.
 func (l Launch) ID() string {

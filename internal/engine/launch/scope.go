@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
 // Scope is the folder of something that owns launches: a run, or a tree of
@@ -75,10 +75,10 @@ func (s Scope) Raise(marker string) error {
 }
 
 // Wake rings the bell of every listener in the scope.
-func (s Scope) Wake() { bell.RingAll(string(s)) }
+func (s Scope) Wake() { wakeup.SignalAll(string(s)) }
 
 // Listen hangs a bell, under a name of the listener's own, that Wake rings.
-func (s Scope) Listen(name string) (*bell.Bell, error) { return bell.Listen(s.bellPath(name)) }
+func (s Scope) Listen(name string) (*wakeup.Listener, error) { return wakeup.Listen(s.bellPath(name)) }
 
 func (s Scope) bellPath(name string) string { return s.path(name + bellSuffix) }
 

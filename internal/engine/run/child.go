@@ -66,7 +66,7 @@ func enter(ctx context.Context, records records, entry model.Entry) error {
 	defer woken.Close()
 	go func() {
 		for !scope.Cancelled() {
-			<-woken.Rung
+			<-woken.Signals
 		}
 		cancel(model.ErrCancelled)
 	}()
@@ -131,6 +131,6 @@ func (r records) readOrder() (model.Order, error) {
 	if err != nil {
 		return order, model.Gravest(err, model.Because(model.GuardRefused))
 	}
-	order.Target.Credential, order.Target.Lender = os.Getenv(job.CredentialVariable), os.Getenv(job.LenderVariable)
-	return order, errors.Join(os.Unsetenv(job.CredentialVariable), os.Unsetenv(job.LenderVariable))
+	order.Target.Credential, order.Target.CredentialRepo = os.Getenv(job.CredentialVariable), os.Getenv(job.CredentialRepoVariable)
+	return order, errors.Join(os.Unsetenv(job.CredentialVariable), os.Unsetenv(job.CredentialRepoVariable))
 }

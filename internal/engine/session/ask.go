@@ -15,18 +15,18 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/delegation"
-	"github.com/drover-cli/drover/internal/engine/desk"
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 	"github.com/drover-cli/drover/internal/workspace"
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
 // MaxPrompt is the size limit of a prompt.
-const MaxPrompt = desk.MaxTask
+const MaxPrompt = mailbox.MaxTask
 
 // Request is a prompt for an agent outside an analysis.
 type Request struct {
@@ -243,7 +243,7 @@ func (r *Registry) follow(ctx context.Context, request Request) (Ticket, error) 
 	if err != nil {
 		return Ticket{}, err
 	}
-	bell.RingAll(t.waiters())
+	wakeup.SignalAll(t.waiters())
 	return ticket, r.summon(ctx, t)
 }
 

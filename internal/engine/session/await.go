@@ -10,8 +10,8 @@ import (
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/lease"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
 const (
@@ -113,7 +113,7 @@ func (r *Registry) await(ctx context.Context, id string, enough func() (bool, er
 	if err != nil {
 		return err
 	}
-	settled, err := bell.Listen(filepath.Join(t.waiters(), newID()))
+	settled, err := wakeup.Listen(filepath.Join(t.waiters(), newID()))
 	if errors.Is(err, fs.ErrNotExist) {
 		if t.calls == t.served { // it finished, and has been cleaned
 			return nil
@@ -144,7 +144,7 @@ func (r *Registry) await(ctx context.Context, id string, enough func() (bool, er
 	}
 }
 
-func awaitDriver(ctx context.Context, t tree, settled *bell.Bell, enough func() (bool, error)) (left bool, err error) {
+func awaitDriver(ctx context.Context, t tree, settled *wakeup.Listener, enough func() (bool, error)) (left bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	free := make(chan error, 1)
@@ -163,7 +163,7 @@ func awaitDriver(ctx context.Context, t tree, settled *bell.Bell, enough func() 
 		select {
 		case err := <-free:
 			return true, err
-		case <-settled.Rung:
+		case <-settled.Signals:
 		}
 	}
 }

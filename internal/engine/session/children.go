@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/delegation"
-	"github.com/drover-cli/drover/internal/engine/desk"
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -24,9 +24,9 @@ const MaxDepth = 5
 var errReplayOnly = errors.New("not now")
 
 // delegate answers a call that the worker made during turn number.
-func (c *conversation) delegate(ctx context.Context, number int, call desk.Call) (desk.Reply, error) {
+func (c *conversation) delegate(ctx context.Context, number int, call mailbox.Call) (mailbox.Reply, error) {
 	if refusal := c.refuse(call); refusal != "" {
-		return desk.Reply{Error: refusal}, nil
+		return mailbox.Reply{Error: refusal}, nil
 	}
 	// A relaunched turn repeats a call under the same key, and so finds the same child.
 	digest := sha256.Sum256([]byte(taskID(c.self.id, number) + " " + call.Key))
@@ -40,27 +40,27 @@ func (c *conversation) delegate(ctx context.Context, number int, call desk.Call)
 	}
 	err := c.write(ctx, "dispatch", func(ctx context.Context, tx *sql.Tx) error { return c.insert(ctx, tx, child, c.self.agent, call.Task) })
 	if err != nil {
-		return desk.Reply{}, err
+		return mailbox.Reply{}, err
 	}
 	if !call.Wait {
 		c.startChild(ctx, child)
-		return desk.Reply{ID: child.delegation}, nil
+		return mailbox.Reply{ID: child.delegation}, nil
 	}
 	last, err := c.driveChild(ctx, child)
 	switch {
 	case err != nil:
-		return desk.Reply{}, err
+		return mailbox.Reply{}, err
 	case c.cancelled():
-		return desk.Reply{}, model.ErrCancelled
+		return mailbox.Reply{}, model.ErrCancelled
 	case last.Failure != "":
-		return desk.Reply{Error: child.agent + " failed: " + last.Failure}, nil
+		return mailbox.Reply{Error: child.agent + " failed: " + last.Failure}, nil
 	}
 	result, err := c.fitToolResult(child, last.Reply)
-	return desk.Reply{Result: result}, err
+	return mailbox.Reply{Result: result}, err
 }
 
 // refuse goes by the driver's own records, since the worker can write to its desk.
-func (c *conversation) refuse(call desk.Call) string {
+func (c *conversation) refuse(call mailbox.Call) string {
 	allowed := c.method.Agents[c.self.agent].Delegates
 	switch {
 	case !slices.Contains(allowed, call.Agent):

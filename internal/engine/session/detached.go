@@ -11,11 +11,11 @@ import (
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
@@ -116,7 +116,7 @@ func (r *Registry) serve(ctx context.Context, t tree) error {
 	if err := t.prepare(); err != nil {
 		return model.Gravest(err, model.Because(model.GuardRefused))
 	}
-	d := &driver{Registry: r, method: t.plan.Method, folders: t.folders(), rootSettled: func() { bell.RingAll(t.waiters()) }}
+	d := &driver{Registry: r, method: t.plan.Method, folders: t.folders(), rootSettled: func() { wakeup.SignalAll(t.waiters()) }}
 	workers, err := turn.NewWorkers(t.workers, t.scope, t.folders(), nil)
 	if err != nil {
 		return err

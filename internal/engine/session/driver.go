@@ -7,8 +7,8 @@ import (
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
 // driver is what all the sessions of one tree share while it is being driven.
@@ -48,12 +48,12 @@ func (d *driver) listen(scope launch.Scope, root string) (stop func(), err error
 	}, nil
 }
 
-func (d *driver) follow(woken *bell.Bell, stopped <-chan struct{}) {
+func (d *driver) follow(woken *wakeup.Listener, stopped <-chan struct{}) {
 	for {
 		select {
 		case <-stopped:
 			return
-		case <-woken.Rung:
+		case <-woken.Signals:
 		}
 		d.mu.Lock()
 		for marker, cancel := range d.cancels {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -120,7 +120,7 @@ func (r *Registry) AwaitAll(ctx context.Context, ids []string) ([]Session, error
 // escape its depth, delegates and caps; a driver that it started would be ended
 // with its turn; and it could wait for itself.
 func (r *Registry) checkCaller() error {
-	if strings.HasPrefix(os.Getenv(desk.Variable), string(r.dir)+string(filepath.Separator)) {
+	if strings.HasPrefix(os.Getenv(mailbox.Variable), string(r.dir)+string(filepath.Separator)) {
 		return errors.New("a worker cannot begin or recover sessions; it hands work on with `drover delegate`")
 	}
 	return nil

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/drover-cli/drover/delegation"
-	"github.com/drover-cli/drover/internal/engine/desk"
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/state"
@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	case DriverRole:
 		ok(0, Drive(ctx, os.Args[2:]))
 	case "delegate":
-		ok(desk.Send(ctx, os.Getenv(desk.Variable), desk.Call{Agent: os.Args[2], Task: os.Args[3]}))
+		ok(mailbox.Send(ctx, os.Getenv(mailbox.Variable), mailbox.Call{Agent: os.Args[2], Task: os.Args[3]}))
 	default:
 		os.Exit(m.Run())
 	}

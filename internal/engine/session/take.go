@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -70,7 +70,7 @@ func (c *conversation) compose(ctx context.Context, worktree string, earlier []t
 		Role: cmp.Or(t.Label.Role, c.self.agent), Agent: c.self.agent, Session: c.self.id,
 		Turn: row.number, Attempt: row.attempt, Profile: c.profile.Name, Excused: row.excused,
 	}
-	t.Delegate = func(call desk.Call) (desk.Reply, error) { return c.delegate(ctx, row.number, call) }
+	t.Delegate = func(call mailbox.Call) (mailbox.Reply, error) { return c.delegate(ctx, row.number, call) }
 	own, err := method.AgentInstructions(agent, worktree)
 	if err != nil {
 		return t, fmt.Errorf("read the instructions of %s: %w", c.self.agent, err)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
@@ -20,17 +20,17 @@ func (s *taking) serveDesk(ctx context.Context, l launch.Launch, called func()) 
 		if err := durable.MkdirAll(string(l)); err != nil {
 			return nil, err
 		}
-		if err := desk.Open(l.Desk(), s.turn.Delegates); err != nil {
+		if err := mailbox.Open(l.Mailbox(), s.turn.Delegates); err != nil {
 			return nil, err
 		}
-	} else if !durable.Exists(l.Desk()) {
+	} else if !durable.Exists(l.Mailbox()) {
 		return func() error { return nil }, nil
 	}
 	var (
 		mu      sync.Mutex
 		waiting int
 	)
-	handle := func(call desk.Call) (desk.Reply, error) {
+	handle := func(call mailbox.Call) (mailbox.Reply, error) {
 		called()
 		if !call.Wait {
 			return s.turn.Delegate(call)
@@ -57,7 +57,7 @@ func (s *taking) serveDesk(ctx context.Context, l launch.Launch, called func()) 
 		return reply, err
 	}
 	// A marker that cannot be written, on a full disk for one, is tried again.
-	finish, err := desk.Serve(l.Desk(), handle, func() { _ = l.Suspend(s.Scope) })
+	finish, err := mailbox.Serve(l.Mailbox(), handle, func() { _ = l.Suspend(s.Scope) })
 	return func() error {
 		defer s.Workers.release(l)
 		return finish()

@@ -12,10 +12,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/ledger"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
@@ -159,6 +159,6 @@ func (r *Runner) vars(j job, places harness.Places) []string {
 		"DROVER_AGENT=" + j.label.Agent,
 		"DROVER_SESSION=" + j.label.Session,
 		"DROVER_TURN=" + strconv.Itoa(max(j.label.Turn, 1)),
-		desk.Variable + "=" + j.launch.Desk(),
+		mailbox.Variable + "=" + j.launch.Mailbox(),
 	}, j.vars...)
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 )
@@ -47,7 +47,7 @@ type Turn struct {
 	// it fails, the worker is suspended and Take returns that error; taking the
 	// turn again relaunches the worker.
 	Delegates []string
-	Delegate  func(desk.Call) (desk.Reply, error)
+	Delegate  func(mailbox.Call) (mailbox.Reply, error)
 	// CancelMarkers are files, besides the scope's, whose existence cancels the
 	// turn. Raise them through the scope.
 	CancelMarkers []string
@@ -162,7 +162,7 @@ func (s *taking) invoke(request harness.Request) (harness.Invocation, error) {
 	request.Profile, request.Thread = s.turn.Profile, s.outcome.History.Thread
 	request.Prompt, request.Instructions = s.prompt(request.Places), s.turn.Instructions
 	if len(s.turn.Delegates) > 0 {
-		request.Places.Desk, request.Delegates = launch.Launch(request.Places.Launch).Desk(), s.turn.Delegates
+		request.Places.Desk, request.Delegates = launch.Launch(request.Places.Launch).Mailbox(), s.turn.Delegates
 	}
 	return s.adapter.Invoke(request)
 }

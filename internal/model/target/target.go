@@ -29,7 +29,7 @@ type Target struct {
 	Results []string `json:"results,omitempty"`
 	// Credential was taken out of the locator. It lives in memory only.
 	Credential string `json:"-"`
-	// Lender is the workspace's Git folder. The HTTP headers that its settings have
+	// CredentialRepo is the workspace's Git folder. The HTTP headers that its settings have
 	// for the target's server, as a CI checkout leaves them, are the last login to try.
-	Lender string `json:"-"`
+	CredentialRepo string `json:"-"`
 }

@@ -79,7 +79,7 @@ at the list's folder.`,
 			}
 			if f.turns != "" {
 				var err error
-				if f.intake.Turns, err = local.ReadTurns(a.path(f.turns)); err != nil {
+				if f.intake.LastAttempts, err = local.ReadLastAttempts(a.path(f.turns)); err != nil {
 					return err
 				}
 			}
@@ -119,7 +119,7 @@ func (a *app) analyse(ctx context.Context, q *local.Queue, f *analysisFlags) err
 	}
 	summary, err := controller.Summary(ctx)
 	if err == nil {
-		err = f.intake.Turns.Update(a.path(f.turns), summary)
+		err = f.intake.LastAttempts.Update(a.path(f.turns), summary)
 	}
 	return cmp.Or(err, ending)
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 )
 
 func (a *app) delegateCommand() *cobra.Command {
-	var call desk.Call
+	var call mailbox.Call
 	command := &cobra.Command{
 		Use:   "delegate AGENT [TASK]",
 		Short: "Hand a task to another agent; for a worker, during its turn",
@@ -30,7 +30,7 @@ child's reply instead. Without TASK it reads stdin.`,
 			if call.Task, err = a.textArgument("task", args[1:]); err != nil {
 				return err
 			}
-			reply, err := desk.Send(command.Context(), dir, call)
+			reply, err := mailbox.Send(command.Context(), dir, call)
 			if err != nil {
 				return err
 			}
@@ -43,11 +43,11 @@ child's reply instead. Without TASK it reads stdin.`,
 
 // ownDesk needs no workspace, which a confined worker could not read.
 func ownDesk() (string, error) {
-	dir := os.Getenv(desk.Variable)
+	dir := os.Getenv(mailbox.Variable)
 	if dir == "" {
 		return "", errors.New("delegate is for a worker to call during its turn; to start an agent yourself, use `drover ask`")
 	}
-	if _, err := desk.Agents(dir); err == nil {
+	if _, err := mailbox.Agents(dir); err == nil {
 		return dir, nil
 	}
 	if agent := os.Getenv("DROVER_AGENT"); agent != "" {
@@ -56,7 +56,7 @@ func ownDesk() (string, error) {
 	return "", errors.New("this worker may not delegate: give its ask an agent that has delegates in drover.toml")
 }
 
-func (a *app) printDeskReply(call desk.Call, reply desk.Reply) (err error) {
+func (a *app) printDeskReply(call mailbox.Call, reply mailbox.Reply) (err error) {
 	switch {
 	case reply.Error != "":
 		return errors.New(reply.Error)

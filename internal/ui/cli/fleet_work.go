@@ -89,7 +89,7 @@ func (a *fleetApp[S]) submitting(command *cobra.Command, f *analysisFlags, read 
 		}
 		ending := a.work(i, shift, f.control.detach, push)
 		if f.turns != "" {
-			if err := f.intake.Turns.Update(a.path(f.turns), shift.Summary()); err != nil {
+			if err := f.intake.LastAttempts.Update(a.path(f.turns), shift.Summary()); err != nil {
 				return err
 			}
 		}
@@ -111,7 +111,7 @@ interrupt pauses the fleet.`,
 		Args:    needs("one list file, or - for stdin", 1, 1),
 	}, &f, func(q *local.Queue, args []string) (err error) {
 		if err = a.readTargets(q, &f.intake, nil, args[0]); err == nil && f.turns != "" {
-			f.intake.Turns, err = local.ReadTurns(a.path(f.turns))
+			f.intake.LastAttempts, err = local.ReadLastAttempts(a.path(f.turns))
 		}
 		return err
 	})

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/ui/mcp"
 )
 
@@ -23,10 +23,10 @@ serves one of its own workers instead.`,
 		Args: noArguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			// A worker acts only as its own session, with or without the flag.
-			if deskDir = cmp.Or(deskDir, os.Getenv(desk.Variable)); deskDir == "" && !command.Flags().Changed("desk") {
+			if deskDir = cmp.Or(deskDir, os.Getenv(mailbox.Variable)); deskDir == "" && !command.Flags().Changed("desk") {
 				return mcp.Serve(command.Context(), a.path("."))
 			}
-			return mcp.ServeDesk(command.Context(), deskDir)
+			return mcp.ServeMailbox(command.Context(), deskDir)
 		},
 	}
 	command.Flags().StringVar(&deskDir, "desk", "", "serve only the delegation tools of the worker whose desk is `DIR`")

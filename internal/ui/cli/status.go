@@ -44,7 +44,7 @@ func (a *app) watch(ctx context.Context, q *local.Queue) error {
 	if a.json {
 		out = a.stderr
 	}
-	progress := tui.NewProgress(out, func() (model.Summary, error) { return q.ShiftStatus(ctx) })
+	progress := tui.NewProgress(out, func() (model.Summary, error) { return q.InvocationStatus(ctx) })
 	defer progress.Close()
 	watching, release := untilInterrupted(ctx)
 	defer release()

@@ -66,7 +66,7 @@ func (a *app) work(i *interrupts, q *local.Queue, controller *local.Controller, 
 // runShift runs a controller while showing its progress. also, if not nil, sees every event.
 func (a *app) runShift(i *interrupts, controller *local.Controller, also func(local.Event)) (model.Summary, error) {
 	lasting := context.WithoutCancel(i.ctx)
-	progress := tui.NewProgress(a.stderr, func() (model.Summary, error) { return controller.ShiftStatus(lasting) })
+	progress := tui.NewProgress(a.stderr, func() (model.Summary, error) { return controller.InvocationStatus(lasting) })
 	a.progress = progress
 	over := make(chan struct{})
 	go func() {

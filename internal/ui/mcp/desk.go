@@ -10,7 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/sys/version"
 )
 
@@ -27,8 +27,8 @@ type deskTasks struct {
 	Tasks []deskTask `json:"tasks"`
 }
 
-// ServeDesk offers a worker's delegation tools on stdin and stdout until the client hangs up.
-func ServeDesk(ctx context.Context, dir string) error {
+// ServeMailbox offers a worker's delegation tools on stdin and stdout until the client hangs up.
+func ServeMailbox(ctx context.Context, dir string) error {
 	server, err := newDeskServer(dir)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func ServeDesk(ctx context.Context, dir string) error {
 }
 
 func newDeskServer(dir string) (*sdk.Server, error) {
-	agents, err := desk.Agents(dir)
+	agents, err := mailbox.Agents(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -73,12 +73,12 @@ type deskTools string
 
 // delegate is an error only if every task failed, since a client may drop the content of one.
 func (dir deskTools) delegate(ctx context.Context, _ *sdk.CallToolRequest, in deskTasks) (*sdk.CallToolResult, any, error) {
-	replies := make([]desk.Reply, len(in.Tasks))
+	replies := make([]mailbox.Reply, len(in.Tasks))
 	var calls sync.WaitGroup
 	for i, task := range in.Tasks {
 		calls.Go(func() {
 			var err error
-			if replies[i], err = desk.Send(ctx, string(dir), desk.Call{Agent: task.Agent, Task: task.Task, Wait: true}); err != nil {
+			if replies[i], err = mailbox.Send(ctx, string(dir), mailbox.Call{Agent: task.Agent, Task: task.Task, Wait: true}); err != nil {
 				replies[i].Error = err.Error()
 			}
 		})
@@ -96,7 +96,7 @@ func (dir deskTools) delegate(ctx context.Context, _ *sdk.CallToolRequest, in de
 }
 
 func (dir deskTools) delegateAsync(ctx context.Context, _ *sdk.CallToolRequest, task deskTask) (*sdk.CallToolResult, any, error) {
-	reply, err := desk.Send(ctx, string(dir), desk.Call{Agent: task.Agent, Task: task.Task})
+	reply, err := mailbox.Send(ctx, string(dir), mailbox.Call{Agent: task.Agent, Task: task.Task})
 	if err != nil {
 		return nil, nil, err
 	}

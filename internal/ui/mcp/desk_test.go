@@ -8,11 +8,11 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/drover-cli/drover/internal/engine/desk"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 )
 
 // connectToDesk returns a client of a desk that handle answers.
-func connectToDesk(t *testing.T, handle func(desk.Call) (desk.Reply, error)) *sdk.ClientSession {
+func connectToDesk(t *testing.T, handle func(mailbox.Call) (mailbox.Reply, error)) *sdk.ClientSession {
 	t.Helper()
 	check := func(err error) {
 		t.Helper()
@@ -21,8 +21,8 @@ func connectToDesk(t *testing.T, handle func(desk.Call) (desk.Reply, error)) *sd
 		}
 	}
 	dir := t.TempDir()
-	check(desk.Open(dir, []string{"reader", "writer"}))
-	finish, err := desk.Serve(dir, handle, func() {})
+	check(mailbox.Open(dir, []string{"reader", "writer"}))
+	finish, err := mailbox.Serve(dir, handle, func() {})
 	check(err)
 	t.Cleanup(func() { check(finish()) })
 	server, err := newDeskServer(dir)
@@ -49,9 +49,9 @@ func callDesk(t *testing.T, client *sdk.ClientSession, tool, arguments string) (
 }
 
 func TestDeskToolsNameTheAgentsThatMayBeCalled(t *testing.T) {
-	client := connectToDesk(t, func(call desk.Call) (desk.Reply, error) {
+	client := connectToDesk(t, func(call mailbox.Call) (mailbox.Reply, error) {
 		t.Errorf("%+v reached the desk", call)
-		return desk.Reply{}, nil
+		return mailbox.Reply{}, nil
 	})
 	listed, err := client.ListTools(t.Context(), nil)
 	if err != nil || len(listed.Tools) != 2 {
@@ -75,16 +75,16 @@ func TestDeskToolsNameTheAgentsThatMayBeCalled(t *testing.T) {
 
 func TestDeskFanOutRunsAtOnceAndAnswersInOrder(t *testing.T) {
 	lastCalled := make(chan struct{})
-	client := connectToDesk(t, func(call desk.Call) (desk.Reply, error) {
+	client := connectToDesk(t, func(call mailbox.Call) (mailbox.Reply, error) {
 		switch call.Task {
 		case "first":
 			<-lastCalled
 		case "bad":
-			return desk.Reply{Error: "it broke"}, nil
+			return mailbox.Reply{Error: "it broke"}, nil
 		case "last":
 			close(lastCalled)
 		}
-		return desk.Reply{Result: "did " + call.Task}, nil
+		return mailbox.Reply{Result: "did " + call.Task}, nil
 	})
 	texts, failed := callDesk(t, client, "delegate",
 		`{"tasks":[{"agent":"reader","task":"first"},{"agent":"writer","task":"bad"},{"agent":"reader","task":"last"}]}`)
@@ -98,11 +98,11 @@ func TestDeskFanOutRunsAtOnceAndAnswersInOrder(t *testing.T) {
 }
 
 func TestDeskAsyncReturnsTheIDOrTheRefusal(t *testing.T) {
-	client := connectToDesk(t, func(call desk.Call) (desk.Reply, error) {
+	client := connectToDesk(t, func(call mailbox.Call) (mailbox.Reply, error) {
 		if call.Wait || call.Task == "deep" {
-			return desk.Reply{Error: "too deep"}, nil
+			return mailbox.Reply{Error: "too deep"}, nil
 		}
-		return desk.Reply{ID: "d123"}, nil
+		return mailbox.Reply{ID: "d123"}, nil
 	})
 	if texts, failed := callDesk(t, client, "delegate_async", `{"agent":"reader","task":"x"}`); failed || !strings.Contains(texts[0], "d123") {
 		t.Errorf("got %q, failed %v", texts, failed)

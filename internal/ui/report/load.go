@@ -107,7 +107,7 @@ func (l *Loader) committed(ctx context.Context, r *Report, settings config.Confi
 		}
 	}
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
-		shelf, err := result.OpenShelf(ctx, l.Queue.Workspace, "HEAD", folder)
+		shelf, err := result.OpenReader(ctx, l.Queue.Workspace, "HEAD", folder)
 		if err != nil {
 			return nil, err
 		}

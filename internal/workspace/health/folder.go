@@ -52,7 +52,7 @@ type folderKey struct{ commit, path string }
 
 // folder is a results folder in one commit.
 type folder struct {
-	shelf     *result.Shelf
+	shelf     *result.Reader
 	cachePath string
 	// known are facts by the id of their tree, which never changes its content.
 	known   map[string]facts
@@ -66,7 +66,7 @@ func (c *Checker) lookup(ctx context.Context, commit, resultPath string) (_ fact
 	}
 	key := folderKey{commit, path.Dir(resultPath)}
 	if c.folders[key] == nil {
-		shelf, err := result.OpenShelfAt(ctx, c.ws, commit, key.path)
+		shelf, err := result.OpenReaderAt(ctx, c.ws, commit, key.path)
 		if err != nil {
 			return facts{}, false, err
 		}

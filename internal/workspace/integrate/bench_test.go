@@ -42,7 +42,7 @@ func BenchmarkRound(b *testing.B) {
 
 			b.Run("shelf", func(b *testing.B) {
 				for b.Loop() {
-					shelf, err := result.OpenShelf(b.Context(), f.in.ws, "main", "results/review")
+					shelf, err := result.OpenReader(b.Context(), f.in.ws, "main", "results/review")
 					must(b, err)
 					for _, slug := range shelf.Slugs() {
 						_, _, err := shelf.Lookup(slug)

@@ -14,7 +14,7 @@ import (
 // in a commit or, where the branch is checked out, in the index or working
 // copy. For a slug that is not committed it lists what lies in its place.
 // The errors of Lookup apply.
-func (s *Shelf) Edited(slug string) ([]string, error) {
+func (s *Reader) Edited(slug string) ([]string, error) {
 	p, found, err := s.Lookup(slug)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (s *Shelf) Edited(slug string) ([]string, error) {
 }
 
 // CommittedEdits lists, in order, where a committed result departs from its provenance p.
-func (s *Shelf) CommittedEdits(slug string, p Provenance) ([]string, error) {
+func (s *Reader) CommittedEdits(slug string, p Provenance) ([]string, error) {
 	committed, err := s.reader.Folder(s.trees[slug])
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (s *Shelf) CommittedEdits(slug string, p Provenance) ([]string, error) {
 }
 
 // Missing lists, in order, the files that a committed result's provenance p names and its folder lacks.
-func (s *Shelf) Missing(slug string, p Provenance) ([]string, error) {
+func (s *Reader) Missing(slug string, p Provenance) ([]string, error) {
 	committed, err := s.reader.Folder(s.trees[slug])
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (s *Shelf) Missing(slug string, p Provenance) ([]string, error) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.Files)), isThere), nil
 }
 
-func (s *Shelf) uncommitted(folder string, committed git.Folder) ([]string, error) {
+func (s *Reader) uncommitted(folder string, committed git.Folder) ([]string, error) {
 	c, err := s.checkout()
 	if c == nil {
 		return nil, err
@@ -71,10 +71,10 @@ func (s *Shelf) uncommitted(folder string, committed git.Folder) ([]string, erro
 	return c.Changes(s.ctx, folder, committed, c.index)
 }
 
-func (s *Shelf) findCheckout() (*shelfCheckout, error) { return s.checkoutOf(s.folder) }
+func (s *Reader) findCheckout() (*shelfCheckout, error) { return s.checkoutOf(s.folder) }
 
 // checkoutOf reads the index below folder. It is nil if the branch is not checked out.
-func (s *Shelf) checkoutOf(folder string) (*shelfCheckout, error) {
+func (s *Reader) checkoutOf(folder string) (*shelfCheckout, error) {
 	checkouts, err := s.ws.Git().Checkouts(s.ctx, git.Layout(s.ws))
 	i := slices.IndexFunc(checkouts, func(c git.Checkout) bool {
 		return c.Present() && (c.Branch == s.branch || s.branch == "HEAD" && c.GitDir == s.ws.GitDir)

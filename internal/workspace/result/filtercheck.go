@@ -91,7 +91,7 @@ func CheckPushable(filters map[string]string) error {
 
 // CheckFilters is TryFilters for the shelf's results and those to come. It also
 // lists the files that are in plain text, though they belong under one of the named filters.
-func (s *Shelf) CheckFilters() (names, plain []string, err error) {
+func (s *Reader) CheckFilters() (names, plain []string, err error) {
 	layout, digests := LikelyLayout(s.folder), map[string]string{}
 	for _, slug := range s.Slugs() {
 		p, _, err := s.Lookup(slug)

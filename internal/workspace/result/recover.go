@@ -47,7 +47,7 @@ func Recover(ctx context.Context, ws workspace.Workspace, was Committed, dir str
 }
 
 func recoverFrom(ctx context.Context, ws workspace.Workspace, was Committed, commit, dir string) error {
-	shelf, err := OpenShelfAt(ctx, ws, commit, path.Dir(was.Path))
+	shelf, err := OpenReaderAt(ctx, ws, commit, path.Dir(was.Path))
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ type remote struct {
 }
 
 func (p policy) remote(t target.Target) *remote {
-	r := &remote{policy: p, url: t.Locator, logins: logins(t), lender: t.Lender}
+	r := &remote{policy: p, url: t.Locator, logins: logins(t), lender: t.CredentialRepo}
 	for _, login := range r.logins {
 		// Hiding a short name wherever it occurs would garble the message.
 		if secret := cmp.Or(login.Password, login.User); len(secret) >= 6 {

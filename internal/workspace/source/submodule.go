@@ -83,7 +83,7 @@ func (of parent) locate(name, address string) (target.Target, error) {
 	}
 	t.Credential = ""
 	if origin(t.Locator) == origin(of.Locator) {
-		t.Credential, t.Lender = of.Credential, of.Lender
+		t.Credential, t.CredentialRepo = of.Credential, of.CredentialRepo
 	}
 	return t, nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
@@ -12,7 +12,7 @@ import (
 )
 
 // work waits for a claim to end. The run does not depend on it.
-func (n *node) work(ctx context.Context, given flow.Claim) (flow.Delivery, error) {
+func (n *node) work(ctx context.Context, given workflows.Claim) (workflows.Delivery, error) {
 	defer beat(ctx)()
 	c := n.take(given)
 	c.waiters.Add(1)
@@ -21,13 +21,13 @@ func (n *node) work(ctx context.Context, given flow.Claim) (flow.Delivery, error
 	case <-c.done:
 		return c.delivery, nil
 	case <-ctx.Done():
-		return flow.Delivery{}, ctx.Err()
+		return workflows.Delivery{}, ctx.Err()
 	}
 }
 
-func (n *node) greet(context.Context, flow.Claim) error { return nil }
+func (n *node) greet(context.Context, workflows.Claim) error { return nil }
 
-func (n *node) cancel(_ context.Context, given flow.Claim) error {
+func (n *node) cancel(_ context.Context, given workflows.Claim) error {
 	n.mu.Lock()
 	c := n.claims[claimID{given.Run, given.Entry}]
 	n.mu.Unlock()
@@ -37,7 +37,7 @@ func (n *node) cancel(_ context.Context, given flow.Claim) error {
 	return c.cancel()
 }
 
-func (n *node) acknowledge(ctx context.Context, c flow.Claim) error {
+func (n *node) acknowledge(ctx context.Context, c workflows.Claim) error {
 	defer beat(ctx)()
 	j := job.At(n.State, c.Run)
 	order, _, err := durable.ReadJSON[model.Order](j.OrderPath())
@@ -50,7 +50,7 @@ func (n *node) acknowledge(ctx context.Context, c flow.Claim) error {
 	return j.Acknowledge(ctx, order.Plan.Drover, c.UseAnswer)
 }
 
-func (n *node) clean(ctx context.Context, c flow.Claim) error {
+func (n *node) clean(ctx context.Context, c workflows.Claim) error {
 	if c.Clean == model.RemoveAll {
 		sessions := session.In(n.State)
 		defer sessions.Close()

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/board"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
@@ -28,13 +28,13 @@ type claimID struct {
 // claim is a run at work on this host. It lasts until the target's record has
 // moved on, however many activities come and go meanwhile.
 type claim struct {
-	flow.Claim
+	workflows.Claim
 	job job.Job
 	// waiters counts the activities that wait for it.
 	waiters atomic.Int32
 	// done is closed when delivery is final.
 	done     chan struct{}
-	delivery flow.Delivery
+	delivery workflows.Delivery
 
 	mu sync.Mutex
 	// cancelled is kept in memory too, so that clearing an earlier claim's cancel cannot undo it.
@@ -68,7 +68,7 @@ func (c *claim) finish() {
 	c.over = true
 }
 
-func (n *node) claimPath(c flow.Claim) string {
+func (n *node) claimPath(c workflows.Claim) string {
 	return filepath.Join(job.Claims(n.State), fmt.Sprintf("%s.%d.json", c.Run, c.Entry))
 }
 
@@ -81,12 +81,12 @@ func (n *node) adopt() error {
 	if err != nil {
 		return err
 	}
-	var left []flow.Claim
+	var left []workflows.Claim
 	for _, file := range files {
 		if filepath.Ext(file.Name()) != ".json" {
 			continue
 		}
-		c, _, err := durable.ReadJSON[flow.Claim](filepath.Join(job.Claims(n.State), file.Name()))
+		c, _, err := durable.ReadJSON[workflows.Claim](filepath.Join(job.Claims(n.State), file.Name()))
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (n *node) adopt() error {
 }
 
 // take returns a claim, which it starts to carry out if it is new to this worker.
-func (n *node) take(given flow.Claim) *claim {
+func (n *node) take(given workflows.Claim) *claim {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	id := claimID{given.Run, given.Entry}
@@ -166,14 +166,14 @@ func (n *node) watch(c *claim) {
 }
 
 // replaced is false for a record that the server has lost, since nothing then stands in for the run.
-func replaced(record flow.Record, c *claim) bool { return record.ID != "" && record.ID != c.Run }
+func replaced(record workflows.Record, c *claim) bool { return record.ID != "" && record.ID != c.Run }
 
 // standing reads the claim's record, and cancels the run if that is what it calls for.
-func (n *node) standing(ctx context.Context, c *claim) (flow.Record, error) {
+func (n *node) standing(ctx context.Context, c *claim) (workflows.Record, error) {
 	record, err := n.Board.Record(ctx, c.Key)
 	switch {
-	case errors.Is(err, board.ErrUnknown):
-		return flow.Record{}, nil
+	case errors.Is(err, cluster.ErrUnknown):
+		return workflows.Record{}, nil
 	case err == nil && (replaced(record, c) && durable.Exists(string(c.job)) || record.Holds(c.Claim) && record.Cancelling):
 		err = c.cancel()
 	}

@@ -16,9 +16,9 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/board"
-	"github.com/drover-cli/drover/internal/backend/fleet/depot"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
+	"github.com/drover-cli/drover/internal/backend/fleet/origin"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
@@ -30,8 +30,8 @@ const beatEvery = 2 * time.Second
 
 // Config is what a worker needs.
 type Config struct {
-	Board *board.Board
-	Depot depot.Depot
+	Board *cluster.Client
+	Depot origin.Remote
 	State state.Dir
 	// Jobs bounds the runs at work on this host.
 	Jobs    int
@@ -106,14 +106,14 @@ func (n *node) serve(drain <-chan struct{}) error {
 	if err := n.adopt(); err != nil {
 		return err
 	}
-	own := worker.New(n.Board.Client, flow.HostQueue(n.Board.Queue, n.name), worker.Options{
+	own := worker.New(n.Board.Client, workflows.HostQueue(n.Board.Queue, n.name), worker.Options{
 		DisableWorkflowWorker: true, Identity: n.name, OnFatalError: n.fail, MaxHeartbeatThrottleInterval: beatEvery,
 		// Slots bound the runs. An activity only waits, and must never keep another from being heard.
 		MaxConcurrentActivityExecutionSize: 1 << 20,
 	})
 	for name, fn := range map[string]any{
-		flow.PlaceActivity: n.place, flow.WorkActivity: n.work, flow.GreetActivity: n.greet,
-		flow.CancelActivity: n.cancel, flow.AcknowledgeActivity: n.acknowledge, flow.CleanActivity: n.clean,
+		workflows.PlaceActivity: n.place, workflows.WorkActivity: n.work, workflows.GreetActivity: n.greet,
+		workflows.CancelActivity: n.cancel, workflows.AcknowledgeActivity: n.acknowledge, workflows.CleanActivity: n.clean,
 	} {
 		own.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/depot"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/origin"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
@@ -30,18 +30,18 @@ type checking struct {
 
 // order completes a record with this host's copies of the method and of drover.
 // A run that was prepared keeps its order, so an upgrade changes nothing about it.
-func (n *node) order(ctx context.Context, c *claim, record flow.Record) (model.Order, error) {
+func (n *node) order(ctx context.Context, c *claim, record workflows.Record) (model.Order, error) {
 	order, found, _ := durable.ReadJSON[model.Order](c.job.OrderPath())
 	var err error
 	if !found {
 		order, err = n.newOrder(ctx, c, record)
 	}
-	order.Target.Lender = n.Depot.GitDir
+	order.Target.CredentialRepo = n.Depot.GitDir
 	return order, err
 }
 
 // newOrder pins what a run needs, and writes that down so that clean spares it.
-func (n *node) newOrder(ctx context.Context, c *claim, record flow.Record) (order model.Order, err error) {
+func (n *node) newOrder(ctx context.Context, c *claim, record workflows.Record) (order model.Order, err error) {
 	defer n.State.HoldPins(ctx)()
 	order = record.Order()
 	if order.Plan.Method, err = n.pin(ctx, record.Plan.Method); err != nil {
@@ -99,7 +99,7 @@ func (ms *methods) check(ctx context.Context, m model.Method, terms model.Terms)
 }
 
 // screen returns the receipt for a run that an earlier outcome makes needless, or nil.
-func (n *node) screen(ctx context.Context, j job.Job, order model.Order, record flow.Record) (*model.Receipt, error) {
+func (n *node) screen(ctx context.Context, j job.Job, order model.Order, record workflows.Record) (*model.Receipt, error) {
 	read := func() (files map[string]string, err error) {
 		err = n.Depot.Read(ctx, []string{record.Prior.Tree}, func(_ string, found map[string]string) error {
 			files = found
@@ -115,7 +115,7 @@ func (n *node) screen(ctx context.Context, j job.Job, order model.Order, record 
 	switch {
 	case basis != nil:
 		return basis.Receipt(), nil
-	case !errors.Is(err, depot.ErrMissing):
+	case !errors.Is(err, origin.ErrMissing):
 		return nil, err
 	case order.Plan.Force:
 		return nil, nil
@@ -125,7 +125,7 @@ func (n *node) screen(ctx context.Context, j job.Job, order model.Order, record 
 
 // priorResult is the submitter's branch, as far as one target goes. It implements job.Shelf.
 type priorResult struct {
-	flow.Prior
+	workflows.Prior
 	method model.Method
 	read   func() (map[string]string, error)
 }

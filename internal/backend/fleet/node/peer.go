@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/board"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/run"
@@ -24,12 +24,12 @@ const syncEvery = 500 * time.Millisecond
 // fleet's control. It writes to the control only when it has news.
 type peer struct {
 	name   string
-	board  *board.Board
+	board  *cluster.Client
 	ledger *ledger.Ledger
 	slots  *slots
 	dir    state.Dir
 	doubts run.Doubts
-	seen   atomic.Pointer[flow.Control]
+	seen   atomic.Pointer[workflows.Control]
 
 	// mu makes each exchange whole, so that no run is admitted between an ending and its pause.
 	mu     sync.Mutex
@@ -46,12 +46,12 @@ type share struct {
 	offset ledger.Spending
 }
 
-func newPeer(name string, b *board.Board, dir state.Dir, s *slots) *peer {
+func newPeer(name string, b *cluster.Client, dir state.Dir, s *slots) *peer {
 	p := &peer{
 		name: name, board: b, dir: dir, ledger: ledger.In(string(dir)), slots: s,
 		mirrored: map[string]ledger.Hold{}, bars: map[string]*lease.Lease{},
 	}
-	p.seen.Store(&flow.Control{})
+	p.seen.Store(&workflows.Control{})
 	return p
 }
 
@@ -65,7 +65,7 @@ func (p *peer) close() {
 }
 
 // last is the control as of the last exchange.
-func (p *peer) last() *flow.Control { return p.seen.Load() }
+func (p *peer) last() *workflows.Control { return p.seen.Load() }
 
 // keepUp is the periodic exchange. A host that only waits for an offer needs none.
 func (p *peer) keepUp(ctx context.Context) error {
@@ -81,14 +81,14 @@ func (p *peer) keepUp(ctx context.Context) error {
 }
 
 // sync returns the control as it is now, with the ledger in step.
-func (p *peer) sync(ctx context.Context) (flow.Control, error) {
+func (p *peer) sync(ctx context.Context) (workflows.Control, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.exchange(ctx, nil)
 }
 
 // admit reserves a slot for a claim, if the fleet allows it.
-func (p *peer) admit(ctx context.Context, c flow.Claim, begun bool) (control flow.Control, granted bool, err error) {
+func (p *peer) admit(ctx context.Context, c workflows.Claim, begun bool) (control workflows.Control, granted bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	control, err = p.exchange(ctx, nil)
@@ -100,7 +100,7 @@ func (p *peer) admit(ctx context.Context, c flow.Claim, begun bool) (control flo
 	}
 	// Hosts that ask at once are told apart by the control workflow.
 	var others int
-	control, err = p.exchange(ctx, func(_ flow.Control, r *flow.Report) {
+	control, err = p.exchange(ctx, func(_ workflows.Control, r *workflows.Report) {
 		others = max(r.Host.AtWork-1, 0)
 		r.Host.AtWork, r.Asks, r.Begun = others, true, begun
 	})
@@ -111,11 +111,11 @@ func (p *peer) admit(ctx context.Context, c flow.Claim, begun bool) (control flo
 }
 
 // end frees a claim's slot, and has the fleet take in how it ended.
-func (p *peer) end(ctx context.Context, end flow.End) error {
+func (p *peer) end(ctx context.Context, end workflows.End) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.slots.release(end.Claim.Run)
-	_, err := p.exchange(ctx, func(control flow.Control, r *flow.Report) {
+	_, err := p.exchange(ctx, func(control workflows.Control, r *workflows.Report) {
 		if control.Matters(end.Ending) {
 			r.Ended = &end
 		}
@@ -123,12 +123,12 @@ func (p *peer) end(ctx context.Context, end flow.End) error {
 	return err
 }
 
-func (p *peer) exchange(ctx context.Context, add func(flow.Control, *flow.Report)) (flow.Control, error) {
+func (p *peer) exchange(ctx context.Context, add func(workflows.Control, *workflows.Report)) (workflows.Control, error) {
 	control, err := p.board.Control(ctx)
 	if err != nil {
 		return control, err
 	}
-	report := flow.Report{Name: p.name, Doubts: p.findDoubts(ctx)}
+	report := workflows.Report{Name: p.name, Doubts: p.findDoubts(ctx)}
 	if control.Counting() {
 		report.Host.AtWork = p.slots.taken()
 	}
@@ -145,7 +145,7 @@ func (p *peer) exchange(ctx context.Context, add func(flow.Control, *flow.Report
 	known, registered := control.Hosts[p.name]
 	changed := !registered || known != report.Host || !maps.Equal(control.DoubtsOf(p.name), report.Doubts)
 	if changed || report.Asks || report.Ended != nil || len(report.Held)+len(report.Lifted)+len(report.Probes) > 0 {
-		if control, err = p.board.Tell(ctx, flow.News{Report: &report}); err != nil {
+		if control, err = p.board.Tell(ctx, workflows.News{Report: &report}); err != nil {
 			return control, err
 		}
 	}
@@ -158,18 +158,18 @@ func (p *peer) exchange(ctx context.Context, add func(flow.Control, *flow.Report
 
 // findDoubts looks at the runs that hold a slot. One leaves its slot in the
 // exchange that reports its attention, so the pause has no gap.
-func (p *peer) findDoubts(ctx context.Context) map[string]flow.Doubt {
-	doubts := map[string]flow.Doubt{}
+func (p *peer) findDoubts(ctx context.Context) map[string]workflows.Doubt {
+	doubts := map[string]workflows.Doubt{}
 	for _, id := range p.slots.runs() {
 		if halt := p.doubts.Of(ctx, job.At(p.dir, id)); halt != nil {
-			doubts[id] = flow.Doubt{Host: p.name, Halt: model.Halt{Code: halt.Code, Reason: flow.Clip(halt.Reason)}}
+			doubts[id] = workflows.Doubt{Host: p.name, Halt: model.Halt{Code: halt.Code, Reason: workflows.Clip(halt.Reason)}}
 		}
 	}
 	return doubts
 }
 
 // shareAccount makes the ledger's spending the fleet's, plus what this host has not reported yet.
-func (p *peer) shareAccount(ctx context.Context, control flow.Control) error {
+func (p *peer) shareAccount(ctx context.Context, control workflows.Control) error {
 	next := share{terms: control.Settings.Terms, offset: control.Spent.Minus(control.Hosts[p.name].Charged)}
 	next.terms.WaitUntil = next.terms.WaitUntil.UTC()
 	if p.shared != nil && *p.shared == next {
@@ -181,7 +181,7 @@ func (p *peer) shareAccount(ctx context.Context, control flow.Control) error {
 
 // holdNews adds what launches here have done to the holds since they were
 // mirrored, and returns the ledger's holds.
-func (p *peer) holdNews(ctx context.Context, control flow.Control, report *flow.Report) (map[string]ledger.Hold, error) {
+func (p *peer) holdNews(ctx context.Context, control workflows.Control, report *workflows.Report) (map[string]ledger.Hold, error) {
 	holds, err := p.ledger.Holds(ctx)
 	if err != nil {
 		return nil, err
@@ -199,7 +199,7 @@ func (p *peer) holdNews(ctx context.Context, control flow.Control, report *flow.
 	}
 	for profile, held := range control.Holds {
 		age := time.Since(held.Granted)
-		open := age > flow.ProbeLease || held.Prober == p.name && age > flow.ProbeLease/3
+		open := age > workflows.ProbeLease || held.Prober == p.name && age > workflows.ProbeLease/3
 		wanted := p.ledger.Waiting(profile) || p.bars[profile] == nil && p.ledger.Probing(profile)
 		if open && wanted && time.Until(held.Hold.Until) < syncEvery {
 			report.Probes = append(report.Probes, profile)
@@ -208,7 +208,7 @@ func (p *peer) holdNews(ctx context.Context, control flow.Control, report *flow.
 	return local, nil
 }
 
-func (p *peer) mirrorHolds(ctx context.Context, control flow.Control, local map[string]ledger.Hold) error {
+func (p *peer) mirrorHolds(ctx context.Context, control workflows.Control, local map[string]ledger.Hold) error {
 	all := maps.Clone(local)
 	maps.Copy(all, p.mirrored)
 	for profile, held := range control.Holds {

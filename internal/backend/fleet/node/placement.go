@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
 
@@ -46,16 +46,16 @@ func (n *node) takeOffer(ctx context.Context) error {
 }
 
 // consider reserves a slot if the host has one and the fleet, as it stands now, allows another run.
-func (n *node) consider(ctx context.Context, c flow.Claim, begun bool) (_ flow.Placement, answered bool, err error) {
+func (n *node) consider(ctx context.Context, c workflows.Claim, begun bool) (_ workflows.Placement, answered bool, err error) {
 	control, granted, err := n.peer.admit(ctx, c, begun)
 	if !granted {
-		return flow.Placement{Floor: control.Floor}, err == nil && c.Shift < control.Floor, err
+		return workflows.Placement{Floor: control.Floor}, err == nil && c.Shift < control.Floor, err
 	}
-	return flow.Placement{Host: n.name, State: n.State}, true, nil
+	return workflows.Placement{Host: n.name, State: n.State}, true, nil
 }
 
 // place finds room for a run that began here, and so can go on nowhere else.
-func (n *node) place(ctx context.Context, c flow.Claim) (flow.Placement, error) {
+func (n *node) place(ctx context.Context, c workflows.Claim) (workflows.Placement, error) {
 	defer beat(ctx)()
 	defer n.slots.queue()()
 	for n.awaitRoom(ctx, true) {
@@ -63,5 +63,5 @@ func (n *node) place(ctx context.Context, c flow.Claim) (flow.Placement, error) 
 			return placement, err
 		}
 	}
-	return flow.Placement{}, ctx.Err()
+	return workflows.Placement{}, ctx.Err()
 }

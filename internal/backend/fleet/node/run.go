@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/depot"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/origin"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
@@ -46,7 +46,7 @@ func (n *node) carryOut(ctx context.Context, c *claim) error {
 }
 
 // run has no error but the end of ctx, or a failed exchange with the fleet.
-func (n *node) run(ctx context.Context, c *claim, record flow.Record) (model.Receipt, error) {
+func (n *node) run(ctx context.Context, c *claim, record workflows.Record) (model.Receipt, error) {
 	control, err := n.peer.sync(ctx)
 	if err != nil {
 		return model.Receipt{}, err
@@ -82,8 +82,8 @@ func (n *node) run(ctx context.Context, c *claim, record flow.Record) (model.Rec
 }
 
 // deliver frees the slot, and pushes the publication beside the next run.
-func (n *node) deliver(ctx context.Context, c *claim, record flow.Record, receipt model.Receipt) error {
-	receipt.Reason, receipt.Audit = flow.Clip(receipt.Reason), flow.Clip(receipt.Audit)
+func (n *node) deliver(ctx context.Context, c *claim, record workflows.Record, receipt model.Receipt) error {
+	receipt.Reason, receipt.Audit = workflows.Clip(receipt.Reason), workflows.Clip(receipt.Audit)
 	if err := n.peer.end(ctx, ending(c.Claim, record.Run, receipt)); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (n *node) deliver(ctx context.Context, c *claim, record flow.Record, receip
 		}
 		if c.delivery.Tree, receipt.Published = tree, err == nil; err != nil && receipt.Status == model.Published {
 			// Replay ends the next claim at once, with the same publication.
-			receipt = receipt.Halted(model.Haltf(model.Interrupted, "%s keeps the result, and could not push it to origin: %s", n.name, flow.Clip(err.Error())))
+			receipt = receipt.Halted(model.Haltf(model.Interrupted, "%s keeps the result, and could not push it to origin: %s", n.name, workflows.Clip(err.Error())))
 			if err := n.peer.end(ctx, ending(c.Claim, record.Ending(receipt), receipt)); err != nil {
 				return err
 			}
@@ -105,9 +105,9 @@ func (n *node) deliver(ctx context.Context, c *claim, record flow.Record, receip
 	return nil
 }
 
-func (n *node) publish(ctx context.Context, c *claim, record flow.Record) (string, error) {
+func (n *node) publish(ctx context.Context, c *claim, record workflows.Record) (string, error) {
 	plan := record.Plan
-	to := depot.Destination{Branch: plan.Branch, Path: record.Order().ResultPath(), Commit: plan.Method.Commit}
+	to := origin.Destination{Branch: plan.Branch, Path: record.Order().ResultPath(), Commit: plan.Method.Commit}
 	for try, wait := 1, time.Second; ; try, wait = try+1, 2*wait {
 		tree, err := n.Depot.Publish(ctx, c.Run, c.job.Publication(), to)
 		if err == nil {
@@ -119,9 +119,9 @@ func (n *node) publish(ctx context.Context, c *claim, record flow.Record) (strin
 	}
 }
 
-func ending(c flow.Claim, claimed model.Run, receipt model.Receipt) flow.End {
+func ending(c workflows.Claim, claimed model.Run, receipt model.Receipt) workflows.End {
 	settled := claimed.Ending(receipt)
-	return flow.End{
+	return workflows.End{
 		Claim: c, Claimed: model.Run{Usage: claimed.Usage},
 		Settled: model.Run{Usage: settled.Usage, Status: settled.Status, Origin: settled.Origin},
 		Ending: model.Ending{
@@ -131,6 +131,6 @@ func ending(c flow.Claim, claimed model.Run, receipt model.Receipt) flow.End {
 	}
 }
 
-func (n *node) show(record flow.Record, run model.Run) {
+func (n *node) show(record workflows.Record, run model.Run) {
 	n.Observe(local.Event{Target: new(local.View(record.State, run))})
 }

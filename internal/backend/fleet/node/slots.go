@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 )
 
 // slots bounds a host's runs. A slot is reserved when a placement is answered,
@@ -85,7 +85,7 @@ func (s *slots) reserve(run string, begun bool) (reserved bool) {
 	if _, has := s.held[run]; has || !s.room(begun) {
 		return has
 	}
-	s.held[run] = time.AfterFunc(flow.Silence, func() { s.unreserve(run) })
+	s.held[run] = time.AfterFunc(workflows.Silence, func() { s.unreserve(run) })
 	return true
 }
 

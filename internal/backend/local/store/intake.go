@@ -12,38 +12,38 @@ import (
 // Tx is a transaction in which a command enrols its targets, all or none.
 type Tx struct{ session }
 
-// Enrol runs record in one transaction.
-func (s *Store) Enrol(ctx context.Context, record func(*Tx) error) error {
+// Intake runs record in one transaction.
+func (s *Store) Intake(ctx context.Context, record func(*Tx) error) error {
 	return s.write(ctx, "intake", record)
 }
 
-// Shift is one controller's time at work.
-type Shift struct {
+// Invocation is one controller's time at work.
+type Invocation struct {
 	Number int64
 	Jobs   int
 	// Paused is why it stopped claiming runs.
 	Paused string
 }
 
-// Shift returns the present or last shift.
-func (s *Store) Shift(ctx context.Context) (Shift, error) { return s.read(ctx).Shift() }
+// Invocation returns the present or last shift.
+func (s *Store) Invocation(ctx context.Context) (Invocation, error) { return s.read(ctx).Invocation() }
 
-// Shift returns the present or last shift.
-func (s session) Shift() (shift Shift, err error) {
+// Invocation returns the present or last shift.
+func (s session) Invocation() (shift Invocation, err error) {
 	err = s.scalar(`SELECT number, jobs, paused FROM shift`, nil, &shift.Number, &shift.Jobs, &shift.Paused)
 	return shift, err
 }
 
-// BeginShift starts a controller's shift, which clears the last one's pause.
+// BeginInvocation starts a controller's shift, which clears the last one's pause.
 // With jobs 0 it keeps the last shift's bound.
-func (tx *Tx) BeginShift(jobs int) (Shift, error) {
+func (tx *Tx) BeginInvocation(jobs int) (Invocation, error) {
 	if _, err := tx.exec(`DELETE FROM totals WHERE runs = 0`); err != nil {
-		return Shift{}, err
+		return Invocation{}, err
 	}
 	if _, err := tx.exec(`UPDATE shift SET number = number + 1, jobs = iif(?1 > 0, ?1, jobs), paused = ''`, jobs); err != nil {
-		return Shift{}, err
+		return Invocation{}, err
 	}
-	return tx.Shift()
+	return tx.Invocation()
 }
 
 // Pause records why the shift claims no more runs.
@@ -73,10 +73,10 @@ func (s session) Latest(identity, method string) (model.Run, bool, error) {
 
 // Addition is a new run.
 type Addition struct {
-	PlanID int64
-	Plan   *model.Plan
-	Target target.Target
-	Shift  int64
+	PlanID     int64
+	Plan       *model.Plan
+	Target     target.Target
+	Invocation int64
 	// Rank orders claims, lowest first. Negative ranks are kept for runs that have begun.
 	Rank int64
 }
@@ -91,7 +91,7 @@ func (tx *Tx) Add(a Addition) error {
 	id := model.NewRunID(now)
 	_, err = tx.exec(`INSERT INTO runs (id, plan, method, identity, target, shift, rank, queued, clean_due)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		id, a.PlanID, a.Plan.Method.Name, a.Target.Identity, string(text), a.Shift, a.Rank, now.UnixNano(), a.Plan.Clean != "")
+		id, a.PlanID, a.Plan.Method.Name, a.Target.Identity, string(text), a.Invocation, a.Rank, now.UnixNano(), a.Plan.Clean != "")
 	return err
 }
 

@@ -60,7 +60,7 @@ func (s *Store) RecordIntegration(ctx context.Context, verdicts []model.Verdict)
 			// A publication may also stand for a later run of its target, which reuses it.
 			runs, err := tx.runs(selectRuns+`WHERE id = ?1 UNION ALL `+selectRuns+`WHERE latest AND origin = ?1
 				AND (identity, method) = (SELECT identity, method FROM runs WHERE id = ?1)
-				UNION `+selectRuns+`INDEXED BY runs_unintegrated WHERE `+unintegrated+`AND origin = ?1`, verdict.Maker)
+				UNION `+selectRuns+`INDEXED BY runs_unintegrated WHERE `+unintegrated+`AND origin = ?1`, verdict.Run)
 			if err != nil {
 				return err
 			}

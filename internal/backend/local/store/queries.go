@@ -12,8 +12,8 @@ import (
 	"github.com/drover-cli/drover/internal/sys/db"
 )
 
-// AnyShift selects the latest runs of all shifts.
-const AnyShift int64 = -1
+// AnyInvocation selects the latest runs of all shifts.
+const AnyInvocation int64 = -1
 
 // ByID returns a run.
 func (s *Store) ByID(ctx context.Context, id string) (model.Run, bool, error) {

@@ -18,7 +18,7 @@ const selectRuns = `SELECT ` + runColumns + ` FROM runs `
 func (s session) scanRun(row db.Row) (r model.Run, err error) {
 	var queued, started, ended int64
 	var targetJSON, usageJSON []byte
-	err = row.Scan(&r.ID, &r.PlanID, &targetJSON, &r.Latest, &r.Status, &r.Code, &r.Reason, &r.Shift, &queued, &r.Entry, &r.Grants,
+	err = row.Scan(&r.ID, &r.PlanID, &targetJSON, &r.Latest, &r.Status, &r.Code, &r.Reason, &r.Invocation, &queued, &r.Entry, &r.Grants,
 		&r.Allocated, &r.Slot, &started, &ended, &r.Revision, &r.ReadParams, &usageJSON, &r.Audit, &r.Origin, &r.Integration,
 		&r.Commit, &r.Cleaned)
 	if err != nil {

@@ -33,7 +33,7 @@ func open(t *testing.T, path string) *Store {
 // enrol records a new run for a target, superseding any old one.
 func enrol(t *testing.T, s *Store, identity string) (run model.Run) {
 	t.Helper()
-	must(t, s.Enrol(t.Context(), func(tx *Tx) error {
+	must(t, s.Intake(t.Context(), func(tx *Tx) error {
 		id, err := tx.AddPlan(model.Plan{})
 		must(t, err)
 		old, found, err := tx.Latest(identity, "")
@@ -104,7 +104,7 @@ func TestTotalsFollowEveryTransition(t *testing.T) {
 			case 5:
 				err = s.Acknowledge(ctx, run.ID)
 			case 6:
-				_, err = s.RecordIntegration(ctx, []model.Verdict{{Maker: run.ID, Refusal: []string{"", "no"}[random.IntN(2)]}})
+				_, err = s.RecordIntegration(ctx, []model.Verdict{{Run: run.ID, Refusal: []string{"", "no"}[random.IntN(2)]}})
 			case 7:
 				err = s.Cancel(ctx, ids, model.Haltf(model.Cancelled, "cancelled"))
 			case 8:
@@ -115,12 +115,12 @@ func TestTotalsFollowEveryTransition(t *testing.T) {
 			must(t, err)
 		}
 		counts, sum := map[model.Status]int{}, usage.Usage{}
-		for run, err := range s.List(ctx, AnyShift) {
+		for run, err := range s.List(ctx, AnyInvocation) {
 			must(t, err)
 			counts[run.Status]++
 			sum, seen[run.Status] = sum.Add(run.Usage), true
 		}
-		totals, _, err := s.Snapshot(ctx, AnyShift)
+		totals, _, err := s.Snapshot(ctx, AnyInvocation)
 		must(t, err)
 		if got := totals.Usage; !maps.Equal(totals.Counts, counts) || math.Abs(got.KnownUSD-sum.KnownUSD) > 1e-6 ||
 			got.InputTokens != sum.InputTokens || got.CostUnknown != sum.CostUnknown {

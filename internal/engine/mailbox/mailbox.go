@@ -1,8 +1,8 @@
-// Package desk carries a worker's delegations to its session's driver and the
+// Package mailbox carries a worker's delegations to its session's driver and the
 // replies back. A desk is a folder that belongs to one launch, so a worker can
 // only ever speak as its own session; and it is plain files, so a call made
 // while the driver is dead is still there when the next one starts.
-package desk
+package mailbox
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
 // Variable names the desk in a worker's environment.
@@ -42,11 +42,11 @@ var ErrDeserted = errors.New("drover has lost track of this turn, so nobody can 
 
 // Keep shows callers, until the bell is closed, that the launch has its keeper.
 // For so long a call is worth waiting on, since a dead driver gets a successor.
-func Keep(dir string) (*bell.Bell, error) { return bell.Listen(filepath.Join(dir, keeperBell)) }
+func Keep(dir string) (*wakeup.Listener, error) { return wakeup.Listen(filepath.Join(dir, keeperBell)) }
 
 // deserted reports whether the desk has neither a keeper nor a driver.
 func deserted(dir string) bool {
-	return !bell.Attended(filepath.Join(dir, keeperBell)) && !bell.Attended(filepath.Join(dir, driverBell))
+	return !wakeup.HasListener(filepath.Join(dir, keeperBell)) && !wakeup.HasListener(filepath.Join(dir, driverBell))
 }
 
 // Call is one delegation.
@@ -103,12 +103,12 @@ func Send(ctx context.Context, dir string, call Call) (Reply, error) {
 	if err != nil {
 		return Reply{}, fmt.Errorf("delegate: %w", err)
 	}
-	replied, err := bell.Listen(base + bellSuffix)
+	replied, err := wakeup.Listen(base + bellSuffix)
 	if err != nil {
 		return Reply{}, err
 	}
 	defer replied.Close()
-	bell.Ring(filepath.Join(dir, driverBell))
+	wakeup.Signal(filepath.Join(dir, driverBell))
 	for {
 		// Asked first, so that a driver's last reply is not missed.
 		hopeless := deserted(dir)
@@ -119,7 +119,7 @@ func Send(ctx context.Context, dir string, call Call) (Reply, error) {
 			return Reply{}, ErrDeserted
 		}
 		select {
-		case <-replied.Rung:
+		case <-replied.Signals:
 		case <-time.After(lookEvery):
 		case <-ctx.Done():
 			return Reply{}, context.Cause(ctx)

@@ -1,4 +1,4 @@
-package depot
+package origin
 
 import (
 	"context"
@@ -10,17 +10,17 @@ import (
 	"github.com/drover-cli/drover/internal/sys/git"
 )
 
-// Shelf is where origin keeps the publications that a clone has integrated into
+// Archive is where origin keeps the publications that a clone has integrated into
 // a branch, until it has the branch itself.
-type Shelf struct{ Clone, Branch string }
+type Archive struct{ Clone, Branch string }
 
-func (s Shelf) ref() string {
+func (s Archive) ref() string {
 	return fmt.Sprintf("%s%s-%.4x", shelfRefs, s.Clone, sha256.Sum256([]byte(s.Branch)))
 }
 
-// Shelve adds publications' trees, given by run, to a shelf, and only then removes
+// Archive adds publications' trees, given by run, to a shelf, and only then removes
 // their own refs. It takes nothing from the branch, which the user has not asked to push.
-func (d Depot) Shelve(ctx context.Context, shelf Shelf, integrated map[string]string) error {
+func (d Remote) Archive(ctx context.Context, shelf Archive, integrated map[string]string) error {
 	lock, err := d.Lock(ctx, "shelf")
 	if err != nil {
 		return err
@@ -48,15 +48,15 @@ func (d Depot) Shelve(ctx context.Context, shelf Shelf, integrated map[string]st
 	return nil
 }
 
-// Unshelve removes a branch's shelf if origin has the branch itself.
-func (d Depot) Unshelve(ctx context.Context, clone, branch string) error {
+// DropArchive removes a branch's shelf if origin has the branch itself.
+func (d Remote) DropArchive(ctx context.Context, clone, branch string) error {
 	lock, err := d.Lock(ctx, "shelf")
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
 	repo := d.Git()
-	refs, err := repo.RefsUnder(ctx, Shelf{Clone: clone, Branch: branch}.ref())
+	refs, err := repo.RefsUnder(ctx, Archive{Clone: clone, Branch: branch}.ref())
 	if err != nil || len(refs) == 0 {
 		return err
 	}

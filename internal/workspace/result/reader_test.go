@@ -24,16 +24,16 @@ func shelve(t *testing.T, slugs ...string) gittest.Repo {
 	return repo
 }
 
-func open(t *testing.T, repo gittest.Repo, branch string) *Shelf {
+func open(t *testing.T, repo gittest.Repo, branch string) *Reader {
 	ws, err := workspace.Open(t.Context(), repo.Dir)
 	must(t, err)
-	shelf, err := OpenShelf(t.Context(), ws, branch, "results")
+	shelf, err := OpenReader(t.Context(), ws, branch, "results")
 	must(t, err)
 	t.Cleanup(func() { _ = shelf.Close() })
 	return shelf
 }
 
-func wantEdited(t *testing.T, shelf *Shelf, slug string, want ...string) {
+func wantEdited(t *testing.T, shelf *Reader, slug string, want ...string) {
 	t.Helper()
 	if got, err := shelf.Edited(slug); err != nil || !slices.Equal(got, want) {
 		t.Errorf("%s: edited %q, %v; want %q", slug, got, err, want)

@@ -1,4 +1,4 @@
-package flow
+package workflows
 
 import (
 	"errors"
@@ -96,7 +96,7 @@ func (t *tracker) place(ctx workflow.Context) {
 		options = t.onHost(endless)
 	}
 	claim := t.Claim()
-	claim.Shift = t.Shift
+	claim.Shift = t.Invocation
 	var placement Placement
 	switch err := t.step(ctx, options, PlaceActivity, claim, &placement, func() bool { return t.Called }); {
 	case errors.Is(err, errOvertaken):
@@ -104,7 +104,7 @@ func (t *tracker) place(ctx workflow.Context) {
 	case err != nil:
 		t.Unreachable = t.Allocated
 	case placement.Host == "":
-		t.Called = t.Shift >= placement.Floor
+		t.Called = t.Invocation >= placement.Floor
 	default:
 		t.bind(placement, workflow.Now(ctx))
 	}

@@ -1,4 +1,4 @@
-package board
+package cluster
 
 import (
 	"cmp"
@@ -48,7 +48,7 @@ func (s Server) options() (client.Options, error) {
 
 // Dial connects to the board of the named fleet. A patient caller gives a server that
 // is just starting a few seconds. note hears of later outages.
-func Dial(ctx context.Context, server Server, fleet string, patient bool, note func(string)) (*Board, error) {
+func Dial(ctx context.Context, server Server, fleet string, patient bool, note func(string)) (*Client, error) {
 	options, err := server.options()
 	if err != nil {
 		return nil, err
@@ -65,5 +65,5 @@ func Dial(ctx context.Context, server Server, fleet string, patient bool, note f
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach Temporal at %s: %w; start it, or name it with --address or TEMPORAL_ADDRESS", options.HostPort, err)
 	}
-	return &Board{Client: connection, Queue: "drover-" + fleet, namespace: options.Namespace, note: note}, nil
+	return &Client{Client: connection, Queue: "drover-" + fleet, namespace: options.Namespace, note: note}, nil
 }

@@ -1,4 +1,4 @@
-package board
+package cluster
 
 import (
 	"context"
@@ -9,14 +9,14 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 )
 
 // start reports false if the workflow is there already.
-func (b *Board) start(ctx context.Context, key, workflow string, state any) (started bool, err error) {
+func (b *Client) start(ctx context.Context, key, workflow string, state any) (started bool, err error) {
 	err = b.persist(ctx, func() error {
 		_, err := b.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: b.id(key), TaskQueue: b.Queue, Memo: map[string]any{flow.Memo: state},
+			ID: b.id(key), TaskQueue: b.Queue, Memo: map[string]any{workflows.Memo: state},
 			WorkflowExecutionErrorWhenAlreadyStarted: true, WorkflowTaskTimeout: taskTimeout,
 		}, workflow, state)
 		return err
@@ -28,12 +28,12 @@ func (b *Board) start(ctx context.Context, key, workflow string, state any) (sta
 }
 
 // update is applied once for an id, within one run of the workflow.
-func (b *Board) update(ctx context.Context, key, id string, change, state any) error {
+func (b *Client) update(ctx context.Context, key, id string, change, state any) error {
 	// With every host down, someone still has to run the workflow. If this fails, a host will.
 	defer time.AfterFunc(helpAfter, func() { _ = b.Serve() }).Stop()
 	err := b.persist(ctx, func() error {
 		handle, err := b.Client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
-			WorkflowID: b.id(key), UpdateID: id, UpdateName: flow.Update, Args: []any{change}, WaitForStage: client.WorkflowUpdateStageCompleted,
+			WorkflowID: b.id(key), UpdateID: id, UpdateName: workflows.Update, Args: []any{change}, WaitForStage: client.WorkflowUpdateStageCompleted,
 		})
 		if err != nil {
 			return err
@@ -47,24 +47,24 @@ func (b *Board) update(ctx context.Context, key, id string, change, state any) e
 }
 
 // Submit records a target, or offers a new run to the workflow that it has already.
-func (b *Board) Submit(ctx context.Context, fresh flow.Record) (flow.Record, error) {
-	if started, err := b.start(ctx, fresh.Key(), flow.TargetWorkflow, fresh); started || err != nil {
+func (b *Client) Submit(ctx context.Context, fresh workflows.Record) (workflows.Record, error) {
+	if started, err := b.start(ctx, fresh.Key(), workflows.TargetWorkflow, fresh); started || err != nil {
 		return fresh, err
 	}
-	return b.Change(ctx, fresh.Key(), flow.Command{Verb: flow.Submit, Fresh: &fresh})
+	return b.Change(ctx, fresh.Key(), workflows.Command{Verb: workflows.Submit, Fresh: &fresh})
 }
 
 // Change returns a target's record after a command.
-func (b *Board) Change(ctx context.Context, key string, command flow.Command) (record flow.Record, err error) {
+func (b *Client) Change(ctx context.Context, key string, command workflows.Command) (record workflows.Record, err error) {
 	err = b.update(ctx, key, rand.Text(), command, &record)
 	return record, err
 }
 
 // Tell returns the fleet-wide state after news.
-func (b *Board) Tell(ctx context.Context, news flow.News) (control flow.Control, err error) {
+func (b *Client) Tell(ctx context.Context, news workflows.News) (control workflows.Control, err error) {
 	id := rand.Text()
 	if err = b.update(ctx, controlKey, id, news, &control); notFound(err) {
-		if _, err = b.start(ctx, controlKey, flow.ControlWorkflow, flow.Control{}); err == nil {
+		if _, err = b.start(ctx, controlKey, workflows.ControlWorkflow, workflows.Control{}); err == nil {
 			err = b.update(ctx, controlKey, id, news, &control)
 		}
 	}

@@ -1,4 +1,4 @@
-package depot
+package origin
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ type Destination struct {
 
 // Publish pushes a run's publication and returns its tree. The ref is the run's
 // own, so no host can write over another's result.
-func (d Depot) Publish(ctx context.Context, run, dir string, to Destination) (tree string, err error) {
+func (d Remote) Publish(ctx context.Context, run, dir string, to Destination) (tree string, err error) {
 	p, files, err := result.Read(dir)
 	if err != nil {
 		return "", err
@@ -41,7 +41,7 @@ func (d Depot) Publish(ctx context.Context, run, dir string, to Destination) (tr
 }
 
 // checkFilters asks origin's branch as it is now, since a filter may have come after intake.
-func (d Depot) checkFilters(ctx context.Context, to Destination, layout result.Layout) error {
+func (d Remote) checkFilters(ctx context.Context, to Destination, layout result.Layout) error {
 	branch := git.BranchRef(to.Branch)
 	if err := d.fetch(ctx, branch); err != nil {
 		return err
@@ -64,12 +64,12 @@ func (d Depot) checkFilters(ctx context.Context, to Destination, layout result.L
 }
 
 // Withdraw removes the publication of a run that no longer counts.
-func (d Depot) Withdraw(ctx context.Context, run string) error {
+func (d Remote) Withdraw(ctx context.Context, run string) error {
 	return d.Git().PushRefs(ctx, ":"+ResultRef(run))
 }
 
 // Read calls each with the files of every tree that origin has, fetching as little as it can.
-func (d Depot) Read(ctx context.Context, trees []string, each func(tree string, files map[string]string) error) (err error) {
+func (d Remote) Read(ctx context.Context, trees []string, each func(tree string, files map[string]string) error) (err error) {
 	for _, prefixes := range [][]string{nil, {resultRefs}, {shelfRefs, "refs/heads/"}} {
 		if len(prefixes) > 0 {
 			err = d.fetch(ctx, prefixes...)
@@ -84,7 +84,7 @@ func (d Depot) Read(ctx context.Context, trees []string, each func(tree string, 
 	return ErrMissing
 }
 
-func (d Depot) readPresent(ctx context.Context, trees []string, each func(string, map[string]string) error) (absent []string, err error) {
+func (d Remote) readPresent(ctx context.Context, trees []string, each func(string, map[string]string) error) (absent []string, err error) {
 	repo := d.Git()
 	repo.Env = append(repo.Env, "GIT_NO_LAZY_FETCH=1")
 	reader, err := repo.OpenReader(ctx)

@@ -1,4 +1,4 @@
-package board
+package cluster
 
 import (
 	"context"
@@ -10,18 +10,18 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 )
 
 // Offer is a target that waits for any host. Unless it is answered, it is offered again.
 type Offer struct {
-	flow.Claim
+	workflows.Claim
 	token []byte
 }
 
 // NextOffer waits up to a minute for an offer. The SDK's worker would take
 // offers ahead of time, where a host must take one only when it has room.
-func (b *Board) NextOffer(ctx context.Context, host string) (offer Offer, found bool, err error) {
+func (b *Client) NextOffer(ctx context.Context, host string) (offer Offer, found bool, err error) {
 	err = b.persist(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, 70*time.Second)
 		defer cancel()
@@ -38,17 +38,17 @@ func (b *Board) NextOffer(ctx context.Context, host string) (offer Offer, found 
 }
 
 // Answer gives an offer its placement.
-func (b *Board) Answer(ctx context.Context, offer Offer, placement flow.Placement) error {
+func (b *Client) Answer(ctx context.Context, offer Offer, placement workflows.Placement) error {
 	return b.Client.CompleteActivity(ctx, offer.token, placement, nil)
 }
 
 // Decline has an offer made again, to any host.
-func (b *Board) Decline(ctx context.Context, offer Offer) error {
+func (b *Client) Decline(ctx context.Context, offer Offer) error {
 	return b.Client.CompleteActivity(ctx, offer.token, nil, errors.New("the host has no room now"))
 }
 
 // HasHosts reports whether any host has lately asked for an offer.
-func (b *Board) HasHosts(ctx context.Context) (bool, error) {
+func (b *Client) HasHosts(ctx context.Context) (bool, error) {
 	described, err := b.Client.DescribeTaskQueue(ctx, b.Queue, enums.TASK_QUEUE_TYPE_ACTIVITY)
 	return len(described.GetPollers()) > 0, err
 }

@@ -1,10 +1,10 @@
-// Package flow is the fleet's state as Temporal keeps it: one workflow for each
+// Package workflows is the fleet's state as Temporal keeps it: one workflow for each
 // target, and one for what is fleet-wide. Each shows its whole state in its
 // memo, so that it can be read while no worker is running.
 //
 // Running workflows are replayed against this code. A change to the order of
 // their commands needs workflow.GetVersion, and the types only ever gain fields.
-package flow
+package workflows
 
 import (
 	"cmp"
@@ -121,9 +121,9 @@ func (r Record) ResultTree() string {
 	switch {
 	case r.Tree != "":
 		return r.Tree
-	case r.Last != nil && r.Last.Run == r.Maker():
+	case r.Last != nil && r.Last.Run == r.ResultRun():
 		return r.Last.Tree
-	case r.Prior.Run == r.Maker():
+	case r.Prior.Run == r.ResultRun():
 		return r.Prior.Tree
 	}
 	return ""
@@ -211,11 +211,11 @@ func (r *Record) submit(fresh Record) {
 	if _, known := r.Want(fresh.Clone); !known {
 		r.Wanted = newest(append(r.Wanted, fresh.Wanted...))
 	}
-	r.call(fresh.Shift, fresh.Clone, &fresh.Prior)
+	r.call(fresh.Invocation, fresh.Clone, &fresh.Prior)
 }
 
 func (r *Record) call(shift int64, clone string, prior *Prior) {
-	r.Shift, r.Called = max(r.Shift, shift), r.Status == model.Pending
+	r.Invocation, r.Called = max(r.Invocation, shift), r.Status == model.Pending
 	if r.Called && !r.Allocated && clone == r.Clone && prior != nil {
 		r.Prior = *prior
 	}
@@ -223,7 +223,7 @@ func (r *Record) call(shift int64, clone string, prior *Prior) {
 
 // reopen makes the run pending, for the next working command to call.
 func (r *Record) reopen() {
-	r.Status, r.Code, r.Reason, r.Shift, r.Called = model.Pending, "", "", 0, false
+	r.Status, r.Code, r.Reason, r.Invocation, r.Called = model.Pending, "", "", 0, false
 }
 
 func (r *Record) cancel() {
@@ -245,7 +245,7 @@ func (r *Record) replace(id string, now time.Time) {
 }
 
 func (r *Record) bind(p Placement, now time.Time) {
-	r.Host, r.State, r.Called, r.Placed = p.Host, p.State, false, r.Shift
+	r.Host, r.State, r.Called, r.Placed = p.Host, p.State, false, r.Invocation
 	r.Status, r.Code, r.Reason = model.Running, "", ""
 	r.Entry, r.Started, r.Ended = r.Entry+1, now, time.Time{}
 }
@@ -271,12 +271,12 @@ func (r *Record) settle(d Delivery, now time.Time) {
 		r.cancel()
 	}
 	// If it only had to wait, and a later command has asked since, that one's terms may let it go on.
-	r.Called, r.Cancelling = r.Status == model.Pending && r.Shift > r.Placed, false
+	r.Called, r.Cancelling = r.Status == model.Pending && r.Invocation > r.Placed, false
 	r.planCleaning()
 }
 
 func (r *Record) judge(clone string, v model.Verdict) {
-	if v.Maker != r.Maker() || r.Tree == "" {
+	if v.Run != r.ResultRun() || r.Tree == "" {
 		return
 	}
 	v.Refusal = Clip(v.Refusal)
@@ -292,7 +292,7 @@ func (r *Record) judge(clone string, v model.Verdict) {
 // had notes that a clone's branch has the result.
 func (r *Record) had(clone string) {
 	r.Wanted = slices.DeleteFunc(r.Wanted, func(w Want) bool { return w.Clone == clone })
-	if r.Last != nil && r.Last.Run == r.Maker() && !slices.Contains(r.Last.Have, clone) {
+	if r.Last != nil && r.Last.Run == r.ResultRun() && !slices.Contains(r.Last.Have, clone) {
 		r.Last.Have = newest(append(r.Last.Have, clone))
 	}
 }

@@ -14,18 +14,18 @@ import (
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
-// Turns says, by identity, when a target last had its turn and left no result.
+// LastAttempts says, by identity, when a target last had its turn and left no result.
 // It is a file in the workspace, for machines that keep no state: without it,
 // targets that always stop would go first every night and use up the cap.
-type Turns map[string]time.Time
+type LastAttempts map[string]time.Time
 
-// ReadTurns reads a file that has a time and an identity on each line. It need not exist.
-func ReadTurns(path string) (Turns, error) {
+// ReadLastAttempts reads a file that has a time and an identity on each line. It need not exist.
+func ReadLastAttempts(path string) (LastAttempts, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	turns := Turns{}
+	turns := LastAttempts{}
 	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
 		when, identity, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if when == "" {
@@ -39,7 +39,7 @@ func ReadTurns(path string) (Turns, error) {
 }
 
 // Update takes in how a shift's targets ended, and writes the file.
-func (turns Turns) Update(path string, summary model.Summary) error {
+func (turns LastAttempts) Update(path string, summary model.Summary) error {
 	for t, err := range summary.Targets() {
 		switch {
 		case err != nil:
@@ -60,7 +60,7 @@ func (turns Turns) Update(path string, summary model.Summary) error {
 
 // ranks orders claims, so that shifts that are cut short come to cover the list:
 // the never-analysed go first, and then whichever has waited longest.
-func (turns Turns) ranks(candidates []Candidate, terms model.Terms) []int64 {
+func (turns LastAttempts) ranks(candidates []Candidate, terms model.Terms) []int64 {
 	bounded := capped(terms) || !terms.WaitUntil.IsZero()
 	ranks := make([]int64, len(candidates))
 	var passed bool

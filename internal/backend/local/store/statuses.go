@@ -7,8 +7,8 @@ import (
 	"github.com/drover-cli/drover/internal/sys/db"
 )
 
-// Standings visits the row number and status of every latest run. It reads only an index.
-func (s *Store) Standings(ctx context.Context, visit func(row int64, status model.Status)) error {
+// Statuses visits the row number and status of every latest run. It reads only an index.
+func (s *Store) Statuses(ctx context.Context, visit func(row int64, status model.Status)) error {
 	return s.read(ctx).each(func(row db.Row) error {
 		var seq int64
 		var status string

@@ -1,4 +1,4 @@
-package board
+package cluster
 
 import (
 	"context"
@@ -11,15 +11,15 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 )
 
 func decode(memo *common.Memo, state any) error {
-	return converter.GetDefaultDataConverter().FromPayload(memo.GetFields()[flow.Memo], state)
+	return converter.GetDefaultDataConverter().FromPayload(memo.GetFields()[workflows.Memo], state)
 }
 
 // Describe is the server's own account of one of the fleet's workflows.
-func (b *Board) Describe(ctx context.Context, key string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+func (b *Client) Describe(ctx context.Context, key string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	return b.Client.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
@@ -28,7 +28,7 @@ func (b *Board) Describe(ctx context.Context, key string) (*workflowservice.Desc
 }
 
 // read also returns how long the workflow has had news that no worker has taken in.
-func (b *Board) read(ctx context.Context, key string, state any) (behind time.Duration, err error) {
+func (b *Client) read(ctx context.Context, key string, state any) (behind time.Duration, err error) {
 	err = b.persist(ctx, func() error {
 		described, err := b.Describe(ctx, key)
 		info := described.GetWorkflowExecutionInfo()
@@ -49,16 +49,16 @@ func (b *Board) read(ctx context.Context, key string, state any) (behind time.Du
 }
 
 // Record reads a target's record as it is now.
-func (b *Board) Record(ctx context.Context, key string) (record flow.Record, err error) {
+func (b *Client) Record(ctx context.Context, key string) (record workflows.Record, err error) {
 	_, err = b.read(ctx, key, &record)
 	return record, err
 }
 
 // Settled is Record for an operator. With every host down no one has told the
 // workflow that its host is silent, so this process runs it for a moment.
-func (b *Board) Settled(ctx context.Context, key string) (flow.Record, error) {
+func (b *Client) Settled(ctx context.Context, key string) (workflows.Record, error) {
 	for began, helping := time.Now(), false; ; time.Sleep(retryEvery / 5) {
-		var record flow.Record
+		var record workflows.Record
 		behind, err := b.read(ctx, key, &record)
 		if err != nil || behind == 0 || !helping && behind < helpAfter || time.Since(began) > taskTimeout {
 			return record, err
@@ -70,7 +70,7 @@ func (b *Board) Settled(ctx context.Context, key string) (flow.Record, error) {
 }
 
 // Control reads the fleet-wide state as it is now. A new fleet's is empty.
-func (b *Board) Control(ctx context.Context) (control flow.Control, err error) {
+func (b *Client) Control(ctx context.Context) (control workflows.Control, err error) {
 	if _, err = b.read(ctx, controlKey, &control); errors.Is(err, ErrUnknown) {
 		err = nil
 	}
@@ -78,10 +78,10 @@ func (b *Board) Control(ctx context.Context) (control flow.Control, err error) {
 }
 
 // List calls each for every record. It reads the server's index, which lags a little.
-func (b *Board) List(ctx context.Context, each func(flow.Record)) error {
+func (b *Client) List(ctx context.Context, each func(workflows.Record)) error {
 	request := &workflowservice.ListWorkflowExecutionsRequest{
 		PageSize: pageSize,
-		Query:    fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND ExecutionStatus = 'Running'", flow.TargetWorkflow, b.Queue),
+		Query:    fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND ExecutionStatus = 'Running'", workflows.TargetWorkflow, b.Queue),
 	}
 	for {
 		var page *workflowservice.ListWorkflowExecutionsResponse
@@ -93,7 +93,7 @@ func (b *Board) List(ctx context.Context, each func(flow.Record)) error {
 			return fmt.Errorf("list the fleet's targets: %w", err)
 		}
 		for _, execution := range page.GetExecutions() {
-			var record flow.Record
+			var record workflows.Record
 			if err := decode(execution.GetMemo(), &record); err != nil {
 				return err
 			}

@@ -1,7 +1,7 @@
-// Package depot carries methods and results between clones, through origin.
+// Package origin carries methods and results between clones, through origin.
 // A result is known by its Git tree, which is the same in a publication and,
 // once integrated, on any branch.
-package depot
+package origin
 
 import (
 	"context"
@@ -38,15 +38,15 @@ const refsAtOnce = 500
 // ErrMissing means that origin does not have a result.
 var ErrMissing = errors.New("origin does not have the result")
 
-// Depot is origin, as one clone reaches it. It is safe for concurrent use.
-type Depot struct{ workspace.Workspace }
+// Remote is origin, as one clone reaches it. It is safe for concurrent use.
+type Remote struct{ workspace.Workspace }
 
 // ResultRef is where a run's publication waits.
 func ResultRef(run string) string { return resultRefs + run }
 
 // Fleet returns the fleet's name. With found it founds the fleet if origin has
 // none; without, the name is then "".
-func (d Depot) Fleet(ctx context.Context, found bool) (string, error) {
+func (d Remote) Fleet(ctx context.Context, found bool) (string, error) {
 	const advice = "a fleet's clones share a remote named origin, which they can fetch from and push to"
 	commit, err := d.Git().OriginRef(ctx, fleetRef)
 	if err == nil && commit == "" && found {
@@ -65,7 +65,7 @@ func (d Depot) Fleet(ctx context.Context, found bool) (string, error) {
 }
 
 // Lock takes one of the clone's locks.
-func (d Depot) Lock(ctx context.Context, name string) (*lease.Lease, error) {
+func (d Remote) Lock(ctx context.Context, name string) (*lease.Lease, error) {
 	dir, err := git.OwnDir(d.CommonDir)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (d Depot) Lock(ctx context.Context, name string) (*lease.Lease, error) {
 }
 
 // Clone returns the clone's name, which it is given on first use.
-func (d Depot) Clone(ctx context.Context) (string, error) {
+func (d Remote) Clone(ctx context.Context) (string, error) {
 	lock, err := d.Lock(ctx, "naming")
 	if err != nil {
 		return "", err
@@ -90,7 +90,7 @@ func (d Depot) Clone(ctx context.Context) (string, error) {
 }
 
 // fetch copies the refs below the given prefixes of origin.
-func (d Depot) fetch(ctx context.Context, prefixes ...string) error {
+func (d Remote) fetch(ctx context.Context, prefixes ...string) error {
 	lock, err := d.Lock(ctx, "fetch")
 	if err != nil {
 		return err
@@ -110,12 +110,12 @@ func (d Depot) fetch(ctx context.Context, prefixes ...string) error {
 func copyOf(ref string) string { return copies + strings.TrimPrefix(ref, "refs/") }
 
 // FetchBranches brings origin's branches and tags here.
-func (d Depot) FetchBranches(ctx context.Context) error {
+func (d Remote) FetchBranches(ctx context.Context) error {
 	return d.fetch(ctx, "refs/heads/", "refs/tags/")
 }
 
 // NewestShared is commit if one of origin's branches or tags contains it, else the newest such ancestor, else "".
-func (d Depot) NewestShared(ctx context.Context, commit string) (string, error) {
+func (d Remote) NewestShared(ctx context.Context, commit string) (string, error) {
 	if err := d.FetchBranches(ctx); err != nil {
 		return "", err
 	}

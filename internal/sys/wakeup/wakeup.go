@@ -1,7 +1,7 @@
-// Package bell wakes a waiting process without polling and without knowing its
+// Package wakeup wakes a waiting process without polling and without knowing its
 // PID. A ring carries no information and may find nobody listening: write the
 // record first, then ring; listen first, then read the record.
-package bell
+package wakeup
 
 import (
 	"errors"
@@ -12,15 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Bell is a named pipe with one listener.
-type Bell struct {
-	// Rung receives after one or more rings.
-	Rung <-chan struct{}
-	pipe *os.File
+// Listener is a named pipe with one listener.
+type Listener struct {
+	// Signals receives after one or more rings.
+	Signals <-chan struct{}
+	pipe    *os.File
 }
 
 // Listen hangs a bell at path, taking over one that a dead listener left.
-func Listen(path string) (*Bell, error) {
+func Listen(path string) (*Listener, error) {
 	if err := unix.Mkfifo(path, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, &fs.PathError{Op: "mkfifo", Path: path, Err: err}
 	}
@@ -41,17 +41,17 @@ func Listen(path string) (*Bell, error) {
 			}
 		}
 	}()
-	return &Bell{Rung: rung, pipe: pipe}, nil
+	return &Listener{Signals: rung, pipe: pipe}, nil
 }
 
 // Close takes the bell down.
-func (b *Bell) Close() {
+func (b *Listener) Close() {
 	_ = os.Remove(b.pipe.Name())
 	_ = b.pipe.Close()
 }
 
-// Ring wakes the listener at path, and reports whether there is one. It never blocks.
-func Ring(path string) (heard bool) {
+// Signal wakes the listener at path, and reports whether there is one. It never blocks.
+func Signal(path string) (heard bool) {
 	fd, err := open(path)
 	if err != nil {
 		return false
@@ -61,9 +61,9 @@ func Ring(path string) (heard bool) {
 	return true
 }
 
-// Attended reports whether the bell at path has a listener, without waking it.
+// HasListener reports whether the bell at path has a listener, without waking it.
 // Only the kernel's word that there is none counts as no.
-func Attended(path string) bool {
+func HasListener(path string) bool {
 	fd, err := open(path)
 	if err != nil {
 		return !errors.Is(err, unix.ENXIO) && !errors.Is(err, unix.ENOENT)
@@ -76,12 +76,12 @@ func open(path string) (fd int, err error) {
 	return unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 }
 
-// RingAll rings every bell in dir.
-func RingAll(dir string) {
+// SignalAll rings every bell in dir.
+func SignalAll(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeNamedPipe {
-			Ring(filepath.Join(dir, entry.Name()))
+			Signal(filepath.Join(dir, entry.Name()))
 		}
 	}
 }

@@ -19,9 +19,9 @@ import (
 // through a list, for which one stream beats a question per result.
 const readAheadAfter = 200
 
-// Shelf is the committed results under one folder of one branch, as they were
+// Reader is the committed results under one folder of one branch, as they were
 // when it was opened. It is safe for concurrent use.
-type Shelf struct {
+type Reader struct {
 	ctx            context.Context
 	ws             workspace.Workspace
 	branch, folder string
@@ -41,10 +41,10 @@ type shelfCheckout struct {
 	index git.Index
 }
 
-// OpenShelf opens the results under folder. branch may be "HEAD"; one that
+// OpenReader opens the results under folder. branch may be "HEAD"; one that
 // does not exist holds no results. The shelf works until Close or the end of ctx.
-func OpenShelf(ctx context.Context, ws workspace.Workspace, branch, folder string) (*Shelf, error) {
-	shelf, err := OpenShelfAt(ctx, ws, revisionOf(branch), folder)
+func OpenReader(ctx context.Context, ws workspace.Workspace, branch, folder string) (*Reader, error) {
+	shelf, err := OpenReaderAt(ctx, ws, revisionOf(branch), folder)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +52,13 @@ func OpenShelf(ctx context.Context, ws workspace.Workspace, branch, folder strin
 	return shelf, nil
 }
 
-// OpenShelfAt opens the results that any revision has under folder.
-func OpenShelfAt(ctx context.Context, ws workspace.Workspace, revision, folder string) (*Shelf, error) {
+// OpenReaderAt opens the results that any revision has under folder.
+func OpenReaderAt(ctx context.Context, ws workspace.Workspace, revision, folder string) (*Reader, error) {
 	reader, err := ws.Git().OpenReader(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Shelf{ctx: ctx, ws: ws, folder: path.Clean(folder), reader: reader}
+	s := &Reader{ctx: ctx, ws: ws, folder: path.Clean(folder), reader: reader}
 	s.provenances, s.checkout = sync.OnceValues(s.readProvenances), sync.OnceValues(s.findCheckout)
 	if err := s.list(revision); err != nil {
 		reader.Close()
@@ -67,7 +67,7 @@ func OpenShelfAt(ctx context.Context, ws workspace.Workspace, revision, folder s
 	return s, nil
 }
 
-func (s *Shelf) list(revision string) (err error) {
+func (s *Reader) list(revision string) (err error) {
 	s.commit, err = s.reader.Resolve(revision + "^{commit}")
 	if err != nil || s.commit == "" {
 		return err
@@ -91,29 +91,29 @@ func objectName(revision, name string) string {
 }
 
 // live names a path at the branch's present tip.
-func (s *Shelf) live(name string) string { return objectName(revisionOf(s.branch), name) }
+func (s *Reader) live(name string) string { return objectName(revisionOf(s.branch), name) }
 
 // Commit is the one whose results the shelf holds.
-func (s *Shelf) Commit() string { return s.commit }
+func (s *Reader) Commit() string { return s.commit }
 
 // Close ends the shelf's git process.
-func (s *Shelf) Close() error {
+func (s *Reader) Close() error {
 	s.reader.Close()
 	return nil
 }
 
 // Has reports whether a folder of that name is committed.
-func (s *Shelf) Has(slug string) bool { return s.trees[slug] != "" }
+func (s *Reader) Has(slug string) bool { return s.trees[slug] != "" }
 
 // Tree is the id of a committed folder's Git tree, which changes with its content.
-func (s *Shelf) Tree(slug string) string { return s.trees[slug] }
+func (s *Reader) Tree(slug string) string { return s.trees[slug] }
 
 // Slugs lists the committed folders in order.
-func (s *Shelf) Slugs() []string { return slices.Sorted(maps.Keys(s.trees)) }
+func (s *Reader) Slugs() []string { return slices.Sorted(maps.Keys(s.trees)) }
 
 // Lookup returns a result's provenance. found is Has(slug), also when the
 // error wraps ErrForeign, ErrNewerFormat or ErrLocked.
-func (s *Shelf) Lookup(slug string) (p Provenance, found bool, err error) {
+func (s *Reader) Lookup(slug string) (p Provenance, found bool, err error) {
 	if !s.Has(slug) {
 		return Provenance{}, false, nil
 	}
@@ -130,7 +130,7 @@ func (s *Shelf) Lookup(slug string) (p Provenance, found bool, err error) {
 	return p, true, nil
 }
 
-func (s *Shelf) provenance(slug string) ([]byte, error) {
+func (s *Reader) provenance(slug string) ([]byte, error) {
 	if s.lookups.Add(1) > readAheadAfter {
 		all, err := s.provenances()
 		return all[slug], err
@@ -139,7 +139,7 @@ func (s *Shelf) provenance(slug string) ([]byte, error) {
 	return data, err
 }
 
-func (s *Shelf) readProvenances() (map[string][]byte, error) {
+func (s *Reader) readProvenances() (map[string][]byte, error) {
 	slugs := s.Slugs()
 	names := make([]string, len(slugs))
 	for i, slug := range slugs {
@@ -152,12 +152,12 @@ func (s *Shelf) readProvenances() (map[string][]byte, error) {
 	})
 }
 
-func (s *Shelf) stored(slug, name string, data []byte) Stored {
+func (s *Reader) stored(slug, name string, data []byte) Stored {
 	return Stored{Path: path.Join(s.folder, slug, name), Blob: s.trees[slug] + ":" + name, Data: data}
 }
 
 // digests are those of a result's files. There are none if its provenance is unreadable.
-func (s *Shelf) digests(slug string) (map[string]string, error) {
+func (s *Reader) digests(slug string) (map[string]string, error) {
 	p, _, err := s.Lookup(slug)
 	if errors.Is(err, ErrForeign) || errors.Is(err, ErrNewerFormat) {
 		return nil, nil
@@ -166,7 +166,7 @@ func (s *Shelf) digests(slug string) (map[string]string, error) {
 }
 
 // File returns one committed file of a result, or an error that wraps fs.ErrNotExist.
-func (s *Shelf) File(slug, name string) (string, error) {
+func (s *Reader) File(slug, name string) (string, error) {
 	absent := &fs.PathError{Op: "read", Path: path.Join(s.folder, slug, name), Err: fs.ErrNotExist}
 	if !s.Has(slug) || !fs.ValidPath(name) || name == "." {
 		return "", absent
@@ -192,7 +192,7 @@ func (s *Shelf) File(slug, name string) (string, error) {
 
 // Files returns a result's committed files without its provenance, or an
 // error that wraps fs.ErrNotExist.
-func (s *Shelf) Files(slug string) (map[string]string, error) {
+func (s *Reader) Files(slug string) (map[string]string, error) {
 	if !s.Has(slug) {
 		return nil, &fs.PathError{Op: "read", Path: path.Join(s.folder, slug), Err: fs.ErrNotExist}
 	}

@@ -1,6 +1,6 @@
-// Package board reads and changes a fleet's state on the Temporal server. Its
+// Package cluster reads and changes a fleet's state on the Temporal server. Its
 // calls outlast a server that is down: they wait until their context ends.
-package board
+package cluster
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 )
 
 const (
@@ -32,8 +32,8 @@ const (
 // ErrUnknown means that the server has no record of a target.
 var ErrUnknown = errors.New("the fleet has no such target")
 
-// Board is one fleet on one server. It is safe for concurrent use.
-type Board struct {
+// Client is one fleet on one server. It is safe for concurrent use.
+type Client struct {
 	Client client.Client
 	// Queue is the fleet's task queue, and the start of its workflows' ids.
 	Queue string
@@ -48,7 +48,7 @@ type Board struct {
 }
 
 // Serve has this process run the fleet's workflows, which start no launch, until Close.
-func (b *Board) Serve() error {
+func (b *Client) Serve() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.serving != nil || b.closed {
@@ -56,14 +56,14 @@ func (b *Board) Serve() error {
 	}
 	b.serving = worker.New(b.Client, b.Queue, worker.Options{
 		LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskPollers: 4,
-		StickyScheduleToStartTimeout: time.Second, DeadlockDetectionTimeout: flow.Silence, WorkerStopTimeout: time.Second,
+		StickyScheduleToStartTimeout: time.Second, DeadlockDetectionTimeout: workflows.Silence, WorkerStopTimeout: time.Second,
 	})
-	flow.Register(b.serving)
+	workflows.Register(b.serving)
 	return b.serving.Start()
 }
 
 // Close hangs up.
-func (b *Board) Close() {
+func (b *Client) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed = true; b.serving != nil {
@@ -89,7 +89,7 @@ func passing(err error) bool {
 	}, answer.Code())
 }
 
-func (b *Board) persist(ctx context.Context, call func() error) error {
+func (b *Client) persist(ctx context.Context, call func() error) error {
 	for {
 		err := call()
 		if ctx.Err() != nil && err != nil {
@@ -116,6 +116,6 @@ func notFound(err error) bool {
 	return ok
 }
 
-func (b *Board) id(key string) string { return b.Queue + "/" + key }
+func (b *Client) id(key string) string { return b.Queue + "/" + key }
 
 const controlKey = "control"

@@ -1,4 +1,4 @@
-package desk
+package mailbox
 
 import (
 	"encoding/json"
@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/drover-cli/drover/internal/sys/bell"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
 // Serve answers the desk's open calls, concurrently, until the returned function
@@ -21,12 +21,12 @@ import (
 // errors. A call whose handler fails stays open, and failed is called until then,
 // again and again, since the worker would otherwise wait for ever.
 func Serve(dir string, handle func(Call) (Reply, error), failed func()) (finish func() error, err error) {
-	called, err := bell.Listen(filepath.Join(dir, driverBell))
+	called, err := wakeup.Listen(filepath.Join(dir, driverBell))
 	if err != nil {
 		return nil, err
 	}
 	// The last driver may have died between writing a reply and ringing for it.
-	bell.RingAll(dir)
+	wakeup.SignalAll(dir)
 	var (
 		work     sync.WaitGroup
 		mu       sync.Mutex
@@ -54,7 +54,7 @@ func Serve(dir string, handle func(Call) (Reply, error), failed func()) (finish 
 				return
 			}
 			select {
-			case <-called.Rung:
+			case <-called.Signals:
 			case <-stop:
 				stopping = true
 			}
@@ -82,7 +82,7 @@ func repeat(do func(), stop <-chan struct{}) {
 // Unserved reports whether a call waits at a desk that has no driver.
 func Unserved(dir string) bool {
 	open := slices.ContainsFunc(list(dir), func(call filed) bool { return call.replied.IsZero() })
-	return open && !bell.Attended(filepath.Join(dir, driverBell))
+	return open && !wakeup.HasListener(filepath.Join(dir, driverBell))
 }
 
 func answer(dir, key string, handle func(Call) (Reply, error)) error {
@@ -99,7 +99,7 @@ func answer(dir, key string, handle func(Call) (Reply, error)) error {
 	if err := durable.WriteJSON(base+replySuffix, reply); err != nil {
 		return err
 	}
-	bell.Ring(base + bellSuffix)
+	wakeup.Signal(base + bellSuffix)
 	return nil
 }
 

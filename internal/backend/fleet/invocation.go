@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/fleet/board"
-	"github.com/drover-cli/drover/internal/backend/fleet/flow"
+	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
+	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/health"
@@ -27,9 +27,9 @@ const (
 	hostPatience = time.Minute
 )
 
-// Shift is one working command: it follows its targets and integrates their
+// Invocation is one working command: it follows its targets and integrates their
 // results. The hosts do not depend on it.
-type Shift struct {
+type Invocation struct {
 	fleet  *Fleet
 	number int64
 	// scope has the keys of its targets, and is nil for all.
@@ -38,7 +38,7 @@ type Shift struct {
 	branch    string
 	withholds bool
 	skipped   int
-	control   atomic.Pointer[flow.Control]
+	control   atomic.Pointer[workflows.Control]
 
 	// The rest belongs to Run.
 	shown map[string]standing
@@ -54,7 +54,7 @@ type standing struct {
 }
 
 // Resume begins a shift for the named targets, or else for all.
-func (f *Fleet) Resume(ctx context.Context, names local.Names, settings local.Settings) (*Shift, error) {
+func (f *Fleet) Resume(ctx context.Context, names local.Names, settings local.Settings) (*Invocation, error) {
 	if err := f.connect(ctx, true); err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (f *Fleet) Resume(ctx context.Context, names local.Names, settings local.Se
 	if err != nil {
 		return nil, err
 	}
-	shift := &Shift{fleet: f}
+	shift := &Invocation{fleet: f}
 	// A detached HEAD only matters to a result that has no branch on record.
 	shift.branch, _ = f.depot.Branch(ctx)
 	if len(names.Targets) > 0 || names.Method != "" {
@@ -72,7 +72,7 @@ func (f *Fleet) Resume(ctx context.Context, names local.Names, settings local.Se
 		}
 	}
 	var budget local.Budget
-	if i := slices.IndexFunc(named, func(r flow.Record) bool { return r.Status == model.Pending }); i >= 0 && local.Capped(settings.Terms) {
+	if i := slices.IndexFunc(named, func(r workflows.Record) bool { return r.Status == model.Pending }); i >= 0 && local.Capped(settings.Terms) {
 		budget = f.local.NewBudget(ctx, *named[i].Plan)
 	}
 	if err := shift.begin(ctx, settings, budget); err != nil {
@@ -86,14 +86,14 @@ func (f *Fleet) Resume(ctx context.Context, names local.Names, settings local.Se
 	return shift, shift.call(ctx, model.Pending, model.Running)
 }
 
-func (s *Shift) begin(ctx context.Context, settings local.Settings, budget local.Budget) error {
+func (s *Invocation) begin(ctx context.Context, settings local.Settings, budget local.Budget) error {
 	f := s.fleet
 	cleared, err := f.outOfAttention(ctx)
 	if err != nil {
 		return err
 	}
-	busy := len(f.pick(func(r flow.Record) bool { return r.Called || r.Status == model.Running })) > 0
-	control, err := f.board.Tell(ctx, flow.News{Cleared: cleared, Begin: &flow.Beginning{Settings: settings, Budget: budget, Busy: busy}})
+	busy := len(f.pick(func(r workflows.Record) bool { return r.Called || r.Status == model.Running })) > 0
+	control, err := f.board.Tell(ctx, workflows.News{Cleared: cleared, Begin: &workflows.Beginning{Settings: settings, Budget: budget, Busy: busy}})
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (f *Fleet) outOfAttention(ctx context.Context) (cleared []string, err error
 	}
 	for run, key := range control.Attention {
 		record, err := f.board.Record(ctx, key)
-		if err != nil && !errors.Is(err, board.ErrUnknown) {
+		if err != nil && !errors.Is(err, cluster.ErrUnknown) {
 			return nil, err
 		}
 		// A host reports attention just before the record shows it.
@@ -124,23 +124,23 @@ func (f *Fleet) outOfAttention(ctx context.Context) (cleared []string, err error
 	return cleared, nil
 }
 
-func (s *Shift) covers(r flow.Record) bool { return s.scope == nil || s.scope[r.Key()] }
+func (s *Invocation) covers(r workflows.Record) bool { return s.scope == nil || s.scope[r.Key()] }
 
 // call asks for the shift's targets with one of these statuses that it has not asked for yet.
-func (s *Shift) call(ctx context.Context, statuses ...model.Status) error {
+func (s *Invocation) call(ctx context.Context, statuses ...model.Status) error {
 	f := s.fleet
-	records := f.pick(func(r flow.Record) bool { return r.Status.In(statuses) && r.Shift < s.number && s.covers(r) })
+	records := f.pick(func(r workflows.Record) bool { return r.Status.In(statuses) && r.Invocation < s.number && s.covers(r) })
 	if err := f.addPriors(ctx, records); err != nil {
 		return err
 	}
-	return each(ctx, records, func(ctx context.Context, r flow.Record) error {
-		return f.change(ctx, r, flow.Command{Verb: flow.Call, Shift: s.number, Prior: &r.Prior})
+	return each(ctx, records, func(ctx context.Context, r workflows.Record) error {
+		return f.change(ctx, r, workflows.Command{Verb: workflows.Call, Shift: s.number, Prior: &r.Prior})
 	})
 }
 
 // due reports whether the shift has a result to integrate for a record.
-func (s *Shift) due(r flow.Record) bool {
-	if _, refused := s.fleet.refused[r.Maker()]; r.Tree == "" || refused {
+func (s *Invocation) due(r workflows.Record) bool {
+	if _, refused := s.fleet.refused[r.ResultRun()]; r.Tree == "" || refused {
 		return false
 	}
 	_, wanted := r.Want(s.fleet.clone)
@@ -149,7 +149,7 @@ func (s *Shift) due(r flow.Record) bool {
 
 // Run follows the targets until none can go further. When drain is closed it
 // pauses the fleet and waits for the runs at work. When ctx ends it leaves them going.
-func (s *Shift) Run(ctx context.Context, drain <-chan struct{}) error {
+func (s *Invocation) Run(ctx context.Context, drain <-chan struct{}) error {
 	err := s.follow(ctx, drain)
 	if ctx.Err() != nil {
 		return nil
@@ -157,9 +157,9 @@ func (s *Shift) Run(ctx context.Context, drain <-chan struct{}) error {
 	return err
 }
 
-func (s *Shift) follow(ctx context.Context, drain <-chan struct{}) error {
+func (s *Invocation) follow(ctx context.Context, drain <-chan struct{}) error {
 	f := s.fleet
-	if hosts, err := f.board.HasHosts(ctx); err == nil && !hosts && len(f.pick(func(r flow.Record) bool { return r.Called })) > 0 {
+	if hosts, err := f.board.HasHosts(ctx); err == nil && !hosts && len(f.pick(func(r workflows.Record) bool { return r.Called })) > 0 {
 		f.note("waiting for a host: run `drover-fleet worker` in a clone on each")
 	}
 	for {
@@ -182,7 +182,7 @@ func (s *Shift) follow(ctx context.Context, drain <-chan struct{}) error {
 			return nil
 		case <-drain:
 			drain = nil
-			if _, err := f.board.Tell(ctx, flow.News{Drain: local.Signalled}); err != nil {
+			if _, err := f.board.Tell(ctx, workflows.News{Drain: local.Signalled}); err != nil {
 				return err
 			}
 		}
@@ -190,7 +190,7 @@ func (s *Shift) follow(ctx context.Context, drain <-chan struct{}) error {
 }
 
 // step acts on what is known, and reports whether there is nothing left to wait for.
-func (s *Shift) step(ctx context.Context) (over bool, err error) {
+func (s *Invocation) step(ctx context.Context) (over bool, err error) {
 	f := s.fleet
 	control, err := f.board.Control(ctx)
 	if err != nil {
@@ -217,9 +217,9 @@ func (s *Shift) step(ctx context.Context) (over bool, err error) {
 	return s.atRest(control), err
 }
 
-func (s *Shift) atRest(control flow.Control) bool {
+func (s *Invocation) atRest(control workflows.Control) bool {
 	var called, running, silent bool
-	s.fleet.pick(func(r flow.Record) bool {
+	s.fleet.pick(func(r workflows.Record) bool {
 		if active := r.Called || r.Status == model.Running; active && s.covers(r) {
 			called = called || r.Called && !r.Unreachable
 			running = running || r.Status == model.Running && !r.Unreachable
@@ -244,13 +244,13 @@ func lasted(since *time.Time, holds bool, enough time.Duration) bool {
 }
 
 // report tells the operator what has changed.
-func (s *Shift) report(control flow.Control) {
+func (s *Invocation) report(control workflows.Control) {
 	f := s.fleet
 	first := s.shown == nil
 	if first {
 		s.shown = map[string]standing{}
 	}
-	news := f.pick(func(r flow.Record) bool {
+	news := f.pick(func(r workflows.Record) bool {
 		view := f.view(control.Shown(r))
 		now, key := standing{view.Status, view.Code}, r.Key()
 		if s.shown[key] == now || !s.covers(r) {
@@ -278,7 +278,7 @@ func (s *Shift) report(control flow.Control) {
 }
 
 // finish offers refused results once more, since the cause may have passed.
-func (s *Shift) finish(ctx context.Context) error {
+func (s *Invocation) finish(ctx context.Context) error {
 	f := s.fleet
 	f.mu.Lock()
 	clear(f.refused)
@@ -292,14 +292,14 @@ func (s *Shift) finish(ctx context.Context) error {
 }
 
 // Summary is where the shift's targets stand. It may be called while Run is at work.
-func (s *Shift) Summary() model.Summary {
+func (s *Invocation) Summary() model.Summary {
 	summary := s.fleet.summary(s.fleet.pick(s.covers), *s.control.Load())
 	summary.Skipped = s.skipped
 	return summary
 }
 
 // Ending is Summary once Run has returned, checked against Git.
-func (s *Shift) Ending(ctx context.Context) (model.Summary, error) {
+func (s *Invocation) Ending(ctx context.Context) (model.Summary, error) {
 	standard := health.Requested
 	if s.scope == nil {
 		standard = health.Committed
@@ -308,7 +308,7 @@ func (s *Shift) Ending(ctx context.Context) (model.Summary, error) {
 }
 
 // Tidy pushes the branch if asked to, and removes the refs that origin then no longer needs.
-func (s *Shift) Tidy(ctx context.Context, push bool) error {
+func (s *Invocation) Tidy(ctx context.Context, push bool) error {
 	return s.fleet.tidy(ctx, s.branch, push)
 }
 
@@ -322,7 +322,7 @@ func (f *Fleet) tidy(ctx context.Context, branch string, push bool) error {
 		}
 	}
 	if branch != "" {
-		if err := f.depot.Unshelve(ctx, f.clone, branch); err != nil {
+		if err := f.depot.DropArchive(ctx, f.clone, branch); err != nil {
 			f.note("note: refs under refs/drover/ stay on origin until the next command: %v", err)
 		}
 	}

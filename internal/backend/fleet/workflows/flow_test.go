@@ -1,4 +1,4 @@
-package flow
+package workflows
 
 import (
 	"encoding/json"
@@ -57,7 +57,7 @@ func TestTheLargestRecordFitsTemporalsLimits(t *testing.T) {
 	hostile := strings.Repeat("<", 1<<20) // six bytes each in JSON
 	r.bind(Placement{Host: "host"}, epoch)
 	r.settle(Delivery{Tree: "tree", Receipt: model.Receipt{Status: model.Published, ReadParams: true, Audit: Clip(hostile)}}, epoch)
-	r.judge("first", model.Verdict{Maker: "run", Refusal: hostile})
+	r.judge("first", model.Verdict{Run: "run", Refusal: hostile})
 	for i := range 10_000 {
 		again := fresh(fmt.Sprint("run", i), fmt.Sprint("clone", i))
 		r.apply(Command{Verb: Submit, Fresh: &again}, epoch)
