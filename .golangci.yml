@@ -4,7 +4,7 @@ run:
   timeout: 20m
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, revive, rowserrcheck, unconvert, usetesting]
+  enable: [bodyclose, depguard, errorlint, gocritic, lll, misspell, nolintlint, revive, rowserrcheck, unconvert, usetesting, wrapcheck]
   settings:
     # The layers, from the top: ui, backend, app, engine, tools, workspace, sys, model.
     depguard:
@@ -76,6 +76,18 @@ linters:
           files: ["$all", "!**/internal/testutil/**", "!**/bench/**", "!$test"]
           deny:
             - {pkg: github.com/drover-cli/drover/internal/testutil, desc: for tests only}
+    gocritic:
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard:
+          failOn: all
+          rules: ${base-path}/internal/testutil/lint/rules.go
+    lll:
+      line-length: 120
+    # An error is wrapped where it enters drover, with what was being done.
+    wrapcheck:
+      ignore-package-globs: [github.com/drover-cli/drover/*]
+      extra-ignore-sigs: [context.Cause(, (context.Context).Err(, errgroup.Group).Wait(, cmp.Or]
     errcheck:
       # A terminal that has gone away must not stop the work, and a file that
       # was only read has nothing to lose at Close. Writers check Close themselves.
@@ -84,6 +96,8 @@ linters:
       os-setenv: false
   exclusions:
     rules:
+      - linters: [wrapcheck]
+        path: _test\.go$
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(\)$'
 formatters:

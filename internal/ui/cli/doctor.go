@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/app/doctor"
 	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/backend/local/doctor"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
