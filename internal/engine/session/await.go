@@ -23,7 +23,7 @@ const (
 // Reply is what has come of a prompt.
 type Reply struct {
 	Session string `json:"session"`
-	Standing
+	State
 	// Reply is the last one that the prompt led to. It is nil unless Status is Answered.
 	Reply *string `json:"reply"`
 	// CostUSD and Usage cover the whole session and its descendants.
@@ -63,13 +63,13 @@ func (r *Registry) ReplyTo(ctx context.Context, ticket Ticket) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	reply := Reply{Session: root.ID, Standing: root.Standing, Usage: turn.Total(traces)}
+	reply := Reply{Session: root.ID, State: root.State, Usage: turn.Total(traces)}
 	reply.CostUSD = reply.Usage.Cost()
 	last, done, err := r.lastTurn(ctx, ticket)
 	if err != nil || !done {
 		return reply, err
 	}
-	if reply.Standing = last.standing(); last.status == TurnAnswered {
+	if reply.State = last.standing(); last.status == TurnAnswered {
 		_, text, err := r.texts(ctx, root.ID, last.number)
 		reply.Reply = &text
 		return reply, err

@@ -17,16 +17,16 @@ import (
 // statuses are a target's: pending, running, stopped, failed and attention.
 const Answered model.Status = "answered"
 
-// Standing is a status and, where there is one, its cause.
-type Standing struct {
+// State is a status and, where there is one, its cause.
+type State struct {
 	Status model.Status `json:"status"`
 	Reason model.Text   `json:"reason"`
 	Code   model.Code   `json:"reason_code"`
 }
 
 // Halted is the standing of a session that met halt.
-func Halted(halt *model.Halt) Standing {
-	return Standing{Status: halt.Code.Status(), Reason: model.Text(halt.Reason), Code: halt.Code}
+func Halted(halt *model.Halt) State {
+	return State{Status: halt.Code.Status(), Reason: model.Text(halt.Reason), Code: halt.Code}
 }
 
 // Session is a session as listings show it.
@@ -40,7 +40,7 @@ type Session struct {
 	// Run is empty outside an analysis.
 	Run   string `json:"run,omitempty"`
 	Depth int    `json:"depth"`
-	Standing
+	State
 	// CostUSD and Usage leave out the session's descendants.
 	CostUSD *float64    `json:"cost_usd"`
 	Usage   usage.Usage `json:"usage"`
@@ -90,14 +90,14 @@ func (r *Registry) describe(ctx context.Context, n node) (Session, error) {
 		s.Turns = append(s.Turns, Turn{ID: taskID(n.id, last.number), Number: last.number, Kind: last.kind, Status: last.status, Error: last.Failure})
 		s.Usage = s.Usage.Add(last.Usage)
 	}
-	s.Standing = last.standing()
+	s.State = last.standing()
 	if n.busy || last.open() {
 		traces, err := n.folder.Traces()
 		if err != nil {
 			return s, err
 		}
 		s.Usage = turn.Total(traces)
-		s.Standing, err = r.busyStanding(ctx, n, turns, traces)
+		s.State, err = r.busyStanding(ctx, n, turns, traces)
 		if err != nil {
 			return s, err
 		}
@@ -107,10 +107,10 @@ func (r *Registry) describe(ctx context.Context, n node) (Session, error) {
 }
 
 // standing is that of a quiet session whose last turn is t.
-func (t turnRow) standing() Standing {
+func (t turnRow) standing() State {
 	switch t.status {
 	case TurnAnswered:
-		return Standing{Status: Answered}
+		return State{Status: Answered}
 	case TurnCancelled:
 		return Halted(model.ErrCancelled)
 	default:
@@ -119,7 +119,7 @@ func (t turnRow) standing() Standing {
 }
 
 // busyStanding looks at the launches too, since no driver may be alive to note a doubt.
-func (r *Registry) busyStanding(ctx context.Context, n node, turns []turnRow, traces []turn.Trace) (Standing, error) {
+func (r *Registry) busyStanding(ctx context.Context, n node, turns []turnRow, traces []turn.Trace) (State, error) {
 	if next := slices.IndexFunc(turns, turnRow.open); next >= 0 {
 		open := turns[next]
 		if open.status == TurnAttention {
@@ -133,14 +133,14 @@ func (r *Registry) busyStanding(ctx context.Context, n node, turns []turnRow, tr
 		return Halted(&n.halt), nil
 	}
 	if lease.Held(leasePath(n.scope)) && !durable.Exists(n.cancelMarker()) {
-		return Standing{Status: model.Running}, nil
+		return State{Status: model.Running}, nil
 	}
 	family, err := r.traces(ctx, n.id)
 	switch doubt := turn.Doubt(family); {
 	case doubt != nil:
 		return Halted(doubt), err
 	case slices.ContainsFunc(family, func(t turn.Trace) bool { return t.State == launch.Alive }):
-		return Standing{Status: model.Running}, err
+		return State{Status: model.Running}, err
 	case durable.Exists(n.cancelMarker()):
 		return Halted(model.ErrCancelled), err
 	}

@@ -57,7 +57,7 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
 			}
 			ticket, err := sessions.Ask(ctx, q.Workspace, request)
 			if halt, ok := errors.AsType[*model.Halt](err); ok {
-				return a.printReply(session.Reply{Session: request.Session, Standing: session.Halted(halt)})
+				return a.printReply(session.Reply{Session: request.Session, State: session.Halted(halt)})
 			} else if err != nil {
 				return err
 			}
@@ -164,7 +164,7 @@ func (a *app) printReply(reply session.Reply) (err error) {
 		return err
 	}
 	if reply.Status != session.Answered {
-		a.note("%s", explainSession(reply.Session, reply.Standing))
+		a.note("%s", explainSession(reply.Session, reply.State))
 	}
 	return exitWith(model.Summary{Counts: map[model.Status]int{reply.Status: 1}}.ExitCode())
 }

@@ -106,7 +106,7 @@ func (a *app) printSessions(all []session.Session, none string) error {
 	}
 	for _, s := range under[""] {
 		if s.Run == "" && s.Status.In([]model.Status{model.Pending, model.Failed, model.Attention}) {
-			fmt.Fprintf(a.stdout, "\n%s\n", tui.Harmless(explainSession(s.ID, s.Standing)))
+			fmt.Fprintf(a.stdout, "\n%s\n", tui.Harmless(explainSession(s.ID, s.State)))
 		}
 	}
 	return nil
@@ -127,7 +127,7 @@ func (a *app) printWithSessions(summary model.Summary, sessions []session.Sessio
 }
 
 // explainSession says where a session outside an analysis stands, and what to type next.
-func explainSession(id string, s session.Standing) string {
+func explainSession(id string, s session.State) string {
 	text := fmt.Sprintf("session %s: %s", id, s.Status)
 	if s.Reason != "" {
 		text += ": " + string(s.Reason)

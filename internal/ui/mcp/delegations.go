@@ -26,7 +26,7 @@ type delegationOutput struct {
 	Result *page             `json:"result"`
 	Error  string            `json:"error,omitempty"`
 	// Child says why a dispatched one has not finished, which may be for the user to decide.
-	Child *session.Standing `json:"child,omitempty"`
+	Child *session.State `json:"child,omitempty"`
 	// DeliveryTurn says how the parent's turn with the result has gone.
 	DeliveryTurn *session.DeliveryTurn `json:"delivery_turn,omitempty"`
 }
@@ -36,7 +36,7 @@ func describeDelegation(ctx context.Context, sessions *session.Registry, r deleg
 	if r.Status == delegation.Dispatched {
 		child, err := sessions.Find(ctx, r.ChildSessionID)
 		child.Reason = shortened(child.Reason, longestLine)
-		out.Child = &child.Standing
+		out.Child = &child.State
 		return out, err
 	}
 	shown, err := sessions.WithTurn(ctx, r)
