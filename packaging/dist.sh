@@ -22,7 +22,7 @@ export DEB_VERSION
 build() {
   for program in $PROGRAMS; do
     CGO_ENABLED=0 GOOS=$1 GOARCH=$2 go build -trimpath -o "$3/$program" \
-      -ldflags "-s -w -X $(go list -m)/internal/sys/version.release=$VERSION" "./cmd/$program"
+      -ldflags "-s -w -X $(go list -m)/internal/sys/host.release=$VERSION" "./cmd/$program"
   done
 }
 

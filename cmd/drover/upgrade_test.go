@@ -28,7 +28,7 @@ func TestUpgradeDuringABatch(t *testing.T) {
 
 func upgradeDuringABatch(t *testing.T, older string) {
 	const release = "v99.0.0"
-	newer := drovertest.Build(t, "drover", "-ldflags=-X github.com/drover-cli/drover/internal/sys/version.release="+release)
+	newer := drovertest.Build(t, "drover", "-ldflags=-X github.com/drover-cli/drover/internal/sys/host.release="+release)
 	r := newRig(t, rigTwoSteps, "")
 	r.Write("hook", `echo "$name $(drover --version)" >>"$SANDBOX/versions"`)
 	installed := r.Path("drover")

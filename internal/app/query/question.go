@@ -15,9 +15,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
@@ -43,7 +43,7 @@ func New(text, schemaFile string) (Question, error) {
 	case !utf8.ValidString(q.text):
 		return q, errors.New("the question is not UTF-8 text")
 	case isTarget(q.text):
-		return q, fmt.Errorf("%s looks like a target; the question comes first, in quotes", target.Redact(q.text))
+		return q, fmt.Errorf("%s looks like a target; the question comes first, in quotes", locator.Redact(q.text))
 	case schemaFile == "":
 		return q, nil
 	}
@@ -71,7 +71,7 @@ func isTarget(text string) bool {
 	if strings.ContainsFunc(text, unicode.IsSpace) {
 		return false
 	}
-	_, notRemote := target.Remote(text)
+	_, notRemote := locator.Remote(text)
 	return notRemote == nil || strings.ContainsAny(text[:1], "./~") && durable.Exists(text)
 }
 

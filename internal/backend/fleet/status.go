@@ -13,8 +13,8 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/health"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 // look learns every record, and founds no fleet.
@@ -128,7 +128,7 @@ func (f *Fleet) find(ctx context.Context, names local.Names) ([]workflows.Record
 	}
 	chosen := map[string]bool{}
 	for _, name := range names.Targets {
-		identity, err := identify(all, name, target.Options{Dir: names.Dir, Workspace: f.depot.Root})
+		identity, err := identify(all, name, locator.Options{Dir: names.Dir, Workspace: f.depot.Root})
 		if err != nil {
 			return nil, err
 		}
@@ -138,9 +138,9 @@ func (f *Fleet) find(ctx context.Context, names local.Names) ([]workflows.Record
 }
 
 // identify takes the closest fit that only one target has.
-func identify(records []workflows.Record, name string, options target.Options) (string, error) {
+func identify(records []workflows.Record, name string, options locator.Options) (string, error) {
 	const shown = 5
-	spellings := append(target.Identities(name, options), name)
+	spellings := append(locator.Identities(name, options), name)
 	for _, fits := range []func(workflows.Record) bool{
 		func(r workflows.Record) bool { return slices.Contains(spellings, r.Target.Identity) || r.ID == name },
 		func(r workflows.Record) bool {
@@ -164,7 +164,7 @@ func identify(records []workflows.Record, name string, options target.Options) (
 			return "", fmt.Errorf("%q is ambiguous: it fits %s; give more of the name", name, strings.Join(identities, ", "))
 		}
 	}
-	return "", fmt.Errorf("%s %w", target.Redact(name), local.ErrUnknownTarget)
+	return "", fmt.Errorf("%s %w", locator.Redact(name), local.ErrUnknownTarget)
 }
 
 // Watch reports what happens, changing nothing, until nothing is at work any more.

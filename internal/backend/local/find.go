@@ -9,7 +9,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 // ErrUnknownTarget means that a name matches no recorded target.
@@ -39,7 +39,7 @@ func (q *Queue) FindAll(ctx context.Context, names Names) ([]model.Run, error) {
 		runs, err := q.find(ctx, records, name, names.Dir)
 		runs = slices.DeleteFunc(runs, func(run model.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method })
 		if err == nil && len(runs) == 0 {
-			err = fmt.Errorf("%s %w", target.Redact(name), ErrUnknownTarget)
+			err = fmt.Errorf("%s %w", locator.Redact(name), ErrUnknownTarget)
 		}
 		problems = append(problems, err)
 		for _, run := range runs {
@@ -55,7 +55,7 @@ func (q *Queue) find(ctx context.Context, records *store.Store, name, dir string
 	if records == nil || name == "" {
 		return nil, nil
 	}
-	for _, identity := range append([]string{name}, target.Identities(name, target.Options{Dir: dir, Workspace: q.Workspace.Root})...) {
+	for _, identity := range append([]string{name}, locator.Identities(name, locator.Options{Dir: dir, Workspace: q.Workspace.Root})...) {
 		if runs, err := records.Named(ctx, identity); err != nil || len(runs) > 0 {
 			return runs, err
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
@@ -70,7 +70,7 @@ func (q *Queue) shelvedResult(ctx context.Context, names Names, unknown error) (
 		}
 	}
 	name := names.Targets[0]
-	spellings := append(target.Identities(name, target.Options{Dir: names.Dir, Workspace: q.Workspace.Root}), name)
+	spellings := append(locator.Identities(name, locator.Options{Dir: names.Dir, Workspace: q.Workspace.Root}), name)
 	var exact, ending, others []string
 	for identity, held := range newest {
 		switch {

@@ -11,7 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/sys/version"
+	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/workspace/result"
 	"github.com/drover-cli/drover/internal/workspace/source"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
@@ -133,7 +133,7 @@ func (r *run) publish(analysed workflow.Outcome) error {
 		Profile: result.ProfileRef{
 			Name: m.Profile.Name, Harness: m.Profile.Settings.Harness, Model: m.Profile.Settings.Model, Digest: m.Profile.Digest,
 		},
-		Usage: turn.Total(traces), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(), Drover: version.String(),
+		Usage: turn.Total(traces), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(), Drover: host.ProgramVersion(),
 	}
 	if analysed.ReadParams {
 		provenance.Params = t.Params.Map()

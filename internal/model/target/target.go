@@ -1,5 +1,11 @@
-// Package target turns what people type or list into targets with stable identities.
+// Package target describes one thing to analyse: its kind, its identity and its folder name.
+// Package locator makes targets of what people type or list.
 package target
+
+import (
+	"net/url"
+	"strings"
+)
 
 // Kind is the route by which a target's source is acquired.
 type Kind string
@@ -32,4 +38,30 @@ type Target struct {
 	// CredentialRepo is the workspace's Git folder. The HTTP headers that its settings have
 	// for the target's server, as a CI checkout leaves them, are the last login to try.
 	CredentialRepo string `json:"-"`
+}
+
+// Host is the server that holds a remote repository, with its port if that is
+// not the default. It is empty for every other target.
+func (t Target) Host() string {
+	if t.Kind != Repository {
+		return ""
+	}
+	host, _, _ := strings.Cut(t.Identity, "/")
+	return host
+}
+
+// Login is the user and password that were in the locator, or nil.
+func (t Target) Login() *url.Userinfo {
+	login, _, _ := strings.Cut(t.Credential, "?")
+	address, err := url.Parse("//" + login + "@host")
+	if login == "" || err != nil {
+		return nil
+	}
+	return address.User
+}
+
+// SignedQuery is the whole query string of a document's URL if it held a secret.
+func (t Target) SignedQuery() string {
+	_, query, _ := strings.Cut(t.Credential, "?")
+	return query
 }

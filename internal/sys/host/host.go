@@ -1,5 +1,5 @@
-// Package host asks the operating system what drover needs to know: which boot
-// this is, which processes live, and what a file system can be trusted with.
+// Package host asks the operating system what drover needs to know: which boot and
+// program this is, which processes live, and what a file system can be trusted with.
 package host
 
 import (

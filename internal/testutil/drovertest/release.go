@@ -36,7 +36,7 @@ func Release(t testing.TB, program, commit string) string {
 	repository, _, _ := strings.Cut(string(root), "\n")
 	source := t.TempDir()
 	archive, path := filepath.Join(source, "source.tar"), filepath.Join(t.TempDir(), program)
-	version := fmt.Sprintf("-ldflags=-X %s/internal/sys/version.release=%s", module, commit)
+	version := fmt.Sprintf("-ldflags=-X %s/internal/sys/host.release=%s", module, commit)
 	for _, command := range [][]string{
 		{"git", "-C", repository, "archive", "--output", archive, commit},
 		{"tar", "-xf", archive},

@@ -10,7 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 // analysisFlags are those of analyse and batch.
@@ -165,17 +165,17 @@ func addFromFlag(command *cobra.Command, from *string) {
 
 // readTargets fills in the intake's targets from either the arguments or a list file.
 func (a *app) readTargets(q *local.Queue, f *intakeFlags, args []string, file string) (err error) {
-	options := target.Options{Kind: f.kind, Dir: a.path("."), Workspace: q.Workspace.Root}
-	var list target.List
+	options := locator.Options{Kind: f.kind, Dir: a.path("."), Workspace: q.Workspace.Root}
+	var list locator.List
 	switch {
 	case (len(args) == 0) == (file == ""):
 		return errors.New("name one or more targets, or give a list with --from, but not both")
 	case file == "":
-		list, err = target.FromArgs(args, options)
+		list, err = locator.FromArgs(args, options)
 	case file == "-":
-		list, err = target.Read(a.stdin, "stdin", options)
+		list, err = locator.Read(a.stdin, "stdin", options)
 	default:
-		list, err = target.ReadFile(a.path(file), file, options)
+		list, err = locator.ReadFile(a.path(file), file, options)
 	}
 	a.notes(list.Notes)
 	f.Targets = list.Targets

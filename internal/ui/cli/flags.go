@@ -9,6 +9,7 @@ import (
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 // intakeFlags say what is recorded for each target.
@@ -22,7 +23,7 @@ func (a *app) addTargetFlags(command *cobra.Command, f *intakeFlags) {
 	flags := command.Flags()
 	flags.StringVar(&f.Selection.Profile, "profile", "", "the profile's `NAME` (default: default_profile in drover.toml)")
 	flags.Var(&value{kind: "KIND", set: func(text string) (err error) {
-		f.kind, err = target.ParseKind(text)
+		f.kind, err = locator.ParseKind(text)
 		return err
 	}}, "kind", "repository, local or documents (default: by each target's shape)")
 	flags.Var(positive(&f.Workers, fmt.Sprint(model.DefaultWorkers)), "workers", "most workers that one run has at once")

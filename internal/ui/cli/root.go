@@ -17,9 +17,9 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
-	"github.com/drover-cli/drover/internal/sys/version"
+	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/ui/tui"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 // The groups of the root command's help.
@@ -142,9 +142,9 @@ func (a *app) newRoot(name, short, long, example string) *cobra.Command {
 		case a.json:
 			return a.printJSON(struct {
 				Version string `json:"version"`
-			}{version.String()})
+			}{host.ProgramVersion()})
 		}
-		_, err := fmt.Fprintln(a.stdout, name, "version", version.String())
+		_, err := fmt.Fprintln(a.stdout, name, "version", host.ProgramVersion())
 		return err
 	}
 	root.AddCommand(a.completionCommand(root))
@@ -170,7 +170,7 @@ func (a *app) execute(root *cobra.Command, args []string) int {
 	message := err.Error()
 	for _, arg := range args {
 		if strings.Contains(arg, "://") {
-			message = strings.ReplaceAll(message, arg, target.Redact(arg))
+			message = strings.ReplaceAll(message, arg, locator.Redact(arg))
 		}
 	}
 	fmt.Fprintln(a.stderr, root.Name()+":", tui.Harmless(model.TextIn(a.elsewhere(), message)))

@@ -11,7 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/drover-cli/drover/internal/engine/mailbox"
-	"github.com/drover-cli/drover/internal/sys/version"
+	"github.com/drover-cli/drover/internal/sys/host"
 )
 
 // maxFanOut bounds the tasks of one call, each of which holds a file open while it waits.
@@ -51,7 +51,7 @@ func newDeskServer(dir string) (*sdk.Server, error) {
 	for _, agent := range agents {
 		task.Properties["agent"].Enum = append(task.Properties["agent"].Enum, agent)
 	}
-	server := sdk.NewServer(&sdk.Implementation{Name: "drover", Version: version.String()}, nil)
+	server := sdk.NewServer(&sdk.Implementation{Name: "drover", Version: host.ProgramVersion()}, nil)
 	sdk.AddTool(server, &sdk.Tool{
 		Name:        "delegate",
 		Description: "Give tasks to other agents and wait. They run at once, and their results come back in order.",

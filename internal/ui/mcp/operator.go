@@ -13,7 +13,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/version"
+	"github.com/drover-cli/drover/internal/sys/host"
 )
 
 const instructions = `Drover runs long, paid analyses and delegated tasks in the background, and they go on when this conversation ends.
@@ -36,7 +36,7 @@ const (
 // stdout, until the client hangs up. What it starts outlives it.
 func Serve(ctx context.Context, dir string) error {
 	s := operatorServer{
-		Server: sdk.NewServer(&sdk.Implementation{Name: "drover", Version: version.String()}, &sdk.ServerOptions{Instructions: instructions}),
+		Server: sdk.NewServer(&sdk.Implementation{Name: "drover", Version: host.ProgramVersion()}, &sdk.ServerOptions{Instructions: instructions}),
 		dir:    dir,
 	}
 	const reads, acts = true, false

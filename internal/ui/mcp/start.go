@@ -10,7 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
@@ -102,10 +102,10 @@ func (s operatorServer) start(ctx context.Context, q *local.Queue, in startInput
 	return out, err
 }
 
-func (s operatorServer) readTargets(q *local.Queue, in startInput) (list target.List, err error) {
-	options := target.Options{Dir: s.dir, Workspace: q.Workspace.Root}
+func (s operatorServer) readTargets(q *local.Queue, in startInput) (list locator.List, err error) {
+	options := locator.Options{Dir: s.dir, Workspace: q.Workspace.Root}
 	if in.Kind != "" {
-		if options.Kind, err = target.ParseKind(in.Kind); err != nil {
+		if options.Kind, err = locator.ParseKind(in.Kind); err != nil {
 			return list, err
 		}
 	}
@@ -113,7 +113,7 @@ func (s operatorServer) readTargets(q *local.Queue, in startInput) (list target.
 	case (len(in.Targets) == 0) == (in.List == ""):
 		return list, errors.New("give either targets or a list; if the user named none, ask")
 	case in.List == "":
-		return target.FromArgs(in.Targets, options)
+		return locator.FromArgs(in.Targets, options)
 	}
 	path := in.List
 	if !filepath.IsAbs(path) {
@@ -123,5 +123,5 @@ func (s operatorServer) readTargets(q *local.Queue, in startInput) (list target.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return list, errors.New("the list must be an ordinary file")
 	}
-	return target.ReadFile(path, in.List, options)
+	return locator.ReadFile(path, in.List, options)
 }

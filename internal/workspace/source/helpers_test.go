@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 type files = map[string]string
@@ -23,7 +24,7 @@ func quick() policy {
 
 func parse(t testing.TB, source string, kind target.Kind, revision string) target.Target {
 	t.Helper()
-	list, err := target.FromArgs([]string{source}, target.Options{Kind: kind})
+	list, err := locator.FromArgs([]string{source}, locator.Options{Kind: kind})
 	must(t, err)
 	list.Targets[0].Revision = revision
 	return list.Targets[0]

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 // Source describes a frozen tree, for its provenance.
@@ -79,7 +80,7 @@ func Acquire(ctx context.Context, t target.Target, dir string) (Source, error) {
 }
 
 func (p policy) head(ctx context.Context, t target.Target) (string, error) {
-	if err := target.CheckRevision(t.Revision); err != nil {
+	if err := locator.CheckRevision(t.Revision); err != nil {
 		return "", err
 	}
 	if t.Kind == target.Repository || t.Revision != "" {
@@ -91,7 +92,7 @@ func (p policy) head(ctx context.Context, t target.Target) (string, error) {
 }
 
 func (p policy) acquire(ctx context.Context, t target.Target, dir string) (Source, error) {
-	if err := target.CheckRevision(t.Revision); err != nil {
+	if err := locator.CheckRevision(t.Revision); err != nil {
 		return Source{}, err
 	}
 	dir, err := filepath.Abs(dir)

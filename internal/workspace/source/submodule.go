@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/git"
+	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 const (
@@ -39,7 +40,7 @@ func (p policy) takeSubmodules(ctx context.Context, of parent, modules []git.Tre
 	}
 	for _, module := range modules {
 		name, index := path.Join(of.prefix, module.Path), len(into.Submodules)
-		record := Submodule{Path: name, URL: target.Redact(urls[module.Path]), Commit: module.OID}
+		record := Submodule{Path: name, URL: locator.Redact(urls[module.Path]), Commit: module.OID}
 		into.Submodules = append(into.Submodules, record)
 		t, err := of.locate(module.Path, urls[module.Path])
 		if err == nil && (of.depth >= maxSubmoduleDepth || index >= maxSubmodules) {
@@ -74,7 +75,7 @@ func (of parent) locate(name, address string) (target.Target, error) {
 	case path.IsAbs(address):
 		address = (&url.URL{Scheme: "file", Path: address}).String()
 	}
-	t, err := target.Remote(address)
+	t, err := locator.Remote(address)
 	if err != nil {
 		return t, unavailable("its URL is not one that drover follows")
 	}

@@ -1,4 +1,6 @@
-package target
+// Package locator turns what people type or list into targets with stable identities:
+// repository addresses, paths and documents' URLs, one at a time or in a file.
+package locator
 
 import (
 	"errors"
@@ -11,6 +13,8 @@ import (
 	"syscall"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/drover-cli/drover/internal/model/target"
 )
 
 const (
@@ -21,7 +25,7 @@ const (
 // Options say how to read what the user wrote.
 type Options struct {
 	// Kind applies to targets that state none. Empty means by their shape.
-	Kind Kind
+	Kind target.Kind
 	// Dir is where relative paths start.
 	Dir string
 	// Workspace is the workspace's root. Paths inside it get identities that hold in any clone.
@@ -29,16 +33,16 @@ type Options struct {
 }
 
 // ParseKind reads a kind as users spell it. The empty string is no kind.
-func ParseKind(text string) (Kind, error) {
+func ParseKind(text string) (target.Kind, error) {
 	switch strings.ToLower(trim(text)) {
 	case "":
 		return "", nil
 	case "repository", "repo", "remote":
-		return Repository, nil
+		return target.Repository, nil
 	case "local", "path":
-		return Local, nil
+		return target.Local, nil
 	case "documents", "document":
-		return Documents, nil
+		return target.Documents, nil
 	}
 	return "", fmt.Errorf("unknown kind %q: use repository, local or documents", Redact(text))
 }
@@ -53,18 +57,18 @@ func (o Options) identities(text string) []string {
 		return nil
 	}
 	var found []string
-	add := func(t Target, err error) {
+	add := func(t target.Target, err error) {
 		if err == nil && !slices.Contains(found, t.Identity) {
 			found = append(found, t.Identity)
 		}
 	}
-	kinds := []Kind{Repository, Local, Documents}
+	kinds := []target.Kind{target.Repository, target.Local, target.Documents}
 	if kind, rest := o.cutPrefix(text); kind != "" {
-		kinds, text = []Kind{kind}, rest
+		kinds, text = []target.Kind{kind}, rest
 	}
 	for _, kind := range kinds {
 		add(o.shape(text, kind))
-		if kind == Repository && !strings.Contains(text, "://") && strings.Contains(text, "/") {
+		if kind == target.Repository && !strings.Contains(text, "://") && strings.Contains(text, "/") {
 			add(Remote("https://" + text)) // an identity has no scheme, and may have one path element
 		}
 	}
@@ -81,27 +85,27 @@ func (o Options) settled() Options {
 }
 
 // resolve makes the target that a source names, and checks that a path exists.
-func (o Options) resolve(text string, kind Kind) (Target, error) {
+func (o Options) resolve(text string, kind target.Kind) (target.Target, error) {
 	if err := checkText(text); err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
 	if stated, rest := o.cutPrefix(text); stated != "" {
 		if kind != "" && kind != stated {
-			return Target{}, fmt.Errorf("this names a target of kind %s, but the kind given is %s", stated, kind)
+			return target.Target{}, fmt.Errorf("this names a target of kind %s, but the kind given is %s", stated, kind)
 		}
 		kind, text = stated, rest
 	}
 	if kind == "" {
 		var err error
 		if kind, err = o.kindOf(text); err != nil {
-			return Target{}, err
+			return target.Target{}, err
 		}
 	}
 	t, err := o.shape(text, kind)
 	switch {
 	case err != nil:
-		return Target{}, err
-	case kind == Repository && isExplicitPath(text):
+		return target.Target{}, err
+	case kind == target.Repository && isExplicitPath(text):
 		return t, checkPath(o.path(text), kind)
 	case filepath.IsAbs(t.Locator):
 		return t, checkPath(t.Locator, kind)
@@ -110,12 +114,12 @@ func (o Options) resolve(text string, kind Kind) (Target, error) {
 }
 
 // kindOf tells a path from a locator, and refuses text that is both.
-func (o Options) kindOf(text string) (Kind, error) {
+func (o Options) kindOf(text string) (target.Kind, error) {
 	if isExplicitPath(text) {
-		return Local, nil
+		return target.Local, nil
 	}
 	if strings.Contains(text, "://") {
-		return Repository, nil
+		return target.Repository, nil
 	}
 	_, missing := os.Lstat(filepath.Join(o.Dir, text))
 	_, notRemote := Remote(text)
@@ -123,16 +127,16 @@ func (o Options) kindOf(text string) (Kind, error) {
 	case missing == nil && notRemote == nil:
 		return "", errors.New("this is both a local path and a repository locator: start it with ./ or with https://")
 	case missing == nil:
-		return Local, nil
+		return target.Local, nil
 	case errors.Is(notRemote, errNotLocator):
 		return "", fmt.Errorf("no such path in %s, and %w", o.Dir, notRemote)
 	}
-	return Repository, nil
+	return target.Repository, nil
 }
 
 // shape makes the target of one kind that text would name.
-func (o Options) shape(text string, kind Kind) (Target, error) {
-	if kind == Repository {
+func (o Options) shape(text string, kind target.Kind) (target.Target, error) {
+	if kind == target.Repository {
 		if isExplicitPath(text) {
 			return remoteFile(o.path(text))
 		}
@@ -144,32 +148,32 @@ func (o Options) shape(text string, kind Kind) (Target, error) {
 	address, err := parseURL(text)
 	switch {
 	case err != nil:
-		return Target{}, err
+		return target.Target{}, err
 	case address.Scheme == "file":
 		file, err := filePath(address)
 		return o.onDisk(file, kind), err
-	case kind == Documents && isWeb(address):
+	case kind == target.Documents && isWeb(address):
 		return documentURL(address)
-	case kind == Documents:
-		return Target{}, errors.New("a document is a file, a folder or an http(s) URL")
+	case kind == target.Documents:
+		return target.Target{}, errors.New("a document is a file, a folder or an http(s) URL")
 	}
-	return Target{}, errors.New("a URL is not a local path: use the kind repository or documents")
+	return target.Target{}, errors.New("a URL is not a local path: use the kind repository or documents")
 }
 
-func (o Options) onDisk(file string, kind Kind) Target {
+func (o Options) onDisk(file string, kind target.Kind) target.Target {
 	file = realPath(file)
 	name := file
 	if rel, err := filepath.Rel(o.Workspace, file); err == nil && filepath.IsLocal(rel) {
 		name = strings.TrimSuffix("./"+rel, "/.")
 	}
-	return Target{Identity: string(kind) + ":" + name, Kind: kind, Name: filepath.Base(file), Locator: file}
+	return target.Target{Identity: string(kind) + ":" + name, Kind: kind, Name: filepath.Base(file), Locator: file}
 }
 
 // cutPrefix reads the identity of a local or documents target as its source.
-func (o Options) cutPrefix(text string) (Kind, string) {
+func (o Options) cutPrefix(text string) (target.Kind, string) {
 	prefix, rest, _ := strings.Cut(text, ":")
-	kind := Kind(prefix)
-	if kind != Local && kind != Documents || rest == "" {
+	kind := target.Kind(prefix)
+	if kind != target.Local && kind != target.Documents || rest == "" {
 		return "", text
 	}
 	if o.Workspace != "" && (rest == "." || strings.HasPrefix(rest, "./")) {
@@ -207,14 +211,14 @@ func isExplicitPath(text string) bool {
 	return text != "" && (first == "" || first == "." || first == ".." || first == "~")
 }
 
-func checkPath(file string, kind Kind) error {
+func checkPath(file string, kind target.Kind) error {
 	info, err := os.Stat(file)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		return errors.New("no such path (a relative one starts at the list's folder, or for an argument at the current one)")
 	case err != nil:
 		return errors.Unwrap(err) // without the path, which the caller shows redacted
-	case info.IsDir() || kind != Local && info.Mode().IsRegular():
+	case info.IsDir() || kind != target.Local && info.Mode().IsRegular():
 		return checkText(file)
 	case info.Mode().IsRegular():
 		return errors.New("this is a file, not a folder: analyse it with --kind documents, or give a list of targets to `drover batch`")

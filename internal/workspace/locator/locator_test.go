@@ -1,4 +1,4 @@
-package target
+package locator
 
 import (
 	"encoding/json"
@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/drover-cli/drover/internal/model/target"
 )
 
 func TestMain(m *testing.M) {
@@ -19,10 +20,10 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func one(source string, o Options) (Target, error) {
+func one(source string, o Options) (target.Target, error) {
 	list, err := FromArgs([]string{source}, o)
 	if err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
 	return list.Targets[0], nil
 }
@@ -57,7 +58,7 @@ func TestRemoteLocators(t *testing.T) {
 		{"file:///a/my b/.git/", "/a/my b", "file:///a/my%20b/.git", ""},
 	} {
 		got, err := one(c.text, Options{})
-		if err != nil || got.Kind != Repository || got.Identity != c.identity || got.Locator != c.locator || got.Host() != c.host {
+		if err != nil || got.Kind != target.Repository || got.Identity != c.identity || got.Locator != c.locator || got.Host() != c.host {
 			t.Errorf("%s: got %+v, %v", c.text, got, err)
 		}
 		if !slices.Contains(Identities(c.identity, Options{}), c.identity) && !strings.Contains(c.identity, " ") {
@@ -118,15 +119,15 @@ func TestPaths(t *testing.T) {
 	}
 	for _, c := range []struct {
 		text string
-		kind Kind
+		kind target.Kind
 		want string // the identity, or part of the error
 	}{
 		{"app/", "", "local:./src/app"}, {"link", "", "local:./src/app"}, {"~/src/app", "", "local:./src/app"},
 		{"local:./src/app", "", "local:./src/app"}, {"..", "", "local:."}, {"../../outside", "", "local:" + outside},
-		{"a.pdf", Documents, "documents:./src/a.pdf"}, {"file://" + outside, Documents, "documents:" + outside},
-		{"https://H.test/a.pdf?v=2#page=3", Documents, "documents:https://h.test/a.pdf?v=2"},
-		{outside, Repository, outside}, {"a.pdf", "", "--kind documents"}, {"b.pdf", Documents, "no such path"},
-		{"https://h.test/o/r", Local, "not a local path"}, {"/dev/null", Documents, "neither a folder"},
+		{"a.pdf", target.Documents, "documents:./src/a.pdf"}, {"file://" + outside, target.Documents, "documents:" + outside},
+		{"https://H.test/a.pdf?v=2#page=3", target.Documents, "documents:https://h.test/a.pdf?v=2"},
+		{outside, target.Repository, outside}, {"a.pdf", "", "--kind documents"}, {"b.pdf", target.Documents, "no such path"},
+		{"https://h.test/o/r", target.Local, "not a local path"}, {"/dev/null", target.Documents, "neither a folder"},
 	} {
 		o.Kind = c.kind
 		if got, err := one(c.text, o); got.Identity != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
@@ -137,7 +138,7 @@ func TestPaths(t *testing.T) {
 	if _, err := one("h.test/o/r", o); err == nil || !strings.Contains(err.Error(), "both") {
 		t.Errorf("a path that is also a locator: %v", err)
 	}
-	if got, err := one("mod.test/a/b@v1", o); got.Kind != Local {
+	if got, err := one("mod.test/a/b@v1", o); got.Kind != target.Local {
 		t.Errorf("a path that is no locator: %+v, %v", got, err)
 	}
 	if got := Identities("gone", o); !slices.Equal(got, []string{"local:./gone", "documents:./gone"}) {
@@ -152,7 +153,7 @@ func TestCredentialsNeverShow(t *testing.T) {
 		"me:SECRET@h.test/o/r", "me:SECRET@h.test:o/r", "SECRET@h.test/o/r", "x,https://me:SECRET@h.test/r", "htps://me:SECRET@h.test/r",
 		"https://h.test/r?private_token=SECRET", "https://h.test/a?X-Amz-Date=1&X-Amz-Signature=SECRET", "https://me:SECRET@h.test/r x",
 	} {
-		for _, kind := range []Kind{"", Local, Documents} {
+		for _, kind := range []target.Kind{"", target.Local, target.Documents} {
 			row, _ := json.Marshal(map[string]string{"source": text})
 			list, err := Read(strings.NewReader(fmt.Sprintf("%s\n%s", row, row)), "list", Options{Kind: kind})
 			shown, _ := json.Marshal(list)
@@ -161,7 +162,7 @@ func TestCredentialsNeverShow(t *testing.T) {
 			}
 		}
 	}
-	got, err := one("https://me:p%40ss@h.test/a.pdf?id=7&se=2030&sig=S", Options{Kind: Documents})
+	got, err := one("https://me:p%40ss@h.test/a.pdf?id=7&se=2030&sig=S", Options{Kind: target.Documents})
 	if password, _ := got.Login().Password(); err != nil || password != "p@ss" || got.SignedQuery() != "id=7&se=2030&sig=S" || got.Locator != "https://h.test/a.pdf?id=7" {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -177,29 +178,6 @@ func TestEverySpellingHasOneIdentity(t *testing.T) {
 			t.Fatalf("%q: got %q, %v", text, got.Identity, err)
 		}
 	})
-}
-
-func TestSlugsAreSafeAndDistinct(t *testing.T) {
-	safe := regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,76}$`)
-	rapid.Check(t, func(t *rapid.T) {
-		identity := rapid.OneOf(rapid.String(), rapid.StringMatching(`[aA./-]{0,200}`), rapid.StringMatching(`a{50,300}`)).Draw(t, "identity")
-		slug := Target{Identity: identity}.Slug()
-		if !safe.MatchString(slug) {
-			t.Fatalf("unsafe slug %q", slug)
-		}
-		for _, near := range []string{strings.ToUpper(identity), strings.ReplaceAll(identity, "/", "-"), identity + "/", "a" + identity} {
-			if near != identity && (Target{Identity: near}).Slug() == slug {
-				t.Fatalf("%q and %q share %s", identity, near, slug)
-			}
-		}
-	})
-}
-
-// Committed results are found by their slug, so it must never change.
-func TestSlugIsStable(t *testing.T) {
-	if got := (Target{Identity: "github.com/owner/repo"}).Slug(); got != "github-com-owner-repo-620c3a937ce854b7" {
-		t.Fatal(got)
-	}
 }
 
 func FuzzRemote(f *testing.F) {

@@ -1,4 +1,4 @@
-package target
+package locator
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/drover-cli/drover/internal/model/target"
 )
 
 // MaxTargets is the most targets that one list may hold.
@@ -19,7 +21,7 @@ var (
 
 // List is the distinct targets of some input, in their order.
 type List struct {
-	Targets []Target
+	Targets []target.Target
 	// Notes tell the user what was passed over, such as repeats.
 	Notes []string
 }
@@ -115,7 +117,7 @@ func (b *builder) add(place int, e entry) {
 		b.fail(place, errors.New("no source is given (in a field named source, url or repo)"))
 		return
 	}
-	t, err := b.options.target(e)
+	t, err := b.options.fromEntry(e)
 	if err != nil {
 		b.fail(place, fmt.Errorf("%.300q: %w", Redact(e.source), err))
 		return
@@ -137,7 +139,7 @@ func (b *builder) add(place int, e entry) {
 	b.note(place, fmt.Sprintf("%s repeats %s %d and runs once", t.Identity, b.unit, earlier.place))
 }
 
-func conflict(a, b Target) string {
+func conflict(a, b target.Target) string {
 	switch {
 	case a.Revision != b.Revision:
 		return "another revision"
@@ -159,32 +161,32 @@ func (b *builder) finish() (List, error) {
 	return b.list, nil
 }
 
-func (o Options) target(e entry) (Target, error) {
+func (o Options) fromEntry(e entry) (target.Target, error) {
 	kind, err := ParseKind(e.kind)
 	if err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
 	t, err := o.resolve(e.source, cmp.Or(kind, o.Kind))
 	if err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
 	if e.identity != "" && e.identity != t.Identity && !slices.Contains(o.identities(e.identity), t.Identity) {
-		return Target{}, fmt.Errorf("its identity is %s, not %q: correct one or leave the identity out", t.Identity, Redact(e.identity))
+		return target.Target{}, fmt.Errorf("its identity is %s, not %q: correct one or leave the identity out", t.Identity, Redact(e.identity))
 	}
-	if e.revision != "" && t.Kind == Documents {
-		return Target{}, errors.New("documents have no revision: leave it out")
+	if e.revision != "" && t.Kind == target.Documents {
+		return target.Target{}, errors.New("documents have no revision: leave it out")
 	}
 	if err := CheckRevision(e.revision); err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
 	if err := checkText(e.name); err != nil {
-		return Target{}, fmt.Errorf("its name: %w", err)
+		return target.Target{}, fmt.Errorf("its name: %w", err)
 	}
 	for field, value := range e.params {
 		if strings.ContainsRune(field, utf8.RuneError) || strings.ContainsRune(value, utf8.RuneError) {
-			return Target{}, errEncoding
+			return target.Target{}, errEncoding
 		}
 	}
-	t.Name, t.Revision, t.Params = cmp.Or(withoutLogin(e.name), t.Name), e.revision, ParamsOf(e.params)
+	t.Name, t.Revision, t.Params = cmp.Or(withoutLogin(e.name), t.Name), e.revision, target.ParamsOf(e.params)
 	return t, nil
 }

@@ -1,13 +1,12 @@
-// Package version names this build.
-package version
+package host
 
 import "runtime/debug"
 
 // release is set by the linker in packaged builds.
 var release string
 
-// String is the release, the module's version, or "devel".
-func String() string {
+// ProgramVersion names this build of drover: the release, the module's version, or "devel".
+func ProgramVersion() string {
 	if release != "" {
 		return release
 	}

@@ -1,4 +1,4 @@
-package target
+package locator
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/drover-cli/drover/internal/model/target"
 )
 
 const maxListBytes = 512 << 20
@@ -23,7 +25,7 @@ func Read(r io.Reader, name string, o Options) (List, error) {
 	}
 	b := newBuilder(name+" line", o)
 	// Growing by steps would hold a long list in memory twice.
-	b.list.Targets = make([]Target, 0, min(strings.Count(text, "\n")+1, MaxTargets))
+	b.list.Targets = make([]target.Target, 0, min(strings.Count(text, "\n")+1, MaxTargets))
 	var first line
 	for first = range lines(text) {
 		if !first.ignored() {

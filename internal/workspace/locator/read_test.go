@@ -1,4 +1,4 @@
-package target
+package locator
 
 import (
 	"errors"
@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/drover-cli/drover/internal/model/target"
 )
 
 func read(text string, o Options) (List, error) { return Read(strings.NewReader(text), "list", o) }
@@ -47,14 +49,14 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestFieldsAndNotes(t *testing.T) {
-	want := Target{Identity: "h.test/a/b", Kind: Repository, Name: "B", Locator: "https://h.test/a/b", Revision: "v1",
-		Params: ParamsOf(map[string]string{"team": "x, y", "stars": "12", "url": "https://h.test/x"})}
+	want := target.Target{Identity: "h.test/a/b", Kind: target.Repository, Name: "B", Locator: "https://h.test/a/b", Revision: "v1",
+		Params: target.ParamsOf(map[string]string{"team": "x, y", "stars": "12", "url": "https://h.test/x"})}
 	for text, note := range map[string]string{
 		"Team,Source,NAME,Revision,Stars,url\n\"x, y\",h.test/a/b,B,v1,12,https://u:p@h.test/x\n#7,h.test/a/c,,,,\n":                   "list line 3: skipped as a comment",
 		strings.Repeat(`{"source":"h.test/a/b","name":"B","revision":"v1","team":"x, y","stars":12,"url":"https://h.test/x"}`+"\n", 2): "list line 2: h.test/a/b repeats list line 1",
 	} {
 		got, err := read(text, Options{})
-		if err != nil || !reflect.DeepEqual(got.Targets, []Target{want}) || len(got.Notes) != 1 || !strings.HasPrefix(got.Notes[0], note) {
+		if err != nil || !reflect.DeepEqual(got.Targets, []target.Target{want}) || len(got.Notes) != 1 || !strings.HasPrefix(got.Notes[0], note) {
 			t.Errorf("%s: got %+v, %v", text, got, err)
 		}
 	}
@@ -96,7 +98,7 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range []string{"h.test/a/b\n", "t\nurl;x\nh.test/a/b;\"1\n2\"\n", `[{"url":"h.test/a/b"},"git@h:a"][`, "{\"source\":1}\n", "\xff\xfeu\x00"} {
 		f.Add(seed)
 	}
-	o := Options{Dir: f.TempDir(), Kind: Repository}
+	o := Options{Dir: f.TempDir(), Kind: target.Repository}
 	f.Fuzz(func(t *testing.T, text string) {
 		list, err := read(text, o)
 		identities := identitiesOf(list)

@@ -1,4 +1,4 @@
-package target
+package locator
 
 import (
 	"errors"
@@ -9,14 +9,16 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/drover-cli/drover/internal/model/target"
 )
 
 var errNotLocator = errors.New("not a repository locator: write https://host/owner/repo, ssh://..., git@host:owner/repo or file:///path")
 
 // Remote makes the target for a repository locator, by its shape alone.
-func Remote(text string) (Target, error) {
+func Remote(text string) (target.Target, error) {
 	if err := checkText(text); err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
 	if strings.Contains(text, "://") {
 		return remoteURL(text)
@@ -30,84 +32,74 @@ func Remote(text string) (Target, error) {
 	case strings.Contains(strings.Trim(rest, "/"), "/") && isHost(host) && (hasColon || strings.Contains(host, ".")):
 		return remoteURL("https://" + text)
 	}
-	return Target{}, errNotLocator
+	return target.Target{}, errNotLocator
 }
 
-// Host is the server that holds a remote repository, with its port if that is
-// not the default. It is empty for every other target.
-func (t Target) Host() string {
-	if t.Kind != Repository {
-		return ""
-	}
-	host, _, _ := strings.Cut(t.Identity, "/")
-	return host
-}
-
-func remoteURL(text string) (Target, error) {
+func remoteURL(text string) (target.Target, error) {
 	address, err := parseURL(text)
 	if err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
 	if address.Scheme == "file" {
 		file, err := filePath(address)
 		if err != nil {
-			return Target{}, err
+			return target.Target{}, err
 		}
 		return remoteFile(file)
 	}
 	host, err := hostOf(address)
 	if err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
 	name, err := repositoryPath(address.Path)
 	if err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
-	t := Target{Identity: host + "/" + name, Kind: Repository, Name: path.Base(name)}
+	t := target.Target{Identity: host + "/" + name, Kind: target.Repository, Name: path.Base(name)}
 	clean := url.URL{Scheme: address.Scheme, Host: host, Path: path.Clean(address.Path)}
 	if isWeb(address) {
 		t.Credential = address.User.String()
 		if repo := browsedRepository(host, clean.Path); repo != "" {
 			clean.Path = repo
-			return Target{}, fmt.Errorf("this is a page of a repository: write %s, and give any branch, tag or commit in a list's revision field", &clean)
+			return target.Target{}, fmt.Errorf("this is a page of a repository: write %s, and give any branch, tag or commit in a list's revision field", &clean)
 		}
 	} else if address.User != nil {
 		if _, hasPassword := address.User.Password(); hasPassword || !isUser(address.User.Username()) {
-			return Target{}, errors.New("only a plain user name may come before the host: ssh logs in with a key")
+			return target.Target{}, errors.New("only a plain user name may come before the host: ssh logs in with a key")
 		}
 		clean.User = address.User
 	}
 	t.Locator = clean.String()
 	if strings.ContainsAny(text, "?#") {
-		return Target{}, fmt.Errorf("a repository has no ? or # part: write %s, and give any branch, tag or commit in a list's revision field", t.Locator)
+		return target.Target{}, fmt.Errorf("a repository has no ? or # part: write %s, and give any branch, tag or commit in a list's revision field", t.Locator)
 	}
 	return t, nil
 }
 
 // remoteSCP reads [user@]host:path. Without a user the host needs a dot, or
 // any mistyped word with a colon would pass for a server.
-func remoteSCP(text string) (Target, error) {
+func remoteSCP(text string) (target.Target, error) {
 	login, file, _ := strings.Cut(text, ":")
 	user, host, hasUser := strings.Cut(login, "@")
 	if !hasUser {
 		user, host = "", login
 	}
 	if !isHost(host) || hasUser && !isUser(user) || !hasUser && !strings.Contains(host, ".") || strings.ContainsAny(file, ":?#") {
-		return Target{}, errNotLocator
+		return target.Target{}, errNotLocator
 	}
 	name, err := repositoryPath(file)
 	if err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
-	return Target{Identity: strings.ToLower(host) + "/" + name, Kind: Repository, Name: path.Base(name), Locator: login + ":" + path.Clean(file)}, nil
+	return target.Target{Identity: strings.ToLower(host) + "/" + name, Kind: target.Repository, Name: path.Base(name), Locator: login + ":" + path.Clean(file)}, nil
 }
 
-func remoteFile(file string) (Target, error) {
+func remoteFile(file string) (target.Target, error) {
 	identity := trimGit(file)
 	if identity == "" {
-		return Target{}, errors.New("no repository is named: write file:///path/to/repo")
+		return target.Target{}, errors.New("no repository is named: write file:///path/to/repo")
 	}
-	return Target{Identity: identity, Kind: Repository, Name: path.Base(identity), Locator: (&url.URL{Scheme: "file", Path: file}).String()}, nil
+	return target.Target{Identity: identity, Kind: target.Repository, Name: path.Base(identity), Locator: (&url.URL{Scheme: "file", Path: file}).String()}, nil
 }
 
 // repositoryPath is the part of an identity that follows the host.

@@ -1,35 +1,21 @@
-package target
+package locator
 
 import (
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/drover-cli/drover/internal/model/target"
 )
-
-// Login is the user and password that were in the locator, or nil.
-func (t Target) Login() *url.Userinfo {
-	login, _, _ := strings.Cut(t.Credential, "?")
-	address, err := url.Parse("//" + login + "@host")
-	if login == "" || err != nil {
-		return nil
-	}
-	return address.User
-}
-
-// SignedQuery is the whole query string of a document's URL if it held a secret.
-func (t Target) SignedQuery() string {
-	_, query, _ := strings.Cut(t.Credential, "?")
-	return query
-}
 
 // documentURL makes the target for a document on the web. Its credential is
 // the URL's user information, then "?" and the query if that is signed.
-func documentURL(address *url.URL) (Target, error) {
+func documentURL(address *url.URL) (target.Target, error) {
 	host, err := hostOf(address)
 	if err != nil {
-		return Target{}, err
+		return target.Target{}, err
 	}
-	t := Target{Kind: Documents, Name: path.Base(address.Path), Credential: address.User.String()}
+	t := target.Target{Kind: target.Documents, Name: path.Base(address.Path), Credential: address.User.String()}
 	if t.Name == "." || t.Name == "/" {
 		t.Name = host
 	}
