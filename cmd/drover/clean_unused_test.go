@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/sys/state"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
-func cleanUnused(s *drovertest.Sandbox, want local.Unused, names ...string) {
+func cleanUnused(s *drovertest.Sandbox, want app.Unused, names ...string) {
 	s.T.Helper()
-	var done struct{ Unused local.Unused }
+	var done struct{ Unused app.Unused }
 	s.Run(append([]string{"clean", "--json"}, names...)...).Exits(0).Decode(&done)
 	if !strings.Contains(done.Unused.Skipped, want.Skipped) {
 		s.T.Errorf("clean skipped %q, want %q", done.Unused.Skipped, want.Skipped)
@@ -43,13 +43,13 @@ func TestCleanRemovesTheSnapshotsThatNoRunNeeds(t *testing.T) {
 	r.editMethod(2)
 	r.Run("add", r.folders("waiting")[0]).Exits(0)
 
-	cleanUnused(r.Sandbox, local.Unused{Snapshots: 1})
+	cleanUnused(r.Sandbox, app.Unused{Snapshots: 1})
 	r.release("running")
 	controller.Finish().Exits(0)
 	if !r.crashAt(crashSite{point: "before remove snapshot"}).run("clean") {
 		t.Fatal("the point was not reached")
 	}
-	cleanUnused(r.Sandbox, local.Unused{Snapshots: 2})
+	cleanUnused(r.Sandbox, app.Unused{Snapshots: 2})
 	if left := r.glob("methods/*"); len(left) > 0 {
 		t.Errorf("left: %s", left)
 	}
@@ -65,13 +65,13 @@ func TestCleanRemovesTheTryRefsThatNothingNames(t *testing.T) {
 		r.Write("workspace/methods/m/workflow.star", fmt.Sprint(rigOneStep, "# ", i, "\n"))
 		r.Run("try", source).Exits(0)
 	}
-	cleanUnused(r.Sandbox, local.Unused{})
-	cleanUnused(r.Sandbox, local.Unused{Snapshots: 1, TryRefs: 1}, sources[0])
+	cleanUnused(r.Sandbox, app.Unused{})
+	cleanUnused(r.Sandbox, app.Unused{Snapshots: 1, TryRefs: 1}, sources[0])
 
 	// The provenance of a trial that is committed names the trial's commit.
 	r.Git("commit", "-qam", "Keep the method")
 	r.Run("analyse", sources[1]).Exits(0)
-	cleanUnused(r.Sandbox, local.Unused{Snapshots: 1})
+	cleanUnused(r.Sandbox, app.Unused{Snapshots: 1})
 	r.wantStarts("dropped draft", "kept draft")
 	if refs := strings.Fields(r.Git("for-each-ref", "--format=%(refname)", "refs/drover/try")); len(refs) != 1 {
 		t.Errorf("the refs are %s", refs)
@@ -117,16 +117,16 @@ func TestCleanSparesTheBinariesThatAnyWorkspaceNeeds(t *testing.T) {
 	if _, err := database.ExecContext(t.Context(), "CREATE TABLE goose_db_version AS SELECT 999 AS version_id"); err != nil {
 		t.Fatal(err)
 	}
-	cleanUnused(s.Sandbox, local.Unused{Snapshots: 1, Skipped: "newer drover"})
+	cleanUnused(s.Sandbox, app.Unused{Snapshots: 1, Skipped: "newer drover"})
 	if err := os.RemoveAll(unreadable); err != nil {
 		t.Fatal(err)
 	}
-	cleanUnused(s.Sandbox, local.Unused{Binaries: 1})
+	cleanUnused(s.Sandbox, app.Unused{Binaries: 1})
 
 	other.Drover = s.Drover
 	other.Run("resume").Exits(0)
 	other.Run("ask", "lead", "Again.", "--session", team{&other}.sessions()[0].ID).Exits(0)
-	cleanUnused(&other, local.Unused{Snapshots: 2, Binaries: 2})
+	cleanUnused(&other, app.Unused{Snapshots: 2, Binaries: 2})
 }
 
 func TestCleanLeavesWhatAnIntakeMayHavePinned(t *testing.T) {
@@ -134,7 +134,7 @@ func TestCleanLeavesWhatAnIntakeMayHavePinned(t *testing.T) {
 	r := newRig(t, rigOneStep, "")
 	r.analyse(1, "a").Finish().Exits(0)
 	release := state.Dir(filepath.Dir(r.glob("runs")[0])).HoldPins(t.Context())
-	cleanUnused(r.Sandbox, local.Unused{Skipped: "recording new work"})
+	cleanUnused(r.Sandbox, app.Unused{Skipped: "recording new work"})
 	release()
-	cleanUnused(r.Sandbox, local.Unused{Snapshots: 1})
+	cleanUnused(r.Sandbox, app.Unused{Snapshots: 1})
 }

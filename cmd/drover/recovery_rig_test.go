@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
@@ -188,7 +188,7 @@ func (r *rig) wantText(text string, parts ...string) {
 	}
 }
 
-func (r *rig) inspect(target string) (detail local.Detail) {
+func (r *rig) inspect(target string) (detail app.Detail) {
 	r.T.Helper()
 	r.Run("inspect", target, "--json").Exits(0).Decode(&detail)
 	return detail

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
@@ -15,7 +16,7 @@ import (
 
 // Acknowledge clears a target's attention. For a target on an unreachable host it
 // gives up on that host, and a new run takes the place of the old.
-func (f *Fleet) Acknowledge(ctx context.Context, names local.Names, useAnswer bool) (model.Summary, error) {
+func (f *Fleet) Acknowledge(ctx context.Context, names app.Names, useAnswer bool) (model.Summary, error) {
 	if err := f.connect(ctx, false); err != nil {
 		return model.Summary{}, err
 	}
@@ -68,7 +69,7 @@ func (f *Fleet) Acknowledge(ctx context.Context, names local.Names, useAnswer bo
 }
 
 // Retry makes stopped and failed targets pending, with fresh attempts for the step that failed.
-func (f *Fleet) Retry(ctx context.Context, names local.Names) (model.Summary, error) {
+func (f *Fleet) Retry(ctx context.Context, names app.Names) (model.Summary, error) {
 	named, due, err := f.choose(ctx, names, workflows.Retry, func(r workflows.Record) bool { return r.Status == model.Stopped || r.Status == model.Failed })
 	if err == nil {
 		err = f.changeAll(ctx, due, workflows.Retry)
@@ -81,7 +82,7 @@ func (f *Fleet) Retry(ctx context.Context, names local.Names) (model.Summary, er
 
 // Cancel stops pending and running targets. It returns when their workers have
 // ended; an unreachable host ends its own when it is back.
-func (f *Fleet) Cancel(ctx context.Context, names local.Names) (model.Summary, error) {
+func (f *Fleet) Cancel(ctx context.Context, names app.Names) (model.Summary, error) {
 	named, due, err := f.choose(ctx, names, workflows.Cancel, func(r workflows.Record) bool { return r.Status == model.Pending || r.Status == model.Running })
 	// The pending go first, or they would be placed in the slots that come free.
 	order := []model.Status{model.Pending, model.Running}
@@ -124,7 +125,7 @@ func (f *Fleet) changeAll(ctx context.Context, records []workflows.Record, verb 
 }
 
 // choose returns the records that a decision is about, and those of them that it changes.
-func (f *Fleet) choose(ctx context.Context, names local.Names, verb workflows.Verb, applies func(workflows.Record) bool) (named, due []workflows.Record, err error) {
+func (f *Fleet) choose(ctx context.Context, names app.Names, verb workflows.Verb, applies func(workflows.Record) bool) (named, due []workflows.Record, err error) {
 	if named, err = f.find(ctx, names); err != nil {
 		return nil, nil, err
 	}

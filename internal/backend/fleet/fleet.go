@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/node"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
@@ -35,7 +36,7 @@ type Fleet struct {
 	clone string
 
 	mu      sync.Mutex
-	observe func(local.Event)
+	observe func(app.Event)
 	// records are the newest known, by key.
 	records map[string]workflows.Record
 	// refused has the integrations that this command has tried in vain, and
@@ -45,7 +46,7 @@ type Fleet struct {
 }
 
 // Open prepares to reach the fleet of q's workspace.
-func Open(q *local.Queue, server cluster.Server, observe func(local.Event)) *Fleet {
+func Open(q *local.Queue, server cluster.Server, observe func(app.Event)) *Fleet {
 	return &Fleet{
 		// A folder of its own keeps the fleet's ledger apart from that of a drover in the same clone.
 		local: &local.Queue{Workspace: q.Workspace, State: q.State + "-fleet", Ledger: q.Ledger},
@@ -95,7 +96,7 @@ func (f *Fleet) Work(ctx context.Context, drain <-chan struct{}, jobs int) error
 }
 
 func (f *Fleet) note(format string, args ...any) {
-	f.observe(local.Event{Note: fmt.Sprintf(format, args...)})
+	f.observe(app.Event{Note: fmt.Sprintf(format, args...)})
 }
 
 // learn keeps a record, unless a newer one is known.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
@@ -38,7 +39,7 @@ func (f *Fleet) checkTargets(targets []target.Target) error {
 }
 
 // plan makes intake's checks. The plan that it returns only names the method.
-func (f *Fleet) plan(ctx context.Context, in local.Intake, terms model.Terms) (model.Plan, error) {
+func (f *Fleet) plan(ctx context.Context, in app.Intake, terms model.Terms) (model.Plan, error) {
 	if err := f.checkTargets(in.Targets); err != nil {
 		return model.Plan{}, err
 	}
@@ -90,7 +91,7 @@ func (f *Fleet) sharedCommit(ctx context.Context, m model.Method, selection meth
 }
 
 // Preview is a dry run: it says what would run and why, and records nothing.
-func (f *Fleet) Preview(ctx context.Context, in local.Intake, settings local.Settings, checkSources bool) (model.Summary, error) {
+func (f *Fleet) Preview(ctx context.Context, in app.Intake, settings app.Settings, checkSources bool) (model.Summary, error) {
 	in.Elsewhere = true
 	plan, err := f.plan(ctx, in, settings.Terms)
 	if err == nil {
@@ -116,7 +117,7 @@ func (f *Fleet) Preview(ctx context.Context, in local.Intake, settings local.Set
 			t = f.view(old)
 		case t.Status == model.Pending && !plan.Force && slices.ContainsFunc(old.Earlier(), reusable):
 			t = f.view(old)
-			t.Code, t.Reason = local.Unchecked, "the fleet's last outcome is reused unless the source has changed"
+			t.Code, t.Reason = app.Unchecked, "the fleet's last outcome is reused unless the source has changed"
 		}
 		foreseen.Targets[i] = t
 	}
@@ -124,7 +125,7 @@ func (f *Fleet) Preview(ctx context.Context, in local.Intake, settings local.Set
 }
 
 // Submit hands the intake's targets to the fleet, and begins a shift for them.
-func (f *Fleet) Submit(ctx context.Context, in local.Intake, settings local.Settings) (*Invocation, error) {
+func (f *Fleet) Submit(ctx context.Context, in app.Intake, settings app.Settings) (*Invocation, error) {
 	in.Elsewhere = true
 	plan, err := f.plan(ctx, in, settings.Terms)
 	if err != nil {
@@ -147,7 +148,7 @@ func (f *Fleet) Submit(ctx context.Context, in local.Intake, settings local.Sett
 	shift := &Invocation{fleet: f, scope: map[string]bool{}, branch: plan.Branch, skipped: len(in.Targets) - len(candidates)}
 	var records []workflows.Record
 	now := time.Now()
-	for _, i := range in.LastAttempts.ClaimOrder(candidates, settings.Terms) {
+	for _, i := range local.ClaimOrder(in.LastAttempts, candidates, settings.Terms) {
 		record := workflows.Record{Called: true, Clone: f.clone, Run: model.Run{
 			ID: model.NewRunID(now), Plan: &plan, Target: *candidates[i].Target, Latest: true,
 			Status: model.Pending, Queued: now.Add(time.Duration(i)),

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/health"
@@ -22,7 +22,7 @@ const roundSize = 256
 
 // Integrate commits the publications of the named targets, or else all that no
 // clone has integrated, also those that --no-integrate withheld.
-func (f *Fleet) Integrate(ctx context.Context, names local.Names, force, push bool) (model.Summary, error) {
+func (f *Fleet) Integrate(ctx context.Context, names app.Names, force, push bool) (model.Summary, error) {
 	named, err := f.find(ctx, names)
 	if err != nil {
 		return model.Summary{}, err

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
@@ -54,7 +55,7 @@ type standing struct {
 }
 
 // Resume begins a shift for the named targets, or else for all.
-func (f *Fleet) Resume(ctx context.Context, names local.Names, settings local.Settings) (*Invocation, error) {
+func (f *Fleet) Resume(ctx context.Context, names app.Names, settings app.Settings) (*Invocation, error) {
 	if err := f.connect(ctx, true); err != nil {
 		return nil, err
 	}
@@ -86,7 +87,7 @@ func (f *Fleet) Resume(ctx context.Context, names local.Names, settings local.Se
 	return shift, shift.call(ctx, model.Pending, model.Running)
 }
 
-func (s *Invocation) begin(ctx context.Context, settings local.Settings, budget local.Budget) error {
+func (s *Invocation) begin(ctx context.Context, settings app.Settings, budget local.Budget) error {
 	f := s.fleet
 	cleared, err := f.outOfAttention(ctx)
 	if err != nil {
@@ -260,7 +261,7 @@ func (s *Invocation) report(control workflows.Control) {
 		return !first && now != standing{status: model.Pending} || now.status == model.Running
 	})
 	for _, record := range news {
-		f.observe(local.Event{Target: new(f.view(control.Shown(record)))})
+		f.observe(app.Event{Target: new(f.view(control.Shown(record)))})
 	}
 	var notes []string
 	if pause := control.Pause(time.Now()); pause != "" {

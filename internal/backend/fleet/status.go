@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
@@ -27,7 +28,7 @@ func (f *Fleet) look(ctx context.Context) error {
 
 // Status is where every target of the fleet stands. It changes nothing, and needs no host.
 func (f *Fleet) Status(ctx context.Context) (model.Summary, error) {
-	records, err := f.find(ctx, local.Names{})
+	records, err := f.find(ctx, app.Names{})
 	if err != nil {
 		return model.Summary{}, err
 	}
@@ -118,7 +119,7 @@ func inOrder(records []workflows.Record) []workflows.Record {
 }
 
 // find returns the records of the named targets or, if none is named, all.
-func (f *Fleet) find(ctx context.Context, names local.Names) ([]workflows.Record, error) {
+func (f *Fleet) find(ctx context.Context, names app.Names) ([]workflows.Record, error) {
 	if err := f.look(ctx); err != nil {
 		return nil, err
 	}
@@ -164,7 +165,7 @@ func identify(records []workflows.Record, name string, options locator.Options) 
 			return "", fmt.Errorf("%q is ambiguous: it fits %s; give more of the name", name, strings.Join(identities, ", "))
 		}
 	}
-	return "", fmt.Errorf("%s %w", locator.Redact(name), local.ErrUnknownTarget)
+	return "", fmt.Errorf("%s %w", locator.Redact(name), app.ErrUnknownTarget)
 }
 
 // Watch reports what happens, changing nothing, until nothing is at work any more.

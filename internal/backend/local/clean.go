@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/session"
@@ -23,16 +24,9 @@ const removalsAtOnce = 8
 // runsPerWrite keeps a transaction of cancel or clean within the state folder's reserve.
 const runsPerWrite = 500
 
-// Cleaning is what Clean did, in numbers of runs.
-type Cleaning struct {
-	Removed int `json:"removed"`
-	// Kept are unintegrated, unsettled or stopped, and were not named.
-	Kept int `json:"kept"`
-}
-
 // Clean removes the evidence of finished runs or, for targets that are named,
 // of all their runs. Committed results are never touched.
-func (q *Queue) Clean(ctx context.Context, names Names, what model.Removal) (done Cleaning, err error) {
+func (q *Queue) Clean(ctx context.Context, names app.Names, what model.Removal) (done app.Cleaning, err error) {
 	records, err := q.existing(ctx)
 	if err != nil {
 		return done, err
@@ -74,7 +68,7 @@ func (q *Queue) Clean(ctx context.Context, names Names, what model.Removal) (don
 	return done, nil
 }
 
-func (q *Queue) namedForCleaning(ctx context.Context, records *store.Store, names Names) (runs []model.Run, err error) {
+func (q *Queue) namedForCleaning(ctx context.Context, records *store.Store, names app.Names) (runs []model.Run, err error) {
 	named, err := q.FindAll(ctx, names)
 	if err == nil && !q.Controlled() {
 		err = q.collectEnded(ctx, records)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
@@ -22,8 +23,8 @@ const signalled = "interrupted by a signal"
 
 // ControllerConfig is all that a controller knows beyond the records. Detach hands it to another process.
 type ControllerConfig struct {
-	Settings   Settings `json:"Settings"`
-	Invocation int64    `json:"Shift"`
+	Settings   app.Settings `json:"Settings"`
+	Invocation int64        `json:"Shift"`
 	// Scope is the shift whose targets the summary covers, or store.AnyShift.
 	Scope   int64 `json:"Scope"`
 	Skipped int   `json:"Skipped"`
@@ -47,7 +48,7 @@ type Controller struct {
 	republished bool
 
 	// The rest belongs to Run's goroutine.
-	observe    func(Event)
+	observe    func(app.Event)
 	slots      map[int]model.Run
 	callOff    map[int]context.CancelCauseFunc
 	ended      chan claimEnd
@@ -89,7 +90,7 @@ func (c *Controller) Close() {
 // claims no more and lets the runs at work finish. When ctx ends it cancels
 // preparation, leaves the runs going and returns. observe is called from several
 // goroutines, one at a time.
-func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe func(Event)) error {
+func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe func(app.Event)) error {
 	woken, err := wakeup.Listen(c.queue.bellPath())
 	if err != nil {
 		return err
@@ -164,7 +165,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 func (c *Controller) pause(ctx context.Context, reason string) {
 	if c.paused == "" {
 		c.paused = reason
-		c.observe(Event{Note: "paused: " + reason})
+		c.observe(app.Event{Note: "paused: " + reason})
 		// If the disk is the reason, the summary still has it from memory.
 		_ = c.records.Pause(ctx, reason)
 	}
@@ -184,7 +185,7 @@ func (c *Controller) drain(ctx context.Context) {
 	c.pause(ctx, signalled)
 	err := c.queue.Ledger.StopWaiting(ctx, ledger.QueueAccount)
 	for _, run := range c.slots {
-		if c.Settings.Stage == Running && run.Invocation == c.Invocation {
+		if c.Settings.Stage == app.Running && run.Invocation == c.Invocation {
 			err = errors.Join(err, c.queue.job(run.ID).Cancel())
 		}
 	}

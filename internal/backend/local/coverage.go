@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
@@ -26,7 +27,7 @@ const (
 
 // addCoverage tells each target that is another method's results folder what
 // that folder lacks. Params that a list gave stay. own is the plan's shelf.
-func (q *Queue) addCoverage(ctx context.Context, in Intake, plan model.Plan, own *result.Reader) error {
+func (q *Queue) addCoverage(ctx context.Context, in app.Intake, plan model.Plan, own *result.Reader) error {
 	var settings *config.Config
 	for i, t := range in.Targets {
 		folder, inside := strings.CutPrefix(t.Identity, string(target.Local)+":./")

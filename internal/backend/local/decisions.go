@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
@@ -19,7 +20,7 @@ import (
 // Acknowledge records that the operator has seen what is in doubt, and makes the
 // targets pending. With useAnswer, an answer found in an unsettled launch's log
 // is used instead of a replacement launch.
-func (q *Queue) Acknowledge(ctx context.Context, names Names, useAnswer bool) (model.Summary, error) {
+func (q *Queue) Acknowledge(ctx context.Context, names app.Names, useAnswer bool) (model.Summary, error) {
 	return q.decide(ctx, names, "acknowledge", []model.Status{model.Attention}, func(records *store.Store, runs []model.Run) error {
 		var refusals []error
 		for _, run := range runs {
@@ -32,7 +33,7 @@ func (q *Queue) Acknowledge(ctx context.Context, names Names, useAnswer bool) (m
 }
 
 // Retry makes stopped and failed targets pending, with fresh attempts for the step that failed.
-func (q *Queue) Retry(ctx context.Context, names Names) (model.Summary, error) {
+func (q *Queue) Retry(ctx context.Context, names app.Names) (model.Summary, error) {
 	return q.decide(ctx, names, "retry", []model.Status{model.Stopped, model.Failed}, func(records *store.Store, runs []model.Run) error {
 		for _, run := range runs {
 			if run.Cleaned && len(names.Targets) > 0 {
@@ -47,7 +48,7 @@ func (q *Queue) Retry(ctx context.Context, names Names) (model.Summary, error) {
 }
 
 // Cancel stops pending and running targets, and returns when their workers have ended.
-func (q *Queue) Cancel(ctx context.Context, names Names) (model.Summary, error) {
+func (q *Queue) Cancel(ctx context.Context, names app.Names) (model.Summary, error) {
 	return q.decide(ctx, names, "cancel", []model.Status{model.Pending, model.Running}, func(records *store.Store, runs []model.Run) error {
 		// The pending go first, or a controller would claim them for the slots that come free.
 		// If they cannot be recorded, the spending must end all the same.
@@ -84,7 +85,7 @@ func (q *Queue) Cancel(ctx context.Context, names Names) (model.Summary, error) 
 	})
 }
 
-func (q *Queue) decide(ctx context.Context, names Names, verb string, from []model.Status, apply func(*store.Store, []model.Run) error) (model.Summary, error) {
+func (q *Queue) decide(ctx context.Context, names app.Names, verb string, from []model.Status, apply func(*store.Store, []model.Run) error) (model.Summary, error) {
 	records, err := q.existing(ctx)
 	if err == nil && records != nil && !q.Controlled() {
 		err = q.collectEnded(ctx, records)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -20,7 +21,7 @@ func (c *Controller) noticeDoubts(ctx context.Context) bool {
 			delete(c.doubted, run.ID)
 		case !c.doubted[run.ID]:
 			c.doubted[run.ID] = true
-			c.observe(Event{Note: fmt.Sprintf("paused: %s needs attention: %s", run.Target.Identity, doubt.Reason)})
+			c.observe(app.Event{Note: fmt.Sprintf("paused: %s needs attention: %s", run.Target.Identity, doubt.Reason)})
 			c.notifier.notify(context.WithoutCancel(ctx), eventAttention)
 		}
 	}

@@ -7,27 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
-// ErrUnknownTarget means that a name matches no recorded target.
-var ErrUnknownTarget = errors.New("is not a recorded target; `drover status` lists them")
-
-// Names are targets as the operator names them: by any spelling of the locator,
-// by name, by run, or by a part of the identity that no other target has.
-type Names struct {
-	Targets []string
-	// Method chooses among a target's runs under several methods.
-	Method string
-	// Dir is where relative paths start.
-	Dir string
-}
-
 // FindAll returns the latest runs of the named targets, under every method
 // unless one is named. A target's newest run comes first.
-func (q *Queue) FindAll(ctx context.Context, names Names) ([]model.Run, error) {
+func (q *Queue) FindAll(ctx context.Context, names app.Names) ([]model.Run, error) {
 	records, err := q.existing(ctx)
 	if err != nil {
 		return nil, err
@@ -39,7 +27,7 @@ func (q *Queue) FindAll(ctx context.Context, names Names) ([]model.Run, error) {
 		runs, err := q.find(ctx, records, name, names.Dir)
 		runs = slices.DeleteFunc(runs, func(run model.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method })
 		if err == nil && len(runs) == 0 {
-			err = fmt.Errorf("%s %w", locator.Redact(name), ErrUnknownTarget)
+			err = fmt.Errorf("%s %w", locator.Redact(name), app.ErrUnknownTarget)
 		}
 		problems = append(problems, err)
 		for _, run := range runs {
@@ -91,7 +79,7 @@ func meant(name string, similar []string) (string, error) {
 }
 
 // choose returns the named runs or, if none is named, all with one of the given statuses.
-func (q *Queue) choose(ctx context.Context, names Names, all ...model.Status) ([]model.Run, error) {
+func (q *Queue) choose(ctx context.Context, names app.Names, all ...model.Status) ([]model.Run, error) {
 	if len(names.Targets) > 0 {
 		return q.FindAll(ctx, names)
 	}

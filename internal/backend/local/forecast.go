@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -17,7 +18,7 @@ func (f *Foreseen) forecast(ctx context.Context) (*model.Forecast, error) {
 		case t.Status == model.Pending:
 			certain = append(certain, candidates[i])
 			possible = append(possible, candidates[i])
-		case t.Code == Unchecked:
+		case t.Code == app.Unchecked:
 			possible = append(possible, candidates[i])
 		case t.Status == model.Running:
 			running++

@@ -3,48 +3,27 @@ package local
 import (
 	"context"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/run"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/health"
-	"github.com/drover-cli/drover/internal/workspace/source"
 )
 
-// Detail is all that is on record about one target's run.
-type Detail struct {
-	model.Target
-	Kind    target.Kind `json:"kind"`
-	Locator string      `json:"locator"`
-	Branch  string      `json:"branch"`
-	// Excluded are unrelated files that were dirty at intake and did not reach the run.
-	Excluded []string `json:"excluded"`
-	// Evidence is the run's folder and Log drover's own log in it, unless they are gone.
-	Evidence model.Text     `json:"evidence"`
-	Log      model.Text     `json:"log"`
-	Findings model.Text     `json:"audit_findings"`
-	Source   *source.Source `json:"source"`
-	Launches []job.Launch   `json:"launches"`
-	// Earlier are the runs that this one superseded, newest first.
-	Earlier []model.Target `json:"earlier_runs"`
-	// Next is what the operator should type, if anything.
-	Next []model.Step `json:"next"`
-}
-
 // Inspect returns the evidence of the first named target's newest run. It changes nothing.
-func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
+func (q *Queue) Inspect(ctx context.Context, names app.Names) (app.Detail, error) {
 	runs, err := q.FindAll(ctx, names)
 	if err != nil {
-		return Detail{}, err
+		return app.Detail{}, err
 	}
 	records, err := q.records(ctx)
 	if err != nil {
-		return Detail{}, err
+		return app.Detail{}, err
 	}
 	run := q.observe(ctx, runs[0])
-	detail := Detail{
+	detail := app.Detail{
 		Target: q.view(run), Kind: run.Target.Kind, Locator: run.Target.Locator, Branch: run.Plan.Branch,
 		Excluded: append([]string{}, run.Plan.Method.Excluded...), Launches: []job.Launch{}, Earlier: []model.Target{},
 	}
@@ -75,7 +54,7 @@ func (q *Queue) Inspect(ctx context.Context, names Names) (Detail, error) {
 	return detail, nil
 }
 
-func (q *Queue) addEvidence(ctx context.Context, detail *Detail, maker model.Run) error {
+func (q *Queue) addEvidence(ctx context.Context, detail *app.Detail, maker model.Run) error {
 	j := q.job(maker.ID)
 	if !durable.Exists(string(j)) || maker.Cleaned && !j.Allocated() {
 		return nil
@@ -91,7 +70,7 @@ func (q *Queue) evidence(ctx context.Context, of model.Run) (job.Inspection, err
 	return run.Inspect(ctx, q.job(of.ID), of.Plan.Drover)
 }
 
-func nextSteps(detail Detail, caps model.Caps) []model.Step {
+func nextSteps(detail app.Detail, caps model.Caps) []model.Step {
 	steps := []model.Step{}
 	for _, l := range detail.Launches {
 		if len(l.Alive) > 0 {

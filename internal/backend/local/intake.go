@@ -8,6 +8,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
@@ -69,7 +70,7 @@ type enrolment struct {
 }
 
 // check makes every refusal that intake can make, before anything is recorded.
-func (q *Queue) check(ctx context.Context, in Intake, terms model.Terms) (*enrolment, error) {
+func (q *Queue) check(ctx context.Context, in app.Intake, terms model.Terms) (*enrolment, error) {
 	// A state of a newer format is refused before a snapshot is added to it.
 	if _, err := q.existing(ctx); err != nil {
 		return nil, err
@@ -89,7 +90,7 @@ func (q *Queue) check(ctx context.Context, in Intake, terms model.Terms) (*enrol
 		return nil, err
 	}
 	candidates, err := q.Candidates(ctx, in, plan, standing.Counts[model.Attention] > 0 && !plan.Force)
-	return &enrolment{plan: plan, candidates: candidates, ranks: in.LastAttempts.ranks(candidates, terms)}, err
+	return &enrolment{plan: plan, candidates: candidates, ranks: claimRanks(in.LastAttempts, candidates, terms)}, err
 }
 
 // record writes down every target for a shift.
@@ -169,7 +170,7 @@ func withProfile(name string) string {
 
 // Add queues targets for the running controller, or else for the next resume.
 // It returns where they stand, and notes for the operator.
-func (q *Queue) Add(ctx context.Context, in Intake) (model.Summary, []string, error) {
+func (q *Queue) Add(ctx context.Context, in app.Intake) (model.Summary, []string, error) {
 	var account ledger.Account
 	var err error
 	if q.Controlled() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/integrate"
@@ -41,7 +42,7 @@ func (c *Controller) startIntegrator(ctx context.Context) *integrator {
 		return in
 	}
 	work := func() error {
-		err := c.queue.integrateWaiting(ctx, c.records, func(run model.Run) { c.observe(Event{Target: new(c.queue.view(run))}) })
+		err := c.queue.integrateWaiting(ctx, c.records, func(run model.Run) { c.observe(app.Event{Target: new(c.queue.view(run))}) })
 		return errors.Join(err, c.queue.cleanAsPlanned(ctx, c.records))
 	}
 	go func() {
@@ -157,7 +158,7 @@ func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []mode
 // Integrate commits the publications of the named targets, or else all that
 // there are, also those that --no-integrate withheld. Trials are left alone. With
 // force they replace results that a person has edited and committed.
-func (q *Queue) Integrate(ctx context.Context, names Names, force bool) (model.Summary, error) {
+func (q *Queue) Integrate(ctx context.Context, names app.Names, force bool) (model.Summary, error) {
 	held, records, err := q.lock(ctx)
 	if err != nil {
 		return model.Summary{}, err
@@ -194,7 +195,7 @@ func (q *Queue) Integrate(ctx context.Context, names Names, force bool) (model.S
 }
 
 // republish makes due again all results that have left their branch, and the named ones that were deleted.
-func (q *Queue) republish(ctx context.Context, records *store.Store, names Names) error {
+func (q *Queue) republish(ctx context.Context, records *store.Store, names app.Names) error {
 	if err := q.republishLeft(ctx, records); err != nil {
 		return err
 	}

@@ -10,18 +10,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/app"
 )
 
-// Event is news from a controller: a target's new standing, or a note.
-type Event struct {
-	Target *model.Target
-	Note   string
-}
-
-func oneAtATime(observe func(Event)) func(Event) {
+func oneAtATime(observe func(app.Event)) func(app.Event) {
 	var mu sync.Mutex
-	return func(event Event) {
+	return func(event app.Event) {
 		mu.Lock()
 		defer mu.Unlock()
 		observe(event)
@@ -36,14 +30,14 @@ func (c *Controller) reportHolds(ctx context.Context) {
 	for _, hold := range holds {
 		until, known := was[hold.Profile]
 		if c.holds[hold.Profile] = hold.Until; !until.Equal(hold.Until) {
-			c.observe(Event{Note: hold.String()})
+			c.observe(app.Event{Note: hold.String()})
 		}
 		if delete(was, hold.Profile); !known {
 			c.notifier.notify(ctx, eventHold)
 		}
 	}
 	for profile := range was {
-		c.observe(Event{Note: "the hold on profile " + profile + " is lifted"})
+		c.observe(app.Event{Note: "the hold on profile " + profile + " is lifted"})
 	}
 }
 
@@ -68,7 +62,7 @@ type notifier struct {
 func (c *Controller) newNotifier() *notifier {
 	settings, err := c.queue.Workspace.Config()
 	if err != nil {
-		c.observe(Event{Note: "on_finish is not called: " + err.Error()})
+		c.observe(app.Event{Note: "on_finish is not called: " + err.Error()})
 	}
 	n := &notifier{controller: c, command: settings.OnFinish, last: make(chan struct{})}
 	close(n.last)
@@ -89,7 +83,7 @@ func (n *notifier) notify(ctx context.Context, event string) {
 			err = n.call(ctx, event, summary)
 		}
 		if err != nil {
-			n.controller.observe(Event{Note: "on_finish failed: " + err.Error()})
+			n.controller.observe(app.Event{Note: "on_finish failed: " + err.Error()})
 		}
 	}()
 }

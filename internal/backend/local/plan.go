@@ -4,39 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace"
 	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
-// DefaultJobs bounds the runs at work at once, unless the operator sets another number.
-const DefaultJobs = 4
-
-// Intake is a request to analyse targets. One target is a batch of one.
-type Intake struct {
-	Targets     []target.Target
-	Selection   method.Selection
-	NoIntegrate bool
-	Force       bool
-	Clean       model.Removal
-	// Workers and Timeout take their defaults when zero.
-	Workers int
-	Timeout time.Duration
-	// LastAttempts sends the targets that have lately come to nothing to the back of the queue.
-	LastAttempts LastAttempts
-	// Elsewhere says that other machines run the targets, so this one needs no agent CLI.
-	Elsewhere bool
-	Narrowing
-}
-
 // Plan makes intake's checks and returns what it would record for every target.
 // With pin it also pins the method's files; the drover binary is left to the caller.
-func (q *Queue) Plan(ctx context.Context, in Intake, terms model.Terms, pin bool) (plan model.Plan, err error) {
+func (q *Queue) Plan(ctx context.Context, in app.Intake, terms model.Terms, pin bool) (plan model.Plan, err error) {
 	plan = model.Plan{
 		NoIntegrate: in.NoIntegrate || in.Selection.Uncommitted, Force: in.Force, Clean: in.Clean,
 		Workers: cmp.Or(in.Workers, model.DefaultWorkers), Timeout: cmp.Or(in.Timeout, model.DefaultTimeout),
@@ -75,7 +54,7 @@ func (q *Queue) Plan(ctx context.Context, in Intake, terms model.Terms, pin bool
 }
 
 // checkFilters refuses results that could not be kept under their Git filter.
-func (q *Queue) checkFilters(ctx context.Context, in Intake, plan model.Plan) error {
+func (q *Queue) checkFilters(ctx context.Context, in app.Intake, plan model.Plan) error {
 	slugs := make([]string, len(in.Targets))
 	for i, t := range in.Targets {
 		slugs[i] = t.Slug()

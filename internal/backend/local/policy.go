@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/state"
@@ -41,8 +42,8 @@ func Decided(verb string) model.Status { return decided[verb] }
 func Instead(status model.Status) string { return instead(status) }
 
 // ClaimOrder lists the positions of candidates in the order in which they are claimed.
-func (turns LastAttempts) ClaimOrder(candidates []Candidate, terms model.Terms) []int {
-	ranks, order := turns.ranks(candidates, terms), make([]int, len(candidates))
+func ClaimOrder(turns app.LastAttempts, candidates []Candidate, terms model.Terms) []int {
+	ranks, order := claimRanks(turns, candidates, terms), make([]int, len(candidates))
 	for i := range order {
 		order[i] = i
 	}

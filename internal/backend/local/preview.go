@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -11,7 +12,7 @@ import (
 
 // Preview is a dry run: it makes intake's checks and says what would run and
 // why, recording nothing. With checkSources it asks each source for its head.
-func (q *Queue) Preview(ctx context.Context, in Intake, settings Settings, checkSources bool) (model.Summary, error) {
+func (q *Queue) Preview(ctx context.Context, in app.Intake, settings app.Settings, checkSources bool) (model.Summary, error) {
 	foreseen, err := q.Foresee(ctx, in, settings, checkSources)
 	if err != nil {
 		return model.Summary{}, err
@@ -30,7 +31,7 @@ type Foreseen struct {
 }
 
 // Foresee is the first half of Preview.
-func (q *Queue) Foresee(ctx context.Context, in Intake, settings Settings, checkSources bool) (*Foreseen, error) {
+func (q *Queue) Foresee(ctx context.Context, in app.Intake, settings app.Settings, checkSources bool) (*Foreseen, error) {
 	records, err := q.existing(ctx)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func (q *Queue) Foresee(ctx context.Context, in Intake, settings Settings, check
 		Targets:    make([]model.Target, len(candidates)),
 		preview:    preview{queue: q, records: records, plan: plan, changes: map[method.Made]string{}},
 		candidates: candidates,
-		jobs:       cmp.Or(settings.Jobs, DefaultJobs),
+		jobs:       cmp.Or(settings.Jobs, app.DefaultJobs),
 		skipped:    len(in.Targets) - len(candidates),
 	}
 	for i, c := range candidates {
@@ -83,7 +84,7 @@ type preview struct {
 func (p preview) checkPublications(ctx context.Context, candidates []Candidate, targets []model.Target) {
 	published := make([]Candidate, len(targets))
 	for i, t := range targets {
-		if t.Status == model.Published && t.Code == Unchecked {
+		if t.Status == model.Published && t.Code == app.Unchecked {
 			published[i] = Candidate{Target: candidates[i].Target, last: &lastOutcome{Basis: model.Basis{Revision: string(t.Revision)}}}
 		}
 	}
@@ -91,10 +92,10 @@ func (p preview) checkPublications(ctx context.Context, candidates []Candidate, 
 	for i, c := range published {
 		switch {
 		case c.last == nil:
-		case c.needs(SourceChanged):
+		case c.needs(app.SourceChanged):
 			targets[i] = p.expect(ctx, candidates[i])
 			if targets[i].Status == model.Pending {
-				targets[i].Code, targets[i].Reason = SourceChanged, "the source has changed"
+				targets[i].Code, targets[i].Reason = app.SourceChanged, "the source has changed"
 			}
 		default:
 			targets[i].Code, targets[i].Reason = "", "its publication is reused"
@@ -126,7 +127,7 @@ func (p preview) foresee(ctx context.Context, c Candidate) (model.Target, error)
 		onBranch := c.last != nil && c.last.Run == run.ResultRun()
 		for _, basis := range reusable([]model.Run{run}) {
 			if basis.Status == model.Published && !onBranch && basis.SameMethod(p.plan.Method, *c.Target) {
-				run.Status, run.Code, run.Reason = model.Published, Unchecked, "its publication is reused unless the source has changed"
+				run.Status, run.Code, run.Reason = model.Published, app.Unchecked, "its publication is reused unless the source has changed"
 				return p.queue.view(run), nil
 			}
 		}
@@ -139,19 +140,19 @@ func (p preview) expect(ctx context.Context, c Candidate) model.Target {
 	expected := model.Run{Plan: &p.plan, Target: *c.Target, Status: model.Pending}
 	switch last := c.last; {
 	case last == nil:
-		expected.Code, expected.Reason = Missing, "it has no result yet"
+		expected.Code, expected.Reason = app.Missing, "it has no result yet"
 	case p.plan.Force:
-		expected.Code, expected.Reason = Forced, "--force"
+		expected.Code, expected.Reason = app.Forced, "--force"
 	case last.methodChanged:
-		expected.Code, expected.Reason = MethodChanged, "the method or profile has changed: "+p.whatChanged(ctx, *last)
+		expected.Code, expected.Reason = app.MethodChanged, "the method or profile has changed: "+p.whatChanged(ctx, *last)
 	case last.sourceChanged:
-		expected.Code, expected.Reason = SourceChanged, "the source has changed"
+		expected.Code, expected.Reason = app.SourceChanged, "the source has changed"
 	case last.unreachable != nil:
 		expected.Status, expected.Code, expected.Reason = model.Stopped, model.SourceUnavailable, last.unreachable.Error()
 	default:
 		expected.Status, expected.Origin, expected.Revision = model.Current, last.Run, last.Revision
 		if !last.checked {
-			expected.Code, expected.Reason = Unchecked, "recorded already; it runs only if its source has changed (see --check-remote)"
+			expected.Code, expected.Reason = app.Unchecked, "recorded already; it runs only if its source has changed (see --check-remote)"
 		}
 		if last.damaged {
 			expected.Status, expected.Reason = model.Published, "its result lacks files, which come back free unless the source has changed"

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
@@ -21,9 +22,6 @@ import (
 	"github.com/drover-cli/drover/internal/sys/wakeup"
 	"github.com/drover-cli/drover/internal/workspace"
 )
-
-// ErrControlled refuses a second controller.
-var ErrControlled = errors.New("another drover is working in this workspace; give it more targets with `drover add`, or watch it with `drover status --watch`")
 
 // Queue is one workspace's queue. It is safe for concurrent use.
 type Queue struct {
@@ -116,7 +114,7 @@ func (q *Queue) lock(ctx context.Context) (*lease.Lease, *store.Store, error) {
 	}
 	held, err := lease.Try(q.lockPath())
 	if errors.Is(err, lease.ErrHeld) {
-		return nil, nil, ErrControlled
+		return nil, nil, app.ErrControlled
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("take the controller's lock: %w", err)

@@ -40,7 +40,7 @@ func (c *Controller) reconcile(ctx context.Context) {
 func (c *Controller) adopt(ctx context.Context, run model.Run) {
 	reach := job.WaitOnly
 	if run.Invocation == c.Invocation {
-		reach = c.Settings.reach()
+		reach = reachOf(c.Settings)
 	}
 	slot := run.Slot
 	if _, taken := c.slots[slot]; taken {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -12,7 +13,7 @@ import (
 // checkRecovery takes a second look at a refused intake. The checks of HEAD and
 // the working copy guard new runs only, so a command that is typed again to
 // finish runs that have begun, and needs no new one, is let through.
-func (q *Queue) checkRecovery(ctx context.Context, in Intake, terms model.Terms, refusal error) (*enrolment, error) {
+func (q *Queue) checkRecovery(ctx context.Context, in app.Intake, terms model.Terms, refusal error) (*enrolment, error) {
 	records, _ := q.existing(ctx)
 	if records == nil || in.Selection.Uncommitted {
 		return nil, refusal

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/locator"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -14,9 +15,9 @@ import (
 
 // Result returns the files that the first named target's newest run published:
 // as they are committed or, until then, from its publication.
-func (q *Queue) Result(ctx context.Context, names Names) (model.Target, map[string]string, error) {
+func (q *Queue) Result(ctx context.Context, names app.Names) (model.Target, map[string]string, error) {
 	runs, err := q.FindAll(ctx, names)
-	if errors.Is(err, ErrUnknownTarget) {
+	if errors.Is(err, app.ErrUnknownTarget) {
 		return q.shelvedResult(ctx, names, err)
 	}
 	if err != nil {
@@ -42,7 +43,7 @@ func (q *Queue) Result(ctx context.Context, names Names) (model.Target, map[stri
 
 // shelvedResult finds the newest committed result of a target that the queue
 // does not know, as in a fresh clone. If there is none, it fails with unknown.
-func (q *Queue) shelvedResult(ctx context.Context, names Names, unknown error) (model.Target, map[string]string, error) {
+func (q *Queue) shelvedResult(ctx context.Context, names app.Names, unknown error) (model.Target, map[string]string, error) {
 	settings, err := q.Workspace.Config()
 	if err != nil {
 		return model.Target{}, nil, err

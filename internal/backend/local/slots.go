@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
@@ -57,7 +58,7 @@ func (c *Controller) claimNext(ctx context.Context) (bool, error) {
 	slot := c.freeSlot()
 	run, claimed, err := c.records.Claim(ctx, next.ID, slot)
 	if claimed {
-		c.occupy(ctx, slot, run, c.Settings.reach())
+		c.occupy(ctx, slot, run, reachOf(c.Settings))
 	}
 	return err == nil, err
 }
@@ -73,7 +74,7 @@ func (c *Controller) freeSlot() int {
 // occupy works on a claimed run in a slot.
 func (c *Controller) occupy(ctx context.Context, slot int, run model.Run, reach job.Reach) {
 	c.slots[slot] = run
-	c.observe(Event{Target: new(c.queue.view(run))})
+	c.observe(app.Event{Target: new(c.queue.view(run))})
 	wanted, callOff := context.WithCancelCause(ctx)
 	c.callOff[slot] = callOff
 	assignment := c.assignment(wanted, run, reach)
@@ -113,7 +114,7 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 	}
 	c.budget.Note(claimed, run)
 	if run.Integration != model.Waiting || run.Status != model.Published || c.Settings.Stage != "" {
-		c.observe(Event{Target: new(c.queue.view(run))})
+		c.observe(app.Event{Target: new(c.queue.view(run))})
 	}
 	if run.Integration == model.Waiting || run.Plan.Clean != "" {
 		c.integrator.offer()

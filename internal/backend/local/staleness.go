@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
@@ -16,28 +17,8 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/source"
 )
 
-// The reasons for which a target needs a run. They are also a dry run's reason codes.
-const (
-	Missing       model.Code = "missing"
-	MethodChanged model.Code = "method_changed"
-	SourceChanged model.Code = "source_changed"
-	Forced        model.Code = "forced"
-	// Unchecked is for a result by the same method whose source was not asked for its head.
-	Unchecked model.Code = "source_unchecked"
-)
-
 // headsAtOnce bounds the questions to sources that a check has in flight.
 const headsAtOnce = 8
-
-// Narrowing leaves some listed targets out of a refresh.
-type Narrowing struct {
-	// Only keeps the targets that need a run for one of these reasons.
-	Only []model.Code
-	// MinAge leaves out targets whose result is younger.
-	MinAge time.Duration
-	// Limit keeps the first so many that are left.
-	Limit int
-}
 
 // Candidate is a listed target and what is known of its last outcome.
 type Candidate struct {
@@ -65,20 +46,20 @@ type lastOutcome struct {
 func (c Candidate) needs(reason model.Code) bool {
 	switch {
 	case c.last == nil:
-		return reason == Missing
-	case reason == Missing:
+		return reason == app.Missing
+	case reason == app.Missing:
 		return c.last.damaged
-	case reason == MethodChanged:
+	case reason == app.MethodChanged:
 		return c.last.methodChanged
 	}
 	// A source that cannot be reached is kept, so that it stops with its cause.
-	return reason == SourceChanged && (c.last.sourceChanged || c.last.unreachable != nil)
+	return reason == app.SourceChanged && (c.last.sourceChanged || c.last.unreachable != nil)
 }
 
 // Candidates looks up the last outcome of each listed target, and returns those
 // that the intake's narrowing keeps. It asks sources for their heads only if
 // checkSources is set or the narrowing depends on them.
-func (q *Queue) Candidates(ctx context.Context, in Intake, plan model.Plan, checkSources bool) ([]Candidate, error) {
+func (q *Queue) Candidates(ctx context.Context, in app.Intake, plan model.Plan, checkSources bool) ([]Candidate, error) {
 	shelf, err := q.openShelf(ctx, plan)
 	if err != nil {
 		return nil, err
@@ -121,7 +102,7 @@ func (q *Queue) Candidates(ctx context.Context, in Intake, plan model.Plan, chec
 	candidates = slices.DeleteFunc(candidates, func(c Candidate) bool {
 		return c.last != nil && in.MinAge > 0 && time.Since(c.Finished) < in.MinAge
 	})
-	if checkSources || slices.Contains(in.Only, SourceChanged) {
+	if checkSources || slices.Contains(in.Only, app.SourceChanged) {
 		askHeads(ctx, candidates)
 	}
 	candidates = slices.DeleteFunc(candidates, func(c Candidate) bool {

@@ -4,43 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
 
-// Settings bound one controller's shift.
-type Settings struct {
-	// Jobs bounds the runs at work at once. Zero is the default, and for Resume the last shift's bound.
-	Jobs int `json:"Jobs"`
-	// Workers and Timeout, if set, replace the recorded ones for this shift.
-	Workers int           `json:"Workers"`
-	Timeout time.Duration `json:"Timeout"`
-	Terms   model.Terms   `json:"Terms"`
-	// StopAt is when claiming stops.
-	StopAt time.Time `json:"StopAt"`
-	// Stage limits the shift to one of the low-level steps.
-	Stage Stage `json:"Stage"`
-	// Trial keeps the shift from integrating anything, also what other commands left waiting.
-	Trial bool `json:"Trial"`
-}
-
-// Stage is a part of a run's life.
-type Stage string
-
-// The stages. The empty one is all of them.
-const (
-	Preparing Stage = "prepare"
-	Running   Stage = "run"
-)
-
 // Start becomes the workspace's controller, for the intake's targets.
-func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Controller, error) {
+func (q *Queue) Start(ctx context.Context, in app.Intake, settings app.Settings) (*Controller, error) {
 	if q.Controlled() {
-		return nil, ErrControlled
+		return nil, app.ErrControlled
 	}
 	defer q.State.HoldPins(ctx)()
 	enrolled, err := q.check(ctx, in, settings.Terms)
@@ -50,7 +25,7 @@ func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Contr
 	if err != nil {
 		return nil, err
 	}
-	settings.Jobs, settings.Trial = cmp.Or(settings.Jobs, DefaultJobs), in.Selection.Uncommitted
+	settings.Jobs, settings.Trial = cmp.Or(settings.Jobs, app.DefaultJobs), in.Selection.Uncommitted
 	return q.control(ctx, settings, func(c *Controller) error {
 		if enrolled.plan.Drover, err = q.State.PinSelf(); err != nil {
 			return err
@@ -77,7 +52,7 @@ func (q *Queue) Start(ctx context.Context, in Intake, settings Settings) (*Contr
 }
 
 // Resume becomes the workspace's controller, for the named targets or method, or else for all.
-func (q *Queue) Resume(ctx context.Context, names Names, settings Settings) (*Controller, error) {
+func (q *Queue) Resume(ctx context.Context, names app.Names, settings app.Settings) (*Controller, error) {
 	return q.control(ctx, settings, func(c *Controller) error {
 		var runs []model.Run
 		if len(names.Targets) > 0 || names.Method != "" {
@@ -117,7 +92,7 @@ func (c *Controller) assign(tx *store.Tx, named []model.Run) error {
 }
 
 // control takes the controller's lock and has begin start the shift.
-func (q *Queue) control(ctx context.Context, settings Settings, begin func(*Controller) error) (*Controller, error) {
+func (q *Queue) control(ctx context.Context, settings app.Settings, begin func(*Controller) error) (*Controller, error) {
 	held, records, err := q.lock(ctx)
 	if err != nil {
 		return nil, err
@@ -136,7 +111,7 @@ func (c *Controller) beginShift(ctx context.Context, enrol func(*store.Tx) error
 		if err != nil {
 			return err
 		}
-		c.Invocation, c.Settings.Jobs = shift.Number, cmp.Or(shift.Jobs, DefaultJobs)
+		c.Invocation, c.Settings.Jobs = shift.Number, cmp.Or(shift.Jobs, app.DefaultJobs)
 		return enrol(tx)
 	})
 	if err != nil {
@@ -180,8 +155,8 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 	return c.queue.integrateNow(ctx, c.records, due, e.plan.Force)
 }
 
-func (s Settings) reach() job.Reach {
-	if s.Stage == Preparing {
+func reachOf(s app.Settings) job.Reach {
+	if s.Stage == app.Preparing {
 		return job.PrepareOnly
 	}
 	return job.ToTheEnd

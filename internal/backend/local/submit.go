@@ -5,37 +5,25 @@ import (
 	"errors"
 	"time"
 
-	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
-
-// ErrBoundsNotApplied refuses bounds that the controller at work would not obey.
-var ErrBoundsNotApplied = errors.New("a controller is at work under its own jobs and caps, which cannot be changed; " +
-	"wait until it has finished, or leave yours out to join it")
-
-// Submission is what came of Submit.
-type Submission struct {
-	Summary model.Summary
-	Notes   []string
-	// Joined says that the targets went to a controller that was already at work.
-	Joined bool
-}
 
 // Submit has the intake's targets worked on in the background: by the controller
 // at work, or else by a new, detached one. A controller that is just starting or
 // ending is waited for, so the targets are never left with none.
-func (q *Queue) Submit(ctx context.Context, in Intake, settings Settings) (Submission, error) {
+func (q *Queue) Submit(ctx context.Context, in app.Intake, settings app.Settings) (app.Submission, error) {
 	for {
 		controller, err := q.Start(ctx, in, settings)
 		if err == nil {
 			return submitTo(ctx, controller)
 		}
-		if !errors.Is(err, ErrControlled) {
-			return Submission{}, err
+		if !errors.Is(err, app.ErrControlled) {
+			return app.Submission{}, err
 		}
 		if wakeup.Signal(q.bellPath()) {
 			if capped(settings.Terms) || settings.Jobs > 0 {
-				return Submission{}, ErrBoundsNotApplied
+				return app.Submission{}, app.ErrBoundsNotApplied
 			}
 			if joined, err := q.join(ctx, in); err != nil || joined.Joined {
 				return joined, err
@@ -43,25 +31,25 @@ func (q *Queue) Submit(ctx context.Context, in Intake, settings Settings) (Submi
 		}
 		select {
 		case <-ctx.Done():
-			return Submission{}, ctx.Err()
+			return app.Submission{}, ctx.Err()
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }
 
-func submitTo(ctx context.Context, controller *Controller) (Submission, error) {
+func submitTo(ctx context.Context, controller *Controller) (app.Submission, error) {
 	defer controller.Close()
 	summary, err := controller.Status(ctx)
 	if err == nil {
 		err = controller.Detach()
 	}
-	return Submission{Summary: summary, Notes: controller.Notes}, err
+	return app.Submission{Summary: summary, Notes: controller.Notes}, err
 }
 
 // join adds the targets to the present shift. A controller looks at the queue
 // once more after it has taken its bell down, so a ring that is heard in the same
 // shift proves that it will see them.
-func (q *Queue) join(ctx context.Context, in Intake) (s Submission, err error) {
+func (q *Queue) join(ctx context.Context, in app.Intake) (s app.Submission, err error) {
 	records, err := q.records(ctx)
 	if err != nil {
 		return s, err

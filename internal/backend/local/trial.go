@@ -11,37 +11,16 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
-// Baseline is what a trial's result is compared with.
-type Baseline string
-
-// The baselines.
-const (
-	LastTry   Baseline = "last_try"
-	Committed Baseline = "committed"
-)
-
-// Trial is a tried target, and how its result has changed.
-type Trial struct {
-	model.Target
-	// Folder holds the result. It is empty if there is none.
-	Folder string `json:"folder,omitempty"`
-	// Reused says that the result was there before, so that nothing ran.
-	Reused bool `json:"reused"`
-	// Against is empty if there is no earlier result.
-	Against Baseline `json:"compared_with,omitempty"`
-	// Changes has a unified diff for each file that differs.
-	Changes map[string]string `json:"changes"`
-}
-
 // Trial compares a target's result with that of its last try, or else with the committed one.
-func (q *Queue) Trial(ctx context.Context, t model.Target) (Trial, error) {
-	trial := Trial{Target: t, Changes: map[string]string{}}
+func (q *Queue) Trial(ctx context.Context, t model.Target) (app.Trial, error) {
+	trial := app.Trial{Target: t, Changes: map[string]string{}}
 	records, err := q.existing(ctx)
 	if records == nil || t.Result == "" {
 		return trial, err
@@ -65,9 +44,9 @@ func (q *Queue) Trial(ctx context.Context, t model.Target) (Trial, error) {
 	before, err := q.lastTry(ctx, records, run)
 	switch {
 	case before != nil:
-		trial.Against = LastTry
+		trial.Against = app.LastTry
 	case committed != nil:
-		trial.Against, before = Committed, committed
+		trial.Against, before = app.Committed, committed
 	}
 	trial.Changes = changes(before, after)
 	return trial, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
@@ -22,17 +23,8 @@ import (
 // intakePatience is how long CleanUnused waits for intakes, which may be asking many sources.
 const intakePatience = 10 * time.Second
 
-// Unused is what CleanUnused removed.
-type Unused struct {
-	Snapshots int `json:"snapshots"`
-	Binaries  int `json:"binaries"`
-	TryRefs   int `json:"try_refs"`
-	// Skipped says why some of these were left for another time.
-	Skipped string `json:"skipped,omitempty"`
-}
-
 // CleanUnused removes the snapshots, pinned binaries and trial refs that no run or session needs.
-func (q *Queue) CleanUnused(ctx context.Context) (done Unused, err error) {
+func (q *Queue) CleanUnused(ctx context.Context) (done app.Unused, err error) {
 	if !durable.Exists(string(q.State)) {
 		return done, nil
 	}
@@ -40,7 +32,7 @@ func (q *Queue) CleanUnused(ctx context.Context) (done Unused, err error) {
 	defer cancel()
 	exclusive, err := q.State.ExcludePinning(patience)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return Unused{Skipped: "unused snapshots, binaries and try refs stay, since another drover is recording new work"}, nil
+		return app.Unused{Skipped: "unused snapshots, binaries and try refs stay, since another drover is recording new work"}, nil
 	}
 	if err != nil {
 		return done, fmt.Errorf("wait for intakes: %w", err)

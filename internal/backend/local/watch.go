@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -16,7 +17,7 @@ const watchEvery, watchAtLeastEvery = 500 * time.Millisecond, 3 * time.Second
 
 // Watch reports what happens, as a controller does, from outside and changing
 // nothing. It returns when nothing is at work any more, or ctx ends.
-func (q *Queue) Watch(ctx context.Context, observe func(Event)) error {
+func (q *Queue) Watch(ctx context.Context, observe func(app.Event)) error {
 	records, err := q.existing(ctx)
 	if records == nil {
 		return err
@@ -66,7 +67,7 @@ func (c *Controller) InvocationStatus(ctx context.Context) (model.Summary, error
 type watcher struct {
 	queue   *Queue
 	records *store.Store
-	observe func(Event)
+	observe func(app.Event)
 	last    model.Summary
 	// statuses are those last seen, by row. It is nil before the first look.
 	statuses map[int64]model.Status
@@ -118,7 +119,7 @@ func (w *watcher) reportTargets(ctx context.Context) error {
 		aboutToBeIntegrated := run.Status == model.Published && run.Integration == model.Waiting && w.queue.Controlled()
 		if run.Status != w.statuses[changed[i]] && !aboutToBeIntegrated {
 			w.statuses[changed[i]] = run.Status
-			w.observe(Event{Target: new(w.queue.view(run))})
+			w.observe(app.Event{Target: new(w.queue.view(run))})
 		}
 	}
 	return err
@@ -127,15 +128,15 @@ func (w *watcher) reportTargets(ctx context.Context) error {
 func (w *watcher) reportPauses(now model.Summary) {
 	for _, hold := range now.Holds {
 		if !slices.ContainsFunc(w.last.Holds, func(was model.Hold) bool { return was.String() == hold.String() }) {
-			w.observe(Event{Note: hold.String()})
+			w.observe(app.Event{Note: hold.String()})
 		}
 	}
 	for _, was := range w.last.Holds {
 		if !slices.ContainsFunc(now.Holds, func(hold model.Hold) bool { return hold.Profile == was.Profile }) {
-			w.observe(Event{Note: "the hold on profile " + was.Profile + " is lifted"})
+			w.observe(app.Event{Note: "the hold on profile " + was.Profile + " is lifted"})
 		}
 	}
 	if pause := now.Pause(); pause != "" && pause != w.last.Pause() {
-		w.observe(Event{Note: "paused: " + pause})
+		w.observe(app.Event{Note: "paused: " + pause})
 	}
 }

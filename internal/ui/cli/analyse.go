@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/locator"
@@ -23,7 +24,7 @@ type analysisFlags struct {
 	recorded func()
 }
 
-func (a *app) addAnalysisFlags(command *cobra.Command, f *analysisFlags) {
+func (a *commandLine) addAnalysisFlags(command *cobra.Command, f *analysisFlags) {
 	a.addIntakeFlags(command, &f.intake)
 	addControlFlags(command, &f.control)
 	addDetachFlag(command, &f.control)
@@ -35,7 +36,7 @@ func addDryRunFlags(command *cobra.Command, f *analysisFlags) {
 	command.Flags().BoolVar(&f.checkSources, "check-remote", false, "with --dry-run, ask each source whether it has changed")
 }
 
-func (a *app) analyseCommand() *cobra.Command {
+func (a *commandLine) analyseCommand() *cobra.Command {
 	var f analysisFlags
 	command := &cobra.Command{
 		Use: "analyse TARGET...", Aliases: []string{"analyze"},
@@ -60,7 +61,7 @@ command again is always safe: it continues what is unfinished and repeats nothin
 	return command
 }
 
-func (a *app) batchCommand() *cobra.Command {
+func (a *commandLine) batchCommand() *cobra.Command {
 	var f analysisFlags
 	command := &cobra.Command{
 		Use:   "batch FILE",
@@ -79,7 +80,7 @@ at the list's folder.`,
 			}
 			if f.turns != "" {
 				var err error
-				if f.intake.LastAttempts, err = local.ReadLastAttempts(a.path(f.turns)); err != nil {
+				if f.intake.LastAttempts, err = app.ReadLastAttempts(a.path(f.turns)); err != nil {
 					return err
 				}
 			}
@@ -92,7 +93,7 @@ at the list's folder.`,
 	return command
 }
 
-func (a *app) analyse(ctx context.Context, q *local.Queue, f *analysisFlags) error {
+func (a *commandLine) analyse(ctx context.Context, q *local.Queue, f *analysisFlags) error {
 	if f.dryRun {
 		summary, err := q.Preview(ctx, f.intake.Intake, f.control.settings(), f.checkSources)
 		if err != nil {
@@ -134,7 +135,7 @@ func spareMemory() (done func()) {
 	}
 }
 
-func (a *app) addCommand() *cobra.Command {
+func (a *commandLine) addCommand() *cobra.Command {
 	var f intakeFlags
 	var from string
 	command := &cobra.Command{
@@ -164,7 +165,7 @@ func addFromFlag(command *cobra.Command, from *string) {
 }
 
 // readTargets fills in the intake's targets from either the arguments or a list file.
-func (a *app) readTargets(q *local.Queue, f *intakeFlags, args []string, file string) (err error) {
+func (a *commandLine) readTargets(q *local.Queue, f *intakeFlags, args []string, file string) (err error) {
 	options := locator.Options{Kind: f.kind, Dir: a.path("."), Workspace: q.Workspace.Root}
 	var list locator.List
 	switch {
@@ -182,7 +183,7 @@ func (a *app) readTargets(q *local.Queue, f *intakeFlags, args []string, file st
 	return err
 }
 
-func (a *app) notes(notes []string) {
+func (a *commandLine) notes(notes []string) {
 	const most = 20
 	for _, note := range notes[:min(most, len(notes))] {
 		a.note("note: %s", note)

@@ -34,7 +34,7 @@ func (f *boundsFlags) bounds() session.Bounds {
 	return f.given
 }
 
-func (a *app) askCommand() *cobra.Command {
+func (a *commandLine) askCommand() *cobra.Command {
 	var (
 		request session.Request
 		flags   boundsFlags
@@ -83,7 +83,7 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
 	return command
 }
 
-func (a *app) recoverCommand() *cobra.Command {
+func (a *commandLine) recoverCommand() *cobra.Command {
 	var flags boundsFlags
 	command := &cobra.Command{
 		Use:   "recover",
@@ -120,7 +120,7 @@ func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc)
 }
 
 // textArgument is the optional last argument, or else stdin.
-func (a *app) textArgument(what string, rest []string) (string, error) {
+func (a *commandLine) textArgument(what string, rest []string) (string, error) {
 	if len(rest) > 0 && rest[0] != "-" {
 		return rest[0], nil
 	}
@@ -135,7 +135,7 @@ func (a *app) textArgument(what string, rest []string) (string, error) {
 	return strings.TrimPrefix(string(text), "\uFEFF"), err
 }
 
-func (a *app) printTicket(ctx context.Context, sessions *session.Registry, ticket session.Ticket) error {
+func (a *commandLine) printTicket(ctx context.Context, sessions *session.Registry, ticket session.Ticket) error {
 	if !a.json {
 		fmt.Fprintln(a.stdout, ticket.Session)
 		a.note("working in the background; wait for it with `drover recover`, and read it with `drover sessions %s`", ticket.Session)
@@ -149,7 +149,7 @@ func (a *app) printTicket(ctx context.Context, sessions *session.Registry, ticke
 }
 
 // printReply returns the exit code of a working command.
-func (a *app) printReply(reply session.Reply) (err error) {
+func (a *commandLine) printReply(reply session.Reply) (err error) {
 	switch {
 	case a.json:
 		err = a.printJSON(reply)

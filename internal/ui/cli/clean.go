@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
@@ -14,13 +15,13 @@ import (
 
 // cleaning is what clean did. A session counts as one with its descendants.
 type cleaning struct {
-	local.Cleaning
-	Sessions local.Cleaning `json:"sessions"`
-	Unused   local.Unused   `json:"unused"`
+	app.Cleaning
+	Sessions app.Cleaning `json:"sessions"`
+	Unused   app.Unused   `json:"unused"`
 }
 
-func (a *app) cleanCommand() *cobra.Command {
-	var names local.Names
+func (a *commandLine) cleanCommand() *cobra.Command {
+	var names app.Names
 	var sources bool
 	command := &cobra.Command{
 		Use:   "clean [TARGET|SESSION...]",
@@ -50,10 +51,10 @@ it, and can then no longer be resumed or retried. A named session loses its repl
 			if a.json {
 				return a.printJSON(done)
 			}
-			if done.Cleaning != (local.Cleaning{}) || done.Sessions == (local.Cleaning{}) {
+			if done.Cleaning != (app.Cleaning{}) || done.Sessions == (app.Cleaning{}) {
 				tui.WriteCleaning(a.stdout, done.Removed, done.Kept)
 			}
-			if done.Sessions != (local.Cleaning{}) {
+			if done.Sessions != (app.Cleaning{}) {
 				tui.WriteSessionCleaning(a.stdout, done.Sessions.Removed, done.Sessions.Kept)
 			}
 			tui.WriteUnusedCleaning(a.stdout, done.Unused)
@@ -66,7 +67,7 @@ it, and can then no longer be resumed or retried. A named session loses its repl
 	return command
 }
 
-func clean(ctx context.Context, q *local.Queue, sessions *session.Registry, names local.Names, what model.Removal) (done cleaning, err error) {
+func clean(ctx context.Context, q *local.Queue, sessions *session.Registry, names app.Names, what model.Removal) (done cleaning, err error) {
 	all := len(names.Targets) == 0
 	var chosen []session.Session
 	if chosen, names.Targets, err = sortNames(ctx, q, sessions, names.Targets, func(session.Session) bool { return true }); err != nil {

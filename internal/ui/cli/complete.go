@@ -16,7 +16,7 @@ import (
 const mostCompletions = 500
 
 // completeFrom offers what list finds in the workspace. A failure offers nothing.
-func (a *app) completeFrom(list func(ctx context.Context, q *local.Queue) []string) ([]string, cobra.ShellCompDirective) {
+func (a *commandLine) completeFrom(list func(ctx context.Context, q *local.Queue) []string) ([]string, cobra.ShellCompDirective) {
 	ctx := context.Background()
 	q, err := local.Open(ctx, a.path("."))
 	if err != nil {
@@ -26,19 +26,19 @@ func (a *app) completeFrom(list func(ctx context.Context, q *local.Queue) []stri
 	return list(ctx, q), cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) completeProfiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+func (a *commandLine) completeProfiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	return a.completeFrom(func(_ context.Context, q *local.Queue) []string {
 		settings, _ := q.Workspace.Config()
 		return slices.Sorted(maps.Keys(settings.Profiles))
 	})
 }
 
-func (a *app) completeMethods(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+func (a *commandLine) completeMethods(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	return a.completeFrom(func(_ context.Context, q *local.Queue) []string { return q.Workspace.MethodFolders() })
 }
 
 // completeTargets offers the recorded targets that have one of the given statuses, or all.
-func (a *app) completeTargets(only ...model.Status) cobra.CompletionFunc {
+func (a *commandLine) completeTargets(only ...model.Status) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return a.completeFrom(func(ctx context.Context, q *local.Queue) (names []string) {
 			summary, err := q.Recorded(ctx)

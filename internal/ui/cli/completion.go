@@ -9,7 +9,7 @@ import (
 )
 
 // completionCommand replaces cobra's own, which has no example and no --json.
-func (a *app) completionCommand(root *cobra.Command) *cobra.Command {
+func (a *commandLine) completionCommand(root *cobra.Command) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|fish|zsh",
 		Short: "Print the script that completes commands, targets, methods and profiles",

@@ -7,17 +7,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // decision is an operator's decision on named targets; with no name, on all that it applies to.
-type decision func(ctx context.Context, q *local.Queue, names local.Names) (model.Summary, error)
+type decision func(ctx context.Context, q *local.Queue, names app.Names) (model.Summary, error)
 
 // deciding completes a command that takes TARGET... or --all. With forSessions, it takes sessions too.
-func (a *app) deciding(command *cobra.Command, decide decision, forSessions *sessionDecision, appliesTo ...model.Status) *cobra.Command {
-	var names local.Names
+func (a *commandLine) deciding(command *cobra.Command, decide decision, forSessions *sessionDecision, appliesTo ...model.Status) *cobra.Command {
+	var names app.Names
 	var all bool
 	command.Flags().BoolVar(&all, "all", false, "every target that it applies to")
 	a.addNameFlags(command, &names, appliesTo...)
@@ -45,7 +46,7 @@ func (a *app) deciding(command *cobra.Command, decide decision, forSessions *ses
 	return command
 }
 
-func (a *app) acknowledgeCommand() *cobra.Command {
+func (a *commandLine) acknowledgeCommand() *cobra.Command {
 	var useAnswer bool
 	command := a.deciding(&cobra.Command{
 		Use:   "acknowledge TARGET|SESSION... | --all",
@@ -55,7 +56,7 @@ that is in doubt may then be replaced once, by the next resume. It is refused wh
 a process of such a launch is still alive. A session is acknowledged the same way,
 also after a failed delivery, and goes on with drover recover.`,
 		Example: "  drover acknowledge cobra && drover resume\n  drover acknowledge --use-answer cobra",
-	}, func(ctx context.Context, q *local.Queue, names local.Names) (model.Summary, error) {
+	}, func(ctx context.Context, q *local.Queue, names app.Names) (model.Summary, error) {
 		return q.Acknowledge(ctx, names, useAnswer)
 	}, &sessionDecision{
 		apply: func(ctx context.Context, sessions *session.Registry, id string) (bool, error) {
@@ -67,25 +68,25 @@ also after a failed delivery, and goes on with drover recover.`,
 	return command
 }
 
-func (a *app) retryCommand() *cobra.Command {
+func (a *commandLine) retryCommand() *cobra.Command {
 	return a.deciding(&cobra.Command{
 		Use:   "retry TARGET... | --all",
 		Short: "Give stopped or failed targets fresh attempts",
 		Long: `Make stopped or failed targets pending, with fresh attempts for the step that
 failed. The next resume runs them; no finished step runs again.`,
 		Example: "  drover retry --all && drover resume",
-	}, func(ctx context.Context, q *local.Queue, names local.Names) (model.Summary, error) {
+	}, func(ctx context.Context, q *local.Queue, names app.Names) (model.Summary, error) {
 		return q.Retry(ctx, names)
 	}, nil, model.Stopped, model.Failed)
 }
 
-func (a *app) cancelCommand() *cobra.Command {
+func (a *commandLine) cancelCommand() *cobra.Command {
 	return a.deciding(&cobra.Command{
 		Use:     "cancel TARGET|SESSION... | --all",
 		Short:   "Stop pending targets, and end the workers of running ones",
 		Long:    "Stop pending and running targets. It returns when their workers have ended. Retry undoes it.\nCancelling a session cancels its descendants.",
 		Example: "  drover cancel cobra\n  drover cancel --all",
-	}, func(ctx context.Context, q *local.Queue, names local.Names) (model.Summary, error) {
+	}, func(ctx context.Context, q *local.Queue, names app.Names) (model.Summary, error) {
 		return q.Cancel(ctx, names)
 	}, &sessionDecision{
 		apply: func(ctx context.Context, sessions *session.Registry, id string) (bool, error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/mailbox"
 )
 
-func (a *app) delegateCommand() *cobra.Command {
+func (a *commandLine) delegateCommand() *cobra.Command {
 	var call mailbox.Call
 	command := &cobra.Command{
 		Use:   "delegate AGENT [TASK]",
@@ -56,7 +56,7 @@ func ownDesk() (string, error) {
 	return "", errors.New("this worker may not delegate: give its ask an agent that has delegates in drover.toml")
 }
 
-func (a *app) printDeskReply(call mailbox.Call, reply mailbox.Reply) (err error) {
+func (a *commandLine) printDeskReply(call mailbox.Call, reply mailbox.Reply) (err error) {
 	switch {
 	case reply.Error != "":
 		return errors.New(reply.Error)

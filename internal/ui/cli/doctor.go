@@ -6,13 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/backend/local/doctor"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
+func (a *commandLine) doctorCommand() *cobra.Command {
 	var options doctor.Options
 	command := &cobra.Command{
 		Use:   "doctor",
@@ -43,7 +44,7 @@ and exits with 1 if a check fails.`,
 	flags := command.Flags()
 	flags.StringVar(&options.Selection.Profile, "profile", "", "check the profile with this `NAME` instead of the default")
 	flags.StringVar(&options.Selection.Revision, "revision", "", "check the method at this `COMMIT` instead of HEAD")
-	flags.VarP(positive(&options.Jobs, fmt.Sprint(local.DefaultJobs)), "jobs", "j", "runs at once")
+	flags.VarP(positive(&options.Jobs, fmt.Sprint(app.DefaultJobs)), "jobs", "j", "runs at once")
 	flags.Var(positive(&options.Workers, fmt.Sprint(model.DefaultWorkers)), "workers", "workers of one run at once")
 	return command
 }

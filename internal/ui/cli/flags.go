@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/locator"
@@ -14,12 +14,12 @@ import (
 
 // intakeFlags say what is recorded for each target.
 type intakeFlags struct {
-	local.Intake
+	app.Intake
 	kind target.Kind
 }
 
 // addTargetFlags adds the flags that every command that takes new targets has.
-func (a *app) addTargetFlags(command *cobra.Command, f *intakeFlags) {
+func (a *commandLine) addTargetFlags(command *cobra.Command, f *intakeFlags) {
 	flags := command.Flags()
 	flags.StringVar(&f.Selection.Profile, "profile", "", "the profile's `NAME` (default: default_profile in drover.toml)")
 	flags.Var(&value{kind: "KIND", set: func(text string) (err error) {
@@ -33,12 +33,12 @@ func (a *app) addTargetFlags(command *cobra.Command, f *intakeFlags) {
 	_ = command.RegisterFlagCompletionFunc("profile", a.completeProfiles)
 }
 
-func (a *app) addMethodFlag(command *cobra.Command, method *string, usage string) {
+func (a *commandLine) addMethodFlag(command *cobra.Command, method *string, usage string) {
 	command.Flags().StringVar(method, "method", "", usage)
 	_ = command.RegisterFlagCompletionFunc("method", a.completeMethods)
 }
 
-func (a *app) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
+func (a *commandLine) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
 	a.addMethodFlag(command, &f.Selection.Method, "the method's `NAME` (default: default_method in drover.toml)")
 	a.addTargetFlags(command, f)
 	flags := command.Flags()
@@ -48,7 +48,7 @@ func (a *app) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
 		map[string]model.Removal{"all": model.RemoveAll, "sources": model.RemoveSources}, func(what model.Removal) { f.Clean = what })
 	flags.Lookup("clean").NoOptDefVal = "all"
 	addChoice(command, "only", "", "take only the targets that need a run for this reason",
-		map[string]model.Code{"missing": local.Missing, "source-changed": local.SourceChanged, "method-changed": local.MethodChanged},
+		map[string]model.Code{"missing": app.Missing, "source-changed": app.SourceChanged, "method-changed": app.MethodChanged},
 		func(reason model.Code) { f.Only = append(f.Only, reason) })
 	flags.Var(duration(&f.MinAge, ""), "min-age", "leave out targets whose result is younger, such as 30d")
 }
@@ -84,7 +84,7 @@ type controlFlags struct {
 
 func addControlFlags(command *cobra.Command, f *controlFlags) {
 	flags := command.Flags()
-	flags.VarP(positive(&f.jobs, fmt.Sprint(local.DefaultJobs)), "jobs", "j", "most runs at once")
+	flags.VarP(positive(&f.jobs, fmt.Sprint(app.DefaultJobs)), "jobs", "j", "most runs at once")
 	addTermsFlags(command, &f.termsFlags)
 	flags.Var(dollars(&f.caps.MaxCostPerRun), "max-cost-per-target", "start no launch for a target that has cost so much")
 	flags.Var(duration(&f.stopAfter, ""), "stop-after", "after this time claim nothing, wait out no limit, and let the runs at work finish")
@@ -94,8 +94,8 @@ func addDetachFlag(command *cobra.Command, f *controlFlags) {
 	command.Flags().BoolVar(&f.detach, "detach", false, "work in the background and return at once")
 }
 
-func (f *controlFlags) settings() local.Settings {
-	settings := local.Settings{Jobs: f.jobs, Terms: f.terms()}
+func (f *controlFlags) settings() app.Settings {
+	settings := app.Settings{Jobs: f.jobs, Terms: f.terms()}
 	if f.stopAfter > 0 {
 		settings.StopAt = time.Now().Add(f.stopAfter)
 		if !f.pauseOnLimit {

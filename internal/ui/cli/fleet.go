@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
@@ -19,16 +20,16 @@ import (
 // which shares this package, does not link Temporal.
 type Fleet[S Shift] interface {
 	Work(ctx context.Context, drain <-chan struct{}, jobs int) error
-	Preview(ctx context.Context, in local.Intake, settings local.Settings, checkSources bool) (model.Summary, error)
-	Submit(ctx context.Context, in local.Intake, settings local.Settings) (S, error)
-	Resume(ctx context.Context, names local.Names, settings local.Settings) (S, error)
+	Preview(ctx context.Context, in app.Intake, settings app.Settings, checkSources bool) (model.Summary, error)
+	Submit(ctx context.Context, in app.Intake, settings app.Settings) (S, error)
+	Resume(ctx context.Context, names app.Names, settings app.Settings) (S, error)
 	TakeOver(ctx context.Context, from io.Reader) (S, error)
 	Status(ctx context.Context) (model.Summary, error)
 	Watch(ctx context.Context) error
-	Acknowledge(ctx context.Context, names local.Names, useAnswer bool) (model.Summary, error)
-	Retry(ctx context.Context, names local.Names) (model.Summary, error)
-	Cancel(ctx context.Context, names local.Names) (model.Summary, error)
-	Integrate(ctx context.Context, names local.Names, force, push bool) (model.Summary, error)
+	Acknowledge(ctx context.Context, names app.Names, useAnswer bool) (model.Summary, error)
+	Retry(ctx context.Context, names app.Names) (model.Summary, error)
+	Cancel(ctx context.Context, names app.Names) (model.Summary, error)
+	Integrate(ctx context.Context, names app.Names, force, push bool) (model.Summary, error)
 	Close()
 }
 
@@ -43,11 +44,11 @@ type Shift interface {
 
 // OpenFleet makes the Fleet of a workspace. server has the flags that say how to
 // reach Temporal, under the names of the variables that they stand for.
-type OpenFleet[S Shift] func(q *local.Queue, server map[string]string, observe func(local.Event)) Fleet[S]
+type OpenFleet[S Shift] func(q *local.Queue, server map[string]string, observe func(app.Event)) Fleet[S]
 
 // fleetApp is the app of drover-fleet.
 type fleetApp[S Shift] struct {
-	*app
+	*commandLine
 	open   OpenFleet[S]
 	server map[string]string
 	// display shows the events.
@@ -56,7 +57,7 @@ type fleetApp[S Shift] struct {
 
 // FleetMain runs drover-fleet and returns its exit code.
 func FleetMain[S Shift](args []string, open OpenFleet[S]) int {
-	a := &fleetApp[S]{app: &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, open: open, server: map[string]string{}}
+	a := &fleetApp[S]{commandLine: &commandLine{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, open: open, server: map[string]string{}}
 	root := a.newRoot("drover-fleet", "Run drover's analyses on many hosts, through Temporal",
 		`Each host runs a worker in a clone of the workspace. Temporal places the targets,
 results travel through the clones' shared origin, and the submitting clone commits
@@ -107,7 +108,7 @@ func (a *fleetApp[S]) inFleet(run func(ctx context.Context, q *local.Queue, flee
 
 func (a *fleetApp[S]) openFleet(q *local.Queue) Fleet[S] {
 	a.display.Store(tui.NewProgress(a.stderr, nil))
-	return a.open(q, a.server, func(event local.Event) {
+	return a.open(q, a.server, func(event app.Event) {
 		if event.Target != nil {
 			event.Target.Reason = model.Text(a.dialect().Text(string(event.Target.Reason)))
 		}

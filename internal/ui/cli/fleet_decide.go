@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
@@ -38,8 +39,8 @@ func (a *fleetApp[S]) status() *cobra.Command {
 }
 
 // decide completes a command that takes TARGET... or --all.
-func (a *fleetApp[S]) decide(command *cobra.Command, decide func(Fleet[S], context.Context, local.Names) (model.Summary, error)) *cobra.Command {
-	a.deciding(command, func(ctx context.Context, q *local.Queue, names local.Names) (model.Summary, error) {
+func (a *fleetApp[S]) decide(command *cobra.Command, decide func(Fleet[S], context.Context, app.Names) (model.Summary, error)) *cobra.Command {
+	a.deciding(command, func(ctx context.Context, q *local.Queue, names app.Names) (model.Summary, error) {
 		fleet := a.openFleet(q)
 		defer fleet.Close()
 		summary, err := decide(fleet, ctx, names)
@@ -61,7 +62,7 @@ For a target on an unreachable host, give up on that host: a new run takes the o
 one's place, on any host, and is paid for again. If the old host comes back, it ends
 its run and publishes nothing.`,
 		Example: "  drover-fleet acknowledge cobra && drover-fleet resume",
-	}, func(fleet Fleet[S], ctx context.Context, names local.Names) (model.Summary, error) {
+	}, func(fleet Fleet[S], ctx context.Context, names app.Names) (model.Summary, error) {
 		return fleet.Acknowledge(ctx, names, useAnswer)
 	})
 	command.Flags().BoolVar(&useAnswer, "use-answer", false, "take the complete answer in the launch's log instead of paying for another")
@@ -89,7 +90,7 @@ unreachable host ends its own when it is back. Retry undoes it.`,
 }
 
 func (a *fleetApp[S]) integrate() *cobra.Command {
-	var names local.Names
+	var names app.Names
 	var force, push bool
 	command := &cobra.Command{
 		Use:     "integrate [TARGET...]",

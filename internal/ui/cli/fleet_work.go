@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/logfile"
@@ -18,7 +19,7 @@ import (
 const followRole = "__follow"
 
 func (a *fleetApp[S]) worker() *cobra.Command {
-	jobs := local.DefaultJobs
+	jobs := app.DefaultJobs
 	command := &cobra.Command{
 		Use:   "worker",
 		Short: "Make this clone a host of the fleet",
@@ -111,7 +112,7 @@ interrupt pauses the fleet.`,
 		Args:    needs("one list file, or - for stdin", 1, 1),
 	}, &f, func(q *local.Queue, args []string) (err error) {
 		if err = a.readTargets(q, &f.intake, nil, args[0]); err == nil && f.turns != "" {
-			f.intake.LastAttempts, err = local.ReadLastAttempts(a.path(f.turns))
+			f.intake.LastAttempts, err = app.ReadLastAttempts(a.path(f.turns))
 		}
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
@@ -16,7 +17,7 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/starter"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func (a *commandLine) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Make a workspace with the starter methods, or add them to a repository",
@@ -49,7 +50,7 @@ committed. In an existing repository it adds what is missing and overwrites noth
 	}
 }
 
-func (a *app) demoCommand() *cobra.Command {
+func (a *commandLine) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [TARGET...]",
 		Short: "See the whole lifecycle in a scratch workspace, with no model",
@@ -65,7 +66,7 @@ through the whole lifecycle with the inventory method, which needs no model.`,
 	}
 }
 
-func (a *app) demo(ctx context.Context, targets []string) error {
+func (a *commandLine) demo(ctx context.Context, targets []string) error {
 	scratch, err := os.MkdirTemp("", "drover-demo-")
 	if err != nil {
 		return err
@@ -84,7 +85,7 @@ func (a *app) demo(ctx context.Context, targets []string) error {
 	a.dir = scratch
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
-	controller, err := q.Start(ctx, f.Intake, local.Settings{})
+	controller, err := q.Start(ctx, f.Intake, app.Settings{})
 	if err != nil {
 		return err
 	}
@@ -115,7 +116,7 @@ func ownWorkspace(ctx context.Context, dir string, write func(string) ([]string,
 	return local.Open(ctx, ws.Root)
 }
 
-func (a *app) showDemoResults(q *local.Queue, summary model.Summary) error {
+func (a *commandLine) showDemoResults(q *local.Queue, summary model.Summary) error {
 	for t, err := range summary.Targets(model.Integrated) {
 		if err != nil {
 			return err

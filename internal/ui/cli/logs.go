@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/transcript"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
@@ -21,8 +22,8 @@ const followEvery = 400 * time.Millisecond
 // logSource says what there is to read now, and whether more may come.
 type logSource func() (launches []job.Launch, ownLog string, live bool, err error)
 
-func (a *app) logsCommand() *cobra.Command {
-	var names local.Names
+func (a *commandLine) logsCommand() *cobra.Command {
+	var names app.Names
 	var follow, raw bool
 	command := &cobra.Command{
 		Use:     "logs TARGET|SESSION",
@@ -44,7 +45,7 @@ func (a *app) logsCommand() *cobra.Command {
 	return command
 }
 
-func targetLogs(ctx context.Context, q *local.Queue, names local.Names) logSource {
+func targetLogs(ctx context.Context, q *local.Queue, names app.Names) logSource {
 	return func() ([]job.Launch, string, bool, error) {
 		detail, err := q.Inspect(ctx, names)
 		live := detail.Status == model.Running || detail.Status == model.Pending && q.Controlled()
@@ -54,7 +55,7 @@ func targetLogs(ctx context.Context, q *local.Queue, names local.Names) logSourc
 	}
 }
 
-func (a *app) printLogs(ctx context.Context, source logSource, follow, raw bool) (err error) {
+func (a *commandLine) printLogs(ctx context.Context, source logSource, follow, raw bool) (err error) {
 	launches, ownLog, live, err := source()
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/drover-cli/drover/internal/ui/mcp"
 )
 
-func (a *app) mcpCommand() *cobra.Command {
+func (a *commandLine) mcpCommand() *cobra.Command {
 	var deskDir string
 	command := &cobra.Command{
 		Use:   "mcp",

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -11,9 +12,9 @@ import (
 // present runs a shift whose results are for reading at once. It shows each
 // target when it has a result, and the others at the end; with --json, none. It
 // returns what read made of every target, in the summary's order.
-func present[T any](a *app, i *interrupts, controller *local.Controller, read func(model.Target) (T, error), word func(T) string) (model.Summary, []T, error) {
+func present[T any](a *commandLine, i *interrupts, controller *local.Controller, read func(model.Target) (T, error), word func(T) string) (model.Summary, []T, error) {
 	shown := map[string]bool{}
-	summary, err := a.runShift(i, controller, func(event local.Event) {
+	summary, err := a.runShift(i, controller, func(event app.Event) {
 		t := event.Target
 		if a.json || t == nil || t.Result == "" || t.Status == model.Running || shown[t.Identity] {
 			return

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/query"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/turn"
@@ -25,7 +26,7 @@ type queryFlags struct {
 	retry              bool
 }
 
-func (a *app) queryCommand() *cobra.Command {
+func (a *commandLine) queryCommand() *cobra.Command {
 	var f queryFlags
 	command := &cobra.Command{
 		Use:   "query QUESTION TARGET...",
@@ -54,7 +55,7 @@ again, in any folder, repeats nothing: it goes on and prints the earlier answers
 	return command
 }
 
-func (a *app) query(ctx context.Context, f *queryFlags, text string, targets []string) error {
+func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, targets []string) error {
 	if f.schema != "" {
 		f.schema = a.path(f.schema)
 	}
@@ -103,7 +104,7 @@ func (a *app) query(ctx context.Context, f *queryFlags, text string, targets []s
 }
 
 // answer works through a query in its private workspace.
-func (a *app) answer(ctx context.Context, q *local.Queue, f *queryFlags, question query.Question, saved *savedMethod) error {
+func (a *commandLine) answer(ctx context.Context, q *local.Queue, f *queryFlags, question query.Question, saved *savedMethod) error {
 	// From here on, a suggested command has to name the private workspace.
 	root := q.Workspace.Root
 	a.dir = root
@@ -115,7 +116,7 @@ func (a *app) answer(ctx context.Context, q *local.Queue, f *queryFlags, questio
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
 	controller, err := q.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
-	if errors.Is(err, local.ErrControlled) {
+	if errors.Is(err, app.ErrControlled) {
 		return errors.New("this query is running already; watch it with `drover status --watch`")
 	}
 	if err != nil {
@@ -160,7 +161,7 @@ func retryListed(ctx context.Context, q *local.Queue, targets []target.Target) e
 		// One that was cleaned has no worktree, and starts anew anyway.
 		ended[t.Identity] = t.Worktree != ""
 	}
-	var names local.Names
+	var names app.Names
 	for _, t := range targets {
 		if ended[t.Identity] {
 			names.Targets = append(names.Targets, t.Identity)
@@ -172,7 +173,7 @@ func retryListed(ctx context.Context, q *local.Queue, targets []target.Target) e
 	return err
 }
 
-func (a *app) wordAnswer(answer query.Answer) string {
+func (a *commandLine) wordAnswer(answer query.Answer) string {
 	if answer.Text == "" {
 		return ""
 	}
@@ -198,7 +199,7 @@ func withoutAnswered(summary model.Summary) model.Summary {
 	return summary
 }
 
-func (a *app) closeQuery(summary model.Summary) {
+func (a *commandLine) closeQuery(summary model.Summary) {
 	switch {
 	case summary.Counts[model.Attention] > 0:
 		fmt.Fprintln(a.stdout, "Once that is acknowledged, the same query goes on too, and prints the answers.")
@@ -219,7 +220,7 @@ type savedMethod struct {
 }
 
 // saveQuestion returns nil if there is no name to save under.
-func (a *app) saveQuestion(ctx context.Context, question query.Question, name string) (*savedMethod, error) {
+func (a *commandLine) saveQuestion(ctx context.Context, question query.Question, name string) (*savedMethod, error) {
 	if name == "" {
 		return nil, nil
 	}
@@ -249,7 +250,7 @@ func (a *app) saveQuestion(ctx context.Context, question query.Question, name st
 	return saved, nil
 }
 
-func (a *app) printSaved(saved *savedMethod) {
+func (a *commandLine) printSaved(saved *savedMethod) {
 	if saved != nil && !a.json {
 		fmt.Fprintf(a.stdout, "Saved the question as %s.\n", saved.Folder)
 		tui.WriteSteps(a.stdout, saved.Next)

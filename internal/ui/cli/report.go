@@ -29,7 +29,7 @@ type reportFlags struct {
 	html, csv              bool
 }
 
-func (a *app) reportCommand() *cobra.Command {
+func (a *commandLine) reportCommand() *cobra.Command {
 	var f reportFlags
 	command := &cobra.Command{
 		Use:   "report [FILE]",
@@ -99,7 +99,7 @@ func (f *reportFlags) settle(args []string, json bool) error {
 
 func (f *reportFlags) toFile() bool { return f.output != "" && f.output != "-" }
 
-func (a *app) writeReport(ctx context.Context, q *local.Queue, loaded *report.Report, f reportFlags) error {
+func (a *commandLine) writeReport(ctx context.Context, q *local.Queue, loaded *report.Report, f reportFlags) error {
 	write := func(w io.Writer) error { return loaded.WriteHTML(ctx, w) }
 	switch {
 	case f.format == formatJSON:

@@ -6,32 +6,33 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // addNameFlags lets a command that names recorded targets choose among their methods, and completes the names.
-func (a *app) addNameFlags(command *cobra.Command, names *local.Names, completed ...model.Status) {
+func (a *commandLine) addNameFlags(command *cobra.Command, names *app.Names, completed ...model.Status) {
 	a.addMethodFlag(command, &names.Method, "only runs of the method with this `NAME`")
 	command.ValidArgsFunction = a.completeTargets(completed...)
 }
 
 // naming returns names with the given targets added.
-func (a *app) naming(names local.Names, targets []string) local.Names {
+func (a *commandLine) naming(names app.Names, targets []string) app.Names {
 	names.Targets, names.Dir = append(names.Targets, targets...), a.path(".")
 	return names
 }
 
 // resumeFlags are those of resume and run.
 type resumeFlags struct {
-	names   local.Names
+	names   app.Names
 	control controlFlags
 	// overrides has the Workers and Timeout that replace the recorded ones.
-	overrides local.Settings
+	overrides app.Settings
 }
 
-func (a *app) addResumeFlags(command *cobra.Command, f *resumeFlags) {
+func (a *commandLine) addResumeFlags(command *cobra.Command, f *resumeFlags) {
 	command.Flags().StringArrayVar(&f.names.Targets, "target", nil, "work only on this `TARGET`; may be repeated")
 	_ = command.RegisterFlagCompletionFunc("target", a.completeTargets(model.Pending, model.Running))
 	a.addNameFlags(command, &f.names, model.Pending, model.Running)
@@ -41,13 +42,13 @@ func (a *app) addResumeFlags(command *cobra.Command, f *resumeFlags) {
 	command.Flags().Var(duration(&f.overrides.Timeout, "as recorded"), "timeout", "longest time for one launch")
 }
 
-func (f *resumeFlags) settings(stage local.Stage) local.Settings {
+func (f *resumeFlags) settings(stage app.Stage) app.Settings {
 	settings := f.control.settings()
 	settings.Workers, settings.Timeout, settings.Stage = f.overrides.Workers, f.overrides.Timeout, stage
 	return settings
 }
 
-func (a *app) resume(ctx context.Context, q *local.Queue, f *resumeFlags, args []string, stage local.Stage) error {
+func (a *commandLine) resume(ctx context.Context, q *local.Queue, f *resumeFlags, args []string, stage app.Stage) error {
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
 	controller, err := q.Resume(ctx, a.naming(f.names, args), f.settings(stage))
@@ -71,7 +72,7 @@ func (a *app) resume(ctx context.Context, q *local.Queue, f *resumeFlags, args [
 
 // workAndAwait is work, and then waits for the given sessions, which count toward the exit code.
 // othersLeft says that there are more, which could not be taken up.
-func (a *app) workAndAwait(i *interrupts, controller *local.Controller, sessions *session.Registry, ids []string, othersLeft bool) error {
+func (a *commandLine) workAndAwait(i *interrupts, controller *local.Controller, sessions *session.Registry, ids []string, othersLeft bool) error {
 	a.notes(controller.Notes)
 	summary, shiftErr := a.runShift(i, controller, nil)
 	// Sessions need no controller, so another may start meanwhile.
@@ -103,7 +104,7 @@ func (a *app) workAndAwait(i *interrupts, controller *local.Controller, sessions
 	return exitWith(summary.ExitCode())
 }
 
-func (a *app) resumeCommand() *cobra.Command {
+func (a *commandLine) resumeCommand() *cobra.Command {
 	var f resumeFlags
 	command := &cobra.Command{
 		Use:   "resume [--target TARGET]...",

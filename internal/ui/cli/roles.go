@@ -21,7 +21,7 @@ import (
 
 // playRole runs the parts that drover starts itself as. They start for every
 // launch, so they do without the command tree.
-func (a *app) playRole(args []string) (code int, isRole bool) {
+func (a *commandLine) playRole(args []string) (code int, isRole bool) {
 	if len(args) == 0 {
 		return 0, false
 	}

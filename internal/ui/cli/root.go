@@ -32,8 +32,8 @@ const (
 	groupRepair   = "repair"
 )
 
-// app is what all commands share: the global flags and the streams.
-type app struct {
+// commandLine is what all commands share: the global flags and the streams.
+type commandLine struct {
 	dir    string
 	json   bool
 	stdin  io.Reader
@@ -60,14 +60,14 @@ func exitWith(code int) error {
 
 // Main runs drover and returns its exit code.
 func Main(args []string) int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := &commandLine{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	if code, isRole := a.playRole(args); isRole {
 		return code
 	}
 	return a.execute(a.root(), args)
 }
 
-func (a *app) root() *cobra.Command {
+func (a *commandLine) root() *cobra.Command {
 	root := a.newRoot("drover", "Have AI agents analyse many repositories or documents, unattended",
 		`Drover runs a bounded, durable queue of analyses, each from a committed method in
 its own worktree, and commits the results to Git. It never pays twice, never
@@ -128,7 +128,7 @@ loses a result and never guesses.`,
 }
 
 // newRoot makes a program's root command, with the global flags.
-func (a *app) newRoot(name, short, long, example string) *cobra.Command {
+func (a *commandLine) newRoot(name, short, long, example string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use: name, Short: short, Long: long, Example: example,
@@ -157,7 +157,7 @@ func (a *app) newRoot(name, short, long, example string) *cobra.Command {
 	return root
 }
 
-func (a *app) execute(root *cobra.Command, args []string) int {
+func (a *commandLine) execute(root *cobra.Command, args []string) int {
 	root.SetArgs(args)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
@@ -184,7 +184,7 @@ func (a *app) execute(root *cobra.Command, args []string) int {
 }
 
 // printJSON writes a struct's fields, after "format", as the command's one document.
-func (a *app) printJSON(document any) error {
+func (a *commandLine) printJSON(document any) error {
 	fields, err := json.MarshalIndent(document, "", "  ")
 	if err != nil {
 		return err
@@ -195,12 +195,12 @@ func (a *app) printJSON(document any) error {
 }
 
 // note tells the operator something that is not the command's result.
-func (a *app) note(format string, args ...any) {
+func (a *commandLine) note(format string, args ...any) {
 	fmt.Fprintln(a.stderr, tui.Harmless(model.TextIn(a.elsewhere(), fmt.Sprintf(format, args...))))
 }
 
 // elsewhere is the -C that a suggested command needs, or "".
-func (a *app) elsewhere() string {
+func (a *commandLine) elsewhere() string {
 	if a.dir == "." {
 		return ""
 	}
@@ -208,7 +208,7 @@ func (a *app) elsewhere() string {
 }
 
 // path resolves a path that the user typed, which like git's -C starts at the chosen folder.
-func (a *app) path(typed string) string {
+func (a *commandLine) path(typed string) string {
 	if !filepath.IsAbs(typed) {
 		typed = filepath.Join(a.dir, typed)
 	}
@@ -219,7 +219,7 @@ func (a *app) path(typed string) string {
 }
 
 // inQueue makes the RunE of a command that works on the workspace's queue.
-func (a *app) inQueue(run func(ctx context.Context, q *local.Queue, args []string) error) func(*cobra.Command, []string) error {
+func (a *commandLine) inQueue(run func(ctx context.Context, q *local.Queue, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		q, err := local.Open(command.Context(), a.path("."))
 		if err != nil {

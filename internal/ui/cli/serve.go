@@ -13,7 +13,7 @@ import (
 	"github.com/drover-cli/drover/internal/ui/web"
 )
 
-func (a *app) serveCommand() *cobra.Command {
+func (a *commandLine) serveCommand() *cobra.Command {
 	var method, address string
 	command := &cobra.Command{
 		Use:   "serve",
@@ -60,7 +60,7 @@ you start it again.`,
 	return command
 }
 
-func (a *app) announce(url string) error {
+func (a *commandLine) announce(url string) error {
 	if a.json {
 		return a.printJSON(struct {
 			URL string `json:"url"`

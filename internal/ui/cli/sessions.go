@@ -18,7 +18,7 @@ import (
 )
 
 // inSessions is inQueue for a command that works on the workspace's sessions.
-func (a *app) inSessions(run func(context.Context, *local.Queue, *session.Registry, []string) error) func(*cobra.Command, []string) error {
+func (a *commandLine) inSessions(run func(context.Context, *local.Queue, *session.Registry, []string) error) func(*cobra.Command, []string) error {
 	return a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
 		sessions := session.In(q.State)
 		defer sessions.Close()
@@ -26,7 +26,7 @@ func (a *app) inSessions(run func(context.Context, *local.Queue, *session.Regist
 	})
 }
 
-func (a *app) sessionsCommand() *cobra.Command {
+func (a *commandLine) sessionsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "sessions [ID]",
 		Short:   "List the agents' sessions, or show the turns of one",
@@ -45,7 +45,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	}
 }
 
-func (a *app) showSession(ctx context.Context, sessions *session.Registry, id string) error {
+func (a *commandLine) showSession(ctx context.Context, sessions *session.Registry, id string) error {
 	shown, err := sessions.Show(ctx, id)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (a *app) showSession(ctx context.Context, sessions *session.Registry, id st
 }
 
 // printSessions shows each session under its parent, and then what the topmost ones need.
-func (a *app) printSessions(all []session.Session, none string) error {
+func (a *commandLine) printSessions(all []session.Session, none string) error {
 	if a.json {
 		return a.printJSON(struct {
 			Sessions []session.Session `json:"sessions"`
@@ -113,7 +113,7 @@ func (a *app) printSessions(all []session.Session, none string) error {
 }
 
 // printWithSessions prints a summary of targets and some sessions as one document.
-func (a *app) printWithSessions(summary model.Summary, sessions []session.Session) (err error) {
+func (a *commandLine) printWithSessions(summary model.Summary, sessions []session.Session) (err error) {
 	switch {
 	case len(sessions) == 0:
 	case a.json:
@@ -149,7 +149,7 @@ func explainSession(id string, s session.State) string {
 	}
 }
 
-func (a *app) delegationsCommand() *cobra.Command {
+func (a *commandLine) delegationsCommand() *cobra.Command {
 	var undelivered bool
 	command := &cobra.Command{
 		Use:     "delegations",

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
@@ -21,7 +22,7 @@ func namedSession(ctx context.Context, q *local.Queue, sessions *session.Registr
 		return found, false, nil
 	}
 	if found.ID != name {
-		if _, err := q.FindAll(ctx, local.Names{Targets: []string{name}}); err == nil {
+		if _, err := q.FindAll(ctx, app.Names{Targets: []string{name}}); err == nil {
 			return found, false, nil
 		}
 	}

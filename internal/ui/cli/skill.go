@@ -11,7 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
 
-func (a *app) skillCommand() *cobra.Command {
+func (a *commandLine) skillCommand() *cobra.Command {
 	var onlyPrint bool
 	command := &cobra.Command{
 		Use:   "skill [claude|codex|pi]...",
@@ -40,7 +40,7 @@ A file that you have edited is never overwritten.`,
 	return command
 }
 
-func (a *app) installSkills(clis []string) (err error) {
+func (a *commandLine) installSkills(clis []string) (err error) {
 	type installation struct {
 		CLI     string        `json:"cli"`
 		Path    string        `json:"path"`

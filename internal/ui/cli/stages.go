@@ -5,11 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 )
 
-func (a *app) prepareCommand() *cobra.Command {
+func (a *commandLine) prepareCommand() *cobra.Command {
 	var f intakeFlags
 	var from string
 	command := &cobra.Command{
@@ -22,7 +23,7 @@ func (a *app) prepareCommand() *cobra.Command {
 			}
 			interrupts := a.catchInterrupts(ctx)
 			defer interrupts.release()
-			controller, err := q.Start(ctx, f.Intake, local.Settings{Stage: local.Preparing})
+			controller, err := q.Start(ctx, f.Intake, app.Settings{Stage: app.Preparing})
 			if err != nil {
 				return err
 			}
@@ -34,7 +35,7 @@ func (a *app) prepareCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) runCommand() *cobra.Command {
+func (a *commandLine) runCommand() *cobra.Command {
 	var f resumeFlags
 	command := &cobra.Command{
 		Use:     "run [TARGET...]",
@@ -42,15 +43,15 @@ func (a *app) runCommand() *cobra.Command {
 		Long:    "Run recorded targets up to their publication, and commit nothing. An interrupt cancels them.",
 		Example: `  drover run github.com/spf13/cobra`,
 		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-			return a.resume(ctx, q, &f, args, local.Running)
+			return a.resume(ctx, q, &f, args, app.Running)
 		}),
 	}
 	a.addResumeFlags(command, &f)
 	return command
 }
 
-func (a *app) integrateCommand() *cobra.Command {
-	var names local.Names
+func (a *commandLine) integrateCommand() *cobra.Command {
+	var names app.Names
 	var force bool
 	command := &cobra.Command{
 		Use:     "integrate [TARGET...]",

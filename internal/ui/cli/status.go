@@ -5,12 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func (a *commandLine) statusCommand() *cobra.Command {
 	var all, watch bool
 	command := &cobra.Command{
 		Use:     "status",
@@ -39,7 +40,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) watch(ctx context.Context, q *local.Queue) error {
+func (a *commandLine) watch(ctx context.Context, q *local.Queue) error {
 	out := a.stdout
 	if a.json {
 		out = a.stderr
@@ -51,8 +52,8 @@ func (a *app) watch(ctx context.Context, q *local.Queue) error {
 	return q.Watch(watching, progress.Event)
 }
 
-func (a *app) inspectCommand() *cobra.Command {
-	var names local.Names
+func (a *commandLine) inspectCommand() *cobra.Command {
+	var names app.Names
 	command := &cobra.Command{
 		Use:   "inspect TARGET",
 		Short: "Show one target's run, its launches and what to type next",

@@ -12,7 +12,7 @@ import (
 	"github.com/drover-cli/drover/internal/tools/survey"
 )
 
-func (a *app) toolCommand() *cobra.Command {
+func (a *commandLine) toolCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "tool",
 		Short:   "Programs for methods to call with run()",

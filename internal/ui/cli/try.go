@@ -9,12 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
 
-func (a *app) tryCommand() *cobra.Command {
+func (a *commandLine) tryCommand() *cobra.Command {
 	var f analysisFlags
 	var from string
 	command := &cobra.Command{
@@ -43,7 +44,7 @@ touched. Once you commit the same method, analyse and batch reuse these results.
 	return command
 }
 
-func (a *app) try(ctx context.Context, q *local.Queue, f *analysisFlags) error {
+func (a *commandLine) try(ctx context.Context, q *local.Queue, f *analysisFlags) error {
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
 	controller, err := q.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
@@ -53,7 +54,7 @@ func (a *app) try(ctx context.Context, q *local.Queue, f *analysisFlags) error {
 	defer controller.Close()
 	a.notes(controller.Notes)
 	summary, trials, err := present(a, interrupts, controller,
-		func(t model.Target) (local.Trial, error) { return q.Trial(ctx, t) }, a.wordTrial)
+		func(t model.Target) (app.Trial, error) { return q.Trial(ctx, t) }, a.wordTrial)
 	switch {
 	case summary.Targets == nil:
 	case a.json:
@@ -69,7 +70,7 @@ func (a *app) try(ctx context.Context, q *local.Queue, f *analysisFlags) error {
 	return exitWith(summary.ExitCode())
 }
 
-func (a *app) wordTrial(t local.Trial) string {
+func (a *commandLine) wordTrial(t app.Trial) string {
 	if t.Folder == "" {
 		return ""
 	}
@@ -77,7 +78,7 @@ func (a *app) wordTrial(t local.Trial) string {
 	if t.Reused {
 		remark += "Nothing ran: this method and source have made it already.\n"
 	}
-	against := map[local.Baseline]string{local.LastTry: "the last try", local.Committed: "the committed result"}[t.Against]
+	against := map[app.Baseline]string{app.LastTry: "the last try", app.Committed: "the committed result"}[t.Against]
 	switch {
 	case t.Against == "":
 		remark += "There is no earlier result to compare with."

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/lease"
@@ -22,7 +23,7 @@ type interrupts struct {
 	release func()
 }
 
-func (a *app) catchInterrupts(ctx context.Context) *interrupts {
+func (a *commandLine) catchInterrupts(ctx context.Context) *interrupts {
 	signals, released := make(chan os.Signal, 2), make(chan struct{})
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	// A closed terminal or pipe costs the progress lines, not the batch.
@@ -44,7 +45,7 @@ func (a *app) catchInterrupts(ctx context.Context) *interrupts {
 }
 
 // work runs a controller's shift, prints its summary and returns its exit code.
-func (a *app) work(i *interrupts, q *local.Queue, controller *local.Controller, detach bool) error {
+func (a *commandLine) work(i *interrupts, q *local.Queue, controller *local.Controller, detach bool) error {
 	defer controller.Close()
 	a.notes(controller.Notes)
 	if detach {
@@ -57,14 +58,14 @@ func (a *app) work(i *interrupts, q *local.Queue, controller *local.Controller, 
 	switch {
 	case err != nil:
 		return err
-	case controller.Settings.Stage == local.Preparing:
+	case controller.Settings.Stage == app.Preparing:
 		return exitWith(stageCode(summary))
 	}
 	return exitWith(summary.ExitCode())
 }
 
 // runShift runs a controller while showing its progress. also, if not nil, sees every event.
-func (a *app) runShift(i *interrupts, controller *local.Controller, also func(local.Event)) (model.Summary, error) {
+func (a *commandLine) runShift(i *interrupts, controller *local.Controller, also func(app.Event)) (model.Summary, error) {
 	lasting := context.WithoutCancel(i.ctx)
 	progress := tui.NewProgress(a.stderr, func() (model.Summary, error) { return controller.InvocationStatus(lasting) })
 	a.progress = progress
@@ -74,15 +75,15 @@ func (a *app) runShift(i *interrupts, controller *local.Controller, also func(lo
 		case <-over:
 		case <-i.drain:
 			switch controller.Settings.Stage {
-			case local.Preparing:
+			case app.Preparing:
 				i.leave()
-			case local.Running:
+			case app.Running:
 			default:
 				progress.Note("letting the runs at work finish; interrupt again to leave them going and exit")
 			}
 		}
 	}()
-	err := controller.Run(i.ctx, i.drain, func(event local.Event) {
+	err := controller.Run(i.ctx, i.drain, func(event app.Event) {
 		progress.Event(event)
 		if also != nil {
 			also(event)
@@ -94,7 +95,7 @@ func (a *app) runShift(i *interrupts, controller *local.Controller, also func(lo
 	return summary, errors.Join(err, summaryErr)
 }
 
-func (a *app) detach(ctx context.Context, q *local.Queue, controller *local.Controller) error {
+func (a *commandLine) detach(ctx context.Context, q *local.Queue, controller *local.Controller) error {
 	summary, err := controller.Status(ctx)
 	if err == nil {
 		err = controller.Detach()
@@ -107,7 +108,7 @@ func (a *app) detach(ctx context.Context, q *local.Queue, controller *local.Cont
 }
 
 // takeOver is the detached controller.
-func (a *app) takeOver(ctx context.Context) error {
+func (a *commandLine) takeOver(ctx context.Context) error {
 	lock := lease.Inherit(3)
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
@@ -123,7 +124,7 @@ func (a *app) takeOver(ctx context.Context) error {
 	return a.work(interrupts, q, controller, false)
 }
 
-func (a *app) printSummary(summary model.Summary) error {
+func (a *commandLine) printSummary(summary model.Summary) error {
 	summary.Directory = a.elsewhere()
 	if a.json {
 		a.printed = true

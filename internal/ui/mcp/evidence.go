@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/transcript"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
@@ -20,12 +21,12 @@ type targetInput struct {
 	Method string `json:"method,omitempty" jsonschema:"Chooses among the target's runs under several methods."`
 }
 
-func (s operatorServer) names(in targetInput) local.Names {
-	return local.Names{Targets: []string{in.Target}, Method: in.Method, Dir: s.dir}
+func (s operatorServer) names(in targetInput) app.Names {
+	return app.Names{Targets: []string{in.Target}, Method: in.Method, Dir: s.dir}
 }
 
 type inspectOutput struct {
-	local.Detail
+	app.Detail
 	EarlierLaunches int `json:"earlier_launches_not_listed"`
 }
 

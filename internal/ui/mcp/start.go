@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/locator"
@@ -74,7 +75,7 @@ type startOutput struct {
 }
 
 func (s operatorServer) start(ctx context.Context, q *local.Queue, in startInput) (out startOutput, err error) {
-	var settings local.Settings
+	var settings app.Settings
 	settings.Terms, err = in.terms()
 	err = errors.Join(err, above0("jobs", in.Jobs, &settings.Jobs), above0("max_cost_per_target", in.MaxCostPerTarget, &settings.Terms.MaxCostPerRun))
 	if err != nil {
@@ -84,8 +85,8 @@ func (s operatorServer) start(ctx context.Context, q *local.Queue, in startInput
 	if err != nil {
 		return out, err
 	}
-	intake := local.Intake{Targets: list.Targets, Selection: method.Selection{Method: in.Method, Profile: in.Profile}}
-	var done local.Submission
+	intake := app.Intake{Targets: list.Targets, Selection: method.Selection{Method: in.Method, Profile: in.Profile}}
+	var done app.Submission
 	if in.DryRun {
 		done.Summary, err = q.Preview(ctx, intake, settings, false)
 	} else {

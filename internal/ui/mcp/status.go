@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -42,7 +43,7 @@ func status(ctx context.Context, q *local.Queue, in statusInput) (statusOutput, 
 	if in.WaitSeconds > 0 {
 		waiting, cancel := waitFor(ctx, in.WaitSeconds)
 		defer cancel()
-		if err := q.Watch(waiting, func(local.Event) {}); err != nil {
+		if err := q.Watch(waiting, func(app.Event) {}); err != nil {
 			return statusOutput{}, err
 		}
 	}

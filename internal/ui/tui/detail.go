@@ -8,15 +8,15 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/transcript"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // WriteDetail shows one target's run.
-func WriteDetail(w io.Writer, d local.Detail) error {
+func WriteDetail(w io.Writer, d app.Detail) error {
 	out, p := bufio.NewWriter(w), paletteFor(w)
 	field := func(name string, value any) {
 		if text := fmt.Sprint(value); text != "" {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -31,7 +31,7 @@ func NewProgress(out io.Writer, status func() (model.Summary, error)) *Progress 
 }
 
 // Event reports a controller's event.
-func (p *Progress) Event(event local.Event) {
+func (p *Progress) Event(event app.Event) {
 	if event.Target != nil {
 		p.Target(*event.Target)
 	} else {

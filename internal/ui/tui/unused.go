@@ -5,11 +5,11 @@ import (
 	"io"
 	"strings"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 )
 
 // WriteUnusedCleaning says what clean removed besides runs and sessions, if anything.
-func WriteUnusedCleaning(out io.Writer, done local.Unused) {
+func WriteUnusedCleaning(out io.Writer, done app.Unused) {
 	var parts []string
 	add := func(n int, noun string) {
 		if n > 0 {

@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/transcript"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
@@ -54,10 +54,10 @@ func (s *Server) activity(ctx context.Context, query url.Values) (*activity, err
 	if err != nil {
 		return nil, err
 	}
-	var detail local.Detail
+	var detail app.Detail
 	var family []session.Session
 	if row.Queued {
-		detail, err = s.queue.Inspect(ctx, local.Names{Targets: []string{row.Identity}, Method: row.Method})
+		detail, err = s.queue.Inspect(ctx, app.Names{Targets: []string{row.Identity}, Method: row.Method})
 	}
 	if err == nil && detail.Run != "" {
 		family, err = s.sessions.OfRun(ctx, string(detail.Run))

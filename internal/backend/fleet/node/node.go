@@ -16,10 +16,10 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/state"
@@ -35,7 +35,7 @@ type Config struct {
 	State state.Dir
 	// Jobs bounds the runs at work on this host.
 	Jobs    int
-	Observe func(local.Event)
+	Observe func(app.Event)
 }
 
 type node struct {
@@ -155,7 +155,7 @@ func (n *node) idle() bool {
 }
 
 func (n *node) note(format string, args ...any) {
-	n.Observe(local.Event{Note: fmt.Sprintf(format, args...)})
+	n.Observe(app.Event{Note: fmt.Sprintf(format, args...)})
 }
 
 // beat shows the host alive until the returned function is called.

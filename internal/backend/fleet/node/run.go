@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/backend/local"
@@ -132,5 +133,5 @@ func ending(c workflows.Claim, claimed model.Run, receipt model.Receipt) workflo
 }
 
 func (n *node) show(record workflows.Record, run model.Run) {
-	n.Observe(local.Event{Target: new(local.View(record.State, run))})
+	n.Observe(app.Event{Target: new(local.View(record.State, run))})
 }

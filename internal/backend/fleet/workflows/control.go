@@ -7,6 +7,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
@@ -19,12 +20,12 @@ const ProbeLease = 10 * time.Second
 type Control struct {
 	// Shift counts working commands. Those below Floor were paused, and their
 	// targets wait until a command names them again.
-	Shift    int64          `json:"Shift"`
-	Floor    int64          `json:"Floor"`
-	Settings local.Settings `json:"Settings"`
-	Paused   string         `json:"Paused"`
-	Breaker  model.Breaker  `json:"Breaker"`
-	Budget   local.Budget   `json:"Budget"`
+	Shift    int64         `json:"Shift"`
+	Floor    int64         `json:"Floor"`
+	Settings app.Settings  `json:"Settings"`
+	Paused   string        `json:"Paused"`
+	Breaker  model.Breaker `json:"Breaker"`
+	Budget   local.Budget  `json:"Budget"`
 	// Spent is under the present caps.
 	Spent ledger.Spending `json:"Spent"`
 	// Attention maps the runs that are in attention to their keys. It is bounded
@@ -67,8 +68,8 @@ type News struct {
 
 // Beginning starts a working command's shift.
 type Beginning struct {
-	Settings local.Settings `json:"Settings"`
-	Budget   local.Budget   `json:"Budget"`
+	Settings app.Settings `json:"Settings"`
+	Budget   local.Budget `json:"Budget"`
 	// Busy says that an earlier command's targets are still placed or running.
 	Busy bool `json:"Busy"`
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
@@ -75,7 +75,7 @@ func TestTheLargestRecordFitsTemporalsLimits(t *testing.T) {
 func TestTheControlDoesNotGrowWithTargets(t *testing.T) {
 	const hosts, slots, targets = 100, 20, 100_000
 	var c Control
-	c.Apply(News{Begin: &Beginning{Settings: local.Settings{Terms: model.Terms{MaxCost: 1e9}}}}, epoch)
+	c.Apply(News{Begin: &Beginning{Settings: app.Settings{Terms: model.Terms{MaxCost: 1e9}}}}, epoch)
 	report := func(i int, ending model.Ending) {
 		claim := Claim{Key: KeyOf(fmt.Sprint(i), "review"), Run: model.NewRunID(epoch)}
 		c.Apply(News{Report: &Report{
@@ -125,7 +125,7 @@ func TestACommandWithoutACapLiftsNoneFromWorkUnderWay(t *testing.T) {
 		c.Apply(News{Report: &Report{Name: "a", Host: Host{Charged: ledger.Spending{USD: total}}}}, epoch)
 	}
 	spend(100)
-	c.Apply(News{Begin: &Beginning{Settings: local.Settings{Terms: model.Terms{MaxCost: 5}}}}, epoch)
+	c.Apply(News{Begin: &Beginning{Settings: app.Settings{Terms: model.Terms{MaxCost: 5}}}}, epoch)
 	spend(103)
 	c.Apply(News{Begin: &Beginning{Busy: true}}, epoch)
 	if spend(103); c.Pause(epoch) != "" {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/model"
@@ -70,7 +71,7 @@ func Examine(ctx context.Context, q *local.Queue, options Options) Report {
 	for _, profile := range r.examineMethod(ctx, q, options.Selection) {
 		r.examineProfile(ctx, profile)
 	}
-	jobs, workers := cmp.Or(options.Jobs, local.DefaultJobs), cmp.Or(options.Workers, model.DefaultWorkers)
+	jobs, workers := cmp.Or(options.Jobs, app.DefaultJobs), cmp.Or(options.Workers, model.DefaultWorkers)
 	r.add("workers", OK, "the provider sees at most %d workers at once (%d jobs of %d)", jobs*workers, jobs, workers)
 	r.examineState(q)
 	r.examineRecords(ctx, q)
