@@ -10,13 +10,8 @@ import (
 	"time"
 )
 
-// The harnesses that a profile can name.
-const (
-	HarnessClaude  = "claude"
-	HarnessCodex   = "codex"
-	HarnessPi      = "pi"
-	HarnessCommand = "command"
-)
+// HarnessCommand is the name of the command harness.
+const HarnessCommand = "command"
 
 // The abilities that a profile can allow.
 const (
@@ -43,7 +38,7 @@ type ProfileSettings struct {
 	// Read and Write are more paths for a confined worker: absolute, or below "~/".
 	Read  []string `toml:"read" json:"read,omitempty"`
 	Write []string `toml:"write" json:"write,omitempty"`
-	// Confine overrides the default, which Confined knows.
+	// Confine overrides the harness's default.
 	Confine *bool `toml:"confine" json:"confine,omitempty"`
 	// Stall is how long a worker may stay silent, such as "20m"; "0" means for ever.
 	Stall string `toml:"stall" json:"stall,omitempty"`
@@ -62,13 +57,13 @@ type Prices struct {
 	CacheWrite *float64 `toml:"cache_write" json:"cache_write,omitempty"`
 }
 
-// Confined reports whether the worker is kept to its own folders: an agent
-// is unless the profile opts out, and a command only if the profile asks.
-func (p ProfileSettings) Confined() bool {
+// ConfinedOr reports whether the worker is kept to its own folders. A profile
+// that does not say gets fallback, which is its harness's default.
+func (p ProfileSettings) ConfinedOr(fallback bool) bool {
 	if p.Confine != nil {
 		return *p.Confine
 	}
-	return p.Harness != HarnessCommand
+	return fallback
 }
 
 // Allows reports whether the profile grants an ability.
@@ -87,31 +82,27 @@ func (p ProfileSettings) StallOr(fallback time.Duration) time.Duration {
 // since any of them may be a permission.
 func (p ProfileSettings) WithoutGrants() ProfileSettings {
 	p.Allow, p.Read, p.Write, p.Args = nil, nil, nil, nil
-	if !p.Confined() {
+	if !p.ConfinedOr(true) {
 		p.Confine = nil
 	}
 	return p
 }
+
+// harnessCheck is set once, before main starts. It is nil in a program without harnesses.
+var harnessCheck func(ProfileSettings) error
+
+// RegisterHarnessCheck makes Validate ask check whether a profile's harness exists and takes its
+// settings. The harnesses lie above this package and above the reader of drover.toml, so their
+// registry calls this from init, as a database driver registers itself.
+func RegisterHarnessCheck(check func(ProfileSettings) error) { harnessCheck = check }
 
 // Validate reports what is wrong with the profile's own settings.
 func (p ProfileSettings) Validate() error {
 	var problems []error
 	refuse := func(format string, args ...any) { problems = append(problems, fmt.Errorf(format, args...)) }
 
-	switch p.Harness {
-	case HarnessCommand:
-		if len(p.Command) == 0 {
-			refuse(`the command harness needs a program, such as command = ["./tools/worker.sh"]`)
-		}
-		if len(p.Allow)+len(p.Args) > 0 || p.Effort != "" {
-			refuse("allow, args and effort are for agents; put a program's arguments in command")
-		}
-	case HarnessClaude, HarnessCodex, HarnessPi:
-		if p.ReportsUsage {
-			refuse("reports_usage is for the command harness; %s reports its own", p.Harness)
-		}
-	default:
-		refuse("harness is %q; use claude, codex, pi or command", p.Harness)
+	if harnessCheck != nil {
+		problems = append(problems, harnessCheck(p))
 	}
 	if len(p.Command) > 0 && p.Command[0] == "" {
 		refuse("command starts with an empty string; name a program")
@@ -129,9 +120,6 @@ func (p ProfileSettings) Validate() error {
 		if ability != AllowShell && ability != AllowWeb {
 			refuse("allow has %q; use %q or %q", ability, AllowShell, AllowWeb)
 		}
-	}
-	if p.Harness == HarnessPi && p.Allows(AllowWeb) && !p.Allows(AllowShell) {
-		refuse(`pi has no web tool and reaches the web through its shell; use allow = ["shell", "web"]`)
 	}
 	for _, path := range slices.Concat(p.Read, p.Write) {
 		if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace"
@@ -54,8 +54,9 @@ func (q Question) Choose(ctx context.Context, c Choice) (p Profile, err error) {
 		return p, errors.New("a profile names its harness, so give --profile or --harness, not both")
 	case c.Profile != "":
 		p, err = borrow(ctx, c)
-	case c.Harness == model.HarnessCommand:
-		return p, errors.New("the command harness needs a program: put it in a workspace's drover.toml and name it with --profile")
+	case registry.Capabilities(c.Harness).NeedsCommand:
+		return p, fmt.Errorf("the %s harness needs a program: put it in a workspace's drover.toml "+
+			"and name it with --profile", c.Harness)
 	case c.Harness != "":
 		p = plain(c.Harness, c.Model)
 	default:
@@ -74,9 +75,11 @@ func plain(cli, modelName string) Profile {
 // installed prefers a CLI that has had the question before, so that installing
 // another does not have its answers paid for again.
 func (q Question) installed(model string) (Profile, error) {
-	clis := harness.Installed()
+	clis := registry.Installed()
 	if len(clis) == 0 {
-		return Profile{}, errors.New("no agent CLI is on PATH: install claude, codex or pi (`npm install -g @anthropic-ai/claude-code`) and log in; `drover demo` needs none")
+		known := registry.CLIs()
+		return Profile{}, fmt.Errorf("no agent CLI is on PATH: install %s (`npm install -g %s`) and log in; "+
+			"`drover demo` needs none", registry.Choices(known), registry.Capabilities(known[0]).CLI.Package)
 	}
 	chosen := max(0, slices.IndexFunc(clis, func(cli string) bool {
 		dir, err := q.home(plain(cli, model))

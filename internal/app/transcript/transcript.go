@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
@@ -73,7 +74,7 @@ func (r *Reader) read(path, harnessName string, last bool, say func(string)) {
 		r.tails[path] = launch.NewTail(path)
 	}
 	visit := func(line []byte) { say(string(line)) }
-	if adapter, err := harness.For(harnessName); err == nil && !r.raw {
+	if adapter, err := registry.For(harnessName); err == nil && !r.raw {
 		visit = func(line []byte) {
 			for text := range strings.Lines(adapter.Describe(line)) {
 				say(strings.TrimSuffix(text, "\n"))

@@ -13,7 +13,7 @@ import (
 )
 
 func TestCheckJudgesTheVersion(t *testing.T) {
-	s := newSession(t, model.ProfileSettings{Harness: model.HarnessClaude}, nil)
+	s := newSession(t, model.ProfileSettings{Harness: "claude"}, nil)
 	check := func(flags []string) (Findings, error) {
 		if flags != nil {
 			s.write("path/claude", "#!/bin/sh\necho 9.9.9 "+strings.Join(flags, " "))
@@ -72,7 +72,7 @@ func TestPiRetryIsNotTheEnd(t *testing.T) {
 }
 
 func TestPiRefusesToResumeALostSession(t *testing.T) {
-	s := newSession(t, model.ProfileSettings{Harness: model.HarnessPi, Command: []string{"/bin/sh"}, Confine: new(false)}, []string{"HOME=" + t.TempDir()})
+	s := newSession(t, model.ProfileSettings{Harness: "pi", Command: []string{"/bin/sh"}, Confine: new(false)}, []string{"HOME=" + t.TempDir()})
 	s.Places.Launch, s.Thread.ID = s.dir("launch"), "lost"
 	invocation, err := agent{pi{}}.Invoke(s.Request)
 	s.must(err)
@@ -113,16 +113,4 @@ func TestCodexReset(t *testing.T) {
 			t.Errorf("%q: %s, want %s", message, got, want)
 		}
 	}
-}
-
-func TestProfileSettings(t *testing.T) {
-	granted := model.ProfileSettings{Harness: "pi", Model: "m", Env: []string{"KEY"}, Allow: []string{"shell", "web"},
-		Read: []string{"~/a"}, Write: []string{"/b"}, Args: []string{"-x"}, Confine: new(false)}
-	if got := asJSON(granted.WithoutGrants()); granted.Validate() != nil || got != `{"harness":"pi","model":"m","env":["KEY"]}` {
-		t.Errorf("a child inherits %s; Validate = %v", got, granted.Validate())
-	}
-	bad := model.ProfileSettings{Harness: "gemini", Env: []string{"KEY=hunter2"}, Allow: []string{"all"}, Read: []string{"here"}, Stall: "5", Prices: &model.Prices{}}
-	s, problems := session{T: t}, fmt.Sprint(bad.Validate())
-	s.contains("the problems", problems, "gemini", "names, not values", `"all"`, `"here"`, "stall", "prices")
-	s.lacks("the problems", problems, "hunter2")
 }

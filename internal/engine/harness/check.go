@@ -22,7 +22,8 @@ const probeTimeout = time.Minute
 
 // traits are the fixed facts about a CLI.
 type traits struct {
-	name, npm, tested string
+	name, npm, tested         string
+	homeVariable, defaultHome string
 	// help are the arguments that list the options, and flags those that drover cannot do without.
 	help, flags []string
 	// variables are patterns for the CLI's own part of the environment.
@@ -53,7 +54,7 @@ func (a agent) check(ctx context.Context, profile model.ProfileSettings, user en
 		return Findings{}, err
 	}
 	if slices.ContainsFunc(argv[1:], func(arg string) bool { return strings.HasPrefix(arg, "./") }) || inWorktree(argv[0]) {
-		found := Findings{Program: argv[0], ReportsTokens: true, ReportsCost: profile.Prices != nil || traits.name == model.HarnessClaude}
+		found := Findings{Program: argv[0], ReportsTokens: true, ReportsCost: profile.Prices != nil || traits.name == "claude"}
 		found.Warnings = []string{"the command is part of the method, so its version and options were not checked"}
 		return found, nil
 	}

@@ -23,7 +23,8 @@ type claude struct{}
 
 func (claude) traits() traits {
 	return traits{
-		name: model.HarnessClaude, npm: "@anthropic-ai/claude-code", tested: "2.1.358",
+		name: "claude", npm: "@anthropic-ai/claude-code", tested: "2.1.358",
+		homeVariable: "CLAUDE_CONFIG_DIR", defaultHome: ".claude",
 		help: []string{"--help"},
 		flags: []string{"--restricted", "--strict-mcp-config", "--disable-slash-commands", "--permission-mode",
 			"--tools", "--settings", "--input-format", "--resume"},
@@ -75,7 +76,7 @@ func (c claude) build(p *plan) error {
 		}
 	}
 	settings.Hooks = p.hooks("Read|Grep|Glob|Bash")
-	if p.Profile.Allows(model.AllowShell) && p.Profile.Confined() {
+	if p.Profile.Allows(model.AllowShell) && confined(p.Profile) {
 		if err = c.confineShell(p); err != nil {
 			return err
 		}
@@ -120,7 +121,7 @@ func (c claude) build(p *plan) error {
 // permit fills in the permissions and returns the tools.
 func (claude) permit(p *plan, settings *claudeSettings) []string {
 	rules, granted := reach(p.Request), &settings.Permissions
-	if !p.Profile.Confined() {
+	if !confined(p.Profile) {
 		rules = confine.Rules{Write: []string{"/"}}
 	}
 	// A rule is a gitignore pattern, in which "//" starts an absolute path.

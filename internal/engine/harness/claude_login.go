@@ -191,7 +191,7 @@ func (c claude) login(p *plan) (claudeSettings, error) {
 		if *helper != "" {
 			// In the cwd, a helper could load code from the copy of the source.
 			*helper = "cd || exit\n" + *helper
-			p.lendEnvironment(p.Profile.Confined() || !p.Profile.Allows(model.AllowShell))
+			p.lendEnvironment(confined(p.Profile) || !p.Profile.Allows(model.AllowShell))
 		}
 	}
 	p.secrets = append(p.secrets, s.stored.ClaudeAiOauth.AccessToken, s.stored.ClaudeAiOauth.RefreshToken,

@@ -29,7 +29,8 @@ type codex struct{}
 
 func (codex) traits() traits {
 	return traits{
-		name: model.HarnessCodex, npm: "@openai/codex", tested: "0.177.4",
+		name: "codex", npm: "@openai/codex", tested: "0.177.4",
+		homeVariable: "CODEX_HOME", defaultHome: ".codex",
 		help: []string{"exec", "--help"},
 		// The versions that have --ignore-rules also know permission profiles, which no flag shows.
 		flags: []string{"--json", "--skip-git-repo-check", "--ignore-rules", "--dangerously-bypass-hook-trust"},
@@ -41,7 +42,7 @@ func (codex) traits() traits {
 func (codex) check(probe probe, found *Findings) error {
 	found.ReportsCost = probe.profile.Prices != nil
 	_, err := readCodexSettings(probe.user, probe.profile.Args)
-	if err != nil || !probe.profile.Confined() || runtime.GOOS != "linux" {
+	if err != nil || !confined(probe.profile) || runtime.GOOS != "linux" {
 		return err
 	}
 	// Without its sandbox every command of the model would fail, at full price.
@@ -168,13 +169,13 @@ func (codex) configure(p *plan, settings codexSettings, home string) codexConfig
 		server.Tools.Delegate.OutputTokens = codexMaxResult
 		own.Servers = map[string]codexServer{serverName: server}
 	}
-	if !p.Profile.Confined() {
+	if !confined(p.Profile) {
 		own.SandboxMode = "danger-full-access"
 		return own
 	}
 	rules, access := reach(p.Request), map[string]string{":minimal": "read"}
 	// The sandbox starts Codex's own binary again, through links below its home.
-	for _, path := range slices.Concat(rules.Read, installation(p.argv[0], p.env), p.wrapped(model.HarnessCodex), []string{filepath.Join(home, "tmp"), p.Places.Drover}) {
+	for _, path := range slices.Concat(rules.Read, installation(p.argv[0], p.env), p.wrapped("codex"), []string{filepath.Join(home, "tmp"), p.Places.Drover}) {
 		access[path] = "read"
 	}
 	for _, path := range append(rules.Write, p.env["TMPDIR"]) {

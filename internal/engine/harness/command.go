@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +27,32 @@ const (
 
 // command runs the user's own program: the prompt on stdin, the reply on stdout.
 type command struct{}
+
+func (command) Name() string { return "command" }
+
+func (command) Capabilities() Capabilities {
+	return Capabilities{
+		StdoutIsReply: true, NeedsCommand: true, UsageIsOptIn: true,
+		CapAdvice: "have its worker write $DROVER_USAGE_FILE and set reports_usage = true, or leave the cap out",
+	}
+}
+
+func (command) Validate(profile model.ProfileSettings) error {
+	var problems []error
+	if len(profile.Command) == 0 {
+		problems = append(problems,
+			errors.New(`the command harness needs a program, such as command = ["./tools/worker.sh"]`))
+	}
+	if len(profile.Allow)+len(profile.Args) > 0 || profile.Effort != "" {
+		problems = append(problems,
+			errors.New("allow, args and effort are for agents; put a program's arguments in command"))
+	}
+	return errors.Join(problems...)
+}
+
+func (command) Installed() bool { return false }
+
+func (command) Sift() func([]byte) (final, needed bool) { return nil }
 
 func (command) Check(_ context.Context, profile model.ProfileSettings) (Findings, error) {
 	if err := profile.Validate(); err != nil {
@@ -61,7 +88,7 @@ func (command) Invoke(request Request) (Invocation, error) {
 			return Invocation{}, err
 		}
 	}
-	if request.Profile.Confined() {
+	if confined(request.Profile) {
 		if err = privateTemp(request.Places, env); err != nil {
 			return Invocation{}, err
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 func scripted(t *testing.T, script string, environ ...string) *session {
-	s := newSession(t, model.ProfileSettings{Harness: model.HarnessCommand, Command: []string{"./tools/worker.sh"}},
+	s := newSession(t, model.ProfileSettings{Harness: "command", Command: []string{"./tools/worker.sh"}},
 		append(environ, "PATH=/usr/bin:/bin", "HOME="+t.TempDir()))
 	s.write("worktree/tools/worker.sh", "#!/bin/sh\n"+script)
 	return s
@@ -115,7 +115,7 @@ func TestResolve(t *testing.T) {
 		if _, err := Resolve([]string{program}, tree, bin); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: error = %v, want %q", program, err, want)
 		}
-		_, err := command{}.Check(t.Context(), model.ProfileSettings{Harness: model.HarnessCommand, Command: []string{program}})
+		_, err := command{}.Check(t.Context(), model.ProfileSettings{Harness: "command", Command: []string{program}})
 		if (err == nil) != inWorktree(program) {
 			t.Errorf("%q: Check = %v", program, err)
 		}

@@ -52,15 +52,7 @@ func (a agent) Watch() func([]byte) Progress {
 	}
 }
 
-// Sift returns a new reader of the events of a harness's worker, or nil if it has
-// none. It says whether Progress is final, and whether Judge needs the event to
-// reach the same report, apart from its troubles.
-func Sift(name string) func(line []byte) (final, needed bool) {
-	adapter, _ := For(name)
-	a, hasEvents := adapter.(agent)
-	if !hasEvents {
-		return nil
-	}
+func (a agent) Sift() func(line []byte) (final, needed bool) {
 	parse := a.cli.parser()
 	var sum account
 	return func(line []byte) (final, needed bool) {

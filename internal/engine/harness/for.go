@@ -1,33 +1,52 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/drover-cli/drover/internal/model"
 )
 
-// For returns the harness that a profile names.
-func For(name string) (Harness, error) {
-	switch name {
-	case model.HarnessClaude:
-		return agent{claude{}}, nil
-	case model.HarnessCodex:
-		return agent{codex{}}, nil
-	case model.HarnessPi:
-		return agent{pi{}}, nil
-	case model.HarnessCommand:
-		return command{}, nil
+// All lists the harnesses, in order of preference.
+func All() []Harness { return []Harness{agent{claude{}}, agent{codex{}}, agent{pi{}}, command{}} }
+
+func (a agent) Name() string { return a.cli.traits().name }
+
+func (a agent) Capabilities() Capabilities {
+	traits := a.cli.traits()
+	return Capabilities{
+		ReadsProse: true, LimitedContext: true, CapAdvice: "give the profile prices, or use --max-tokens",
+		CLI: &CLI{Package: traits.npm, HomeVariable: traits.homeVariable, DefaultHome: traits.defaultHome},
 	}
-	return nil, fmt.Errorf("there is no harness %q; use claude, codex, pi or command", name)
 }
 
-// Installed lists the agent harnesses whose CLI is on PATH, in order of preference.
-func Installed() []string {
-	var found []string
-	for _, name := range []string{model.HarnessClaude, model.HarnessCodex, model.HarnessPi} {
-		if _, err := lookPath(name, ownEnvironment()["PATH"]); err == nil {
-			found = append(found, name)
+func (a agent) Validate(profile model.ProfileSettings) error {
+	var problems []error
+	if profile.ReportsUsage {
+		problems = append(problems, fmt.Errorf("reports_usage is for the command harness; %s reports its own", a.Name()))
+	}
+	if a.Name() == "pi" && profile.Allows(model.AllowWeb) && !profile.Allows(model.AllowShell) {
+		problems = append(problems,
+			errors.New(`pi has no web tool and reaches the web through its shell; use allow = ["shell", "web"]`))
+	}
+	return errors.Join(problems...)
+}
+
+func (a agent) Installed() bool {
+	_, err := lookPath(a.Name(), ownEnvironment()["PATH"])
+	return err == nil
+}
+
+func confined(profile model.ProfileSettings) bool {
+	return profile.ConfinedOr(profile.Harness != "command")
+}
+
+// For returns the harness that a profile names.
+func For(name string) (Harness, error) {
+	for _, adapter := range All() {
+		if adapter.Name() == name {
+			return adapter, nil
 		}
 	}
-	return found
+	return nil, fmt.Errorf("there is no harness %q", name)
 }

@@ -22,7 +22,8 @@ type pi struct{}
 
 func (pi) traits() traits {
 	return traits{
-		name: model.HarnessPi, npm: "@mariozechner/pi-coding-agent", tested: "0.73.1",
+		name: "pi", npm: "@mariozechner/pi-coding-agent", tested: "0.73.1",
+		homeVariable: "PI_CODING_AGENT_DIR", defaultHome: ".pi/agent",
 		help: []string{"--no-extensions", "--help"},
 		flags: []string{"--mode", "--session", "--tools", "--extension", "--no-extensions", "--no-skills",
 			"--no-prompt-templates", "--no-themes", "--no-context-files", "--append-system-prompt"},
@@ -85,7 +86,7 @@ func (c pi) build(p *plan) error {
 	if p.intent.Hooked {
 		options.Hook = p.overlay.Hook(p.Places.Drover)
 	}
-	if p.Profile.Confined() {
+	if confined(p.Profile) {
 		options.Reach = new(reach(p.Request))
 	}
 	extension, err := place(workerDir(p.Places), "drover.js", "const options = "+asJSON(options)+";\n"+piExtension)
@@ -107,8 +108,8 @@ func (c pi) build(p *plan) error {
 	p.add(p.Profile.Args...)
 
 	p.env.set("PI_CODING_AGENT_DIR="+home, "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1")
-	if p.Profile.Confined() {
-		own.Read = append(append(own.Read, p.wrapped(model.HarnessPi)...), p.env["PI_PACKAGE_DIR"])
+	if confined(p.Profile) {
+		own.Read = append(append(own.Read, p.wrapped("pi")...), p.env["PI_PACKAGE_DIR"])
 		own.Write = append(own.Write, p.intent.Home, workerDir(p.Places), p.env["TMPDIR"])
 		p.argv = underLandlock(p.argv, p.Request, p.env, own)
 	}

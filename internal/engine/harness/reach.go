@@ -42,9 +42,9 @@ func underLandlock(argv []string, request Request, env environment, own confine.
 
 // checkLandlock refuses a confined profile whose confinement needs Landlock where there is none.
 func checkLandlock(profile model.ProfileSettings) error {
-	needed := profile.Harness == model.HarnessCommand || profile.Harness == model.HarnessPi ||
-		profile.Harness == model.HarnessClaude && profile.Allows(model.AllowShell)
-	if !needed || !profile.Confined() {
+	needed := profile.Harness == "command" || profile.Harness == "pi" ||
+		profile.Harness == "claude" && profile.Allows(model.AllowShell)
+	if !needed || !confined(profile) {
 		return nil
 	}
 	if err := confine.Available(); err != nil {

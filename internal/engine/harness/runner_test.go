@@ -105,7 +105,7 @@ func newSession(t *testing.T, profile model.ProfileSettings, environ []string) *
 	t.Helper()
 	// Users' folders have such names, and every CLI takes paths in a syntax of its own.
 	name := "o'dd [1] (é)"
-	if profile.Harness == model.HarnessCodex {
+	if profile.Harness == "codex" {
 		name = "o'dd (é)" // Codex takes brackets for a pattern, and refuses to start
 	}
 	s := &session{T: t, root: filepath.Join(t.TempDir(), name), kill: make(chan syscall.Signal, 1)}

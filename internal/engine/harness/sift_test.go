@@ -9,7 +9,7 @@ import (
 // checkSift requires that a log of nothing but the events that Sift asks for gives the same report.
 func (s *session) checkSift(adapter Harness, ended Ended, want Report) {
 	s.Helper()
-	sift := Sift(s.Profile.Harness)
+	sift := adapter.Sift()
 	if sift == nil {
 		return
 	}

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/engine/turn"
-	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
@@ -48,7 +48,7 @@ func (c *conversation) wordDelivery(ctx context.Context, t *turn.Turn) error {
 			}
 		}
 		title := fmt.Sprintf("%s of delegation %s to %s", what, record.ID, record.ChildAgent)
-		if t.Profile.Harness != model.HarnessCommand && prompt.Len()+len(text) > maxInPrompt {
+		if registry.Capabilities(t.Profile.Harness).LimitedContext && prompt.Len()+len(text) > maxInPrompt {
 			inputs[resultFile(child)] = text
 			fmt.Fprintf(&prompt, "\nThe %s %s\n", title, c.pointTo(child, text))
 			continue
@@ -63,7 +63,7 @@ func (c *conversation) wordDelivery(ctx context.Context, t *turn.Turn) error {
 
 // fitToolResult returns what a worker that waited is told of a child's reply.
 func (c *conversation) fitToolResult(child node, reply string) (string, error) {
-	if c.profile.Settings.Harness == model.HarnessCommand || len(reply) <= maxInToolResult {
+	if !registry.Capabilities(c.profile.Settings.Harness).LimitedContext || len(reply) <= maxInToolResult {
 		return reply, nil
 	}
 	if err := durable.MkdirAll(c.self.folder.Input()); err != nil {

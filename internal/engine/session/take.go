@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/engine/turn"
@@ -90,7 +91,7 @@ func (c *conversation) compose(ctx context.Context, worktree string, earlier []t
 	// An agent that has lost its conversation needs the request again. A command
 	// gets the results alone, or it might take them for the request and repeat it.
 	t.Background = strings.TrimSpace(t.Background + "\n\n" + t.Prompt)
-	if t.Profile.Harness == model.HarnessCommand {
+	if !registry.Capabilities(t.Profile.Harness).ReadsProse {
 		t.Background = ""
 	}
 	err = c.wordDelivery(ctx, &t)

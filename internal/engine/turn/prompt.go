@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
-	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
@@ -26,7 +26,7 @@ func (s *taking) prompt(places harness.Places) string {
 		text = s.turn.Background + "\n\n" + text
 	}
 	// A command reads its places from the environment, and gets its prompt to the byte.
-	if s.turn.Profile.Harness == model.HarnessCommand {
+	if !registry.Capabilities(s.turn.Profile.Harness).ReadsProse {
 		return text
 	}
 	return text + s.briefing(places)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
@@ -107,7 +108,7 @@ func (t Trace) AcknowledgedSince(then time.Time) bool {
 
 // HasAnswer reports whether an unsettled launch's log holds a complete answer.
 func (t Trace) HasAnswer() bool {
-	adapter, err := harness.For(t.Reservation.Harness)
+	adapter, err := registry.For(t.Reservation.Harness)
 	if err != nil || t.State != launch.Unsettled {
 		return false
 	}

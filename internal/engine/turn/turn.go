@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/model"
@@ -80,7 +81,7 @@ type Outcome struct {
 // an error is an outcome.Halt, a disk fault or ctx's cause, and no keeper of the
 // turn is alive when it returns. ctx ends waiting, never a worker.
 func (r *Runner) Take(ctx context.Context, t Turn) (Outcome, error) {
-	adapter, err := harness.For(t.Profile.Harness)
+	adapter, err := registry.For(t.Profile.Harness)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -152,7 +153,7 @@ func (s *taking) try(ctx context.Context, l launch.Launch) (launch.Record, harne
 
 // replyLimit is how much of the worker's stdout is its reply, as it stands.
 func (s *taking) replyLimit() int64 {
-	if s.turn.Profile.Harness == model.HarnessCommand && s.turn.Label.Agent != "" {
+	if s.adapter.Capabilities().StdoutIsReply && s.turn.Label.Agent != "" {
 		return harness.MaxReply
 	}
 	return 0

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
@@ -21,29 +22,22 @@ import (
 var Text string
 
 // CLIs names the agent CLIs that the skill is for.
-func CLIs() []string { return []string{"claude", "codex", "pi"} }
+func CLIs() []string { return registry.CLIs() }
 
 // Path is where a CLI looks for the user's own skill. It is never in a workspace,
 // where it would be a startup file that every run has to match.
 func Path(cli string) (string, error) {
-	var variable, usual string
-	switch cli {
-	case "claude":
-		variable, usual = "CLAUDE_CONFIG_DIR", ".claude"
-	case "codex":
-		variable, usual = "CODEX_HOME", ".codex"
-	case "pi":
-		variable, usual = "PI_CODING_AGENT_DIR", ".pi/agent"
-	default:
+	known := registry.Capabilities(cli).CLI
+	if known == nil {
 		return "", fmt.Errorf("there is no skill for %q; choose from %s", cli, strings.Join(CLIs(), ", "))
 	}
-	folder := os.Getenv(variable)
+	folder := os.Getenv(known.HomeVariable)
 	if folder == "" || strings.HasPrefix(folder, "~/") {
 		home, err := os.UserHomeDir()
 		if err != nil {
 			return "", err
 		}
-		folder = filepath.Join(home, cmp.Or(strings.TrimPrefix(folder, "~/"), usual))
+		folder = filepath.Join(home, cmp.Or(strings.TrimPrefix(folder, "~/"), known.DefaultHome))
 	}
 	return filepath.Abs(filepath.Join(folder, "skills", "drover", "SKILL.md"))
 }
