@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 )
 
 // Params are a target's own fields, for its workflow. Equal ones compare equal,
@@ -32,7 +33,9 @@ func (p Params) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(p.object, "
 // UnmarshalJSON implements json.Unmarshaler.
 func (p *Params) UnmarshalJSON(data []byte) error {
 	var fields map[string]string
-	err := json.Unmarshal(data, &fields)
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return fmt.Errorf("read a target's params: %w", err)
+	}
 	*p = ParamsOf(fields)
-	return err
+	return nil
 }

@@ -11,6 +11,8 @@ import (
 // Role is the hidden command of the drover binary that calls Main.
 const Role = "__confine"
 
+var errUsage = errors.New("usage: drover " + Role + " [--read PATH | --write PATH]... -- PROGRAM [ARG...]")
+
 // Rules are the files and folders that a process may use, beyond the system's
 // programs and libraries. A path that does not exist grants nothing.
 type Rules struct {
@@ -27,27 +29,41 @@ func (r Rules) Wrap(drover string, argv []string) []string {
 	for _, path := range r.Write {
 		wrapped = append(wrapped, "--write", path)
 	}
-	return append(append(wrapped, "--"), argv...)
+	wrapped = append(wrapped, "--")
+	return append(wrapped, argv...)
 }
 
 // Main takes the arguments that follow Role, confines this process and replaces
 // it with the program. It returns only on failure.
 func Main(args []string) error {
-	rules := system()
-	for ; len(args) > 1 && (args[0] == "--read" || args[0] == "--write"); args = args[2:] {
-		if args[0] == "--read" {
-			rules.Read = append(rules.Read, args[1])
-		} else {
-			rules.Write = append(rules.Write, args[1])
-		}
-	}
-	if len(args) < 2 || args[0] != "--" {
-		return errors.New("usage: drover " + Role + " [--read PATH | --write PATH]... -- PROGRAM [ARG...]")
+	rules, argv, err := parseArgs(args)
+	if err != nil {
+		return err
 	}
 	if err := restrict(rules); err != nil {
-		return fmt.Errorf("confine %s: %w", args[1], err)
+		return fmt.Errorf("confine %s: %w", argv[0], err)
 	}
-	return fmt.Errorf("start %s confined: %w", args[1], syscall.Exec(args[1], args[1:], os.Environ()))
+	err = syscall.Exec(argv[0], argv, os.Environ())
+	return fmt.Errorf("start %s confined: %w", argv[0], err)
+}
+
+// parseArgs reads what Wrap wrote. The rules include the system's paths.
+func parseArgs(args []string) (rules Rules, argv []string, err error) {
+	rules = system()
+	for len(args) > 1 {
+		switch args[0] {
+		case "--read":
+			rules.Read = append(rules.Read, args[1])
+		case "--write":
+			rules.Write = append(rules.Write, args[1])
+		case "--":
+			return rules, args[1:], nil
+		default:
+			return Rules{}, nil, errUsage
+		}
+		args = args[2:]
+	}
+	return Rules{}, nil, errUsage
 }
 
 // system is what any program needs to start, resolve a name and verify a

@@ -29,14 +29,18 @@ func restrict(rules Rules) error {
 	}
 	var granted []landlock.Rule
 	for _, path := range rules.Read {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+		case info.IsDir():
 			granted = append(granted, landlock.RODirs(path))
-		} else if err == nil {
+		default:
 			granted = append(granted, landlock.ROFiles(path))
 		}
 	}
 	for _, path := range rules.Write {
-		switch info, err := os.Stat(path); {
+		info, err := os.Stat(path)
+		switch {
 		case err != nil:
 		case !info.IsDir():
 			granted = append(granted, landlock.RWFiles(path))
@@ -54,8 +58,11 @@ func restrict(rules Rules) error {
 		}
 	}
 	if err := landlock.V5.BestEffort().RestrictPaths(granted...); err != nil {
-		return err
+		return fmt.Errorf("restrict paths: %w", err)
 	}
 	// Where the kernel can, the worker also loses the power to signal its keeper.
-	return landlock.V6.BestEffort().RestrictScoped()
+	if err := landlock.V6.BestEffort().RestrictScoped(); err != nil {
+		return fmt.Errorf("restrict signals and sockets: %w", err)
+	}
+	return nil
 }

@@ -29,7 +29,8 @@ func Point(name string) {
 	if name != os.Getenv("DROVER_CRASH_AT") {
 		return
 	}
-	if skip, _ := strconv.Atoi(os.Getenv("DROVER_CRASH_SKIP")); skip > 0 && passes(path, name, end) <= skip {
+	skip, _ := strconv.Atoi(os.Getenv("DROVER_CRASH_SKIP"))
+	if skip > 0 && passes(path, name, end) <= skip {
 		return
 	}
 	crashed, err := os.OpenFile(filepath.Join(dir, "crashed"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

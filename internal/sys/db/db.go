@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/url"
 	"syscall"
 
@@ -43,7 +44,7 @@ func Open(ctx context.Context, path string, schemas ...Schema) (*sql.DB, error) 
 		"_txlock": {"immediate"},
 		"_pragma": {"busy_timeout(600000)", "synchronous(FULL)", "foreign_keys(1)"},
 	}
-	database, err := sql.Open("sqlite", (&url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options.Encode()}).String())
+	database, err := open(path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -56,53 +57,71 @@ func Open(ctx context.Context, path string, schemas ...Schema) (*sql.DB, error) 
 	return database, nil
 }
 
+func open(path string, options url.Values) (*sql.DB, error) {
+	address := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options.Encode()}
+	database, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return database, nil
+}
+
 // Peek opens a database to read it, and migrates nothing: an older drover may be
 // at work on it. Queries must fit every format up to the schema's.
 func (s Schema) Peek(ctx context.Context, path string) (*sql.DB, error) {
 	options := url.Values{"mode": {"rw"}, "_pragma": {"busy_timeout(600000)", "query_only(1)"}}
-	address := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options.Encode()}
-	database, err := sql.Open("sqlite", address.String())
+	database, err := open(path, options)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
-	files, _ := fs.Glob(s.Migrations, "*.sql") // the pattern is sound
-	var version int
-	err = database.QueryRowContext(ctx, "SELECT max(version_id) FROM "+s.VersionTable).Scan(&version)
-	if version > len(files) {
-		err = fmt.Errorf("format %d %w", version, ErrNewerFormat)
-	}
-	if err != nil {
+	if _, err := s.version(ctx, database); err != nil {
 		_ = database.Close()
 		return nil, fmt.Errorf("%s: %w", path, classify(err))
 	}
 	return database, nil
 }
 
+// latest is the format that the last migration leads to.
+func (s Schema) latest() int {
+	files, _ := fs.Glob(s.Migrations, "*.sql") // it fails only on a bad pattern
+	return len(files)
+}
+
+// version reads a database's format, and refuses one that is newer than the schema's.
+func (s Schema) version(ctx context.Context, database *sql.DB) (int, error) {
+	var version int
+	row := database.QueryRowContext(ctx, "SELECT max(version_id) FROM "+s.VersionTable)
+	if err := row.Scan(&version); err != nil {
+		return 0, fmt.Errorf("read its format: %w", err)
+	}
+	if version > s.latest() {
+		return 0, fmt.Errorf("format %d %w", version, ErrNewerFormat)
+	}
+	return version, nil
+}
+
 // Apply brings the schema up to date in a database that someone else opened,
 // and leaves that database's settings as they are.
 func (s Schema) Apply(ctx context.Context, database *sql.DB) error {
 	var path string
-	if err := database.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&path); err != nil {
-		return err
+	row := database.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'")
+	if err := row.Scan(&path); err != nil {
+		return fmt.Errorf("find the database's file: %w", err)
 	}
 	return classify(s.apply(ctx, database, path, false))
 }
 
 // apply takes an empty path for a database in memory.
 func (s Schema) apply(ctx context.Context, database *sql.DB, path string, useWAL bool) error {
-	files, err := fs.Glob(s.Migrations, "*.sql")
-	if err != nil {
+	version, err := s.version(ctx, database)
+	if errors.Is(err, ErrNewerFormat) {
 		return err
 	}
-	// A new database has no such table. Any other failure recurs below.
-	var version int
-	_ = database.QueryRowContext(ctx, "SELECT max(version_id) FROM "+s.VersionTable).Scan(&version)
-	if version == len(files) {
+	// Other errors mean a new database, which has no version table yet, or they recur below.
+	if version == s.latest() {
 		return nil
 	}
-	if version > len(files) {
-		return fmt.Errorf("format %d %w", version, ErrNewerFormat)
-	}
+	slog.Debug("migrating a database", "path", path, "from", version, "to", s.latest())
 	// Neither the switch to WAL nor goose takes turns with other processes.
 	if path != "" {
 		lock, err := lease.Wait(ctx, path+".lock")
@@ -113,18 +132,21 @@ func (s Schema) apply(ctx context.Context, database *sql.DB, path string, useWAL
 	}
 	if useWAL {
 		if _, err := database.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
-			return err
+			return fmt.Errorf("turn on the write-ahead log: %w", err)
 		}
 	}
 	provider, err := goose.NewProvider(goose.DialectSQLite3, database, s.Migrations,
 		goose.WithTableName(s.VersionTable), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
-		return err
+		return fmt.Errorf("load the migrations: %w", err)
 	}
 	crash.Point("before migrate")
 	_, err = provider.Up(ctx)
 	crash.Point("after migrate")
-	return err
+	if err != nil {
+		return fmt.Errorf("migrate to format %d: %w", s.latest(), err)
+	}
+	return nil
 }
 
 // Write runs change in one transaction. name labels its crash points.
@@ -151,7 +173,10 @@ func Changed(result sql.Result, err error) (bool, error) {
 		return false, err
 	}
 	rows, err := result.RowsAffected()
-	return rows > 0, err
+	if err != nil {
+		return false, fmt.Errorf("count the changed rows: %w", err)
+	}
+	return rows > 0, nil
 }
 
 // Row is one row of a result.
@@ -161,7 +186,7 @@ type Row interface{ Scan(into ...any) error }
 func Each(ctx context.Context, from Querier, visit func(Row) error, query string, args ...any) error {
 	rows, err := from.QueryContext(ctx, query, args...)
 	if err != nil {
-		return err
+		return fmt.Errorf("query the database: %w", err)
 	}
 	return Visit(rows, visit)
 }
@@ -174,7 +199,10 @@ func Visit(rows *sql.Rows, visit func(Row) error) error {
 			return err
 		}
 	}
-	return rows.Err()
+	if err := rows.Err(); err != nil {
+		return fmt.Errorf("read rows from the database: %w", err)
+	}
+	return nil
 }
 
 // All collects the rows of a query.

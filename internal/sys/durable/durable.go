@@ -25,7 +25,7 @@ func WriteFile(path string, data []byte) error {
 	dir, name := filepath.Split(path)
 	crash.Point("before write " + name)
 	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir)); err != nil {
-		return err
+		return fmt.Errorf("write %s: %w", name, err)
 	}
 	err := Sync(dir)
 	crash.Point("after write " + name)
@@ -36,7 +36,7 @@ func WriteFile(path string, data []byte) error {
 func WriteJSON(path string, record any) error {
 	data, err := json.MarshalIndent(record, "", "  ")
 	if err != nil {
-		return err
+		return fmt.Errorf("encode %s: %w", path, err)
 	}
 	return WriteFile(path, append(data, '\n'))
 }
@@ -46,14 +46,18 @@ func WriteJSON(path string, record any) error {
 func CacheJSON(path string, record any) error {
 	data, err := json.Marshal(record)
 	if err != nil {
-		return err
+		return fmt.Errorf("encode %s: %w", path, err)
 	}
-	crash.Point("before cache " + filepath.Base(path))
-	if err = os.WriteFile(path+".new", data, 0o600); err == nil {
-		err = os.Rename(path+".new", path)
+	name := filepath.Base(path)
+	crash.Point("before cache " + name)
+	defer crash.Point("after cache " + name)
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return fmt.Errorf("cache %s: %w", name, err)
 	}
-	crash.Point("after cache " + filepath.Base(path))
-	return err
+	if err := os.Rename(path+".new", path); err != nil {
+		return fmt.Errorf("cache %s: %w", name, err)
+	}
+	return nil
 }
 
 // ReadJSON reads a record; found is false if there is none.
@@ -63,7 +67,7 @@ func ReadJSON[T any](path string) (record T, found bool, err error) {
 		return record, false, nil
 	}
 	if err != nil {
-		return record, false, err
+		return record, false, fmt.Errorf("read a record: %w", err)
 	}
 	if err := json.Unmarshal(data, &record); err != nil {
 		return record, false, fmt.Errorf("read %s: %w", path, err)
@@ -76,7 +80,7 @@ func Mark(path string) error {
 	dir, name := filepath.Split(path)
 	crash.Point("before mark " + name)
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
-		return err
+		return fmt.Errorf("mark %s: %w", name, err)
 	}
 	err := Sync(dir)
 	crash.Point("after mark " + name)
@@ -95,15 +99,16 @@ func Exists(path string) bool {
 func MkdirAll(dir string) error {
 	err := os.Mkdir(dir, 0o700)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = MkdirAll(filepath.Dir(dir)); err == nil {
-			err = os.Mkdir(dir, 0o700)
+		if err := MkdirAll(filepath.Dir(dir)); err != nil {
+			return err
 		}
+		err = os.Mkdir(dir, 0o700)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("make a folder: %w", err)
 	}
 	return Sync(filepath.Dir(dir))
 }
@@ -113,7 +118,7 @@ func Rename(from, to string) error {
 	dir, name := filepath.Split(to)
 	crash.Point("before rename " + name)
 	if err := os.Rename(from, to); err != nil {
-		return err
+		return fmt.Errorf("put %s in place: %w", name, err)
 	}
 	err := Sync(dir)
 	crash.Point("after rename " + name)
@@ -124,21 +129,33 @@ func Rename(from, to string) error {
 func Sync(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return fmt.Errorf("flush to disk: %w", err)
 	}
-	return errors.Join(file.Sync(), file.Close())
+	if err := file.Sync(); err != nil {
+		_ = file.Close()
+		return fmt.Errorf("flush to disk: %w", err)
+	}
+	if err := file.Close(); err != nil {
+		return fmt.Errorf("flush to disk: %w", err)
+	}
+	return nil
 }
 
 // SyncTree flushes a folder with every file and folder in it. It follows no link.
 func SyncTree(root string) error {
 	var paths []string
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
+	walkErr := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return fmt.Errorf("list what to flush to disk: %w", err)
+		}
+		if entry.IsDir() || entry.Type().IsRegular() {
 			paths = append(paths, path)
 		}
-		return err
+		return nil
 	})
-	return errors.Join(err, SyncAll(paths))
+	// What was found is flushed even if the walk broke off.
+	syncErr := SyncAll(paths)
+	return errors.Join(walkErr, syncErr)
 }
 
 // SyncAll flushes those of paths that exist. It overlaps the waits for the disk,
@@ -148,7 +165,11 @@ func SyncAll(paths []string) error {
 	var next atomic.Int64
 	errs := make([]error, len(paths))
 	flush := func() {
-		for i := next.Add(1) - 1; i < int64(len(paths)); i = next.Add(1) - 1 {
+		for {
+			i := int(next.Add(1)) - 1
+			if i >= len(paths) {
+				return
+			}
 			if err := Sync(paths[i]); !errors.Is(err, fs.ErrNotExist) {
 				errs[i] = err
 			}
@@ -179,5 +200,8 @@ func RemoveAll(root string) error {
 		}
 		return nil
 	})
-	return os.RemoveAll(root)
+	if err := os.RemoveAll(root); err != nil {
+		return fmt.Errorf("remove %s: %w", filepath.Base(root), err)
+	}
+	return nil
 }

@@ -2,7 +2,8 @@ package git
 
 import (
 	"context"
-	"os"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -29,7 +30,7 @@ func SyncBranch(commonDir, branch string) error {
 	}
 	for dir := filepath.Dir(BranchRef(branch)); dir != "refs"; dir = filepath.Dir(dir) {
 		// The folder is gone if the refs have been packed since.
-		if err := durable.Sync(filepath.Join(commonDir, dir)); err != nil && !os.IsNotExist(err) {
+		if err := durable.Sync(filepath.Join(commonDir, dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"os"
 	"sync"
 
@@ -36,10 +37,20 @@ func SharedFileSystem(path string) string {
 }
 
 // Executable is the path of the running program.
-func Executable() (string, error) { return os.Executable() }
+func Executable() (string, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("find the running program: %w", err)
+	}
+	return path, nil
+}
 
 // PunchHole frees a range of a file, whose size and other bytes stay as they are.
 func PunchHole(file *os.File, from, to int64) error {
 	// The call's own structure is the first part of this one.
-	return unix.FcntlFstore(file.Fd(), unix.F_PUNCHHOLE, &unix.Fstore_t{Offset: from, Length: to - from})
+	err := unix.FcntlFstore(file.Fd(), unix.F_PUNCHHOLE, &unix.Fstore_t{Offset: from, Length: to - from})
+	if err != nil {
+		return fmt.Errorf("punch a hole in %s: %w", file.Name(), err)
+	}
+	return nil
 }

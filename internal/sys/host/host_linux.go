@@ -19,7 +19,12 @@ var Boot = sync.OnceValue(func() string {
 
 // AdoptOrphans makes this process the parent of every orphan below it, so that
 // no descendant can slip away by changing session.
-func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+func AdoptOrphans() error {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("become a subreaper: %w", err)
+	}
+	return nil
+}
 
 // EndStrays has nothing to do where orphans are adopted.
 func EndStrays(int) {}
@@ -49,7 +54,8 @@ func Marked(variable string) map[string][]Process {
 	for _, pid := range pids() {
 		for entry := range strings.SplitSeq(string(procFile(pid, "environ")), "\x00") {
 			if value, ok := strings.CutPrefix(entry, variable+"="); ok {
-				marked[value] = append(marked[value], Process{PID: pid, Command: strings.TrimSpace(string(procFile(pid, "comm")))})
+				command := strings.TrimSpace(string(procFile(pid, "comm")))
+				marked[value] = append(marked[value], Process{PID: pid, Command: command})
 			}
 		}
 	}
@@ -63,10 +69,18 @@ func SharedFileSystem(path string) string {
 	if unix.Statfs(path, &stat) != nil {
 		return ""
 	}
-	return map[uint32]string{
-		unix.NFS_SUPER_MAGIC: "NFS", unix.SMB_SUPER_MAGIC: "SMB", unix.SMB2_SUPER_MAGIC: "SMB", unix.CIFS_SUPER_MAGIC: "CIFS",
-		unix.V9FS_MAGIC: "9P", unix.FUSE_SUPER_MAGIC: "FUSE", unix.AFS_FS_MAGIC: "AFS", unix.CEPH_SUPER_MAGIC: "Ceph",
-	}[uint32(stat.Type)]
+	return sharedFileSystems[uint32(stat.Type)]
+}
+
+var sharedFileSystems = map[uint32]string{
+	unix.NFS_SUPER_MAGIC:  "NFS",
+	unix.SMB_SUPER_MAGIC:  "SMB",
+	unix.SMB2_SUPER_MAGIC: "SMB",
+	unix.CIFS_SUPER_MAGIC: "CIFS",
+	unix.V9FS_MAGIC:       "9P",
+	unix.FUSE_SUPER_MAGIC: "FUSE",
+	unix.AFS_FS_MAGIC:     "AFS",
+	unix.CEPH_SUPER_MAGIC: "Ceph",
 }
 
 // Executable is a path to the running program's own bytes, even if its name
@@ -75,7 +89,11 @@ func Executable() (string, error) { return "/proc/self/exe", nil }
 
 // PunchHole frees a range of a file, whose size and other bytes stay as they are.
 func PunchHole(file *os.File, from, to int64) error {
-	return unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, from, to-from)
+	err := unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, from, to-from)
+	if err != nil {
+		return fmt.Errorf("punch a hole in %s: %w", file.Name(), err)
+	}
+	return nil
 }
 
 func pids() []int {

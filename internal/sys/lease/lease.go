@@ -5,7 +5,9 @@ package lease
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"runtime"
 
@@ -25,23 +27,28 @@ func Try(path string) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := tryExclusive(file); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return &Lease{file}, nil
+}
+
+// tryExclusive locks file without waiting for another holder.
+func tryExclusive(file *os.File) error {
 	for {
-		if err = flock(file, unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			return &Lease{file}, nil
+		err := flock(file, unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, ErrHeld) {
+			return err
 		}
 		// Held probes with a shared lock. If we can share it too, only a
 		// probe was in the way.
-		if !errors.Is(err, ErrHeld) {
-			break
-		}
-		if err = flock(file, unix.LOCK_SH|unix.LOCK_NB); err != nil {
-			break
+		if err := flock(file, unix.LOCK_SH|unix.LOCK_NB); err != nil {
+			return err
 		}
 		_ = flock(file, unix.LOCK_UN)
 		runtime.Gosched()
 	}
-	_ = file.Close()
-	return nil, err
 }
 
 // Wait takes the lock at path exclusively, however long that takes.
@@ -53,13 +60,14 @@ func Share(ctx context.Context, path string) (*Lease, error) { return wait(ctx, 
 // AwaitFree returns once nobody holds or shares the lock at path.
 func AwaitFree(ctx context.Context, path string) error {
 	held, err := Wait(ctx, path)
-	if err == nil {
-		held.Release()
-	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	held.Release()
+	return nil
 }
 
 // Held reports whether someone holds the lock at path exclusively. It creates
@@ -93,14 +101,19 @@ func wait(ctx context.Context, path string, how int) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = flock(file, how|unix.LOCK_NB); errors.Is(err, ErrHeld) {
+	err = flock(file, how|unix.LOCK_NB)
+	if errors.Is(err, ErrHeld) {
+		slog.Debug("waiting for a lock", "path", path)
 		taken := make(chan error, 1)
 		go func() { taken <- flock(file, how) }()
 		select {
 		case err = <-taken:
 		case <-ctx.Done():
 			// A blocked flock cannot be interrupted; drop the lock when it comes.
-			go func() { _ = errors.Join(<-taken, file.Close()) }()
+			go func() {
+				<-taken
+				_ = file.Close()
+			}()
 			return nil, context.Cause(ctx)
 		}
 	}
@@ -121,11 +134,18 @@ func blocked(path string, how int) bool {
 	return errors.Is(flock(file, how|unix.LOCK_NB), ErrHeld)
 }
 
-func open(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) }
+func open(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("take a lock: %w", err)
+	}
+	return file, nil
+}
 
 func flock(file *os.File, how int) error {
 	for {
-		switch err := unix.Flock(int(file.Fd()), how); {
+		err := unix.Flock(int(file.Fd()), how)
+		switch {
 		case err == nil:
 			return nil
 		case errors.Is(err, unix.EWOULDBLOCK):

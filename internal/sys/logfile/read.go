@@ -85,7 +85,13 @@ func (r *Reader) Read(p []byte) (int, error) {
 	}
 	n, err := r.file.ReadAt(p[:min(int64(len(p)), r.end-r.offset)], r.offset)
 	if n == 0 {
-		return 0, err
+		if errors.Is(err, io.EOF) {
+			return 0, io.EOF
+		}
+		if err != nil {
+			return 0, fmt.Errorf("read a log: %w", err)
+		}
+		return 0, nil
 	}
 	// A hole reads as zeros. Asking afterwards also finds one that was made meanwhile.
 	reached := r.offset + int64(n)
@@ -98,7 +104,8 @@ func (r *Reader) Read(p []byte) (int, error) {
 		r.offset = next
 		return r.Read(p)
 	}
-	n, r.offset = int(reached-r.offset), reached
+	n = int(reached - r.offset)
+	r.offset = reached
 	return n, nil
 }
 
@@ -106,12 +113,15 @@ func (r *Reader) Read(p []byte) (int, error) {
 // the markers. Nobody may write to it any more. After an error it is as it was.
 func Compact(path string, head int64) error {
 	info, err := os.Stat(path)
-	if err != nil || info.Size() <= head {
-		return err
+	if err != nil {
+		return fmt.Errorf("compact a log: %w", err)
+	}
+	if info.Size() <= head {
+		return nil
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return fmt.Errorf("compact a log: %w", err)
 	}
 	defer file.Close()
 	if holeFrom(file, head, info.Size()) == info.Size() {
@@ -125,5 +135,8 @@ func Compact(path string, head int64) error {
 	if _, err := io.Copy(plain.File, &Reader{file: file, end: info.Size(), head: head}); err != nil {
 		return fmt.Errorf("compact a log: %w", err)
 	}
-	return plain.CloseAtomicallyReplace()
+	if err := plain.CloseAtomicallyReplace(); err != nil {
+		return fmt.Errorf("compact a log: %w", err)
+	}
+	return nil
 }

@@ -81,7 +81,8 @@ func (t *Trimmer) Trim() error {
 	if t.Keep == nil {
 		return t.cutBefore(t.size - Tail)
 	}
-	for began := t.scanned; t.scanned < t.size; {
+	began := t.scanned
+	for t.scanned < t.size {
 		if err := t.scanChunk(); err != nil {
 			return err
 		}
@@ -92,17 +93,29 @@ func (t *Trimmer) Trim() error {
 		if err := t.cutBefore(limit); err != nil {
 			return err
 		}
-		if info, err := t.File.Stat(); err == nil && (info.Size()-t.size)-(t.scanned-began) > maxLead {
+		if t.writerLead(began) > maxLead {
 			return ErrFlooded
 		}
 	}
 	return nil
 }
 
+// writerLead is how much more has been written than scanned since this Trim began to scan at an offset.
+func (t *Trimmer) writerLead(began int64) int64 {
+	info, err := t.File.Stat()
+	if err != nil {
+		return 0
+	}
+	written := info.Size() - t.size
+	return written - (t.scanned - began)
+}
+
 func (t *Trimmer) scanChunk() error {
 	if data := dataFrom(t.File, t.scanned, t.size); data > t.scanned {
 		// An earlier trimmer has cut here.
-		t.scanned, t.event, t.midLine = data, t.event[:0], true
+		t.scanned = data
+		t.event = t.event[:0]
+		t.midLine = true
 		return nil
 	}
 	if t.buffer == nil {
@@ -216,9 +229,10 @@ func Bound(file *os.File) (stop func()) {
 	stopped := make(chan struct{})
 	var trimming sync.WaitGroup
 	trimming.Go(func() {
-		// Drover's own log is no reason to end its work.
+		// Errors are ignored: a log that cannot be trimmed is no reason to end drover's work.
 		defer func() { _ = trimmer.Trim() }()
-		for tick := time.Tick(TrimEvery); ; {
+		tick := time.Tick(TrimEvery)
+		for {
 			select {
 			case <-stopped:
 				return

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -39,21 +40,24 @@ func (d Dir) Pin(program string) (model.Binary, error) {
 	if err != nil {
 		return model.Binary{}, err
 	}
-	if pinned, found := recall(memo); found {
+	if pinned, found := readMemo(memo); found {
 		return pinned, nil
 	}
-	var pinned model.Binary
-	if pinned.Digest, err = digest(program); err != nil {
-		return model.Binary{}, err
+	sum, err := digest(program)
+	if err != nil {
+		return model.Binary{}, fmt.Errorf("pin the drover binary: %w", err)
 	}
+	pinned := model.Binary{Digest: sum}
 	// The name is drover because this folder leads every worker's PATH.
 	pinned.Path = filepath.Join(d.Binaries(), pinned.Digest[:binaryNameLength], "drover")
 	if verify(pinned, pinned.Path) != nil {
+		slog.Debug("pinning the drover binary", "path", pinned.Path)
 		if err := copyProgram(program, pinned.Path); err != nil {
 			return model.Binary{}, fmt.Errorf("pin the drover binary: %w", err)
 		}
 	}
-	if pinned.Stamp, err = stamp(pinned.Path); err != nil {
+	pinned.Stamp, err = stamp(pinned.Path)
+	if err != nil {
 		return model.Binary{}, err
 	}
 	return pinned, durable.WriteJSON(memo, pinned)
@@ -65,7 +69,8 @@ func (d Dir) memo(program string) (string, error) {
 	return filepath.Join(d.Binaries(), origin+".json"), err
 }
 
-func recall(memo string) (model.Binary, bool) {
+// readMemo returns the copy that a memo names, if that copy is still sound.
+func readMemo(memo string) (model.Binary, bool) {
 	pinned, found, _ := durable.ReadJSON[model.Binary](memo)
 	return pinned, found && VerifyBinary(pinned) == nil
 }
@@ -78,8 +83,11 @@ func (d Dir) IsSelf(b model.Binary) bool {
 		return false
 	}
 	memo, err := d.memo(self)
-	pinned, found := recall(memo)
-	return err == nil && found && pinned.Digest == b.Digest && pinned.Path == b.Path
+	if err != nil {
+		return false
+	}
+	pinned, found := readMemo(memo)
+	return found && pinned.Digest == b.Digest && pinned.Path == b.Path
 }
 
 // VerifyBinary checks that the copy is still the recorded code.
@@ -95,16 +103,24 @@ func VerifySelf(b model.Binary) error {
 }
 
 func verify(b model.Binary, path string) error {
-	now, err := stamp(path)
-	if err != nil || now == b.Stamp {
+	current, err := stamp(path)
+	if err != nil {
 		return err
 	}
-	if now, err = digest(path); err == nil && now != b.Digest {
-		err = fmt.Errorf("%s is not the drover binary that was recorded", b.Path)
+	if current == b.Stamp {
+		return nil
 	}
-	return err
+	sum, err := digest(path)
+	if err != nil {
+		return err
+	}
+	if sum != b.Digest {
+		return fmt.Errorf("%s is not the drover binary that was recorded", b.Path)
+	}
+	return nil
 }
 
+// stamp changes whenever the file does, and is much cheaper than its digest.
 func stamp(path string) (string, error) {
 	var stat unix.Stat_t
 	if err := unix.Stat(path, &stat); err != nil {
@@ -116,12 +132,14 @@ func stamp(path string) (string, error) {
 func digest(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("compute a checksum: %w", err)
 	}
 	defer file.Close()
 	sum := sha256.New()
-	_, err = io.Copy(sum, file)
-	return hex.EncodeToString(sum.Sum(nil)), err
+	if _, err := io.Copy(sum, file); err != nil {
+		return "", fmt.Errorf("compute a checksum: %w", err)
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
 func copyProgram(from, to string) error {
@@ -130,23 +148,24 @@ func copyProgram(from, to string) error {
 	}
 	original, err := os.Open(from)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the original: %w", err)
 	}
 	defer original.Close()
 	// A child forked while the copy is open for writing would make it "busy" to exec.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	duplicate, err := renameio.NewPendingFile(to, renameio.WithTempDir(filepath.Dir(to)), renameio.WithStaticPermissions(0o700))
+	options := []renameio.Option{renameio.WithTempDir(filepath.Dir(to)), renameio.WithStaticPermissions(0o700)}
+	duplicate, err := renameio.NewPendingFile(to, options...)
 	if err != nil {
-		return err
+		return fmt.Errorf("create the copy: %w", err)
 	}
 	defer func() { _ = duplicate.Cleanup() }()
 	if _, err := io.Copy(duplicate.File, original); err != nil {
-		return err
+		return fmt.Errorf("write the copy: %w", err)
 	}
 	crash.Point("before pin binary")
 	if err := duplicate.CloseAtomicallyReplace(); err != nil {
-		return err
+		return fmt.Errorf("put the copy in place: %w", err)
 	}
 	crash.Point("after pin binary")
 	return durable.Sync(filepath.Dir(to))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -73,7 +74,8 @@ func (d Dir) RemoveBinaries(needed []string) (removed int, err error) {
 		return 0, fmt.Errorf("list the pinned binaries: %w", err)
 	}
 	for _, entry := range entries {
-		path, name := filepath.Join(d.Binaries(), entry.Name()), entry.Name()
+		name := entry.Name()
+		path := filepath.Join(d.Binaries(), name)
 		if !entry.IsDir() {
 			memo, _, _ := durable.ReadJSON[model.Binary](path)
 			name = filepath.Base(filepath.Dir(memo.Path))
@@ -81,6 +83,7 @@ func (d Dir) RemoveBinaries(needed []string) (removed int, err error) {
 		if keep[name] {
 			continue
 		}
+		slog.Debug("removing a pinned binary", "path", path)
 		crash.Point("before remove binary")
 		if err := durable.RemoveAll(path); err != nil {
 			return removed, fmt.Errorf("remove a pinned binary: %w", err)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -50,7 +51,8 @@ func (d Dir) UseReserve() (done func()) {
 	if err != nil || room.Bytes >= reserveBytes && room.Inodes >= reservePieces {
 		return func() {}
 	}
-	// The last piece goes first, since it stands for the whole.
+	slog.Debug("freeing the disk reserve", "bytes_left", room.Bytes, "inodes_left", room.Inodes)
+	// The last piece goes first, since KeepReserve takes it to mean that all are there.
 	for i := reservePieces - 1; i >= 0; i-- {
 		_ = os.Remove(d.reservePiece(i))
 	}

@@ -37,7 +37,10 @@ func Root() (string, error) {
 		root = filepath.Join(home, ".local", "state", "drover")
 	}
 	root, err := filepath.Abs(root)
-	return resolve(root), err
+	if err != nil {
+		return "", fmt.Errorf("find the state folder: %w", err)
+	}
+	return resolve(root), nil
 }
 
 // resolve follows the links in as much of path as exists.
@@ -82,17 +85,22 @@ func (d Dir) CheckLocking() error {
 	if name := host.SharedFileSystem(string(d)); name != "" {
 		return fmt.Errorf("the state folder %s is on %s, whose locks cannot be relied on; %s", d, name, advice)
 	}
-	path := d.Path(fmt.Sprintf("probe-%d.lock", os.Getpid()))
+	if err := probeLock(d.Path(fmt.Sprintf("probe-%d.lock", os.Getpid()))); err != nil {
+		return fmt.Errorf("locks do not work in the state folder %s: %w; %s", d, err, advice)
+	}
+	return nil
+}
+
+// probeLock takes a lock in a temporary file at path, and checks that it keeps others out.
+func probeLock(path string) error {
 	defer func() { _ = os.Remove(path) }()
 	probe, err := lease.Try(path)
-	if err == nil {
-		defer probe.Release()
-		if !lease.Held(path) {
-			err = errors.New("a second holder got the same lock")
-		}
-	}
 	if err != nil {
-		return fmt.Errorf("locks do not work in the state folder %s: %w; %s", d, err, advice)
+		return err
+	}
+	defer probe.Release()
+	if !lease.Held(path) {
+		return errors.New("a second holder got the same lock")
 	}
 	return nil
 }
