@@ -54,7 +54,7 @@ func (q *Queue) Cancel(ctx context.Context, names app.Names) (model.Summary, err
 		// If they cannot be recorded, the spending must end all the same.
 		var unrecorded error
 		for some := range slices.Chunk(ids(runs), runsPerWrite) {
-			unrecorded = cmp.Or(unrecorded, records.Cancel(ctx, some, model.ErrCancelled))
+			unrecorded = cmp.Or(unrecorded, records.Cancel(ctx, some))
 		}
 		running, err := gather(records.List(ctx, store.AnyInvocation, model.Running))
 		if err != nil {
@@ -81,7 +81,7 @@ func (q *Queue) Cancel(ctx context.Context, names app.Names) (model.Summary, err
 			}
 		}
 		// One that came back pending in the meantime was meant too.
-		return records.Cancel(ctx, ids(running), model.ErrCancelled)
+		return records.Cancel(ctx, ids(running))
 	})
 }
 

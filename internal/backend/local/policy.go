@@ -22,9 +22,6 @@ func Capped(terms model.Terms) bool { return capped(terms) }
 // SameWork reports whether a new run of t under plan would ask what old asked.
 func SameWork(old model.Run, plan model.Plan, t target.Target) bool { return sameWork(old, plan, t) }
 
-// BasisOf is the basis of an outcome that is not on the branch.
-func BasisOf(run model.Run) model.Basis { return basisOf(run) }
-
 // View is a run whose folder is in dir, as every interface shows it.
 func View(dir state.Dir, run model.Run) model.Target { return (&Queue{State: dir}).view(run) }
 

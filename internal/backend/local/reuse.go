@@ -19,7 +19,7 @@ import (
 func reusable(runs []model.Run) []model.Basis {
 	var bases []model.Basis
 	for _, run := range runs {
-		basis := basisOf(run)
+		basis := run.Basis()
 		switch {
 		case run.Status == model.Local:
 		case run.WasCommitted(), run.Status == model.Published && run.Integration == model.Withheld:

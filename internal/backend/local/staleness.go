@@ -92,7 +92,7 @@ func (q *Queue) Candidates(ctx context.Context, in app.Intake, plan model.Plan, 
 		if run, ok := local[c.Target.Identity]; ok && !run.Ended.Before(c.Finished) {
 			made := run.Plan.Method
 			c.Finished = run.Ended
-			c.last = &lastOutcome{Basis: basisOf(run), cost: run.Usage.Cost(), methodCommit: made.Commit, profile: profileRef(made.Profile)}
+			c.last = &lastOutcome{Basis: run.Basis(), cost: run.Usage.Cost(), methodCommit: made.Commit, profile: profileRef(made.Profile)}
 		}
 		if c.last != nil {
 			c.last.methodChanged = !c.last.SameMethod(plan.Method, *c.Target)
@@ -144,18 +144,6 @@ func (q *Queue) localOutcomes(ctx context.Context, method string) (map[string]mo
 		newest[run.Target.Identity] = run
 	}
 	return newest, nil
-}
-
-// basisOf is the basis of an outcome that is not on the branch.
-func basisOf(run model.Run) model.Basis {
-	basis := model.Basis{
-		Run: run.ResultRun(), MethodDigest: run.Plan.Method.Digest, ProfileDigest: run.Plan.Method.Profile.Digest,
-		Programs: run.Plan.Method.Programs, Revision: run.Revision, Status: run.Status, Commit: run.Commit,
-	}
-	if run.ReadParams {
-		basis.Params = run.Target.Params.Map()
-	}
-	return basis
 }
 
 func (q *Queue) openShelf(ctx context.Context, plan model.Plan) (*result.Reader, error) {

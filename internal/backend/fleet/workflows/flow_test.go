@@ -27,7 +27,8 @@ func fresh(id, clone string) Record {
 	digest := strings.Repeat("d", 64)
 	plan := &model.Plan{Branch: "main", Method: model.Method{Name: "review", Commit: digest, Digest: digest, Results: "results/review"}}
 	return Record{Called: true, Clone: clone, Wanted: []Want{{clone, "main"}}, Run: model.Run{
-		ID: id, Plan: plan, Status: model.Pending, Target: target.Target{Identity: "example.com/a/b", Locator: "https://example.com/a/b"},
+		Latest: true,
+		ID:     id, Plan: plan, Status: model.Pending, Target: target.Target{Identity: "example.com/a/b", Locator: "https://example.com/a/b"},
 	}}
 }
 

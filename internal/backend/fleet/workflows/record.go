@@ -184,12 +184,13 @@ func (r *Record) apply(c Command, now time.Time) {
 	case c.Run != r.ID:
 	case c.Verb == Call:
 		r.call(c.Shift, c.Clone, c.Prior)
-	case c.Verb == Retry && (r.Status == model.Stopped || r.Status == model.Failed):
-		r.Grants++
-		r.reopen()
+	case c.Verb == Retry:
+		if r.Retry() {
+			r.awaitCall()
+		}
 	case c.Verb == Cancel && r.Status == model.Running:
 		r.Cancelling = true
-	case c.Verb == Cancel && r.Status == model.Pending:
+	case c.Verb == Cancel:
 		r.cancel()
 	case c.Verb == Acknowledge && r.Unreachable && c.Replacement != "":
 		r.replace(c.Replacement, now)
@@ -221,43 +222,47 @@ func (r *Record) call(shift int64, clone string, prior *Prior) {
 	}
 }
 
-// reopen makes the run pending, for the next working command to call.
-func (r *Record) reopen() {
-	r.Status, r.Code, r.Reason, r.Invocation, r.Called = model.Pending, "", "", 0, false
+// awaitCall leaves a run that has become pending to the next working command.
+func (r *Record) awaitCall() {
+	r.Invocation = 0
+	r.Called = false
 }
 
 func (r *Record) cancel() {
-	r.Status, r.Code, r.Reason = model.Stopped, model.Cancelled, model.ErrCancelled.Reason
-	r.Called, r.Cancelling, r.Unreachable = false, false, false
+	if r.Cancel() {
+		r.Called, r.Cancelling, r.Unreachable = false, false, false
+	}
 }
 
 // replace gives up on the host. Whatever it does later concerns a run that no longer counts.
 func (r *Record) replace(id string, now time.Time) {
 	cancelled := r.Cancelling
 	*r = Record{
-		Run:     model.Run{ID: id, Plan: r.Plan, Target: r.Target, Latest: true, Queued: r.Queued},
+		Run:     model.Run{ID: id, Plan: r.Plan, Target: r.Target, Latest: true, Status: model.Pending, Queued: r.Queued},
 		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last,
 	}
-	if r.reopen(); cancelled {
+	if cancelled {
 		r.cancel()
 		r.Ended = now
 	}
 }
 
 func (r *Record) bind(p Placement, now time.Time) {
-	r.Host, r.State, r.Called, r.Placed = p.Host, p.State, false, r.Invocation
-	r.Status, r.Code, r.Reason = model.Running, "", ""
-	r.Entry, r.Started, r.Ended = r.Entry+1, now, time.Time{}
+	// A fleet's runs are numbered for display alone, so they have no slot.
+	r.Run.Claim(0, now)
+	r.Host, r.State = p.Host, p.State
+	r.Called = false
+	r.Placed = r.Invocation
 }
 
 func (r *Record) settle(d Delivery, now time.Time) {
-	d.Receipt.Ended = cmp.Or(d.Receipt.Ended, now)
-	r.Run, r.Tree = r.Ending(d.Receipt), cmp.Or(d.Tree, r.Tree)
+	r.Settle(d.Receipt, now)
+	r.Tree = cmp.Or(d.Tree, r.Tree)
 	switch {
 	case r.Origin != "" && r.Status == model.Published:
 		r.Tree = r.Last.Tree
 	case r.Origin == "" && (r.Tree != "" || r.Status == model.Local) && (r.Last == nil || r.Last.Run != r.ID):
-		r.Last = &Made{Basis: local.BasisOf(r.Run), Tree: r.Tree}
+		r.Last = &Made{Basis: r.Basis(), Tree: r.Tree}
 		if r.Tree != "" {
 			r.Last.Status = model.Published
 		}
@@ -281,7 +286,7 @@ func (r *Record) judge(clone string, v model.Verdict) {
 	}
 	v.Refusal = Clip(v.Refusal)
 	if r.Unintegrated() {
-		r.Run = r.After(v)
+		r.RecordIntegration(v)
 		r.planCleaning()
 	}
 	if v.Refusal == "" {

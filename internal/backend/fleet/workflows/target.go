@@ -179,6 +179,7 @@ func (t *tracker) acknowledge(ctx workflow.Context, c Command) error {
 		t.Unreachable = true
 		return fmt.Errorf("its host %s is unreachable; start the worker there, or acknowledge again to begin anew on another host", t.Host)
 	}
-	t.reopen()
+	t.Acknowledge()
+	t.awaitCall()
 	return nil
 }

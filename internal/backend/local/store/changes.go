@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
 )
 
 // Changes notices commits to the database without reading any run.
@@ -12,16 +13,24 @@ type Changes struct{ conn *sql.Conn }
 func (s *Store) Changes(ctx context.Context) (*Changes, error) {
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("watch the queue: %w", err)
 	}
 	return &Changes{conn}, nil
 }
 
 // Version differs from the last call's if anything was committed since.
-func (c *Changes) Version(ctx context.Context) (version int64, err error) {
-	err = c.conn.QueryRowContext(ctx, `PRAGMA data_version`).Scan(&version)
-	return version, err
+func (c *Changes) Version(ctx context.Context) (int64, error) {
+	var version int64
+	if err := c.conn.QueryRowContext(ctx, `PRAGMA data_version`).Scan(&version); err != nil {
+		return 0, fmt.Errorf("look for changes to the queue: %w", err)
+	}
+	return version, nil
 }
 
 // Close gives the connection back.
-func (c *Changes) Close() error { return c.conn.Close() }
+func (c *Changes) Close() error {
+	if err := c.conn.Close(); err != nil {
+		return fmt.Errorf("stop watching the queue: %w", err)
+	}
+	return nil
+}

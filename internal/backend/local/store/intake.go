@@ -3,61 +3,26 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 )
 
-// Tx is a transaction in which a command enrols its targets, all or none.
-type Tx struct{ session }
-
-// Intake runs record in one transaction.
+// Intake runs record in one transaction, so that a command records all its targets or none.
 func (s *Store) Intake(ctx context.Context, record func(*Tx) error) error {
 	return s.write(ctx, "intake", record)
 }
 
-// Invocation is one controller's time at work.
-type Invocation struct {
-	Number int64
-	Jobs   int
-	// Paused is why it stopped claiming runs.
-	Paused string
-}
-
-// Invocation returns the present or last shift.
-func (s *Store) Invocation(ctx context.Context) (Invocation, error) { return s.read(ctx).Invocation() }
-
-// Invocation returns the present or last shift.
-func (s session) Invocation() (shift Invocation, err error) {
-	err = s.scalar(`SELECT number, jobs, paused FROM shift`, nil, &shift.Number, &shift.Jobs, &shift.Paused)
-	return shift, err
-}
-
-// BeginInvocation starts a controller's shift, which clears the last one's pause.
-// With jobs 0 it keeps the last shift's bound.
-func (tx *Tx) BeginInvocation(jobs int) (Invocation, error) {
-	if _, err := tx.exec(`DELETE FROM totals WHERE runs = 0`); err != nil {
-		return Invocation{}, err
-	}
-	if _, err := tx.exec(`UPDATE shift SET number = number + 1, jobs = iif(?1 > 0, ?1, jobs), paused = ''`, jobs); err != nil {
-		return Invocation{}, err
-	}
-	return tx.Invocation()
-}
-
-// Pause records why the shift claims no more runs.
-func (s *Store) Pause(ctx context.Context, reason string) error {
-	_, err := s.update(ctx, "pause", `UPDATE shift SET paused = ?`, reason)
-	return err
-}
-
-// AddPlan records a plan for Add to refer to.
-func (tx *Tx) AddPlan(plan model.Plan) (id int64, err error) {
+// AddPlan records a plan, and returns the id by which Add refers to it.
+func (tx *Tx) AddPlan(plan model.Plan) (int64, error) {
 	text, err := json.Marshal(plan)
-	if err == nil {
-		err = tx.scalar(`INSERT INTO plans (plan) VALUES (?) RETURNING id`, []any{string(text)}, &id)
+	if err != nil {
+		return 0, fmt.Errorf("encode the plan: %w", err)
 	}
+	var id int64
+	err = tx.scalar(`INSERT INTO plans (plan) VALUES (?) RETURNING id`, []any{string(text)}, &id)
 	return id, err
 }
 
@@ -67,8 +32,8 @@ func (s *Store) Latest(ctx context.Context, identity, method string) (model.Run,
 }
 
 // Latest returns the run that speaks for a target under a method.
-func (s session) Latest(identity, method string) (model.Run, bool, error) {
-	return s.run(selectRuns+`WHERE latest AND identity = ? AND method = ?`, identity, method)
+func (q querier) Latest(identity, method string) (model.Run, bool, error) {
+	return q.run(selectRuns+`WHERE latest AND identity = ? AND method = ?`, identity, method)
 }
 
 // Addition is a new run.
@@ -85,14 +50,14 @@ type Addition struct {
 func (tx *Tx) Add(a Addition) error {
 	text, err := json.Marshal(a.Target)
 	if err != nil {
-		return err
+		return fmt.Errorf("encode the target %s: %w", a.Target.Identity, err)
 	}
 	now := time.Now()
-	id := model.NewRunID(now)
-	_, err = tx.exec(`INSERT INTO runs (id, plan, method, identity, target, shift, rank, queued, clean_due)
+	cleanDue := a.Plan.Clean != ""
+	return tx.exec(`INSERT INTO runs (id, plan, method, identity, target, shift, rank, queued, clean_due)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		id, a.PlanID, a.Plan.Method.Name, a.Target.Identity, string(text), a.Invocation, a.Rank, now.UnixNano(), a.Plan.Clean != "")
-	return err
+		model.NewRunID(now), a.PlanID, a.Plan.Method.Name, a.Target.Identity, string(text),
+		a.Invocation, a.Rank, nanos(now), cleanDue)
 }
 
 // Retire makes way for a run that supersedes this one. One that left no evidence is
@@ -106,32 +71,20 @@ func (tx *Tx) Retire(run model.Run) error {
 			return err
 		}
 	}
-	query := `UPDATE runs SET latest = 0 WHERE id = ?`
 	if forget {
-		query = `DELETE FROM runs WHERE id = ?`
+		return tx.exec(`DELETE FROM runs WHERE id = ?`, run.ID)
 	}
-	_, err := tx.exec(query, run.ID)
-	return err
-}
-
-// Assign puts a recorded run among a shift's targets.
-func (tx *Tx) Assign(run model.Run, shift int64) error {
-	_, err := tx.exec(`UPDATE runs SET shift = ?, ready = 1 WHERE id = ?`, shift, run.ID)
-	return err
+	return tx.exec(`UPDATE runs SET latest = 0 WHERE id = ?`, run.ID)
 }
 
 // Replan gives an unfinished run another plan, which must come to the same work.
 func (tx *Tx) Replan(run model.Run, plan model.Plan) error {
 	id, err := tx.AddPlan(plan)
-	if err == nil {
-		_, err = tx.exec(`UPDATE runs SET plan = ?1, integration = iif(integration = 'withheld' AND NOT ?2, 'waiting', integration)
-			WHERE id = ?3`, id, plan.NoIntegrate, run.ID)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// AssignUnfinished puts every pending and running run among a shift's targets.
-func (tx *Tx) AssignUnfinished(shift int64) error {
-	_, err := tx.exec(`UPDATE runs SET shift = ?, ready = 1 WHERE latest AND status IN ('pending', 'running')`, shift)
-	return err
+	if run.Integration == model.Withheld && !plan.NoIntegrate {
+		run.Integration = model.Waiting
+	}
+	return tx.exec(`UPDATE runs SET plan = ?, integration = ? WHERE id = ?`, id, run.Integration, run.ID)
 }

@@ -2,7 +2,7 @@ package store
 
 import (
 	"encoding/json"
-	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -10,34 +10,43 @@ import (
 	"github.com/drover-cli/drover/internal/sys/db"
 )
 
-const runColumns = `id, plan, target, latest, status, code, reason, shift, queued, entry, grants, allocated, slot,
-	started, ended, revision, read_params, usage, audit, origin, integration, git_commit, cleaned`
+const selectRuns = `SELECT id, plan, target, latest, status, code, reason, shift, queued,
+	entry, grants, allocated, slot, started, ended,
+	revision, read_params, usage, audit, origin, integration, git_commit, cleaned FROM runs `
 
-const selectRuns = `SELECT ` + runColumns + ` FROM runs `
-
-func (s session) scanRun(row db.Row) (r model.Run, err error) {
+func (q querier) scanRun(row db.Row) (model.Run, error) {
+	var r model.Run
 	var queued, started, ended int64
 	var targetJSON, usageJSON []byte
-	err = row.Scan(&r.ID, &r.PlanID, &targetJSON, &r.Latest, &r.Status, &r.Code, &r.Reason, &r.Invocation, &queued, &r.Entry, &r.Grants,
-		&r.Allocated, &r.Slot, &started, &ended, &r.Revision, &r.ReadParams, &usageJSON, &r.Audit, &r.Origin, &r.Integration,
-		&r.Commit, &r.Cleaned)
+	err := row.Scan(&r.ID, &r.PlanID, &targetJSON, &r.Latest, &r.Status, &r.Code, &r.Reason, &r.Invocation, &queued,
+		&r.Entry, &r.Grants, &r.Allocated, &r.Slot, &started, &ended,
+		&r.Revision, &r.ReadParams, &usageJSON, &r.Audit, &r.Origin, &r.Integration, &r.Commit, &r.Cleaned)
 	if err != nil {
 		return r, err
 	}
 	r.Queued, r.Started, r.Ended = instant(queued), instant(started), instant(ended)
-	r.Plan, err = s.plan(r.PlanID)
-	return r, errors.Join(err, json.Unmarshal(targetJSON, &r.Target), json.Unmarshal(usageJSON, &r.Usage))
+	if err := json.Unmarshal(targetJSON, &r.Target); err != nil {
+		return r, fmt.Errorf("decode the target of run %s: %w", r.ID, err)
+	}
+	if err := json.Unmarshal(usageJSON, &r.Usage); err != nil {
+		return r, fmt.Errorf("decode the usage of run %s: %w", r.ID, err)
+	}
+	r.Plan, err = q.plan(r.PlanID)
+	return r, err
 }
 
 // stream yields the runs of a query one at a time.
-func (s session) stream(query string, args ...any) iter.Seq2[model.Run, error] {
+func (q querier) stream(query string, args ...any) iter.Seq2[model.Run, error] {
 	return func(yield func(model.Run, error) bool) {
-		err := s.each(func(row db.Row) error {
-			run, err := s.scanRun(row)
-			if err == nil && !yield(run, nil) {
+		err := q.each(func(row db.Row) error {
+			run, err := q.scanRun(row)
+			if err != nil {
+				return err
+			}
+			if !yield(run, nil) {
 				return errEnough
 			}
-			return err
+			return nil
 		}, query, args...)
 		if err != nil {
 			yield(model.Run{}, err)
@@ -45,8 +54,10 @@ func (s session) stream(query string, args ...any) iter.Seq2[model.Run, error] {
 	}
 }
 
-func (s session) runs(query string, args ...any) (runs []model.Run, _ error) {
-	for run, err := range s.stream(query, args...) {
+// Collect returns all the runs of a stream.
+func Collect(stream iter.Seq2[model.Run, error]) ([]model.Run, error) {
+	var runs []model.Run
+	for run, err := range stream {
 		if err != nil {
 			return nil, err
 		}
@@ -55,16 +66,30 @@ func (s session) runs(query string, args ...any) (runs []model.Run, _ error) {
 	return runs, nil
 }
 
-func (s session) run(query string, args ...any) (model.Run, bool, error) {
-	for run, err := range s.stream(query, args...) {
+func (q querier) runs(query string, args ...any) ([]model.Run, error) {
+	return Collect(q.stream(query, args...))
+}
+
+// run returns the first run of a query.
+func (q querier) run(query string, args ...any) (_ model.Run, found bool, _ error) {
+	for run, err := range q.stream(query, args...) {
 		return run, err == nil, err
 	}
 	return model.Run{}, false, nil
 }
+
+// A time is stored in nanoseconds, and the zero time as 0.
 
 func instant(nanos int64) time.Time {
 	if nanos == 0 {
 		return time.Time{}
 	}
 	return time.Unix(0, nanos)
+}
+
+func nanos(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixNano()
 }

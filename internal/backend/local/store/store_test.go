@@ -30,14 +30,15 @@ func open(t *testing.T, path string) *Store {
 	return s
 }
 
-// enrol records a new run for a target, superseding any old one.
-func enrol(t *testing.T, s *Store, identity string) (run model.Run) {
+// addRun records a new run for a target, superseding any old one.
+func addRun(t *testing.T, s *Store, identity string) (run model.Run) {
 	t.Helper()
 	must(t, s.Intake(t.Context(), func(tx *Tx) error {
 		id, err := tx.AddPlan(model.Plan{})
 		must(t, err)
 		old, found, err := tx.Latest(identity, "")
-		if must(t, err); found {
+		must(t, err)
+		if found {
 			must(t, tx.Retire(old))
 		}
 		must(t, tx.Add(Addition{PlanID: id, Plan: &model.Plan{}, Target: target.Target{Identity: identity}}))
@@ -50,7 +51,7 @@ func enrol(t *testing.T, s *Store, identity string) (run model.Run) {
 func TestOneClaimWinsAndOnlyItsReceiptCounts(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "queue.db")
 	s := open(t, path)
-	run := enrol(t, s, "a")
+	run := addRun(t, s, "a")
 	var racing sync.WaitGroup
 	var winners atomic.Int32
 	for range 8 {
@@ -63,7 +64,8 @@ func TestOneClaimWinsAndOnlyItsReceiptCounts(t *testing.T) {
 			}
 		})
 	}
-	if racing.Wait(); winners.Load() != 1 {
+	racing.Wait()
+	if winners.Load() != 1 {
 		t.Fatalf("%d claims won", winners.Load())
 	}
 	for _, step := range []struct {
@@ -91,22 +93,25 @@ func TestTotalsFollowEveryTransition(t *testing.T) {
 		must(t, err)
 		switch ids := []string{run.ID}; {
 		case !found || run.Status.Finished() || run.Cleaned:
-			enrol(t, s, identity)
+			addRun(t, s, identity)
 		default:
 			switch random.IntN(9) {
 			case 0, 1:
 				_, _, err = s.Claim(ctx, run.ID, 1)
 			case 2, 3:
-				used := usage.Usage{KnownUSD: random.Float64(), InputTokens: random.Int64N(99), CostUnknown: random.IntN(9) == 0}
-				_, err = s.Settle(ctx, run.ID, model.Receipt{Entry: run.Entry, Status: endings[random.IntN(len(endings))], Usage: used})
+				used := usage.Usage{KnownUSD: random.Float64(), InputTokens: random.Int64N(99)}
+				used.CostUnknown = random.IntN(9) == 0
+				receipt := model.Receipt{Entry: run.Entry, Status: endings[random.IntN(len(endings))], Usage: used}
+				_, err = s.Settle(ctx, run.ID, receipt)
 			case 4:
 				err = s.Retry(ctx, ids)
 			case 5:
 				err = s.Acknowledge(ctx, run.ID)
 			case 6:
-				_, err = s.RecordIntegration(ctx, []model.Verdict{{Run: run.ID, Refusal: []string{"", "no"}[random.IntN(2)]}})
+				verdict := model.Verdict{Run: run.ID, Refusal: []string{"", "no"}[random.IntN(2)]}
+				_, err = s.RecordIntegration(ctx, []model.Verdict{verdict})
 			case 7:
-				err = s.Cancel(ctx, ids, model.Haltf(model.Cancelled, "cancelled"))
+				err = s.Cancel(ctx, ids)
 			case 8:
 				if run.Status != model.Running && random.IntN(4) == 0 {
 					_, err = s.Discard(ctx, []model.Run{run}, "cleaned")

@@ -3,122 +3,161 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
 )
 
-// Next returns the run that the shift should claim next.
-func (s *Store) Next(ctx context.Context, shift int64) (model.Run, bool, error) {
+// The rules for a run's changes are model's. Each change here reads the run, applies one
+// and writes the run back, in a transaction that excludes other writers.
+
+// Next returns the run that an invocation should claim next.
+func (s *Store) Next(ctx context.Context, invocation int64) (model.Run, bool, error) {
 	return s.read(ctx).run(selectRuns+`INDEXED BY runs_claimable
-		WHERE latest AND ready AND status = 'pending' AND shift = ? ORDER BY rank, seq LIMIT 1`, shift)
+		WHERE latest AND ready AND status = 'pending' AND shift = ? ORDER BY rank, seq LIMIT 1`, invocation)
 }
 
-// Claim makes a pending run running, in a slot. A run that comes back pending
-// is not offered to the same shift again.
-func (s *Store) Claim(ctx context.Context, id string, slot int) (run model.Run, claimed bool, err error) {
-	err = s.write(ctx, "claim", func(tx *Tx) error {
-		claimed, err = tx.exec(`UPDATE runs SET status = 'running', code = '', reason = '', ready = 0, entry = entry + 1,
-			slot = ?, started = ?, ended = 0 WHERE id = ? AND latest AND status = 'pending'`, slot, time.Now().UnixNano(), id)
-		if claimed {
-			run, _, err = tx.byID(id)
-		}
-		return err
+// Claim makes a pending run running, in a slot.
+func (s *Store) Claim(ctx context.Context, id string, slot int) (_ model.Run, claimed bool, _ error) {
+	changed, err := s.change(ctx, "claim", []string{id}, notClaimable, func(run *model.Run) bool {
+		return run.Claim(slot, time.Now())
 	})
-	return run, claimed && err == nil, err
+	if err != nil || len(changed) == 0 {
+		return model.Run{}, false, err
+	}
+	return changed[0], true, nil
 }
 
-// Settle ends a claim with its receipt, unless another process already has. It
-// returns the run as it then stands.
+// Settle ends a claim with its receipt, unless another process already has. It returns the
+// run as it then stands. One that comes back pending is not offered to the same invocation again.
 func (s *Store) Settle(ctx context.Context, id string, receipt model.Receipt) (model.Run, error) {
-	return s.settle(ctx, id, receipt, false)
+	return s.settle(ctx, id, receipt, notClaimable)
 }
 
-// Requeue is Settle for a pending run that its shift may claim again.
+// Requeue is Settle for a pending run that its invocation may claim again.
 func (s *Store) Requeue(ctx context.Context, id string, receipt model.Receipt) error {
-	_, err := s.settle(ctx, id, receipt, true)
+	_, err := s.settle(ctx, id, receipt, claimable)
 	return err
 }
 
-func (s *Store) settle(ctx context.Context, id string, receipt model.Receipt, ready bool) (run model.Run, err error) {
-	err = s.write(ctx, "settle", func(tx *Tx) error {
-		if run, _, err = tx.byID(id); err != nil || run.Status != model.Running || run.Entry != receipt.Entry {
-			return err
-		}
-		run = run.Ending(receipt)
-		used, err := json.Marshal(run.Usage)
-		if err != nil {
-			return err
-		}
-		_, err = tx.exec(`UPDATE runs SET status = ?1, code = ?2, reason = ?3, audit = ?4, allocated = ?5, rank = iif(?5, -1, rank),
-			read_params = ?6, revision = ?7, origin = ?8, usage = ?9, ended = ?10, integration = ?11, ready = ?12,
-			git_commit = ?14 WHERE id = ?13`,
-			run.Status, run.Code, run.Reason, run.Audit, run.Allocated, run.ReadParams, run.Revision, run.Origin,
-			string(used), run.Ended.UnixNano(), run.Integration, ready, id, run.Commit)
-		return err
+func (s *Store) settle(ctx context.Context, id string, receipt model.Receipt, ready readiness) (model.Run, error) {
+	var settled model.Run
+	_, err := s.change(ctx, "settle", []string{id}, ready, func(run *model.Run) bool {
+		changed := run.Entry == receipt.Entry && run.Settle(receipt, time.Now())
+		settled = *run
+		return changed
 	})
-	return run, err
+	if err == nil && settled.Status == model.Running && settled.Entry == receipt.Entry {
+		return settled, fmt.Errorf("settle run %s: its receipt has the unknown status %q", id, receipt.Status)
+	}
+	return settled, err
 }
 
-// Cancel stops a run that is pending.
-func (s *Store) Cancel(ctx context.Context, ids []string, why *model.Halt) error {
-	return s.forEach(ctx, "cancel", ids, `UPDATE runs SET status = 'stopped', code = ?2, reason = ?3
-		WHERE id = ?1 AND status = 'pending'`, why.Code, why.Reason)
+// Cancel stops those of the runs that are pending.
+func (s *Store) Cancel(ctx context.Context, ids []string) error {
+	_, err := s.change(ctx, "cancel", ids, asBefore, (*model.Run).Cancel)
+	return err
 }
 
 // Acknowledge makes a run that is in attention pending.
 func (s *Store) Acknowledge(ctx context.Context, id string) error {
-	return s.forEach(ctx, "acknowledge", []string{id}, `UPDATE runs SET status = 'pending', code = '', reason = '', ready = 1
-		WHERE id = ?1 AND status = 'attention'`)
+	_, err := s.change(ctx, "acknowledge", []string{id}, claimable, (*model.Run).Acknowledge)
+	return err
 }
 
 // Retry makes stopped and failed runs pending, under a new grant.
 func (s *Store) Retry(ctx context.Context, ids []string) error {
-	return s.forEach(ctx, "retry", ids, `UPDATE runs SET status = 'pending', code = '', reason = '', ready = 1,
-		grants = grants + 1, queued = ?2 WHERE id = ?1 AND latest AND NOT cleaned AND status IN ('stopped', 'failed')`, time.Now().UnixNano())
+	_, err := s.change(ctx, "retry", ids, claimable, func(run *model.Run) bool {
+		run.Queued = time.Now()
+		return run.Retry()
+	})
+	return err
 }
 
-// Discard records that a run's evidence is about to be removed, if it has not
-// moved on since it was read. A run that was not finished can never be now, so
-// it stops, with the reason.
-func (s *Store) Discard(ctx context.Context, runs []model.Run, reason string) (discarded []model.Run, err error) {
-	err = s.write(ctx, "discard", func(tx *Tx) error {
-		for _, run := range runs {
-			was := run.Status
-			run.Code, run.Reason, run.Cleaned = "", "", true
-			if !was.Finished() {
-				run.Status, run.Code, run.Reason = model.Stopped, model.Cancelled, reason
-			}
-			changed, err := tx.exec(`UPDATE runs SET cleaned = 1, status = iif(?3 = '', status, 'stopped'), code = ?3, reason = ?4,
-				integration = iif(integration = 'done', 'done', '') WHERE id = ?1 AND status = ?2`, run.ID, was, run.Code, run.Reason)
+// Discard records that the runs' evidence is about to be removed. It returns those that have not
+// moved on since they were read. Any that was not finished stops, with the reason.
+func (s *Store) Discard(ctx context.Context, runs []model.Run, reason string) ([]model.Run, error) {
+	return s.changeAsRead(ctx, "discard", runs, func(run *model.Run) bool { return run.Discard(reason) })
+}
+
+// Republish makes results that are no longer on their branch wait for integration again,
+// unless their runs have moved on since they were read.
+func (s *Store) Republish(ctx context.Context, runs []model.Run) error {
+	_, err := s.changeAsRead(ctx, "republish", runs, (*model.Run).Republish)
+	return err
+}
+
+// readiness says whether a change leaves a pending run for its invocation to claim.
+type readiness int
+
+const (
+	notClaimable readiness = iota
+	claimable
+	// asBefore is for a change that has no bearing on claims.
+	asBefore
+)
+
+// changeAsRead is change for runs whose status and commit are still what the caller saw.
+func (s *Store) changeAsRead(
+	ctx context.Context, name string, runs []model.Run, apply func(*model.Run) bool,
+) ([]model.Run, error) {
+	asRead := make(map[string]model.Run, len(runs))
+	for _, run := range runs {
+		asRead[run.ID] = run
+	}
+	return s.change(ctx, name, model.IDs(runs), asBefore, func(run *model.Run) bool {
+		was := asRead[run.ID]
+		return run.Status == was.Status && run.Commit == was.Commit && apply(run)
+	})
+}
+
+// change applies a transition to each of some runs, and returns those that it changed.
+func (s *Store) change(
+	ctx context.Context, name string, ids []string, ready readiness, apply func(*model.Run) bool,
+) ([]model.Run, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	var changed []model.Run
+	err := s.write(ctx, name, func(tx *Tx) error {
+		changed = nil
+		for _, id := range ids {
+			run, found, err := tx.byID(id)
 			if err != nil {
 				return err
 			}
-			if changed {
-				discarded = append(discarded, run)
+			if !found || !apply(&run) {
+				continue
 			}
-		}
-		return nil
-	})
-	return discarded, err
-}
-
-// CleanedAsPlanned records that the removal which --clean asked for is done.
-func (s *Store) CleanedAsPlanned(ctx context.Context, ids []string) error {
-	return s.forEach(ctx, "cleaned", ids, `UPDATE runs SET clean_due = 0 WHERE id = ?1`)
-}
-
-// forEach runs a guarded statement for each id, which is its first argument, in one transaction.
-func (s *Store) forEach(ctx context.Context, name string, ids []string, query string, args ...any) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	return s.write(ctx, name, func(tx *Tx) error {
-		for _, id := range ids {
-			if _, err := tx.exec(query, append([]any{id}, args...)...); err != nil {
+			if err := tx.save(run, ready); err != nil {
 				return err
 			}
+			changed = append(changed, run)
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return changed, nil
+}
+
+// save writes all that a transition can change. A run that has begun goes to the front of the queue.
+func (tx *Tx) save(run model.Run, ready readiness) error {
+	used, err := json.Marshal(run.Usage)
+	if err != nil {
+		return fmt.Errorf("encode the usage of run %s: %w", run.ID, err)
+	}
+	return tx.exec(`UPDATE runs SET
+		status = ?, code = ?, reason = ?, ready = iif(?, ready, ?), rank = iif(?, -1, rank), queued = ?,
+		entry = ?, grants = ?, allocated = ?, slot = ?, started = ?, ended = ?,
+		revision = ?, read_params = ?, usage = ?, audit = ?, origin = ?,
+		integration = ?, git_commit = ?, cleaned = ?
+		WHERE id = ?`,
+		run.Status, run.Code, run.Reason, ready == asBefore, ready == claimable, run.Allocated, nanos(run.Queued),
+		run.Entry, run.Grants, run.Allocated, run.Slot, nanos(run.Started), nanos(run.Ended),
+		run.Revision, run.ReadParams, string(used), run.Audit, run.Origin,
+		run.Integration, run.Commit, run.Cleaned,
+		run.ID)
 }
