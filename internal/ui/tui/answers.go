@@ -22,7 +22,7 @@ func (p *Progress) Print(w io.Writer, text string) {
 	}
 }
 
-// Answer words an agent's text under a heading, for w. The text is indented,
+// Answer formats an agent's text under a heading, for w. The text is indented,
 // so that none of it can pass for another heading or for drover's own words.
 func Answer(w io.Writer, heading, remark, text string) string {
 	var out strings.Builder
@@ -32,7 +32,7 @@ func Answer(w io.Writer, heading, remark, text string) string {
 	return fmt.Sprintf("%s\n%s\n", paletteFor(w).heading(heading, remark), &out)
 }
 
-// Diff words unified diffs under a heading, for w.
+// Diff formats unified diffs under a heading, for w.
 func Diff(w io.Writer, heading, remark string, diffs []string) string {
 	var out strings.Builder
 	p := paletteFor(w)
@@ -75,7 +75,7 @@ func WriteTable(w io.Writer, rows [][]string) error {
 		fmt.Fprintln(table)
 	}
 	fmt.Fprintln(table)
-	return table.Flush()
+	return flush(table)
 }
 
 // WriteSteps says what to type next.

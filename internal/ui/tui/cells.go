@@ -1,60 +1,31 @@
 package tui
 
 import (
-	"slices"
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/charmbracelet/x/ansi"
 )
 
-// cells is how many columns of a terminal some unpainted text takes.
-func cells(text string) (n int) {
-	for _, r := range text {
-		n += runeCells(r)
-	}
-	return n
-}
+const ellipsis = "…"
 
-func runeCells(r rune) int {
-	if r < 0x300 {
-		return 1
-	}
-	if unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf) {
-		return 0
-	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	return 1
-}
+// cells is how many columns of a terminal some text takes.
+func cells(text string) int { return ansi.StringWidth(text) }
 
 // clip cuts the end off text that takes more than so many columns.
-func clip(text string, columns int) string {
-	if cells(text) <= columns {
-		return text
-	}
-	used := 1
-	for i, r := range text {
-		if used += runeCells(r); used > columns {
-			text = text[:i]
-			break
-		}
-	}
-	if columns < 1 {
-		return ""
-	}
-	return text + "…"
-}
+func clip(text string, columns int) string { return ansi.Truncate(text, columns, ellipsis) }
 
 // clipStart cuts the start off instead, since identities differ at their ends.
 func clipStart(text string, columns int) string {
-	backwards := func(text string) string {
-		runes := []rune(text)
-		slices.Reverse(runes)
-		return string(runes)
+	excess := cells(text) - columns
+	if excess <= 0 {
+		return text
 	}
-	return backwards(clip(backwards(text), columns))
+	clipped := ansi.TruncateLeft(text, excess+cells(ellipsis), ellipsis)
+	if cells(clipped) > columns {
+		// The cut fell inside a wide character, which the library keeps whole.
+		return ansi.TruncateLeft(text, excess+cells(ellipsis)+1, ellipsis)
+	}
+	return clipped
 }
 
 func padded(text string, columns int) string {

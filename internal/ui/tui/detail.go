@@ -17,10 +17,12 @@ import (
 
 // WriteDetail shows one target's run.
 func WriteDetail(w io.Writer, d app.Detail) error {
-	out, p := bufio.NewWriter(w), paletteFor(w)
+	out := bufio.NewWriter(w)
+	p := paletteFor(w)
 	field := func(name string, value any) {
 		if text := fmt.Sprint(value); text != "" {
-			fmt.Fprintln(out, p.paint(faint, fmt.Sprintf("%-12s", name)), strings.ReplaceAll(Harmless(text), "\n", "\n             "))
+			indented := strings.ReplaceAll(Harmless(text), "\n", "\n             ")
+			fmt.Fprintln(out, p.paint(faint, fmt.Sprintf("%-12s", name)), indented)
 		}
 	}
 	fmt.Fprintln(out, p.paint(bold, Harmless(d.Identity)))
@@ -58,7 +60,7 @@ func WriteDetail(w io.Writer, d app.Detail) error {
 		fmt.Fprintln(out)
 	}
 	writeSteps(out, p, d.Next)
-	return out.Flush()
+	return flush(out)
 }
 
 // WriteLaunches shows a table of launches, and the evidence on those in doubt.
@@ -71,14 +73,15 @@ func WriteLaunches(out io.Writer, launches []job.Launch) {
 	for _, l := range launches {
 		took, cost := "", ""
 		if l.State == string(launch.Alive) {
-			took = span(time.Since(l.Started))
+			took = formatDuration(time.Since(l.Started))
 		} else if !l.Ended.IsZero() {
-			took = span(l.Ended.Sub(l.Started))
+			took = formatDuration(l.Ended.Sub(l.Started))
 		}
 		if l.Harness != "" && l.State != string(launch.Alive) {
 			cost = l.Usage.Dollars()
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", l.Step, oneLine(l.Role, 30), max(l.Attempt, 1), took, cost, oneLine(transcript.Ending(l), 200))
+		outcome := oneLine(transcript.Ending(l), 200)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", l.Step, oneLine(l.Role, 30), max(l.Attempt, 1), took, cost, outcome)
 	}
 	_ = table.Flush()
 	for _, l := range launches {
@@ -89,7 +92,8 @@ func WriteLaunches(out io.Writer, launches []job.Launch) {
 }
 
 func doubt(l job.Launch) string {
-	text := fmt.Sprintf("\nThe %s launch started at %s and its keeper died. Its log is %s\n", l.Role, l.Started.Local().Format(time.DateTime), l.Stdout)
+	started := l.Started.Local().Format(time.DateTime)
+	text := fmt.Sprintf("\nThe %s launch started at %s and its keeper died. Its log is %s\n", l.Role, started, l.Stdout)
 	switch {
 	case l.Rebooted:
 		text += "The machine has rebooted since, so none of its processes is alive.\n"
@@ -116,7 +120,8 @@ type logWriter struct {
 func NewLogWriter(w io.Writer) transcript.Writer { return logWriter{bufio.NewWriter(w), paletteFor(w)} }
 
 func (w logWriter) Write(line transcript.Line) {
-	role, text := oneLine(line.Role, 30), Harmless(strings.TrimSuffix(line.Text, "\r"))
+	role := oneLine(line.Role, 30)
+	text := Harmless(strings.TrimSuffix(line.Text, "\r"))
 	switch {
 	case role == "":
 		role = "workflow"
@@ -128,4 +133,4 @@ func (w logWriter) Write(line transcript.Line) {
 	fmt.Fprintln(w.Writer, w.palette.paint(cyan, role+" |"), text)
 }
 
-func (w logWriter) Close() error { return w.Flush() }
+func (w logWriter) Close() error { return flush(w) }

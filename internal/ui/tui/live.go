@@ -62,9 +62,9 @@ func (l *live) close() {
 func (l *live) run() {
 	defer close(l.done)
 	defer func() { l.screen.draw(l.takeEvents(), nil) }()
-	disturbed := make(chan os.Signal, 1)
-	signal.Notify(disturbed, syscall.SIGWINCH, syscall.SIGCONT)
-	defer signal.Stop(disturbed)
+	redraw := make(chan os.Signal, 1)
+	signal.Notify(redraw, syscall.SIGWINCH, syscall.SIGCONT)
+	defer signal.Stop(redraw)
 	tick := time.NewTicker(tickEvery)
 	defer tick.Stop()
 	l.learnPace()
@@ -79,26 +79,29 @@ func (l *live) run() {
 		case <-l.closing:
 			return
 		case <-l.changed:
-		case <-disturbed:
+		case <-redraw:
 		case <-tick.C:
 		}
 	}
 }
 
-func (l *live) takeEvents() (events []string) {
+func (l *live) takeEvents() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	events, l.events = l.events, nil
+	events := l.events
+	l.events = nil
 	return events
 }
 
 // learnPace gives an estimate before the first run ends, if there are earlier ones to go by.
 func (l *live) learnPace() {
-	if summary, err := l.status(); err == nil {
-		earlier, _ := summary.First(paceSample, model.Integrated)
-		for _, t := range earlier {
-			l.note(t)
-		}
+	summary, err := l.status()
+	if err != nil {
+		return
+	}
+	earlier, _ := summary.First(paceSample, model.Integrated)
+	for _, t := range earlier {
+		l.note(t)
 	}
 }
 
@@ -107,19 +110,29 @@ func (l *live) frame() []string {
 	if !visible {
 		return nil
 	}
-	v := view{palette: l.palette, began: l.began, now: time.Now()}
-	var err error
-	if v.summary, err = l.status(); err == nil {
-		v.running, err = v.summary.First(v.summary.Counts[model.Running], model.Running)
-	}
+	v, err := l.view()
 	if err != nil {
 		return []string{clip("cannot read the queue: "+oneLine(err.Error(), longestReason), columns)}
 	}
-	if !v.summary.Began.IsZero() {
-		v.began = v.summary.Began
+	return v.lines(columns, rows)
+}
+
+// view reads where the targets stand now.
+func (l *live) view() (view, error) {
+	summary, err := l.status()
+	if err != nil {
+		return view{}, err
+	}
+	running, err := summary.First(summary.Counts[model.Running], model.Running)
+	if err != nil {
+		return view{}, err
+	}
+	v := view{palette: l.palette, summary: summary, running: running, began: l.began, now: time.Now()}
+	if !summary.Began.IsZero() {
+		v.began = summary.Began
 	}
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	v.usual = l.pace.usual()
-	l.mu.Unlock()
-	return v.lines(columns, rows)
+	return v, nil
 }

@@ -17,7 +17,8 @@ type pace []time.Duration
 func (p *pace) note(t model.Target) {
 	whole := t.Status.Finished() || t.Status == model.Published
 	if whole && !t.Started.IsZero() && t.Ended.After(t.Started) {
-		*p = append((*p)[max(0, len(*p)-paceSample+1):], t.Ended.Sub(t.Started))
+		latest := (*p)[max(0, len(*p)-paceSample+1):]
+		*p = append(latest, t.Ended.Sub(t.Started))
 	}
 }
 

@@ -39,13 +39,14 @@ func (p *Progress) Event(event app.Event) {
 	}
 }
 
-// Target reports a target's new standing.
+// Target reports a target's new status.
 func (p *Progress) Target(t model.Target) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.live != nil {
 		// The view has a row for each running target.
-		if p.live.note(t); t.Status == model.Running {
+		p.live.note(t)
+		if t.Status == model.Running {
 			return
 		}
 		// A result's long path would wrap here, and is left to the summary.

@@ -55,9 +55,12 @@ func (s *screen) draw(events, frame []string) {
 	for _, line := range events {
 		out.WriteString(line + "\n")
 	}
-	if s.framed = len(frame) > 0; s.framed {
-		// A terminal may draw a character wider than it was counted, which must not add a line.
-		fmt.Fprintf(&out, "%s\n%s%s\x1b[%dA\r%s", wrapOff, strings.Join(frame, eraseLine+"\n"), eraseBelow, len(frame), wrapOn)
+	s.framed = len(frame) > 0
+	if s.framed {
+		// Wrapping is off, since a terminal may draw a character wider than it was counted, which must not add a line.
+		out.WriteString(wrapOff + "\n" + strings.Join(frame, eraseLine+"\n") + eraseBelow)
+		cursorUp := fmt.Sprintf("\x1b[%dA", len(frame))
+		out.WriteString(cursorUp + "\r" + wrapOn)
 	}
 	if out.Len() > 0 {
 		fmt.Fprint(s.terminal, out.String())

@@ -24,10 +24,11 @@ const longestReason = 600
 // WriteSummary lists the targets, those that need the operator last, then sums
 // them up and says what to type.
 func WriteSummary(w io.Writer, s model.Summary, extent Extent) error {
-	out, p := bufio.NewWriter(w), paletteFor(w)
+	out := bufio.NewWriter(w)
+	p := paletteFor(w)
 	if s.Total() == 0 && s.Skipped == 0 {
 		fmt.Fprintln(out, s.Text("No targets yet. Start with `drover analyse TARGET` or `drover batch FILE`."))
-		return out.Flush()
+		return flush(out)
 	}
 	if s.Forecast != nil {
 		extent = Everything
@@ -51,7 +52,8 @@ func WriteSummary(w io.Writer, s model.Summary, extent Extent) error {
 			}
 			listed++
 			if listed > int(extent) {
-				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), s.Counts[status]-int(extent), s.Text("`drover status --all`"))
+				more := s.Counts[status] - int(extent)
+				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), more, s.Text("`drover status --all`"))
 				break
 			}
 			t.Reason = model.Text(s.Text(string(t.Reason)))
@@ -73,7 +75,7 @@ func WriteSummary(w io.Writer, s model.Summary, extent Extent) error {
 		return err
 	}
 	writeSteps(out, p, steps)
-	return out.Flush()
+	return flush(out)
 }
 
 // target is one target on one line.
@@ -144,7 +146,8 @@ func writeForecast(out io.Writer, f *model.Forecast) {
 		runs = fmt.Sprintf("from %d to %s would run, depending on sources that were not asked (--check-remote asks them)",
 			f.Runs, count(f.Runs+f.Unchecked, "target"))
 	}
-	fmt.Fprintf(out, "Dry run: %s, with at most %s at once. Cost: %s.\n", runs, count(f.MaxWorkers, "worker"), forecastCost(*f))
+	workers := count(f.MaxWorkers, "worker")
+	fmt.Fprintf(out, "Dry run: %s, with at most %s at once. Cost: %s.\n", runs, workers, forecastCost(*f))
 }
 
 func forecastCost(f model.Forecast) string {

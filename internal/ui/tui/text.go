@@ -1,4 +1,4 @@
-// Package tui words drover's state for a terminal.
+// Package tui formats drover's state for a terminal.
 package tui
 
 import (
@@ -100,8 +100,8 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// span words a duration to the precision that matters at its size.
-func span(d time.Duration) string {
+// formatDuration gives a duration to the precision that matters at its size.
+func formatDuration(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return fmt.Sprintf("%dms", d.Milliseconds())
@@ -111,4 +111,12 @@ func span(d time.Duration) string {
 		return fmt.Sprintf("%dm%02ds", int(d.Minutes()), int(d.Seconds())%60)
 	}
 	return fmt.Sprintf("%dh%02dm", int(d.Hours()), int(d.Minutes())%60)
+}
+
+// flush writes out what a buffered writer holds.
+func flush(out interface{ Flush() error }) error {
+	if err := out.Flush(); err != nil {
+		return fmt.Errorf("write the output: %w", err)
+	}
+	return nil
 }

@@ -50,7 +50,8 @@ func (p palette) fit(pieces []piece, columns int) string {
 	var line strings.Builder
 	for _, piece := range pieces {
 		text := clip(piece.text, columns)
-		if columns -= cells(text); piece.style != "" && text != "" {
+		columns -= cells(text)
+		if piece.style != "" && text != "" {
 			line.WriteString(p.paint(piece.style, text))
 		} else {
 			line.WriteString(text)
@@ -80,10 +81,17 @@ func (v view) headline(columns int) []piece {
 	}
 	// The full and the empty part differ in shape too, for a terminal without colour.
 	full := length * done / max(s.Total(), 1)
-	return []piece{{green, strings.Repeat("█", full)}, {faint, strings.Repeat("░", length-full)}, {"", " "}, {bold, tally}, {"", facts}}
+	return []piece{
+		{green, strings.Repeat("█", full)},
+		{faint, strings.Repeat("░", length-full)},
+		{"", " "},
+		{bold, tally},
+		{"", facts},
+	}
 }
 
-// left is 0 during a hold, whose end is not known for sure. A pause lets only the running targets finish.
+// left estimates the time to the end. It is 0 during a hold, whose end is not known for sure.
+// A pause lets only the running targets finish.
 func (v view) left() time.Duration {
 	pending := v.summary.Counts[model.Pending]
 	if len(v.summary.Holds) > 0 {
@@ -104,7 +112,8 @@ func (v view) spent() string {
 	case used.KnownUSD > 0:
 		parts = append(parts, used.Dollars())
 	}
-	if tokens := used.KnownTokens(); caps.MaxTokens > 0 {
+	tokens := used.KnownTokens()
+	if caps.MaxTokens > 0 {
 		parts = append(parts, fmt.Sprintf("%d tokens (cap %d)", tokens, caps.MaxTokens))
 	} else if tokens > 0 && len(parts) == 0 {
 		parts = append(parts, fmt.Sprint(tokens, " tokens"))
@@ -123,11 +132,18 @@ func (v view) counts() (pieces []piece) {
 }
 
 func (v view) slots(columns, rows int) (lines [][]piece) {
-	shown := slices.SortedFunc(slices.Values(v.running), func(a, b model.Target) int { return cmp.Compare(a.Slot, b.Slot) })
+	bySlot := func(a, b model.Target) int { return cmp.Compare(a.Slot, b.Slot) }
+	shown := slices.SortedFunc(slices.Values(v.running), bySlot)
 	if len(shown) > rows {
 		shown = shown[:max(0, rows-1)]
 	}
-	const slotColumns, timeColumns, costColumns, leastForCost, leastForRoles = 4, 8, 8, 60, 16
+	const (
+		slotColumns   = 4
+		timeColumns   = 8
+		costColumns   = 8
+		leastForCost  = 60 // the narrowest terminal that shows costs
+		leastForRoles = 16 // what long names leave for the roles
+	)
 	nameColumns := 0
 	for _, t := range shown {
 		nameColumns = max(nameColumns, cells(oneLine(t.Identity, longestReason)))
@@ -140,7 +156,8 @@ func (v view) slots(columns, rows int) (lines [][]piece) {
 	nameColumns = min(nameColumns, max(room-leastForRoles, room*3/5, 8))
 	for _, t := range shown {
 		figures := fmt.Sprintf("%*s", timeColumns, clock(v.now.Sub(t.Started)))
-		if cost := ""; withCost {
+		if withCost {
+			cost := ""
 			if t.Usage.KnownUSD > 0 {
 				cost = usage.Dollars(t.Usage.KnownUSD)
 			}
@@ -158,21 +175,23 @@ func (v view) slots(columns, rows int) (lines [][]piece) {
 	return lines
 }
 
-// clock is span for a figure that is read while it changes.
+// clock formats a duration that is counting up or down, and so shows no milliseconds.
 func clock(d time.Duration) string {
 	if d < time.Second {
 		return "0s"
 	}
-	return span(d)
+	return formatDuration(d)
 }
 
 // roughly claims no more precision than an estimate has.
 func roughly(d time.Duration) string {
-	if d = d.Round(time.Second); d < 90*time.Second {
-		return span(d)
+	d = d.Round(time.Second)
+	if d < 90*time.Second {
+		return formatDuration(d)
 	}
-	if d = d.Round(time.Minute); d < time.Hour {
+	d = d.Round(time.Minute)
+	if d < time.Hour {
 		return fmt.Sprintf("%dm", int(d.Minutes()))
 	}
-	return span(d)
+	return formatDuration(d)
 }

@@ -30,7 +30,9 @@ func viewOf(pending, done int, running ...model.Target) view {
 }
 
 func TestViewAlignsWideCharacters(t *testing.T) {
-	v := viewOf(3, 5, runningFor(2, "example.com/a/日本語", 10*time.Minute, "draft", "verify"), runningFor(1, "example.com/a/cafe\u0301", time.Minute))
+	v := viewOf(3, 5,
+		runningFor(2, "example.com/a/日本語", 10*time.Minute, "draft", "verify"),
+		runningFor(1, "example.com/a/cafe\u0301", time.Minute))
 	want := `██████████████░░░░░░░░░░░░░░░ 5/10 · 1h00m elapsed · about 1h20m left · $3.50
 5 integrated · 2 running · 3 pending
   1 example.com/a/cafe` + "\u0301" + `     1m00s          
@@ -45,7 +47,8 @@ func TestViewShowsHoldsAndPausesAndThenGuessesNoEnd(t *testing.T) {
 	v.summary.Holds = []model.Hold{{Profile: "claude", Until: noon.Add(90 * time.Minute)}}
 	v.summary.Paused = "b failed: no\nway"
 	got := strings.Join(v.lines(120, 10), "\n")
-	for _, want := range []string{"Held: usage limit on profile claude until Jan 2 13:30 (1h30m to go)", "Paused: b failed: no way"} {
+	const held = "Held: usage limit on profile claude until Jan 2 13:30 (1h30m to go)"
+	for _, want := range []string{held, "Paused: b failed: no way"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}
