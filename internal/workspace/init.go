@@ -1,10 +1,10 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -39,28 +39,50 @@ func Init(ctx context.Context, dir string, write func(dir string) ([]string, err
 // openOrCreate gives dir a repository of its own unless it is part of one. Merely
 // lying below one, such as a home folder kept in Git, does not make it a part.
 func openOrCreate(ctx context.Context, dir string) (Workspace, error) {
-	dir, err := filepath.Abs(dir)
+	dir, err := makeFolder(dir)
+	if err != nil {
+		return Workspace{}, fmt.Errorf("make the workspace: %w", err)
+	}
+	w, err := locate(ctx, dir)
+	if errors.Is(err, ErrNotFound) {
+		return create(ctx, dir)
+	}
 	if err != nil {
 		return Workspace{}, err
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return Workspace{}, err
+	if w.Root == dir {
+		return w, nil
 	}
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
-		return Workspace{}, err
+	tracked, err := git.Repo{Dir: dir}.TracksFiles(ctx)
+	if err != nil {
+		return Workspace{}, fmt.Errorf("see whether %s is part of the repository around it: %w", dir, err)
 	}
-	here := git.Repo{Dir: dir}
-	switch w, err := locate(ctx, dir); {
-	case errors.Is(err, ErrNotFound):
-	case err != nil || w.Root == dir:
-		return w, err
-	default:
-		if tracked, err := here.TracksFiles(ctx); tracked || err != nil {
-			return w, cmp.Or(err, w.refuseStraySettings(dir))
-		}
+	if tracked {
+		return w, w.refuseStraySettings(dir)
 	}
-	if err := here.CreateRepository(ctx, "main"); err != nil {
-		return Workspace{}, err
+	return create(ctx, dir)
+}
+
+// makeFolder makes dir if need be, and returns its absolute path without links.
+func makeFolder(dir string) (string, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return "", fmt.Errorf("find %s: %w", dir, err)
+	}
+	if err := os.MkdirAll(absolute, 0o777); err != nil {
+		return "", fmt.Errorf("create its folder: %w", err)
+	}
+	resolved, err := filepath.EvalSymlinks(absolute)
+	if err != nil {
+		return "", fmt.Errorf("follow the links in its path: %w", err)
+	}
+	return resolved, nil
+}
+
+func create(ctx context.Context, dir string) (Workspace, error) {
+	slog.Debug("creating a repository for the workspace", "dir", dir)
+	if err := (git.Repo{Dir: dir}).CreateRepository(ctx, "main"); err != nil {
+		return Workspace{}, fmt.Errorf("create a repository in %s: %w", dir, err)
 	}
 	return Open(ctx, dir)
 }

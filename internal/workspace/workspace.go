@@ -20,9 +20,11 @@ var (
 	// ErrNotFound means that a folder is in no Git repository.
 	ErrNotFound = errors.New("not in a Git repository")
 	// ErrDetached means that no branch is checked out.
-	ErrDetached = errors.New("HEAD is detached, so results have no branch to go to: run `git switch BRANCH` or `git switch -c NEW`, or pass --no-integrate")
+	ErrDetached = errors.New("HEAD is detached, so results have no branch to go to: " +
+		"run `git switch BRANCH` or `git switch -c NEW`, or pass --no-integrate")
 	// ErrNoIdentity means that git does not know who is committing.
-	ErrNoIdentity = errors.New("git has no name and email to commit results with: set them with `git config user.name NAME` and `git config user.email ADDRESS`, or pass --no-integrate")
+	ErrNoIdentity = errors.New("git has no name and email to commit results with: " +
+		"set them with `git config user.name NAME` and `git config user.email ADDRESS`, or pass --no-integrate")
 )
 
 // Workspace is a checkout of a Git repository. Its paths are absolute and real.
@@ -47,10 +49,13 @@ func (w Workspace) refuseStraySettings(dir string) error {
 	if durable.Exists(filepath.Join(w.Root, config.FileName)) {
 		return nil
 	}
-	dir, _ = filepath.Abs(dir) // locate has been there
-	for dir, _ = filepath.EvalSymlinks(dir); len(dir) > len(w.Root); dir = filepath.Dir(dir) {
+	// Neither can fail, since locate has just found the folder.
+	dir, _ = filepath.Abs(dir)
+	dir, _ = filepath.EvalSymlinks(dir)
+	for ; len(dir) > len(w.Root); dir = filepath.Dir(dir) {
 		if stray := filepath.Join(dir, config.FileName); durable.Exists(stray) {
-			return fmt.Errorf("%s is not read, because a workspace is a whole Git repository: move it and %s/ to %s, or run `git init` in its folder",
+			return fmt.Errorf("%s is not read, because a workspace is a whole Git repository: "+
+				"move it and %s/ to %s, or run `git init` in its folder",
 				stray, config.MethodsFolder, w.Root)
 		}
 	}
@@ -60,16 +65,19 @@ func (w Workspace) refuseStraySettings(dir string) error {
 func locate(ctx context.Context, dir string) (Workspace, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return Workspace{}, err
-	}
-	if info, err := os.Stat(dir); err != nil {
 		return Workspace{}, fmt.Errorf("open the workspace: %w", err)
-	} else if !info.IsDir() {
+	}
+	info, err := os.Stat(dir)
+	if err != nil {
+		return Workspace{}, fmt.Errorf("open the workspace: %w", err)
+	}
+	if !info.IsDir() {
 		return Workspace{}, fmt.Errorf("open the workspace: %s is not a folder", dir)
 	}
 	layout, err := git.Repo{Dir: dir}.Locate(ctx)
 	if failure, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failure.Stderr, "not a git repository") {
-		return Workspace{}, fmt.Errorf("%s is %w: make a workspace with `drover init`, or name one with -C DIR", dir, ErrNotFound)
+		return Workspace{}, fmt.Errorf("%s is %w: "+
+			"make a workspace with `drover init`, or name one with -C DIR", dir, ErrNotFound)
 	}
 	if err != nil {
 		return Workspace{}, fmt.Errorf("open the workspace at %s: %w", dir, err)
@@ -83,10 +91,13 @@ func (w Workspace) Git() git.Repo { return git.Repo{Dir: w.Root} }
 // Branch is the short name of the branch that is checked out, or ErrDetached.
 func (w Workspace) Branch(ctx context.Context) (string, error) {
 	branch, err := w.Git().CurrentBranch(ctx)
-	if err == nil && branch == "" {
+	if err != nil {
+		return "", fmt.Errorf("find the workspace's branch: %w", err)
+	}
+	if branch == "" {
 		return "", ErrDetached
 	}
-	return branch, err
+	return branch, nil
 }
 
 // CheckIdentity returns ErrNoIdentity if git would refuse to commit for want of a name or email.
@@ -102,7 +113,7 @@ func (w Workspace) CheckIdentity(ctx context.Context) error {
 func (w Workspace) Config() (config.Config, error) {
 	data, err := os.ReadFile(filepath.Join(w.Root, config.FileName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return config.Config{}, err
+		return config.Config{}, fmt.Errorf("read the workspace's settings: %w", err)
 	}
 	return config.Parse(data)
 }

@@ -37,11 +37,15 @@ func TestOpenFindsTheRealRoot(t *testing.T) {
 
 	r.Git("worktree", "add", "-q", "linked")
 	ws = open(t, r.Path("linked/a"))
-	if want := (workspace.Workspace{Root: r.Path("linked"), GitDir: r.Path(".git/worktrees/linked"), CommonDir: r.Path(".git")}); ws != want {
+	want := workspace.Workspace{
+		Root: r.Path("linked"), GitDir: r.Path(".git/worktrees/linked"), CommonDir: r.Path(".git"),
+	}
+	if ws != want {
 		t.Errorf("got %+v, want %+v", ws, want)
 	}
 
-	if _, err := workspace.Open(t.Context(), t.TempDir()); !errors.Is(err, workspace.ErrNotFound) || !strings.Contains(err.Error(), "drover init") {
+	_, err := workspace.Open(t.Context(), t.TempDir())
+	if !errors.Is(err, workspace.ErrNotFound) || !strings.Contains(err.Error(), "drover init") {
 		t.Errorf("outside a repository: %v", err)
 	}
 }
@@ -49,7 +53,8 @@ func TestOpenFindsTheRealRoot(t *testing.T) {
 func TestSettingsInASubfolderAreNamed(t *testing.T) {
 	r := gittest.New(t)
 	r.Commit(map[string]string{"survey/drover.toml": "", "survey/methods/m/prompt.md": ""})
-	if _, err := workspace.Open(t.Context(), r.Path("survey/methods")); err == nil || !strings.Contains(err.Error(), r.Path("survey/drover.toml")) {
+	_, err := workspace.Open(t.Context(), r.Path("survey/methods"))
+	if err == nil || !strings.Contains(err.Error(), r.Path("survey/drover.toml")) {
 		t.Errorf("got %v", err)
 	}
 	r.Commit(map[string]string{"drover.toml": ""})
@@ -98,7 +103,8 @@ func TestInitTwiceWithoutIdentity(t *testing.T) {
 	if got := r.Git("log", "--format=%an %ce", "main"); got != "drover drover@localhost" {
 		t.Errorf("history: %q", got)
 	}
-	if settings := r.Git("config", "--list"); strings.Contains(settings, "user.name") || strings.Contains(settings, "user.email") {
+	settings := r.Git("config", "--list")
+	if strings.Contains(settings, "user.name") || strings.Contains(settings, "user.email") {
 		t.Errorf("an identity was configured:\n%s", settings)
 	}
 }

@@ -6,7 +6,11 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+
+	"go.uber.org/goleak"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestSyncAllReachesEveryPathAndSkipsTheMissing(t *testing.T) {
 	dir := t.TempDir()

@@ -9,7 +9,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"go.uber.org/goleak"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestALeaseSurvivesIntoAChildAndEndsWithIt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lease")

@@ -14,7 +14,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"go.uber.org/goleak"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -76,7 +80,15 @@ func (g *growing) finish() string {
 
 func isKept(line []byte) bool { return bytes.HasPrefix(line, []byte(`{"keep"`)) }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it writes a hundred megabytes or more")
+	}
+}
+
 func TestHeadTailAndEventsOutlastAFlood(t *testing.T) {
+	skipIfShort(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	g := newGrowing(t, isKept)
 	must(t, g.write("first\n"))
@@ -107,6 +119,7 @@ func TestHeadTailAndEventsOutlastAFlood(t *testing.T) {
 }
 
 func TestAnEndlessLineIsCut(t *testing.T) {
+	skipIfShort(t)
 	for _, keep := range []func([]byte) bool{nil, isKept} {
 		g := newGrowing(t, keep)
 		must(t, g.write("{"))
@@ -120,6 +133,7 @@ func TestAnEndlessLineIsCut(t *testing.T) {
 }
 
 func TestAFloodOfEventsThatMustStayIsReported(t *testing.T) {
+	skipIfShort(t)
 	g := newGrowing(t, isKept)
 	events := strings.Repeat(`{"keep":"`+strings.Repeat("p", 1000)+"\"}\n", 8<<10)
 	var err error

@@ -19,7 +19,8 @@ import (
 func Main(args []string, stdout io.Writer) error {
 	sourceDir, inputDir := os.Getenv("DROVER_SOURCE"), os.Getenv("DROVER_INPUT")
 	if len(args) > 0 || sourceDir == "" || inputDir == "" {
-		return errors.New("citations takes no arguments; it checks the files in $DROVER_INPUT against $DROVER_SOURCE, so set both")
+		return errors.New("citations takes no arguments; " +
+			"it checks the files in $DROVER_INPUT against $DROVER_SOURCE, so set both")
 	}
 	root, err := os.OpenRoot(sourceDir)
 	if err != nil {
@@ -28,30 +29,36 @@ func Main(args []string, stdout io.Writer) error {
 	defer root.Close()
 	source := &source{root: root, lines: map[string]int64{}}
 	inputs := os.DirFS(inputDir)
-	return fs.WalkDir(inputs, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return fmt.Errorf("read the inputs in %s: %w", inputDir, err)
+	err = fs.WalkDir(inputs, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
 		}
-		if !entry.Type().IsRegular() {
-			return nil
-		}
-		data, err := fs.ReadFile(inputs, name)
+		return source.checkFile(inputs, name, stdout)
+	})
+	if err != nil {
+		return fmt.Errorf("check the inputs in %s: %w", inputDir, err)
+	}
+	return nil
+}
+
+// checkFile prints a line for each distinct bad citation in one input.
+func (s *source) checkFile(inputs fs.FS, name string, stdout io.Writer) error {
+	data, err := fs.ReadFile(inputs, name)
+	if err != nil {
+		return fmt.Errorf("read an input: %w", err)
+	}
+	reported := map[citation]bool{}
+	for c := range s.citations(prose(name, data)) {
+		problem, err := s.judge(c)
 		if err != nil {
 			return err
 		}
-		told := map[citation]bool{}
-		for c := range source.citations(prose(name, data)) {
-			problem, err := source.judge(c)
-			if err != nil {
-				return err
-			}
-			if problem != "" && !told[c] {
-				told[c] = true
-				fmt.Fprintf(stdout, "%s cites %s, but %s\n", name, c.text, problem)
-			}
+		if problem != "" && !reported[c] {
+			reported[c] = true
+			fmt.Fprintf(stdout, "%s cites %s, but %s\n", name, c.text, problem)
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // prose is a file's text; for JSON, its strings without their escapes.
@@ -63,12 +70,15 @@ func prose(name string, data []byte) string {
 	var all strings.Builder
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
-	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return all.String() // the JSON is valid, so this is its end
+		}
 		if s, ok := token.(string); ok {
 			all.WriteString(s + "\n")
 		}
 	}
-	return all.String()
 }
 
 // source is the frozen tree. Nothing outside it is opened, whatever a citation or a link says.
@@ -95,20 +105,30 @@ func (s *source) judge(c citation) (string, error) {
 	if c.first < 1 || c.last < c.first {
 		return "lines count from 1 and a range runs upwards", nil
 	}
-	lines, counted := s.lines[c.path]
-	if !counted {
-		file, err := s.root.Open(c.path)
-		if err != nil {
-			return "", err
-		}
-		defer file.Close()
-		if lines, err = survey.CountLines(file); err != nil {
-			return "", err
-		}
-		s.lines[c.path] = lines
+	lines, err := s.lineCount(c.path)
+	if err != nil {
+		return "", err
 	}
 	if c.last > lines {
 		return fmt.Sprintf("that file ends at line %d", lines), nil
 	}
 	return "", nil
+}
+
+// lineCount reads each file once.
+func (s *source) lineCount(name string) (int64, error) {
+	if lines, counted := s.lines[name]; counted {
+		return lines, nil
+	}
+	file, err := s.root.Open(name)
+	if err != nil {
+		return 0, fmt.Errorf("read a cited file: %w", err)
+	}
+	defer file.Close()
+	lines, err := survey.CountLines(file)
+	if err != nil {
+		return 0, err
+	}
+	s.lines[name] = lines
+	return lines, nil
 }

@@ -14,14 +14,15 @@ func check(t *testing.T, name, text string) string {
 	dir := t.TempDir()
 	three := &fstest.MapFile{Data: []byte("1\r\n2\r\n3")}
 	err := os.CopyFS(dir, fstest.MapFS{
-		"outside.go": three, "source/main.go": three, "source/Makefile": three, "source/server": three, "source/pkg/__init__.py": three,
+		"outside.go": three, "source/main.go": three, "source/Makefile": three, "source/server": three,
+		"source/pkg/__init__.py":             three,
 		"source/app/(shop)/[id]/my page.tsx": three, "source/données/é.go": three, "source/empty.go": {},
 		"input/" + name: {Data: []byte(text)},
 	})
-	if err == nil {
-		err = os.Symlink("../outside.go", filepath.Join(dir, "source/link.go"))
-	}
 	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink("../outside.go", filepath.Join(dir, "source/link.go")); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("DROVER_SOURCE", filepath.Join(dir, "source"))
@@ -34,7 +35,8 @@ func check(t *testing.T, name, text string) string {
 }
 
 func TestNoFalseAlarms(t *testing.T) {
-	const text = "\ufeffmain.go:3, `main.go:1-3` (./main.go:2) **main.go:1**, _main.go:1_, main.go:2:80. [x](pkg/__init__.py:1)\r\n" +
+	const text = "\ufeffmain.go:3, `main.go:1-3` (./main.go:2) **main.go:1**, _main.go:1_, " +
+		"main.go:2:80. [x](pkg/__init__.py:1)\r\n" +
 		"See app/(shop)/[id]/my page.tsx:3 and données/é.go:1–2 and Makefile:3.\n" +
 		"At 12:30:45 or 2030-01-02T10:00:00Z, 16:9, https://example.com:8443/a/b.go:99, localhost:8080, server:8080,\n" +
 		"127.0.0.1:80, [::1]:53, db.internal:5432, docs.rs:443, user@example.org:22, golang:1.26, library/redis:7,\n" +

@@ -22,7 +22,7 @@ type citation struct {
 	first, last int64
 }
 
-// The last group is what makes the number a version or part of a word.
+// linesPattern matches ":12" and ":L12-L14". If its last group matches, the number is a version or part of a word.
 var linesPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`:L?(\d+)(?:[-–]L?(\d+))?(\pL|\.\d)?`)
 })
@@ -54,11 +54,11 @@ func (s *source) citations(text string) iter.Seq[citation] {
 func (s *source) citedPath(before string, number int64) string {
 	before = strings.TrimSuffix(before, "`") // `main.go`:12
 	before = before[strings.LastIndexAny(before, "\n\r`\"")+1:]
-	word := before[len(strings.TrimRightFunc(before, func(r rune) bool { return !unicode.IsSpace(r) })):]
+	word := trailing(before, func(r rune) bool { return !unicode.IsSpace(r) })
 	if strings.Contains(word, "://") {
 		return ""
 	}
-	name := word[len(strings.TrimRightFunc(word, isPathRune)):]
+	name := trailing(word, isPathRune)
 	if name == "" || looksLikeAddress(name, number) && (!strings.Contains(name, ".") || !s.isFile(name)) {
 		return ""
 	}
@@ -78,6 +78,11 @@ func (s *source) citedPath(before string, number int64) string {
 		return name
 	}
 	return ""
+}
+
+// trailing is the longest end of text whose characters all match.
+func trailing(text string, matches func(rune) bool) string {
+	return text[len(strings.TrimRightFunc(text, matches)):]
 }
 
 func isPathRune(r rune) bool {

@@ -44,7 +44,8 @@ type Gathered struct {
 func Main(args []string, stdout io.Writer) error {
 	dir := os.Getenv("DROVER_SOURCE")
 	if len(args) > 0 || dir == "" {
-		return errors.New("results takes no arguments and reads $DROVER_SOURCE; by hand, run DROVER_SOURCE=results/review drover tool results")
+		return errors.New("results takes no arguments and reads $DROVER_SOURCE; " +
+			"by hand, run DROVER_SOURCE=results/review drover tool results")
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -55,7 +56,10 @@ func Main(args []string, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(stdout).Encode(gathered)
+	if err := json.NewEncoder(stdout).Encode(gathered); err != nil {
+		return fmt.Errorf("print the results: %w", err)
+	}
+	return nil
 }
 
 // Read gathers the results that are the folders of fsys. One that cannot be read is named, not fatal.
@@ -84,14 +88,21 @@ func (g *Gathered) add(fsys fs.FS, folder string) error {
 		return errors.New("it has no " + result.ProvenanceFile)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("read its provenance: %w", err)
 	}
 	p, err := result.ParseProvenance(data)
 	if err != nil {
 		return err
 	}
 	summary, err := readSummary(fsys, folder)
-	g.Results = append(g.Results, Result{folder, p.Identity, p.Source.Revision, p.Method, p.FinishedAt, summary})
+	g.Results = append(g.Results, Result{
+		Folder:     folder,
+		Identity:   p.Identity,
+		Revision:   p.Source.Revision,
+		Method:     p.Method,
+		FinishedAt: p.FinishedAt,
+		Summary:    summary,
+	})
 	return err
 }
 
@@ -101,7 +112,7 @@ func readSummary(fsys fs.FS, folder string) (json.RawMessage, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read its summary: %w", err)
 	}
 	return result.ParseSummary(data)
 }

@@ -3,8 +3,10 @@ package survey
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -21,12 +23,19 @@ func isBinary(head []byte) bool {
 		bytes.HasPrefix(head, []byte("version https://git-lfs."))
 }
 
-func isGenerated(name string, head []byte) bool {
-	switch name {
-	case "go.sum", "go.work.sum", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "packages.lock.json", "Package.resolved":
-		return true
+// The names and endings of lock files and of other files that tools write.
+var (
+	generatedNames = []string{
+		"go.sum", "go.work.sum", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml",
+		"packages.lock.json", "Package.resolved",
 	}
-	if hasSuffix(name, ".lock", ".lockfile", ".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", "_pb2.py", ".g.dart", ".Designer.cs") {
+	generatedEndings = []string{
+		".lock", ".lockfile", ".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", "_pb2.py", ".g.dart", ".Designer.cs",
+	}
+)
+
+func isGenerated(name string, head []byte) bool {
+	if slices.Contains(generatedNames, name) || hasSuffix(name, generatedEndings...) {
 		return true
 	}
 	if path.Ext(name) == ".md" {
@@ -61,7 +70,7 @@ func countLines(head []byte, rest io.Reader, buffer []byte) (int64, error) {
 		}
 		n, err := rest.Read(buffer)
 		if err != nil && !errors.Is(err, io.EOF) {
-			return 0, err
+			return 0, fmt.Errorf("count lines: %w", err)
 		}
 		chunk = buffer[:n]
 	}
@@ -73,7 +82,7 @@ func CountLines(r io.Reader) (int64, error) {
 	buffer := make([]byte, 32<<10)
 	n, err := r.Read(buffer)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
+		return 0, fmt.Errorf("count lines: %w", err)
 	}
 	return countLines(buffer[:n], r, buffer)
 }

@@ -44,7 +44,8 @@ func isLicence(file string) bool {
 	if folder != "" && folder != "licenses/" || languageOf(name, nil).code {
 		return false
 	}
-	return folder != "" || strings.Contains(name, "license") || strings.Contains(name, "licence") || strings.HasPrefix(name, "copying")
+	named := strings.Contains(name, "license") || strings.Contains(name, "licence") || strings.HasPrefix(name, "copying")
+	return folder != "" || named
 }
 
 // ecosystemOf names the package manager or build tool that reads file, if it is a manifest.

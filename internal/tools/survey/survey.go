@@ -92,7 +92,8 @@ type Survey struct {
 func Main(args []string, stdout io.Writer) error {
 	dir := os.Getenv("DROVER_SOURCE")
 	if len(args) > 0 || dir == "" {
-		return errors.New("survey takes no arguments and reads $DROVER_SOURCE; by hand, run DROVER_SOURCE=. drover tool survey")
+		return errors.New("survey takes no arguments and reads $DROVER_SOURCE; " +
+			"by hand, run DROVER_SOURCE=. drover tool survey")
 	}
 	s, err := Take(dir)
 	if err != nil {
@@ -100,13 +101,16 @@ func Main(args []string, stdout io.Writer) error {
 	}
 	encoder := json.NewEncoder(stdout)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(s)
+	if err := encoder.Encode(s); err != nil {
+		return fmt.Errorf("print the survey: %w", err)
+	}
+	return nil
 }
 
 // Take surveys the tree at dir.
 func Take(dir string) (Survey, error) {
 	none := Listing{Kinds: []string{}, Files: []Found{}}
-	t := &taker{
+	t := &surveyor{
 		Survey:    Survey{Licences: none, Manifests: none, CI: none},
 		languages: shares{},
 		folders:   shares{},
@@ -125,7 +129,7 @@ func Take(dir string) (Survey, error) {
 		case entry.Type().IsRegular() && entry.Name() != ".git":
 			path, err := filepath.Rel(root, full)
 			if err != nil {
-				return err
+				return fmt.Errorf("name a file: %w", err)
 			}
 			return t.file(full, filepath.ToSlash(path), entry)
 		}
@@ -139,16 +143,16 @@ func Take(dir string) (Survey, error) {
 	return t.Survey, nil
 }
 
-type taker struct {
+type surveyor struct {
 	Survey
 	languages, folders shares
 	buffer             []byte
 }
 
-func (t *taker) file(full, path string, entry fs.DirEntry) error {
+func (t *surveyor) file(full, path string, entry fs.DirEntry) error {
 	info, err := entry.Info()
 	if err != nil {
-		return err
+		return fmt.Errorf("measure a file: %w", err)
 	}
 	size := Size{Files: 1, Bytes: info.Size()}
 	if isVendored(path) {
@@ -157,12 +161,12 @@ func (t *taker) file(full, path string, entry fs.DirEntry) error {
 	}
 	file, err := os.Open(full)
 	if err != nil {
-		return err
+		return fmt.Errorf("read a file: %w", err)
 	}
 	defer file.Close()
 	n, err := io.ReadFull(file, t.buffer)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return err
+		return fmt.Errorf("read a file: %w", err)
 	}
 	head := t.buffer[:n]
 	switch {
@@ -173,9 +177,10 @@ func (t *taker) file(full, path string, entry fs.DirEntry) error {
 		t.Generated.add(size)
 		return nil
 	}
-	t.notice(path, head)
+	t.classify(path, head)
 	language := languageOf(entry.Name(), head)
-	if size.Lines, err = countLines(head, file, t.buffer); err != nil {
+	size.Lines, err = countLines(head, file, t.buffer)
+	if err != nil {
 		return err
 	}
 	t.Own.add(size)
@@ -191,8 +196,8 @@ func (t *taker) file(full, path string, entry fs.DirEntry) error {
 	return nil
 }
 
-// notice records what a file tells about the project.
-func (t *taker) notice(path string, head []byte) {
+// classify lists a file if it is a licence, a manifest, a CI file or the readme.
+func (t *surveyor) classify(path string, head []byte) {
 	if isLicence(path) {
 		t.Licences.add(path, identifyLicence(head))
 	}
@@ -217,7 +222,9 @@ func (s shares) add(file Share) {
 
 func (s shares) largestFirst() []Share {
 	all := slices.AppendSeq([]Share{}, maps.Values(s))
-	slices.SortFunc(all, func(a, b Share) int { return cmp.Or(cmp.Compare(b.Lines, a.Lines), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(all, func(a, b Share) int {
+		return cmp.Or(cmp.Compare(b.Lines, a.Lines), cmp.Compare(a.Name, b.Name))
+	})
 	return all
 }
 

@@ -93,7 +93,8 @@ func TestMissingSourceIsAnError(t *testing.T) {
 }
 
 func TestLicences(t *testing.T) {
-	const bsd = "Redistribution and use in source and binary forms, with or without\r\nmodification, are permitted. Redistributions in binary form must reproduce"
+	const bsd = "Redistribution and use in source and binary forms, with or without\r\n" +
+		"modification, are permitted. Redistributions in binary form must reproduce"
 	for text, want := range map[string]string{
 		bsd: "BSD-2-Clause",
 		bsd + " may be used to endorse or promote products":                                  "BSD-3-Clause",

@@ -35,11 +35,15 @@ func Path(cli string) (string, error) {
 	if folder == "" || strings.HasPrefix(folder, "~/") {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("find the folder of %s: %w", cli, err)
 		}
 		folder = filepath.Join(home, cmp.Or(strings.TrimPrefix(folder, "~/"), known.DefaultHome))
 	}
-	return filepath.Abs(filepath.Join(folder, "skills", "drover", "SKILL.md"))
+	path, err := filepath.Abs(filepath.Join(folder, "skills", "drover", "SKILL.md"))
+	if err != nil {
+		return "", fmt.Errorf("find the folder of %s: %w", cli, err)
+	}
+	return path, nil
 }
 
 // Outcome is what Install did.
@@ -57,35 +61,37 @@ const (
 // Install writes the skill at path, unless a person has written or edited what is there.
 func Install(path string) (Outcome, error) {
 	outcome := Updated
-	switch old, err := os.ReadFile(path); {
+	old, err := os.ReadFile(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		outcome = Installed
 	case err != nil:
-		return "", err
-	case string(old) == sealed(Text) || string(old) == Text:
+		return "", fmt.Errorf("read the installed skill: %w", err)
+	case string(old) == withChecksum(Text) || string(old) == Text:
 		return Current, nil
 	case !untouched(string(old)):
 		return Kept, nil
 	default:
 		// A link, as into a repository of dotfiles, stays one.
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return "", err
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
+			return "", fmt.Errorf("find the installed skill: %w", err)
 		}
 	}
 	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
 		return "", err
 	}
-	return outcome, durable.WriteFile(path, []byte(sealed(Text)))
+	return outcome, durable.WriteFile(path, []byte(withChecksum(Text)))
 }
 
-const sealStart = "\n<!-- Written by `drover skill`, which updates this file only while it is unedited. "
+const checksumStart = "\n<!-- Written by `drover skill`, which updates this file only while it is unedited. "
 
-// sealed ends text with its digest, by which any later release knows it for unedited.
-func sealed(text string) string {
-	return fmt.Sprintf("%s%s%.8x -->\n", text, sealStart, sha256.Sum256([]byte(text)))
+// withChecksum ends text with its checksum, by which any later release can tell that it is unedited.
+func withChecksum(text string) string {
+	return fmt.Sprintf("%s%s%.8x -->\n", text, checksumStart, sha256.Sum256([]byte(text)))
 }
 
 func untouched(file string) bool {
-	text, _, found := strings.Cut(file, sealStart)
-	return found && sealed(text) == file
+	text, _, found := strings.Cut(file, checksumStart)
+	return found && withChecksum(text) == file
 }

@@ -8,12 +8,12 @@ import (
 )
 
 func TestInstallReplacesOnlyWhatDroverWrote(t *testing.T) {
-	older := sealed("An earlier release's skill.\n")
+	older := withChecksum("An earlier release's skill.\n")
 	for name, c := range map[string]struct {
 		before string
 		want   Outcome
 	}{
-		"this release":     {sealed(Text), Current},
+		"this release":     {withChecksum(Text), Current},
 		"an older release": {older, Updated},
 		"edited":           {strings.Replace(older, "skill.", "skill, and my rule.", 1), Kept},
 		"appended to":      {older + "My rule.\n", Kept},
@@ -30,7 +30,7 @@ func TestInstallReplacesOnlyWhatDroverWrote(t *testing.T) {
 			if got, err := Install(link); err != nil || got != c.want {
 				t.Fatalf("got %q, %v; want %q", got, err, c.want)
 			}
-			want := sealed(Text)
+			want := withChecksum(Text)
 			if c.want == Kept {
 				want = c.before
 			}

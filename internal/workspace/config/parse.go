@@ -36,13 +36,14 @@ func Parse(data []byte) (Config, error) {
 	var found problems
 	found.checkTable(nil, document, reflect.TypeFor[Config]())
 	sound, err := toml.Marshal(document)
-	if err == nil {
-		err = toml.Unmarshal(sound, &c)
-	}
 	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", FileName, err)
 	}
-	if c.validate(&found); len(found) > 0 {
+	if err := toml.Unmarshal(sound, &c); err != nil {
+		return Config{}, fmt.Errorf("%s: %w", FileName, err)
+	}
+	c.validate(&found)
+	if len(found) > 0 {
 		return Config{}, found.locate(data)
 	}
 	return c, nil
@@ -89,14 +90,16 @@ func keyLines(data []byte) map[string]int {
 	var parser unstable.Parser
 	parser.Reset(data)
 	var table key
-	line, counted := 1, uint32(0)
+	line := 1
+	var counted uint32 // the offset up to which lines are counted
 	for parser.NextExpression() {
 		expression := parser.Expression()
 		var at key
 		if expression.Kind == unstable.KeyValue {
 			at = table
 		}
-		for parts := expression.Key(); parts.Next(); {
+		parts := expression.Key()
+		for parts.Next() {
 			part := parts.Node()
 			line += bytes.Count(data[counted:part.Raw.Offset], []byte("\n"))
 			counted = part.Raw.Offset

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// checkTable reports every unknown key and wrong type in a table that is to
-// become a want, and removes them, so that the rest can still be validated.
+// checkTable reports every unknown key and wrong type in a table that will be decoded
+// into the type want. It removes them, so that the rest can still be validated.
 func (p *problems) checkTable(at key, table map[string]any, want reflect.Type) {
 	maps.DeleteFunc(table, func(name string, value any) bool {
 		if want.Kind() == reflect.Map {
@@ -29,6 +29,7 @@ func (p *problems) checkTable(at key, table map[string]any, want reflect.Type) {
 	})
 }
 
+// fits reports whether value can be decoded into the type want, and adds a problem if not.
 func (p *problems) fits(at key, value any, want reflect.Type) bool {
 	if want.Kind() == reflect.Pointer {
 		want = want.Elem()
@@ -122,7 +123,9 @@ func Distance(a, b string) int {
 			if a[i] != b[j] {
 				diagonal++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			above := row[j+1]
+			row[j+1] = min(diagonal, row[j]+1, above+1)
+			diagonal = above
 		}
 	}
 	return row[len(b)]

@@ -109,14 +109,18 @@ func cleanPath(name *string) error {
 
 // checkOverlaps keeps results apart from each other and from what they depend on.
 func (c Config) checkOverlaps(p *problems, name string) {
-	at, method, results := key{"methods", name}, c.Methods[name], c.ResultsOf(name)
+	at := key{"methods", name}
+	method := c.Methods[name]
+	results := c.ResultsOf(name)
 	for _, included := range method.Include {
 		if overlap(included, results) {
-			p.add(at.child("include"), "%q overlaps the method's results in %q, so every result would make the others stale; list it under context", included, results)
+			p.add(at.child("include"), "%q overlaps the method's results in %q, "+
+				"so every result would make the others stale; list it under context", included, results)
 		}
 		for _, context := range method.Context {
 			if Within(context, included) {
-				p.add(at.child("context"), "%q is part of the included %q; a path is either included or context", context, included)
+				p.add(at.child("context"), "%q is part of the included %q; a path is either included or context",
+					context, included)
 			}
 		}
 	}
@@ -133,7 +137,8 @@ func (c Config) checkOverlaps(p *problems, name string) {
 	}
 	for other := range c.Methods {
 		if other != name && overlap(results, c.ResultsOf(other)) {
-			p.add(at.child("results"), "%q overlaps %q, the results of method %q; give each method its own folder", results, c.ResultsOf(other), other)
+			p.add(at.child("results"), "%q overlaps %q, the results of method %q; give each method its own folder",
+				results, c.ResultsOf(other), other)
 		}
 	}
 }
@@ -143,7 +148,8 @@ func (c Config) checkOverlaps(p *problems, name string) {
 func (c Config) CheckResults(method string, all []string) error {
 	for _, other := range all {
 		if other != method && overlap(c.ResultsOf(method), c.ResultsOf(other)) {
-			return fmt.Errorf("the results of method %q in %q overlap those of %q in %q: give each its own folder with `results` in %s",
+			return fmt.Errorf("the results of method %q in %q overlap those of %q in %q: "+
+				"give each its own folder with `results` in %s",
 				method, c.ResultsOf(method), other, c.ResultsOf(other), FileName)
 		}
 	}
@@ -175,7 +181,8 @@ func (c Config) checkAgent(p *problems, name string, agent Agent) Agent {
 }
 
 func (c Config) checkCycles(p *problems) {
-	done, position := map[string]bool{}, map[string]int{}
+	done := map[string]bool{}
+	position := map[string]int{} // in chain
 	var chain []string
 	var visit func(name string)
 	visit = func(name string) {
@@ -183,14 +190,17 @@ func (c Config) checkCycles(p *problems) {
 			return
 		}
 		if start, open := position[name]; open {
-			p.add(key{"agents", chain[len(chain)-1], "delegates"}, "delegation goes in a cycle: %s -> %s", strings.Join(chain[start:], " -> "), name)
+			at := key{"agents", chain[len(chain)-1], "delegates"}
+			p.add(at, "delegation goes in a cycle: %s -> %s", strings.Join(chain[start:], " -> "), name)
 			return
 		}
-		position[name], chain = len(chain), append(chain, name)
+		position[name] = len(chain)
+		chain = append(chain, name)
 		for _, delegate := range c.Agents[name].Delegates {
 			visit(delegate)
 		}
-		done[name], chain = true, chain[:len(chain)-1]
+		done[name] = true
+		chain = chain[:len(chain)-1]
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
 		visit(name)

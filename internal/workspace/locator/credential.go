@@ -19,7 +19,8 @@ func documentURL(address *url.URL) (target.Target, error) {
 	if t.Name == "." || t.Name == "/" {
 		t.Name = host
 	}
-	clean := url.URL{Scheme: address.Scheme, Host: host, Path: address.Path, RawPath: address.RawPath, RawQuery: publicQuery(address.RawQuery)}
+	clean := url.URL{Scheme: address.Scheme, Host: host, Path: address.Path, RawPath: address.RawPath}
+	clean.RawQuery = publicQuery(address.RawQuery)
 	if clean.Path == "" {
 		clean.Path = "/"
 	}
@@ -51,8 +52,12 @@ func publicQuery(query string) string {
 	return strings.Join(public, "&")
 }
 
+var secretKeyEndings = []string{
+	"token", "signature", "secret", "password", "credential", "apikey", "api_key", "api-key", "access_key",
+}
+
 func isSecretKey(key string) bool {
-	for _, ending := range []string{"token", "signature", "secret", "password", "credential", "apikey", "api_key", "api-key", "access_key"} {
+	for _, ending := range secretKeyEndings {
 		if strings.HasSuffix(key, ending) {
 			return true
 		}
@@ -73,12 +78,16 @@ func isSigningKey(key string) bool {
 // credential. It errs on the side of hiding, since the text may not parse.
 func Redact(text string) string {
 	scheme, rest, isURL := strings.Cut(text, "://")
-	if isURL && isWord(scheme, "+-") {
+	switch {
+	case isURL && isWord(scheme, "+-"):
 		scheme += "://"
-	} else if scheme, rest = "", text; !isURL && isExplicitPath(text) {
+	case !isURL && isExplicitPath(text):
 		return text
+	default:
+		scheme, rest = "", text
 	}
-	at, query := strings.LastIndex(rest, "@"), strings.IndexAny(rest, "?#")
+	at := strings.LastIndex(rest, "@")
+	query := strings.IndexAny(rest, "?#")
 	if query >= 0 {
 		rest = rest[:query+1] + "***"
 	}

@@ -11,7 +11,9 @@ import (
 func ReadFile(path, name string, options Options) (List, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return List{}, fmt.Errorf("cannot read the list %s: %w; for a single target use `drover analyse`", Redact(name), errors.Unwrap(err))
+		cause := errors.Unwrap(err) // without the path, which may hold a credential
+		return List{}, fmt.Errorf("cannot read the list %s: %w; for a single target use `drover analyse`",
+			Redact(name), cause)
 	}
 	defer file.Close()
 	// A list that comes through a pipe has no folder of its own.

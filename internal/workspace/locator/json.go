@@ -36,11 +36,13 @@ func (b *builder) readJSON(text string, first line) {
 // readJSONStream takes several arrays in a row, as paginated output has them.
 func (b *builder) readJSONStream(text string, number int) {
 	decoder := json.NewDecoder(strings.NewReader(text))
-	offset, inArray := 0, false
+	offset := 0
+	inArray := false
 	for b.count <= MaxTargets {
 		rest := strings.TrimLeft(text[decoder.InputOffset():], ", \t\n")
 		next := len(text) - len(rest)
-		number, offset = number+strings.Count(text[offset:next], "\n"), next
+		number += strings.Count(text[offset:next], "\n")
+		offset = next
 		var err error
 		switch {
 		case !inArray && onlyComments(rest):
@@ -52,7 +54,8 @@ func (b *builder) readJSONStream(text string, number int) {
 			inArray = !inArray
 		default:
 			var value json.RawMessage
-			if err = decoder.Decode(&value); err == nil {
+			err = decoder.Decode(&value)
+			if err == nil {
 				b.addJSON(number, value)
 			}
 		}
@@ -76,17 +79,22 @@ func onlyComments(text string) bool {
 }
 
 func (b *builder) addJSON(number int, value []byte) {
-	if e, err := jsonEntry(value); err != nil {
+	e, err := jsonEntry(value)
+	if err != nil {
 		b.fail(number, err)
-	} else {
-		b.add(number, e)
+		return
 	}
+	b.add(number, e)
 }
 
-func jsonEntry(value []byte) (e entry, err error) {
+func jsonEntry(value []byte) (entry, error) {
+	var e entry
 	if value[0] == '"' {
-		err = json.Unmarshal(value, &e.source)
-		return entry{source: trim(e.source)}, err
+		var source string
+		if err := json.Unmarshal(value, &source); err != nil {
+			return e, fmt.Errorf("not valid JSON: %w", err)
+		}
+		return entry{source: trim(source)}, nil
 	}
 	if value[0] != '{' {
 		return e, errNotEntry
@@ -100,7 +108,8 @@ func jsonEntry(value []byte) (e entry, err error) {
 		names = append(names, strings.ToLower(trim(field)))
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) < len(fields) {
+	names = slices.Compact(names)
+	if len(names) < len(fields) {
 		return e, errors.New("two fields have names that differ only in case or spaces: rename one")
 	}
 	sourceField := sourceFieldOf(names)

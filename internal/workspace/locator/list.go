@@ -67,12 +67,15 @@ func withoutLogin(value string) string {
 	if !strings.Contains(value, "://") || !strings.ContainsAny(value, "@?") {
 		return value
 	}
-	if address, err := parseURL(value); err == nil && isWeb(address) {
-		if t, err := documentURL(address); err == nil && t.Credential != "" {
-			return t.Locator
-		}
+	address, err := parseURL(value)
+	if err != nil || !isWeb(address) {
+		return value
 	}
-	return value
+	document, err := documentURL(address)
+	if err != nil || document.Credential == "" {
+		return value
+	}
+	return document.Locator
 }
 
 // sourceFieldOf picks the field that holds the source from names in lower case.
@@ -90,15 +93,16 @@ type builder struct {
 	options  Options
 	unit     string // what a place is called, such as "list.csv line"
 	list     List
-	seen     map[string]sighting
+	seen     map[string]occurrence
 	count    int
 	problems []error
 }
 
-type sighting struct{ index, place int }
+// occurrence is where a target first appeared: its index in the list, and its line or argument number.
+type occurrence struct{ index, place int }
 
 func newBuilder(unit string, o Options) *builder {
-	return &builder{options: o.settled(), unit: unit, seen: map[string]sighting{}}
+	return &builder{options: o.canonical(), unit: unit, seen: map[string]occurrence{}}
 }
 
 func (b *builder) fail(place int, err error) {
@@ -110,7 +114,8 @@ func (b *builder) note(place int, text string) {
 }
 
 func (b *builder) add(place int, e entry) {
-	if b.count++; b.count > MaxTargets {
+	b.count++
+	if b.count > MaxTargets {
 		return
 	}
 	if e.source == "" {
@@ -124,13 +129,14 @@ func (b *builder) add(place int, e entry) {
 	}
 	earlier, repeated := b.seen[t.Identity]
 	if !repeated {
-		b.seen[t.Identity] = sighting{len(b.list.Targets), place}
+		b.seen[t.Identity] = occurrence{len(b.list.Targets), place}
 		b.list.Targets = append(b.list.Targets, t)
 		return
 	}
 	first := &b.list.Targets[earlier.index]
 	if field := conflict(*first, t); field != "" {
-		b.fail(place, fmt.Errorf("%s is also at %s %d with %s: a target has one result, so keep one of the two", t.Identity, b.unit, earlier.place, field))
+		b.fail(place, fmt.Errorf("%s is also at %s %d with %s: a target has one result, so keep one of the two",
+			t.Identity, b.unit, earlier.place, field))
 		return
 	}
 	if first.Credential == "" && t.Credential != "" {
@@ -171,7 +177,8 @@ func (o Options) fromEntry(e entry) (target.Target, error) {
 		return target.Target{}, err
 	}
 	if e.identity != "" && e.identity != t.Identity && !slices.Contains(o.identities(e.identity), t.Identity) {
-		return target.Target{}, fmt.Errorf("its identity is %s, not %q: correct one or leave the identity out", t.Identity, Redact(e.identity))
+		return target.Target{}, fmt.Errorf("its identity is %s, not %q: correct one or leave the identity out",
+			t.Identity, Redact(e.identity))
 	}
 	if e.revision != "" && t.Kind == target.Documents {
 		return target.Target{}, errors.New("documents have no revision: leave it out")
@@ -187,6 +194,8 @@ func (o Options) fromEntry(e entry) (target.Target, error) {
 			return target.Target{}, errEncoding
 		}
 	}
-	t.Name, t.Revision, t.Params = cmp.Or(withoutLogin(e.name), t.Name), e.revision, target.ParamsOf(e.params)
+	t.Name = cmp.Or(withoutLogin(e.name), t.Name)
+	t.Revision = e.revision
+	t.Params = target.ParamsOf(e.params)
 	return t, nil
 }

@@ -52,13 +52,15 @@ func TestRemoteLocators(t *testing.T) {
 		{"git://h.test/r.git", "h.test/r", "git://h.test/r.git", "h.test"},
 		{"git@Work:o/r.git", "work/o/r", "git@Work:o/r.git", "work"},
 		{"git@h.test:123/r", "h.test/123/r", "git@h.test:123/r", "h.test"},
-		{"https://dev.azure.com/o/My%20Project/_git/r", "dev.azure.com/o/My Project/_git/r", "https://dev.azure.com/o/My%20Project/_git/r", "dev.azure.com"},
+		{"https://dev.azure.com/o/My%20Project/_git/r", "dev.azure.com/o/My Project/_git/r",
+			"https://dev.azure.com/o/My%20Project/_git/r", "dev.azure.com"},
 		{"https://github.com/tree/blob", "github.com/tree/blob", "https://github.com/tree/blob", "github.com"},
 		{"file:///a/b.git", "/a/b", "file:///a/b.git", ""},
 		{"file:///a/my b/.git/", "/a/my b", "file:///a/my%20b/.git", ""},
 	} {
 		got, err := one(c.text, Options{})
-		if err != nil || got.Kind != target.Repository || got.Identity != c.identity || got.Locator != c.locator || got.Host() != c.host {
+		if err != nil || got.Kind != target.Repository ||
+			got.Identity != c.identity || got.Locator != c.locator || got.Host() != c.host {
 			t.Errorf("%s: got %+v, %v", c.text, got, err)
 		}
 		if !slices.Contains(Identities(c.identity, Options{}), c.identity) && !strings.Contains(c.identity, " ") {
@@ -104,7 +106,8 @@ func TestRefusedLocators(t *testing.T) {
 func TestSpellingsOfOneRepositoryRunOnce(t *testing.T) {
 	list, err := FromArgs([]string{"https://gitlab.com/a/b/c", "https://gitlab.com/a/b/c.git", "https://gitlab.com/a/b/c/",
 		"git@gitlab.com:a/b/c.git", "https://gitlab.com/a/b/d"}, Options{})
-	if err != nil || !slices.Equal(identitiesOf(list), []string{"gitlab.com/a/b/c", "gitlab.com/a/b/d"}) || len(list.Notes) != 3 {
+	want := []string{"gitlab.com/a/b/c", "gitlab.com/a/b/d"}
+	if err != nil || !slices.Equal(identitiesOf(list), want) || len(list.Notes) != 3 {
 		t.Fatalf("got %+v, %v", list, err)
 	}
 }
@@ -148,10 +151,14 @@ func TestPaths(t *testing.T) {
 
 func TestCredentialsNeverShow(t *testing.T) {
 	for _, text := range []string{
-		"https://me:SECRET@h.test/o/r", "https://SECRET@h.test/o/r", "https://me:SECRET@h.test/o/r/tree/x", "https://me:SECRET@h.test:x/r",
-		"https://me:SE/CRET@h.test/r", "https://me:SE#CRET@h.test/r", "https://me:SECRET%zz@h.test/r", "ssh://me:SECRET@h.test/r",
-		"me:SECRET@h.test/o/r", "me:SECRET@h.test:o/r", "SECRET@h.test/o/r", "x,https://me:SECRET@h.test/r", "htps://me:SECRET@h.test/r",
-		"https://h.test/r?private_token=SECRET", "https://h.test/a?X-Amz-Date=1&X-Amz-Signature=SECRET", "https://me:SECRET@h.test/r x",
+		"https://me:SECRET@h.test/o/r", "https://SECRET@h.test/o/r",
+		"https://me:SECRET@h.test/o/r/tree/x", "https://me:SECRET@h.test:x/r",
+		"https://me:SE/CRET@h.test/r", "https://me:SE#CRET@h.test/r",
+		"https://me:SECRET%zz@h.test/r", "ssh://me:SECRET@h.test/r",
+		"me:SECRET@h.test/o/r", "me:SECRET@h.test:o/r", "SECRET@h.test/o/r",
+		"x,https://me:SECRET@h.test/r", "htps://me:SECRET@h.test/r",
+		"https://h.test/r?private_token=SECRET", "https://h.test/a?X-Amz-Date=1&X-Amz-Signature=SECRET",
+		"https://me:SECRET@h.test/r x",
 	} {
 		for _, kind := range []target.Kind{"", target.Local, target.Documents} {
 			row, _ := json.Marshal(map[string]string{"source": text})
@@ -163,7 +170,9 @@ func TestCredentialsNeverShow(t *testing.T) {
 		}
 	}
 	got, err := one("https://me:p%40ss@h.test/a.pdf?id=7&se=2030&sig=S", Options{Kind: target.Documents})
-	if password, _ := got.Login().Password(); err != nil || password != "p@ss" || got.SignedQuery() != "id=7&se=2030&sig=S" || got.Locator != "https://h.test/a.pdf?id=7" {
+	password, _ := got.Login().Password()
+	signed := got.SignedQuery() == "id=7&se=2030&sig=S"
+	if err != nil || password != "p@ss" || !signed || got.Locator != "https://h.test/a.pdf?id=7" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -172,7 +181,11 @@ func TestEverySpellingHasOneIdentity(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		host := rapid.StringMatching(`[a-zA-Z][a-zA-Z0-9-]{0,8}\.test`).Draw(t, "host")
 		file := rapid.StringMatching(`[A-Z_][\w-]{0,6}(/[A-Z_][\w-]{0,6}){1,4}`).Draw(t, "path")
-		form := rapid.SampledFrom([]string{"%s/%s", "https://%s/%s", "https://u:p@%s:443/%s", "http://%s/%s", "ssh://git@%s/%s", "git://%s/%s", "git@%s:%s", " %s:%s"}).Draw(t, "form")
+		forms := []string{
+			"%s/%s", "https://%s/%s", "https://u:p@%s:443/%s", "http://%s/%s",
+			"ssh://git@%s/%s", "git://%s/%s", "git@%s:%s", " %s:%s",
+		}
+		form := rapid.SampledFrom(forms).Draw(t, "form")
 		text := fmt.Sprintf(form, host, file) + rapid.SampledFrom([]string{"", "/", ".git", ".git/", "\u00a0"}).Draw(t, "end")
 		if got, err := one(text, Options{}); got.Identity != strings.ToLower(host)+"/"+file {
 			t.Fatalf("%q: got %q, %v", text, got.Identity, err)
@@ -181,7 +194,10 @@ func TestEverySpellingHasOneIdentity(t *testing.T) {
 }
 
 func FuzzRemote(f *testing.F) {
-	for _, seed := range []string{"https://u:p@h.test:8/a/b.git/", "git@h:a/b", "ssh://u@[::1]/a", "h.test/a/b", "file:///a/../b", "ext::x", "a.b:/c"} {
+	seeds := []string{
+		"https://u:p@h.test:8/a/b.git/", "git@h:a/b", "ssh://u@[::1]/a", "h.test/a/b", "file:///a/../b", "ext::x", "a.b:/c",
+	}
+	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -193,7 +209,8 @@ func FuzzRemote(f *testing.F) {
 		if strings.HasPrefix(got.Locator, "-") || strings.Contains(start, "::") || checkText(got.Identity) != nil {
 			t.Fatalf("unsafe: %+v", got)
 		}
-		if again, err := Remote(got.Locator); again.Identity != got.Identity || again.Locator != got.Locator || again.Credential != "" {
+		again, err := Remote(got.Locator)
+		if again.Identity != got.Identity || again.Locator != got.Locator || again.Credential != "" {
 			t.Fatalf("%+v reads back as %+v, %v", got, again, err)
 		}
 	})

@@ -32,13 +32,7 @@ func Read(r io.Reader, name string, o Options) (List, error) {
 			break
 		}
 	}
-	if isJSON(first.text) {
-		b.readJSON(text, first)
-	} else if head, found := b.findHeader(text); found {
-		b.readTable(text, head)
-	} else {
-		b.readLines(text)
-	}
+	b.readAnyFormat(text, first)
 	if b.count == 0 && len(b.problems) == 0 {
 		// A failed export must not pass for a batch with nothing left to do.
 		return List{}, fmt.Errorf("%s holds no targets: give one a line, or a table with a source column", name)
@@ -46,12 +40,27 @@ func Read(r io.Reader, name string, o Options) (List, error) {
 	return b.finish()
 }
 
+// readAnyFormat tells the format by the content. first is the first line that is not ignored.
+func (b *builder) readAnyFormat(text string, first line) {
+	if isJSON(first.text) {
+		b.readJSON(text, first)
+		return
+	}
+	if head, found := b.findHeader(text); found {
+		b.readTable(text, head)
+		return
+	}
+	b.readLines(text)
+}
+
+// decode reads a list as UTF-8 with plain newlines.
 func decode(r io.Reader) (string, error) {
 	var text strings.Builder
-	size, err := io.Copy(&text, io.LimitReader(transform.NewReader(r, encoding.BOMOverride(transform.Nop)), maxListBytes+1))
+	decoded := transform.NewReader(r, encoding.BOMOverride(transform.Nop))
+	size, err := io.Copy(&text, io.LimitReader(decoded, maxListBytes+1))
 	switch {
 	case err != nil:
-		return "", err
+		return "", fmt.Errorf("read the list: %w", err)
 	case size > maxListBytes:
 		return "", fmt.Errorf("larger than %d MiB: split the list", maxListBytes>>20)
 	case strings.ContainsRune(text.String(), 0):
@@ -72,7 +81,8 @@ func lines(text string) iter.Seq[line] {
 			if !yield(line{number, offset, trim(raw)}) {
 				return
 			}
-			number, offset = number+1, offset+len(raw)
+			number++
+			offset += len(raw)
 		}
 	}
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/drover-cli/drover/internal/model/target"
 )
 
-var errNotLocator = errors.New("not a repository locator: write https://host/owner/repo, ssh://..., git@host:owner/repo or file:///path")
+var errNotLocator = errors.New("not a repository locator: " +
+	"write https://host/owner/repo, ssh://..., git@host:owner/repo or file:///path")
+
+const revisionAdvice = "give any branch, tag or commit in a list's revision field"
 
 // Remote makes the target for a repository locator, by its shape alone.
 func Remote(text string) (target.Target, error) {
@@ -25,11 +28,13 @@ func Remote(text string) (target.Target, error) {
 	}
 	first, rest, _ := strings.Cut(text, "/")
 	host, port, hasColon := strings.Cut(first, ":")
-	_, notPort := strconv.ParseUint(port, 10, 16)
+	_, err := strconv.ParseUint(port, 10, 16)
+	isPort := err == nil
+	hasOwnerAndName := strings.Contains(strings.Trim(rest, "/"), "/")
 	switch {
-	case hasColon && (notPort != nil || strings.Contains(host, "@")):
+	case hasColon && (!isPort || strings.Contains(host, "@")):
 		return remoteSCP(text)
-	case strings.Contains(strings.Trim(rest, "/"), "/") && isHost(host) && (hasColon || strings.Contains(host, ".")):
+	case hasOwnerAndName && isHost(host) && (hasColon || strings.Contains(host, ".")):
 		return remoteURL("https://" + text)
 	}
 	return target.Target{}, errNotLocator
@@ -61,7 +66,7 @@ func remoteURL(text string) (target.Target, error) {
 		t.Credential = address.User.String()
 		if repo := browsedRepository(host, clean.Path); repo != "" {
 			clean.Path = repo
-			return target.Target{}, fmt.Errorf("this is a page of a repository: write %s, and give any branch, tag or commit in a list's revision field", &clean)
+			return target.Target{}, fmt.Errorf("this is a page of a repository: write %s, and %s", &clean, revisionAdvice)
 		}
 	} else if address.User != nil {
 		if _, hasPassword := address.User.Password(); hasPassword || !isUser(address.User.Username()) {
@@ -71,7 +76,7 @@ func remoteURL(text string) (target.Target, error) {
 	}
 	t.Locator = clean.String()
 	if strings.ContainsAny(text, "?#") {
-		return target.Target{}, fmt.Errorf("a repository has no ? or # part: write %s, and give any branch, tag or commit in a list's revision field", t.Locator)
+		return target.Target{}, fmt.Errorf("a repository has no ? or # part: write %s, and %s", t.Locator, revisionAdvice)
 	}
 	return t, nil
 }
@@ -84,14 +89,15 @@ func remoteSCP(text string) (target.Target, error) {
 	if !hasUser {
 		user, host = "", login
 	}
-	if !isHost(host) || hasUser && !isUser(user) || !hasUser && !strings.Contains(host, ".") || strings.ContainsAny(file, ":?#") {
+	isServer := isHost(host) && (isUser(user) || !hasUser && strings.Contains(host, "."))
+	if !isServer || strings.ContainsAny(file, ":?#") {
 		return target.Target{}, errNotLocator
 	}
 	name, err := repositoryPath(file)
 	if err != nil {
 		return target.Target{}, err
 	}
-	return target.Target{Identity: strings.ToLower(host) + "/" + name, Kind: target.Repository, Name: path.Base(name), Locator: login + ":" + path.Clean(file)}, nil
+	return repository(strings.ToLower(host)+"/"+name, login+":"+path.Clean(file)), nil
 }
 
 func remoteFile(file string) (target.Target, error) {
@@ -99,21 +105,29 @@ func remoteFile(file string) (target.Target, error) {
 	if identity == "" {
 		return target.Target{}, errors.New("no repository is named: write file:///path/to/repo")
 	}
-	return target.Target{Identity: identity, Kind: target.Repository, Name: path.Base(identity), Locator: (&url.URL{Scheme: "file", Path: file}).String()}, nil
+	address := url.URL{Scheme: "file", Path: file}
+	return repository(identity, address.String()), nil
+}
+
+func repository(identity, locator string) target.Target {
+	return target.Target{Identity: identity, Kind: target.Repository, Name: path.Base(identity), Locator: locator}
 }
 
 // repositoryPath is the part of an identity that follows the host.
 func repositoryPath(file string) (string, error) {
 	name := strings.TrimPrefix(trimGit(path.Clean("/"+file)), "/")
+	climbs := slices.Contains(strings.Split(file, "/"), "..") || strings.Trim(path.Base(name), ".") == ""
 	switch {
 	case name == "":
 		return "", errors.New("no repository follows the host")
-	case slices.Contains(strings.Split(file, "/"), "..") || strings.HasPrefix(name, "-") || strings.Trim(path.Base(name), ".") == "":
+	case climbs || strings.HasPrefix(name, "-"):
 		return "", errors.New(`a repository's path cannot contain ".." or start with "-"`)
 	case strings.Contains(name, "@"):
-		return "", errors.New("a repository's path has no @: give a revision in a list's revision field, and percent-encode a password")
+		return "", errors.New("a repository's path has no @: " +
+			"give a revision in a list's revision field, and percent-encode a password")
 	case strings.ContainsAny(name, `,;|"<>\`):
-		return "", errors.New("a repository's path has none of , ; | \" < > \\: a list with columns needs a header that names the source column")
+		return "", errors.New("a repository's path has none of , ; | \" < > \\: " +
+			"a list with columns needs a header that names the source column")
 	}
 	return name, nil
 }
@@ -156,7 +170,8 @@ func parseURL(text string) (*url.URL, error) {
 }
 
 func filePath(address *url.URL) (string, error) {
-	if address.Host != "" && address.Host != "localhost" || address.User != nil || !path.IsAbs(address.Path) || address.RawQuery+address.Fragment != "" {
+	isLocal := (address.Host == "" || address.Host == "localhost") && address.User == nil
+	if !isLocal || !path.IsAbs(address.Path) || address.RawQuery != "" || address.Fragment != "" {
 		return "", errors.New("a file URL is file:// and an absolute path, with any ? or # percent-encoded")
 	}
 	return path.Clean(address.Path), nil

@@ -49,7 +49,7 @@ func ParseKind(text string) (target.Kind, error) {
 
 // Identities returns the identities that a spelling could mean. No file need exist.
 func Identities(text string, o Options) []string {
-	return o.settled().identities(trim(text))
+	return o.canonical().identities(trim(text))
 }
 
 func (o Options) identities(text string) []string {
@@ -64,10 +64,11 @@ func (o Options) identities(text string) []string {
 	}
 	kinds := []target.Kind{target.Repository, target.Local, target.Documents}
 	if kind, rest := o.cutPrefix(text); kind != "" {
-		kinds, text = []target.Kind{kind}, rest
+		kinds = []target.Kind{kind}
+		text = rest
 	}
 	for _, kind := range kinds {
-		add(o.shape(text, kind))
+		add(o.asKind(text, kind))
 		if kind == target.Repository && !strings.Contains(text, "://") && strings.Contains(text, "/") {
 			add(Remote("https://" + text)) // an identity has no scheme, and may have one path element
 		}
@@ -75,8 +76,8 @@ func (o Options) identities(text string) []string {
 	return found
 }
 
-// settled makes the folders absolute and free of links, once for a whole list.
-func (o Options) settled() Options {
+// canonical makes the folders absolute and free of links, once for a whole list.
+func (o Options) canonical() Options {
 	o.Dir = realPath(o.Dir)
 	if o.Workspace != "" {
 		o.Workspace = realPath(o.Workspace)
@@ -93,15 +94,17 @@ func (o Options) resolve(text string, kind target.Kind) (target.Target, error) {
 		if kind != "" && kind != stated {
 			return target.Target{}, fmt.Errorf("this names a target of kind %s, but the kind given is %s", stated, kind)
 		}
-		kind, text = stated, rest
+		kind = stated
+		text = rest
 	}
 	if kind == "" {
-		var err error
-		if kind, err = o.kindOf(text); err != nil {
+		guessed, err := o.kindOf(text)
+		if err != nil {
 			return target.Target{}, err
 		}
+		kind = guessed
 	}
-	t, err := o.shape(text, kind)
+	t, err := o.asKind(text, kind)
 	switch {
 	case err != nil:
 		return target.Target{}, err
@@ -121,21 +124,21 @@ func (o Options) kindOf(text string) (target.Kind, error) {
 	if strings.Contains(text, "://") {
 		return target.Repository, nil
 	}
-	_, missing := os.Lstat(filepath.Join(o.Dir, text))
-	_, notRemote := Remote(text)
+	_, pathErr := os.Lstat(filepath.Join(o.Dir, text))
+	_, remoteErr := Remote(text)
 	switch {
-	case missing == nil && notRemote == nil:
+	case pathErr == nil && remoteErr == nil:
 		return "", errors.New("this is both a local path and a repository locator: start it with ./ or with https://")
-	case missing == nil:
+	case pathErr == nil:
 		return target.Local, nil
-	case errors.Is(notRemote, errNotLocator):
-		return "", fmt.Errorf("no such path in %s, and %w", o.Dir, notRemote)
+	case errors.Is(remoteErr, errNotLocator):
+		return "", fmt.Errorf("no such path in %s, and %w", o.Dir, remoteErr)
 	}
 	return target.Repository, nil
 }
 
-// shape makes the target of one kind that text would name.
-func (o Options) shape(text string, kind target.Kind) (target.Target, error) {
+// asKind makes the target of one kind that text would name, whether or not it exists.
+func (o Options) asKind(text string, kind target.Kind) (target.Target, error) {
 	if kind == target.Repository {
 		if isExplicitPath(text) {
 			return remoteFile(o.path(text))
@@ -221,7 +224,8 @@ func checkPath(file string, kind target.Kind) error {
 	case info.IsDir() || kind != target.Local && info.Mode().IsRegular():
 		return checkText(file)
 	case info.Mode().IsRegular():
-		return errors.New("this is a file, not a folder: analyse it with --kind documents, or give a list of targets to `drover batch`")
+		return errors.New("this is a file, not a folder: analyse it with --kind documents, " +
+			"or give a list of targets to `drover batch`")
 	}
 	return errors.New("neither a folder nor a regular file")
 }
@@ -233,16 +237,21 @@ func checkText(text string) error {
 		return fmt.Errorf("longer than %d bytes", maxTextBytes)
 	case strings.ContainsRune(text, utf8.RuneError):
 		return errEncoding
-	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }):
-		return errors.New("contains a control character, such as a colour code or a tab (columns need a header that names the source column)")
+	case strings.ContainsFunc(text, isControl):
+		return errors.New("contains a control character, such as a colour code or a tab " +
+			"(columns need a header that names the source column)")
 	}
 	return nil
 }
 
+func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
 // CheckRevision accepts only what git takes as the plain name of a branch, tag or commit.
 func CheckRevision(revision string) error {
-	if checkText(revision) != nil || strings.ContainsAny(revision, ` ~^:?*[\`) || strings.IndexAny(revision, "-+/") == 0 ||
-		strings.Contains(revision, "..") || strings.Contains(revision, "@{") || revision == "@" {
+	isExpression := strings.ContainsAny(revision, ` ~^:?*[\`) ||
+		strings.Contains(revision, "..") || strings.Contains(revision, "@{") || revision == "@"
+	badStart := strings.IndexAny(revision, "-+/") == 0
+	if checkText(revision) != nil || isExpression || badStart {
 		return fmt.Errorf("revision %q is not the name of a branch, tag or commit", Redact(revision))
 	}
 	return nil

@@ -32,16 +32,18 @@ func (b *builder) findHeader(text string) (header, bool) {
 		if l.ignored() && (len(head.columns) == 0 || head.columns[0] != "#") {
 			continue
 		}
-		_, notTarget := b.options.resolve(l.source(), b.options.Kind)
+		_, err := b.options.resolve(l.source(), b.options.Kind)
+		isTarget := err == nil
 		if head.columns == nil {
-			if notTarget == nil || len(titles) == maxTitleLines {
+			if isTarget || len(titles) == maxTitleLines {
 				break
 			}
 			titles = append(titles, l)
 			continue
 		}
-		if notTarget == nil {
-			b.fail(l.number, fmt.Errorf("%q is both a header and a path: write ./%s for the path, or remove the header", l.text, l.text))
+		if isTarget {
+			const advice = "write ./%[1]s for the path, or remove the header"
+			b.fail(l.number, fmt.Errorf("%q is both a header and a path: "+advice, l.text))
 		}
 		for _, title := range titles {
 			if head.holdsTarget(title, b.options) {
@@ -64,7 +66,8 @@ func parseHeader(l line, raw string) header {
 			cells[i] = strings.ToLower(trim(cell))
 		}
 		if len(cells) > len(head.columns) && sourceFieldOf(cells) != "" {
-			head.comma, head.columns = comma, cells
+			head.comma = comma
+			head.columns = cells
 		}
 	}
 	return head
@@ -82,7 +85,9 @@ func (h header) holdsTarget(l line, o Options) bool {
 
 func newCSV(text string, comma rune) *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = comma, -1, true
+	reader.Comma = comma
+	reader.FieldsPerRecord = -1
+	reader.ReuseRecord = true
 	reader.TrimLeadingSpace = comma != '\t'
 	return reader
 }
@@ -107,7 +112,8 @@ func (b *builder) readTable(text string, head header) {
 			return
 		}
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			b.fail(head.number+malformed.StartLine, fmt.Errorf(`%w: put the whole cell in quotes, and double each quote inside it`, malformed.Err))
+			const advice = "put the whole cell in quotes, and double each quote inside it"
+			b.fail(head.number+malformed.StartLine, fmt.Errorf("%w: %s", malformed.Err, advice))
 			continue
 		}
 		row, _ := reader.FieldPos(0)
@@ -119,11 +125,12 @@ func (b *builder) readTable(text string, head header) {
 		if blank || comment || slices.EqualFunc(cells, head.columns, strings.EqualFold) {
 			continue
 		}
-		if e, err := head.entry(cells, sourceField); err != nil {
+		e, err := head.entry(cells, sourceField)
+		if err != nil {
 			b.fail(head.number+row, err)
-		} else {
-			b.add(head.number+row, e)
+			continue
 		}
+		b.add(head.number+row, e)
 	}
 }
 
@@ -137,7 +144,8 @@ func (b *builder) checkColumns(head header) {
 	}
 	for _, column := range []string{"branch", "tag", "commit", "ref"} {
 		if seen[column] && !seen["revision"] {
-			b.note(head.number, fmt.Sprintf("column %q only goes to the workflow as a param: name it revision to choose what is analysed", column))
+			const advice = "name it revision to choose what is analysed"
+			b.note(head.number, fmt.Sprintf("column %q only goes to the workflow as a param: %s", column, advice))
 		}
 	}
 }
@@ -155,7 +163,8 @@ func (h header) entry(cells []string, sourceField string) (entry, error) {
 		}
 	}
 	if len(cells) > len(h.columns) && strings.Join(cells[len(h.columns):], "") != "" {
-		return e, fmt.Errorf("%d cells, but the header has %d: name the column, or quote the cell that contains %q", len(cells), len(h.columns), h.comma)
+		return e, fmt.Errorf("%d cells, but the header has %d: name the column, or quote the cell that contains %q",
+			len(cells), len(h.columns), h.comma)
 	}
 	return e, nil
 }

@@ -66,7 +66,8 @@ func (p *plan) digestedFiles() map[string]git.TreeEntry {
 func changedSettings(before, now *plan) []string {
 	changes := changedFields("methods."+now.Name, before.digestedSettings(), now.digestedSettings())
 	if before.Profile.Name == now.Profile.Name {
-		changes = append(changes, changedFields("profiles."+now.Profile.Name, before.Profile.Settings, now.Profile.Settings)...)
+		table := "profiles." + now.Profile.Name
+		changes = append(changes, changedFields(table, before.Profile.Settings, now.Profile.Settings)...)
 	} else if before.Profile.Digest != now.Profile.Digest {
 		changes = append(changes, "the profile")
 	}

@@ -42,7 +42,9 @@ func (p *plan) digest(files manifest) string {
 // digestedSettings are those of the method's own settings that can change an answer.
 func (p *plan) digestedSettings() config.Method {
 	own := p.Own
-	own.Context, own.Results, own.Include = nil, "", asSet(own.Include)
+	own.Context = nil
+	own.Results = ""
+	own.Include = asSet(own.Include)
 	return own
 }
 

@@ -20,14 +20,17 @@ func TestDigestsAreFixedForEver(t *testing.T) {
 		file("100644", "AGENTS.md", "Be brief.\n") +
 		file("100644", "methods/review/prompt.md", "Review it.\n") +
 		file("100755", "tools/count.sh", "#!/bin/sh\nwc\n")
-	if m := f.selects(method.Selection{Profile: "claude"}); m.Digest != "sha256:"+sum(review) || m.Profile.Digest != claude {
+	m := f.selects(method.Selection{Profile: "claude"})
+	if m.Digest != "sha256:"+sum(review) || m.Profile.Digest != claude {
 		t.Errorf("review: %s, profile: %s", m.Digest, m.Profile.Digest)
 	}
 	team := "drover method 1\nsettings {}\n" +
-		`agents {"lead":{"delegates":["scout"],"instructions":"agents/lead.md"},"loner":{},"scout":{"profile":"` + claude + `"}}` + "\n" +
+		`agents {"lead":{"delegates":["scout"],"instructions":"agents/lead.md"},"loner":{},` +
+		`"scout":{"profile":"` + claude + `"}}` + "\n" +
 		file("100644", "AGENTS.md", "Be brief.\n") +
 		file("100644", "agents/lead.md", "Lead.\n") +
-		file("100644", "methods/team/workflow.star", "def analyse(target):\n    return ask('a', 'b', ['c'], agent = 'lead')\n")
+		file("100644", "methods/team/workflow.star",
+			"def analyse(target):\n    return ask('a', 'b', ['c'], agent = 'lead')\n")
 	if m := f.selects(method.Selection{Method: "team"}); m.Digest != "sha256:"+sum(team) {
 		t.Errorf("team: %s", m.Digest)
 	}
@@ -47,7 +50,9 @@ func TestWhatMakesResultsStale(t *testing.T) {
 		{"review", "drover.toml", edited(`results =`, "install = ['make']\nresults ="), true},
 		{"team", "agents/lead.md", "new", true},
 		{"team", "drover.toml", edited("sonnet", "opus"), true},
-		{"team", "drover.toml", strings.NewReplacer("profiles.claude", "profiles.c", `profile = "claude"`, `profile = "c"`).Replace(settings), false},
+		{"team", "drover.toml", strings.NewReplacer(
+			"profiles.claude", "profiles.c", `profile = "claude"`, `profile = "c"`,
+		).Replace(settings), false},
 		{"review", "drover.toml", edited("sonnet", "opus"), false},
 		{"review", "drover.toml", edited(`"notes"`, `"notes", "docs"`), false},
 		{"review", "drover.toml", edited(`"reviews"`, `"reviews/x"`), false},

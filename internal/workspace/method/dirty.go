@@ -23,8 +23,8 @@ func (in intake) commitOrTry() string {
 	return "commit first, or run the method as it stands with `drover try`"
 }
 
-// dirtyPaths lists what is not as HEAD has it. It spares git the folders of
-// results, which can be large, but for those that hold something needed.
+// dirtyPaths lists the paths that differ from HEAD. Git skips the folders of
+// results, which can be large, unless they hold one of the needed paths.
 func (in intake) dirtyPaths(ctx context.Context, results, needed []string) (dirty []git.DirtyPath, err error) {
 	skip := slices.DeleteFunc(slices.Clone(results), func(folder string) bool {
 		return slices.ContainsFunc(needed, func(name string) bool { return config.Within(name, folder) })
@@ -39,11 +39,13 @@ func (in intake) dirtyPaths(ctx context.Context, results, needed []string) (dirt
 		unwatched, err = in.repo.UnwatchedEdits(ctx)
 		return err
 	})
-	err = group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("look for uncommitted changes: %w", err)
+	}
 	for _, name := range unwatched {
 		dirty = append(dirty, git.DirtyPath{Path: name, Unstaged: true})
 	}
-	return dirty, err
+	return dirty, nil
 }
 
 // checkWorkingCopy refuses if the operator sees another method or other startup
@@ -73,28 +75,44 @@ func (in intake) checkWorkingCopy(ctx context.Context, p *plan, commit string) (
 		}
 	}
 	var errs []error
-	if in.Revision != "" {
+	switch {
+	case in.Revision != "":
 		staged, err := in.repo.StagedAgainst(ctx, commit, results)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("compare the staged files with commit %.12s: %w", commit, err)
 		}
 		startup = append(startup, slices.DeleteFunc(staged, func(name string) bool { return !isStartup(name) })...)
-	} else if configErr != nil {
+	case configErr != nil:
 		errs = append(errs, configErr)
-	} else if chosen, err := p.choose(working, in.Selection); err != nil || !bytes.Equal(canonical(chosen), canonical(p.settings)) {
-		errs = append(errs, fmt.Errorf("%s has uncommitted changes to the settings in use: %s", config.FileName, in.commitOrTry()))
+	case !p.hasSettingsOf(working, in.Selection):
+		errs = append(errs, fmt.Errorf("%s has uncommitted changes to the settings in use: %s",
+			config.FileName, in.commitOrTry()))
 	}
 	if len(edited) > 0 {
-		errs = append(errs, fmt.Errorf("the method has uncommitted changes in %s: %s", some(asSet(edited)), in.commitOrTry()))
+		errs = append(errs, fmt.Errorf("the method has uncommitted changes in %s: %s",
+			some(asSet(edited)), in.commitOrTry()))
 	}
 	if len(startup) > 0 {
-		next := "commit them (an ignored one with `git add -f`), restore them or move them out of the workspace"
-		if in.Revision != "" {
-			next = "restore them with `git restore --staged --worktree --source " + commit[:12] + " FILE`, or move them out of the workspace"
-		}
-		errs = append(errs, fmt.Errorf("startup files differ from commit %s: %s; agents load these, so %s", commit[:12], some(asSet(startup)), next))
+		errs = append(errs, in.startupDiffers(commit[:12], startup))
 	}
 	return excluded, errors.Join(errs...)
+}
+
+// hasSettingsOf reports whether c gives the selection the same settings as the plan has.
+func (p *plan) hasSettingsOf(c config.Config, s Selection) bool {
+	chosen, err := p.choose(c, s)
+	return err == nil && bytes.Equal(canonical(chosen), canonical(p.settings))
+}
+
+// startupDiffers is the refusal of startup files that are not as the commit has them.
+func (in intake) startupDiffers(commit string, names []string) error {
+	next := "commit them (an ignored one with `git add -f`), restore them or move them out of the workspace"
+	if in.Revision != "" {
+		restore := "git restore --staged --worktree --source " + commit + " FILE"
+		next = "restore them with `" + restore + "`, or move them out of the workspace"
+	}
+	return fmt.Errorf("startup files differ from commit %s: %s; agents load these, so %s",
+		commit, some(asSet(names)), next)
 }
 
 // startupAt lists the startup files at or under a dirty path.
@@ -111,7 +129,7 @@ func (in intake) startupAt(d git.DirtyPath, results []string) []string {
 	return nil
 }
 
-// explain adds the next step to a plan's failure where the working copy may not have the fault.
+// explain adds to a plan's failure that drover reads the commit, if uncommitted changes may already fix it.
 func (in intake) explain(ctx context.Context, p *plan, failure error) error {
 	if in.Revision != "" {
 		return fmt.Errorf("at revision %s: %w", in.Revision, failure)
@@ -130,5 +148,6 @@ func (in intake) explain(ctx context.Context, p *plan, failure error) error {
 	if len(related) == 0 {
 		return failure
 	}
-	return fmt.Errorf("%w\ndrover reads the last commit, and there are uncommitted changes in %s: %s", failure, some(asSet(related)), in.commitOrTry())
+	return fmt.Errorf("%w\ndrover reads the last commit, and there are uncommitted changes in %s: %s",
+		failure, some(asSet(related)), in.commitOrTry())
 }

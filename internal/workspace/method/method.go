@@ -7,7 +7,7 @@ type Selection struct {
 	Method, Profile, Revision string
 	// Uncommitted takes the method as it stands in the working copy.
 	Uncommitted bool
-	// Checked says that another clone made the intake, so this working copy has no say.
+	// Checked says that another clone made the intake, so this working copy is not compared with the commit.
 	Checked bool
 	// Agent selects a session outside an analysis: no method folder, only this
 	// agent and those that it can reach.

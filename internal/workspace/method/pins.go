@@ -84,7 +84,8 @@ func (p *pins) pin(name string, r role) error {
 	}
 	entries := p.tree.at(resolved)
 	if len(entries) == 0 {
-		return fmt.Errorf("%s is not in the commit: commit it, or correct the path (paths start at the workspace's root, and have no wildcards)", described)
+		return fmt.Errorf("%s is not in the commit: commit it, or correct the path "+
+			"(paths start at the workspace's root, and have no wildcards)", described)
 	}
 	for _, entry := range entries {
 		switch {
@@ -109,10 +110,13 @@ func (p *pins) pinFile(name string) error {
 		return err
 	}
 	resolved, _, err := p.tree.resolve(name)
-	if _, isFile := p.tree.search(resolved); err == nil && !isFile {
+	if err != nil {
+		return err
+	}
+	if _, isFile := p.tree.search(resolved); !isFile {
 		return fmt.Errorf("%s is a folder, and must be a file", name)
 	}
-	return err
+	return nil
 }
 
 // pinRootFiles adds the files in which installers look for manifests and locks.

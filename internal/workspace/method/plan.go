@@ -30,13 +30,15 @@ func makePlan(t *tree, s Selection) (*plan, error) {
 	p := &plan{asks: s.Agent != "", pins: newPins(t)}
 	data, err := fs.ReadFile(t, config.FileName)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return p, err
+		return p, fmt.Errorf("read %s: %w", config.FileName, err)
 	}
-	if p.config, err = config.Parse(data); err != nil {
+	p.config, err = config.Parse(data)
+	if err != nil {
 		return p, err
 	}
 	if s.Agent == "" {
-		if p.methods, err = t.methods(); err != nil {
+		p.methods, err = t.methods()
+		if err != nil {
 			return p, err
 		}
 	}
@@ -44,7 +46,8 @@ func makePlan(t *tree, s Selection) (*plan, error) {
 	if err := p.loadWorkflow(s); err != nil {
 		return p, err
 	}
-	if p.settings, err = p.choose(p.config, s); err != nil {
+	p.settings, err = p.choose(p.config, s)
+	if err != nil {
 		return p, err
 	}
 	return p, p.pinFiles()
@@ -73,7 +76,8 @@ func (p *plan) loadWorkflow(s Selection) (err error) {
 	if s.Agent != "" {
 		return nil
 	}
-	if p.Name, err = p.chooseMethod(p.config, s); err != nil {
+	p.Name, err = p.chooseMethod(p.config, s)
+	if err != nil {
 		return err
 	}
 	p.context = p.config.Methods[p.Name].Context
@@ -82,13 +86,14 @@ func (p *plan) loadWorkflow(s Selection) (err error) {
 	}
 	folder, err := fs.Sub(p.tree, folderOf(p.Name))
 	if err != nil {
-		return err
+		return fmt.Errorf("open the folder of method %s: %w", p.Name, err)
 	}
 	loaded, err := workflow.Load(folder, folderOf(p.Name))
 	if err != nil {
 		return err
 	}
-	p.asks, p.usesAgents = loaded.Asks(), loaded.UsesAgents()
+	p.asks = loaded.Asks()
+	p.usesAgents = loaded.UsesAgents()
 	// Left out, a program would be missed only after the asks before it were paid for.
 	return p.pinPrograms(loaded.Paths())
 }
@@ -161,7 +166,8 @@ func (p *plan) isProgram(name string) bool {
 // ["sh", "-c", "python3 $DROVER_WORKTREE/tools/worker.py"], names in the worktree.
 func worktreePaths(argv []string) (paths []string) {
 	line := strings.NewReplacer(`"`, "", "{", "", "}", "").Replace(strings.Join(argv, " "))
-	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()=:'", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()=:'", r) }
+	for word := range strings.FieldsFuncSeq(line, isSeparator) {
 		if name, ok := strings.CutPrefix(word, "$DROVER_WORKTREE/"); ok {
 			paths = append(paths, "./"+name)
 		}
@@ -171,5 +177,12 @@ func worktreePaths(argv []string) (paths []string) {
 
 // method is the part of the record that the plan alone decides.
 func (p *plan) method() model.Method {
-	return model.Method{Name: p.Name, Folder: folderOf(p.Name), Results: p.Results, Install: p.Own.Install, Profile: p.Profile, Agents: p.Agents}
+	return model.Method{
+		Name:    p.Name,
+		Folder:  folderOf(p.Name),
+		Results: p.Results,
+		Install: p.Own.Install,
+		Profile: p.Profile,
+		Agents:  p.Agents,
+	}
 }

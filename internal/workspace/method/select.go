@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/model"
@@ -66,12 +67,17 @@ func (in intake) committed(ctx context.Context) (model.Method, error) {
 	return in.record(ctx, p, commit, excluded)
 }
 
+// defaultBranches are the refs that may be the default branch. The first that exists counts.
+var defaultBranches = []string{
+	"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master",
+	"refs/heads/main", "refs/heads/master",
+}
+
 // chooseCommit takes the operator's revision, or else a HEAD that has all of the default branch.
 func (in intake) chooseCommit(ctx context.Context) (string, error) {
-	defaults := []string{"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master", "refs/heads/main", "refs/heads/master"}
-	commits, err := in.repo.ResolveCommits(ctx, append([]string{cmp.Or(in.Revision, "HEAD")}, defaults...)...)
+	commits, err := in.repo.ResolveCommits(ctx, append([]string{cmp.Or(in.Revision, "HEAD")}, defaultBranches...)...)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("find the method's commit: %w", err)
 	}
 	commit := commits[0]
 	switch {
@@ -80,11 +86,12 @@ func (in intake) chooseCommit(ctx context.Context) (string, error) {
 	case in.Revision != "":
 		return commit, nil
 	case commit == "":
-		return "", errors.New("the workspace has no commit yet: commit a method, or run `drover init` for the starter methods")
+		return "", errors.New("the workspace has no commit yet: " +
+			"commit a method, or run `drover init` for the starter methods")
 	}
 	for i, tip := range commits[1:] {
 		if tip != "" {
-			return commit, in.checkUpToDate(ctx, commit, tip, strings.SplitN(defaults[i], "/", 3)[2])
+			return commit, in.checkUpToDate(ctx, commit, tip, strings.SplitN(defaultBranches[i], "/", 3)[2])
 		}
 	}
 	return commit, nil
@@ -95,14 +102,18 @@ func (in intake) checkUpToDate(ctx context.Context, head, tip, branch string) er
 		return nil
 	}
 	ahead, behind, err := in.repo.Divergence(ctx, head, tip)
-	if err != nil || behind == 0 {
-		return err
+	if err != nil {
+		return fmt.Errorf("compare HEAD with %s: %w", branch, err)
+	}
+	if behind == 0 {
+		return nil
 	}
 	relation := "is behind"
 	if ahead > 0 {
 		relation = "diverges from"
 	}
-	return fmt.Errorf("HEAD %s %s, so its method may be out of date: run `git merge %[2]s`, or choose this commit with --revision HEAD", relation, branch)
+	return fmt.Errorf("HEAD %s %s, so its method may be out of date: "+
+		"run `git merge %[2]s`, or choose this commit with --revision HEAD", relation, branch)
 }
 
 func (in intake) record(ctx context.Context, p *plan, commit string, excluded []string) (model.Method, error) {
@@ -111,10 +122,14 @@ func (in intake) record(ctx context.Context, p *plan, commit string, excluded []
 		return model.Method{}, err
 	}
 	m := p.method()
-	m.Commit, m.Digest, m.Snapshot, m.Trial = commit, p.digest(files), snapshot, in.Uncommitted
+	m.Commit = commit
+	m.Digest = p.digest(files)
+	m.Snapshot = snapshot
+	m.Trial = in.Uncommitted
 	m.Programs = p.programsDigest(files)
 	m.AssumedPrograms = m.Programs
 	excluded = asSet(excluded)
 	m.Excluded = excluded[:min(len(excluded), maxExcluded)]
+	slog.Debug("selected a method", "method", m.Name, "commit", m.Commit, "digest", m.Digest, "trial", m.Trial)
 	return m, nil
 }

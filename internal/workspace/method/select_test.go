@@ -42,7 +42,7 @@ func TestChoiceOfMethodProfileAndAgents(t *testing.T) {
 	}
 }
 
-// I3
+// HEAD is refused if it is behind the default branch or diverges from it.
 func TestHeadMustHaveTheDefaultBranch(t *testing.T) {
 	f := newFixture(t)
 	old, newer := f.Git("rev-parse", "HEAD"), f.Commit(nil)
@@ -51,7 +51,8 @@ func TestHeadMustHaveTheDefaultBranch(t *testing.T) {
 	f.selects(byDefault)
 	// Each in turn outranks the ones before it.
 	for _, branch := range [][2]string{
-		{"heads", "master"}, {"heads", "main"}, {"remotes", "origin/master"}, {"remotes", "origin/main"}, {"remotes", "origin/HEAD"},
+		{"heads", "master"}, {"heads", "main"},
+		{"remotes", "origin/master"}, {"remotes", "origin/main"}, {"remotes", "origin/HEAD"},
 	} {
 		ref := "refs/" + branch[0] + "/" + branch[1]
 		f.Git("update-ref", ref, old)
@@ -69,7 +70,6 @@ func TestHeadMustHaveTheDefaultBranch(t *testing.T) {
 	f.refuses(method.Selection{Revision: "--all"}, "not a commit")
 }
 
-// I3
 func TestIntakeNeverFetches(t *testing.T) {
 	upstream := newFixture(t)
 	clone := upstream
@@ -83,7 +83,7 @@ func TestIntakeNeverFetches(t *testing.T) {
 	}
 }
 
-// I4
+// Startup files must match the commit, whether staged, unstaged, untracked or ignored.
 func TestStartupFilesMustMatch(t *testing.T) {
 	f := newFixture(t)
 	for name, spoil := range map[string]func(string){
@@ -111,7 +111,6 @@ func TestStartupFilesMustMatch(t *testing.T) {
 	f.refuses(byDefault, "AGENTS.md")
 }
 
-// I4
 func TestStartupFilesAreComparedWithTheRevision(t *testing.T) {
 	f := newFixture(t)
 	old := method.Selection{Revision: f.Git("rev-parse", "HEAD")}
@@ -123,7 +122,6 @@ func TestStartupFilesAreComparedWithTheRevision(t *testing.T) {
 	}
 }
 
-// I4
 func TestUnrelatedDirtIsExcluded(t *testing.T) {
 	f := newFixture(t)
 	clean := f.selects(byDefault)
@@ -138,7 +136,8 @@ func TestUnrelatedDirtIsExcluded(t *testing.T) {
 	}
 	f.configure(`model = "sonnet"`, `model = "opus"`)
 	m := f.selects(byDefault)
-	if want := []string{"drover.toml", "methods/quiet/workflow.star", "notes/a.md", "other/", "secret.txt"}; !slices.Equal(m.Excluded, want) {
+	want := []string{"drover.toml", "methods/quiet/workflow.star", "notes/a.md", "other/", "secret.txt"}
+	if !slices.Equal(m.Excluded, want) {
 		t.Errorf("excluded %q, want %q", m.Excluded, want)
 	}
 	if m.Snapshot != clean.Snapshot || m.Digest != clean.Digest {
@@ -152,7 +151,6 @@ func TestUnrelatedDirtIsExcluded(t *testing.T) {
 	}
 }
 
-// I4
 func TestUncommittedMethodIsRefused(t *testing.T) {
 	f := newFixture(t)
 	for _, edit := range []func(){
@@ -178,7 +176,6 @@ func TestUncommittedMethodIsRefused(t *testing.T) {
 	f.refuses(byDefault, "drover.toml:1")
 }
 
-// I6
 func TestBrokenMethodIsRefusedBeforeAnyEffect(t *testing.T) {
 	f := newFixture(t)
 	f.Git("rm", "-rq", "tools", "notes", "agents")

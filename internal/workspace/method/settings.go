@@ -23,7 +23,8 @@ type settings struct {
 
 func (p *plan) chooseMethod(c config.Config, s Selection) (string, error) {
 	if len(p.methods) == 0 {
-		return "", fmt.Errorf("%w (a folder in %s with %s or %s): `drover init` adds some", ErrNone, config.MethodsFolder, workflowFile, promptFile)
+		return "", fmt.Errorf("%w (a folder in %s with %s or %s): `drover init` adds some",
+			ErrNone, config.MethodsFolder, workflowFile, promptFile)
 	}
 	name, err := pick("method", cmp.Or(s.Method, c.DefaultMethod), p.methods)
 	if err != nil {
@@ -40,7 +41,8 @@ func pick(kind, name string, candidates []string) (string, error) {
 	case name == "" && len(candidates) == 0:
 		return "", fmt.Errorf("a %s is needed and there is none: add a [%[1]ss.NAME] table to %s", kind, config.FileName)
 	case name == "":
-		return "", fmt.Errorf("pass --%s, or set default_%[1]s in %s; choose from %s", kind, config.FileName, strings.Join(candidates, ", "))
+		return "", fmt.Errorf("pass --%s, or set default_%[1]s in %s; choose from %s",
+			kind, config.FileName, strings.Join(candidates, ", "))
 	case !slices.Contains(candidates, name):
 		return "", fmt.Errorf("no %s is named %q; %s", kind, name, config.Suggest(name, candidates))
 	}
@@ -48,7 +50,8 @@ func pick(kind, name string, candidates []string) (string, error) {
 }
 
 // choose reads the selection's settings from c, which need not be the plan's own.
-func (p *plan) choose(c config.Config, s Selection) (chosen settings, err error) {
+func (p *plan) choose(c config.Config, s Selection) (settings, error) {
+	var chosen settings
 	agents := slices.Sorted(maps.Keys(c.Agents))
 	if s.Agent != "" {
 		if _, err := pick("agent", s.Agent, agents); err != nil {
@@ -56,22 +59,28 @@ func (p *plan) choose(c config.Config, s Selection) (chosen settings, err error)
 		}
 		chosen.Agents = reachable(c, []string{s.Agent})
 	} else {
-		if chosen.Name, err = p.chooseMethod(c, s); err != nil {
+		name, err := p.chooseMethod(c, s)
+		chosen.Name = name // also with an error, for explain
+		if err != nil {
 			return chosen, err
 		}
-		chosen.Own, chosen.Results = c.Methods[chosen.Name], c.ResultsOf(chosen.Name)
+		chosen.Own = c.Methods[name]
+		chosen.Results = c.ResultsOf(name)
 		if p.usesAgents {
 			chosen.Agents = reachable(c, agents)
 		}
 	}
-	if p.asks || s.Profile != "" {
-		name, err := pick("profile", cmp.Or(s.Profile, c.Agents[s.Agent].Profile, c.DefaultProfile), slices.Sorted(maps.Keys(c.Profiles)))
-		if err != nil {
-			return chosen, err
-		}
-		if p.asks {
-			chosen.Profile = profileOf(c, name)
-		}
+	if !p.asks && s.Profile == "" {
+		return chosen, nil
+	}
+	// A profile that was named must exist, even for a workflow that never asks.
+	wanted := cmp.Or(s.Profile, c.Agents[s.Agent].Profile, c.DefaultProfile)
+	profile, err := pick("profile", wanted, slices.Sorted(maps.Keys(c.Profiles)))
+	if err != nil {
+		return chosen, err
+	}
+	if p.asks {
+		chosen.Profile = profileOf(c, profile)
 	}
 	return chosen, nil
 }
@@ -88,7 +97,11 @@ func reachable(c config.Config, names []string) map[string]model.Agent {
 			continue
 		}
 		set := c.Agents[names[0]]
-		agent := model.Agent{Instructions: set.Instructions, Delegates: set.Delegates, MaxChildren: cmp.Or(set.MaxChildren, config.DefaultMaxChildren)}
+		agent := model.Agent{
+			Instructions: set.Instructions,
+			Delegates:    set.Delegates,
+			MaxChildren:  cmp.Or(set.MaxChildren, config.DefaultMaxChildren),
+		}
 		if set.Profile != "" {
 			agent.Profile = new(profileOf(c, set.Profile))
 		}

@@ -6,9 +6,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path"
 	"path/filepath"
@@ -36,10 +36,14 @@ type pinnedFile struct {
 
 func readManifest(snapshot string) (manifest, error) {
 	files, found, err := durable.ReadJSON[manifest](filepath.Join(filepath.Dir(snapshot), manifestFile))
-	if err == nil && !found {
-		err = fmt.Errorf("the method's snapshot %s is gone: typing the original command again restores it, if the method is unchanged", snapshot)
+	if err != nil {
+		return nil, err
 	}
-	return files, err
+	if !found {
+		return nil, fmt.Errorf("the method's snapshot %s is gone: "+
+			"typing the original command again restores it, if the method is unchanged", snapshot)
+	}
+	return files, nil
 }
 
 // snapshot finds or makes the plan's snapshot in store. With no store, it only reads the files.
@@ -50,7 +54,7 @@ func (p *plan) snapshot(ctx context.Context, store, commonDir string) (string, m
 	}
 	home, err := filepath.Abs(filepath.Join(store, p.key()))
 	if err != nil {
-		return "", nil, err
+		return "", nil, fmt.Errorf("find the methods' snapshots: %w", err)
 	}
 	if err := durable.MkdirAll(filepath.Dir(home)); err != nil {
 		return "", nil, err
@@ -62,9 +66,11 @@ func (p *plan) snapshot(ctx context.Context, store, commonDir string) (string, m
 	defer lock.Release()
 	snapshot := filepath.Join(home, filesFolder)
 	files, err := readManifest(snapshot)
-	if err != nil || files.verify(snapshot, p.method()) != nil {
-		files, err = p.build(home, commonDir)
+	if err == nil && files.verify(snapshot, p.method()) == nil {
+		return snapshot, files, nil
 	}
+	slog.Debug("building the method's snapshot", "method", p.Name, "dir", home)
+	files, err = p.build(home, commonDir)
 	return snapshot, files, err
 }
 
@@ -85,11 +91,11 @@ func (p *plan) build(home, commonDir string) (manifest, error) {
 	}
 	defer func() { _ = durable.RemoveAll(partial) }()
 	if err := os.MkdirAll(filepath.Join(partial, filesFolder), 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make the method's snapshot: %w", err)
 	}
 	root, err := os.OpenRoot(filepath.Join(partial, filesFolder))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make the method's snapshot: %w", err)
 	}
 	defer root.Close()
 	files, err := p.extract(root, commonDir)
@@ -115,14 +121,16 @@ func (p *plan) extract(root *os.Root, commonDir string) (manifest, error) {
 	err := p.tree.read(p.files(), func(entry git.TreeEntry, object git.Object) error {
 		blob.Reset(object.Content)
 		head, _ := blob.Peek(maxPointer) // a failure comes again when the content is read
-		large, encrypted := lfsObject(head), bytes.HasPrefix(head, []byte("\x00GITCRYPT\x00"))
+		large := lfsObject(head)
+		encrypted := bytes.HasPrefix(head, []byte("\x00GITCRYPT\x00"))
 		var data io.Reader = blob
 		switch {
 		case large == "" && !encrypted:
 		case p.roles[entry.Path] == incidental:
 			return nil
 		case encrypted:
-			return fmt.Errorf("%s is committed encrypted by git-crypt, and a worktree holds files as committed: keep it out of the method", entry.Path)
+			return fmt.Errorf("%s is committed encrypted by git-crypt, "+
+				"and a worktree holds files as committed: keep it out of the method", entry.Path)
 		default:
 			file, err := os.Open(filepath.Join(commonDir, "lfs", "objects", large[:2], large[2:4], large))
 			if err != nil {
@@ -133,7 +141,7 @@ func (p *plan) extract(root *os.Root, commonDir string) (manifest, error) {
 		}
 		hash := sha256.New()
 		if err := place(root, entry, io.TeeReader(data, hash)); err != nil {
-			return err
+			return fmt.Errorf("pin %s: %w", entry.Path, err)
 		}
 		sum := hex.EncodeToString(hash.Sum(nil))
 		if large != "" && sum != large {
@@ -148,29 +156,47 @@ func (p *plan) extract(root *os.Root, commonDir string) (manifest, error) {
 // place reads data to its end, and makes it the entry in root unless that is nil.
 func place(root *os.Root, entry git.TreeEntry, data io.Reader) error {
 	if root == nil {
-		_, err := io.Copy(io.Discard, data)
-		return err
+		if _, err := io.Copy(io.Discard, data); err != nil {
+			return fmt.Errorf("read its content: %w", err)
+		}
+		return nil
 	}
 	if err := root.MkdirAll(path.Dir(entry.Path), 0o755); err != nil {
-		return err
+		return fmt.Errorf("make its folder: %w", err)
 	}
-	if entry.Mode == git.ModeSymlink {
-		target, err := io.ReadAll(data)
-		if err != nil {
-			return err
-		}
-		return root.Symlink(string(target), entry.Path)
+	switch entry.Mode {
+	case git.ModeSymlink:
+		return placeLink(root, entry.Path, data)
+	case git.ModeExecutable:
+		return placeFile(root, entry.Path, data, 0o755)
 	}
-	mode := os.FileMode(0o644)
-	if entry.Mode == git.ModeExecutable {
-		mode = 0o755
-	}
-	file, err := root.OpenFile(entry.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return placeFile(root, entry.Path, data, 0o644)
+}
+
+func placeLink(root *os.Root, name string, data io.Reader) error {
+	target, err := io.ReadAll(data)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the link: %w", err)
 	}
-	_, err = io.Copy(file, data)
-	return errors.Join(err, file.Close())
+	if err := root.Symlink(string(target), name); err != nil {
+		return fmt.Errorf("make the link: %w", err)
+	}
+	return nil
+}
+
+func placeFile(root *os.Root, name string, data io.Reader, mode os.FileMode) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return fmt.Errorf("create the file: %w", err)
+	}
+	if _, err := io.Copy(file, data); err != nil {
+		_ = file.Close()
+		return fmt.Errorf("copy its content: %w", err)
+	}
+	if err := file.Close(); err != nil {
+		return fmt.Errorf("copy its content: %w", err)
+	}
+	return nil
 }
 
 // maxPointer is the size that every Git LFS pointer is under.

@@ -24,7 +24,9 @@ func TestWhatAWorktreeHolds(t *testing.T) {
 	held := func() string {
 		return strings.Join(slices.Sorted(maps.Keys(f.contents(f.checkout(f.selects(byDefault)).Dir))), " ")
 	}
-	if got, want := held(), ".gitignore AGENTS.md bin/library.sh bin/worker.sh drover.toml methods/review/prompt.md notes/a.md tools/count.sh"; got != want {
+	want := ".gitignore AGENTS.md bin/library.sh bin/worker.sh drover.toml " +
+		"methods/review/prompt.md notes/a.md tools/count.sh"
+	if got := held(); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	f.Git("rm", "-rq", "reviews")
@@ -35,7 +37,8 @@ profiles.p.harness = "pi"
 context = ["notes", "results/quiet"]
 results = "notes/out"
 install = ["sh", "setup/run.sh", "./made/later"]`})
-	if got, want := held(), ".gitignore AGENTS.md drover.toml methods/review/prompt.md notes/a.md results/quiet/x/AGENTS.md setup/run.sh"; got != want {
+	want = ".gitignore AGENTS.md drover.toml methods/review/prompt.md notes/a.md results/quiet/x/AGENTS.md setup/run.sh"
+	if got := held(); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -88,15 +91,18 @@ func TestLinksBringTheirTargetsOrAreRefused(t *testing.T) {
 	if data, err := os.ReadFile(f.checkout(m).Path("methods/review/shared/two")); string(data) != "2" {
 		t.Errorf("through the link: %q, %v", data, err)
 	}
-	if f.Commit(files{"notes/a.md": "new"}); f.selects(byDefault).Digest != m.Digest {
+	f.Commit(files{"notes/a.md": "new"})
+	if f.selects(byDefault).Digest != m.Digest {
 		t.Error("linked context is in the digest")
 	}
 	f.Write("lib/two", "new")
 	f.refuses(byDefault, "uncommitted changes in lib/two")
-	if f.Commit(nil); f.selects(byDefault).Digest == m.Digest {
+	f.Commit(nil)
+	if f.selects(byDefault).Digest == m.Digest {
 		t.Error("linked content is not in the digest")
 	}
-	for _, target := range []string{f.Path("lib"), "../../..", "../..", "nowhere", "bad", "shared/../docs", "../../reviews"} {
+	badTargets := []string{f.Path("lib"), "../../..", "../..", "nowhere", "bad", "shared/../docs", "../../reviews"}
+	for _, target := range badTargets {
 		f.link("methods/review/bad", target)
 		f.Commit(nil)
 		f.refuses(byDefault, "methods/review/bad")
@@ -132,7 +138,7 @@ func TestLFSPointersNeverReachAWorktree(t *testing.T) {
 	f.refuses(byDefault, "git-crypt")
 }
 
-// A2
+// A worktree's files must match the method's commit, with no startup file added.
 func TestVerify(t *testing.T) {
 	f := newFixture(t)
 	plain := f.selects(byDefault)
@@ -174,7 +180,11 @@ func TestVerify(t *testing.T) {
 
 func TestInstructions(t *testing.T) {
 	f := newFixture(t)
-	f.Commit(files{"CLAUDE.md": "\ufeffBe brief.\r\n", "methods/review/AGENTS.md": "Cite.", "docs/AGENTS.md": "Elsewhere."})
+	f.Commit(files{
+		"CLAUDE.md":                "\ufeffBe brief.\r\n",
+		"methods/review/AGENTS.md": "Cite.",
+		"docs/AGENTS.md":           "Elsewhere.",
+	})
 	m := f.selects(byDefault)
 	w := f.checkout(m)
 	w.Write("methods/review/CLAUDE.md", "Not committed.")

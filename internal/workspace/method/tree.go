@@ -29,14 +29,16 @@ const maxLinks = 40
 type tree struct {
 	// entries are in git's order, which is that of their paths' bytes.
 	entries []git.TreeEntry
-	read    func(entries []git.TreeEntry, each func(git.TreeEntry, git.Object) error) error
-	links   func() (map[string]string, error)
+	// read streams the content of some entries, in their order.
+	read func(entries []git.TreeEntry, each func(git.TreeEntry, git.Object) error) error
+	// links gives the text of every symbolic link, by path. It reads them once.
+	links func() (map[string]string, error)
 }
 
 func listTree(ctx context.Context, repo git.Repo, name string) (*tree, error) {
 	entries, err := repo.ListTree(ctx, name)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list the files of %s: %w", name, err)
 	}
 	t := &tree{entries: entries}
 	t.read = func(entries []git.TreeEntry, each func(git.TreeEntry, git.Object) error) error {
@@ -46,13 +48,15 @@ func listTree(ctx context.Context, repo git.Repo, name string) (*tree, error) {
 		}
 		return repo.ReadObjects(ctx, oids, func(i int, object git.Object) error {
 			if object.Missing {
-				return fmt.Errorf("this clone lacks the content of %s: check out the commit once, so that git fetches it", entries[i].Path)
+				return fmt.Errorf("this clone lacks the content of %s: "+
+					"check out the commit once, so that git fetches it", entries[i].Path)
 			}
 			return each(entries[i], object)
 		})
 	}
 	t.links = sync.OnceValues(func() (map[string]string, error) {
-		return t.texts(slices.DeleteFunc(slices.Clone(entries), func(e git.TreeEntry) bool { return e.Mode != git.ModeSymlink }))
+		notLink := func(e git.TreeEntry) bool { return e.Mode != git.ModeSymlink }
+		return t.texts(slices.DeleteFunc(slices.Clone(entries), notLink))
 	})
 	return t, nil
 }
@@ -60,15 +64,20 @@ func listTree(ctx context.Context, repo git.Repo, name string) (*tree, error) {
 // texts reads small files, by path.
 func (t *tree) texts(entries []git.TreeEntry) (map[string]string, error) {
 	texts := map[string]string{}
-	return texts, t.read(entries, func(entry git.TreeEntry, object git.Object) error {
+	err := t.read(entries, func(entry git.TreeEntry, object git.Object) error {
 		data, err := io.ReadAll(object.Content)
+		if err != nil {
+			return fmt.Errorf("read %s from the commit: %w", entry.Path, err)
+		}
 		texts[entry.Path] = string(data)
-		return err
+		return nil
 	})
+	return texts, err
 }
 
 func (t *tree) search(name string) (int, bool) {
-	return slices.BinarySearchFunc(t.entries, name, func(e git.TreeEntry, name string) int { return strings.Compare(e.Path, name) })
+	byPath := func(e git.TreeEntry, name string) int { return strings.Compare(e.Path, name) }
+	return slices.BinarySearchFunc(t.entries, name, byPath)
 }
 
 // at gives the entry with this path, or else all the entries under it.
@@ -94,16 +103,20 @@ func (t *tree) resolve(name string) (resolved string, links []git.TreeEntry, err
 		}
 		switch entry := t.entries[i]; entry.Mode {
 		case git.ModeSubmodule:
-			return "", links, fmt.Errorf("%s is a submodule, whose files drover cannot pin: commit them in the workspace itself (`git subtree` can keep them up to date)", entry.Path)
+			return "", links, fmt.Errorf("%s is a submodule, whose files drover cannot pin: "+
+				"commit them in the workspace itself (`git subtree` can keep them up to date)", entry.Path)
 		case git.ModeSymlink:
-			if links = append(links, entry); len(links) > maxLinks {
+			links = append(links, entry)
+			if len(links) > maxLinks {
 				return "", links, fmt.Errorf("the link %s goes in a circle", entry.Path)
 			}
 			target, err := t.target(entry.Path)
 			if err != nil {
 				return "", links, err
 			}
-			resolved, rest = "", path.Join(target, rest)
+			// Start again from the root, along the link's target.
+			resolved = ""
+			rest = path.Join(target, rest)
 		}
 	}
 	return resolved, links, nil
@@ -123,7 +136,8 @@ func (t *tree) target(link string) (string, error) {
 		steps = steps[1:]
 	}
 	if path.IsAbs(text) || target == "." || config.Within(target, "..") || slices.Contains(steps, "..") {
-		return "", fmt.Errorf("the link %s -> %s does not lead straight to a file or folder in the workspace: replace it with a copy, or with a plain relative link", link, text)
+		return "", fmt.Errorf("the link %s -> %s does not lead straight to a file or folder in the workspace: "+
+			"replace it with a copy, or with a plain relative link", link, text)
 	}
 	return target, nil
 }
@@ -142,7 +156,11 @@ func (t *tree) Open(name string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fstest.MapFS{name: {Data: []byte(texts[resolved])}}.Open(name)
+	file, err := fstest.MapFS{name: {Data: []byte(texts[resolved])}}.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("read from the commit: %w", err)
+	}
+	return file, nil
 }
 
 // methods are the names of the folders that are methods, or that are links or

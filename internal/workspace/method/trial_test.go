@@ -27,12 +27,14 @@ func TestTrialTakesTheMethodAsItStands(t *testing.T) {
 	if names := slices.Sorted(maps.Keys(got)); !slices.Equal(names, slices.Sorted(slices.Values(taken))) {
 		t.Errorf("edited files in the worktree: %q", names)
 	}
-	if !m.Trial || !slices.Equal(m.Excluded, []string{"secret.txt"}) || strings.Contains(f.Git("ls-tree", m.Commit), "secret") {
+	leaked := strings.Contains(f.Git("ls-tree", m.Commit), "secret")
+	if !m.Trial || !slices.Equal(m.Excluded, []string{"secret.txt"}) || leaked {
 		t.Errorf("%+v", m)
 	}
 	f.Git("gc", "-q", "--prune=now")
 	f.Git("cat-file", "-e", m.Commit+":lib/b")
-	if f.Commit(nil); f.selects(byDefault).Digest != m.Digest {
+	f.Commit(nil)
+	if f.selects(byDefault).Digest != m.Digest {
 		t.Error("committing the method changed its digest")
 	}
 }
@@ -58,7 +60,8 @@ func TestTrialLeavesTheRepositoryAsItWas(t *testing.T) {
 		t.Errorf("%+v\n%+v", described, m)
 	}
 	for name, content := range f.contents(f.Dir) {
-		if before[name] != content && !strings.HasPrefix(name, ".git/objects/") && !strings.HasPrefix(name, ".git/refs/drover/") {
+		mayChange := strings.HasPrefix(name, ".git/objects/") || strings.HasPrefix(name, ".git/refs/drover/")
+		if before[name] != content && !mayChange {
 			t.Errorf("%s was written", name)
 		}
 	}

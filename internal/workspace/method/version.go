@@ -26,7 +26,8 @@ func (a Assumptions) Apply(ctx context.Context, ws workspace.Workspace, m model.
 	if m.Programs == "" {
 		return m
 	}
-	if assumed, err := os.ReadFile(a.path(m)); err == nil {
+	assumed, err := os.ReadFile(a.path(m))
+	if err == nil {
 		m.AssumedPrograms = string(assumed)
 		return m
 	}
@@ -40,7 +41,7 @@ func (a Assumptions) Apply(ctx context.Context, ws workspace.Workspace, m model.
 	return m
 }
 
-// Keep records what Apply has assumed for m, unless an assumption stands already.
+// Keep records what Apply has assumed for m, unless one is recorded already.
 func (a Assumptions) Keep(m model.Method) error {
 	if m.AssumedPrograms == "" || m.Trial || durable.Exists(a.path(m)) {
 		return nil

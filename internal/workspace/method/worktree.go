@@ -26,14 +26,15 @@ import (
 // nothing: Verify finds a copy that a crash has damaged.
 func Checkout(m model.Method, dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
-		return err
+		return fmt.Errorf("make the worktree: %w", err)
 	}
 	crash.Point("before checkout")
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
+		return fmt.Errorf("make the worktree: %w", err)
 	}
 	if err := os.CopyFS(dir, os.DirFS(m.Snapshot)); err != nil {
-		return errors.Join(fmt.Errorf("copy the method's snapshot %s: %w", m.Snapshot, err), os.RemoveAll(dir))
+		removeErr := os.RemoveAll(dir)
+		return errors.Join(fmt.Errorf("copy the method's snapshot %s: %w", m.Snapshot, err), removeErr)
 	}
 	crash.Point("after checkout")
 	return nil
@@ -47,11 +48,14 @@ type Mismatch struct {
 
 func (e *Mismatch) Error() string {
 	text := fmt.Sprintf("the worktree %s does not match the method's commit", e.Dir)
-	for i, names := range [][]string{e.Changed, e.Missing, e.Added} {
+	list := func(what string, names []string) {
 		if len(names) > 0 {
-			text += fmt.Sprintf("; %s: %s", []string{"changed", "missing", "added"}[i], some(names))
+			text += fmt.Sprintf("; %s: %s", what, some(names))
 		}
 	}
+	list("changed", e.Changed)
+	list("missing", e.Missing)
+	list("added", e.Added)
 	return text
 }
 
@@ -89,7 +93,7 @@ func (files manifest) verify(dir string, m model.Method) error {
 	for queue := []string{"."}; len(queue) > 0; queue = queue[1:] {
 		entries, err := os.ReadDir(filepath.Join(dir, queue[0]))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+			return fmt.Errorf("verify the method's files: %w", err)
 		}
 		for _, entry := range entries {
 			name := path.Join(queue[0], entry.Name())
@@ -97,7 +101,7 @@ func (files manifest) verify(dir string, m model.Method) error {
 				delete(pending, name)
 				got, err := describeFile(dir, name, entry.Type(), buffer)
 				if err != nil {
-					return err
+					return fmt.Errorf("verify the method's files: %w", err)
 				}
 				if got != want {
 					found.Changed = append(found.Changed, name)
@@ -105,7 +109,7 @@ func (files manifest) verify(dir string, m model.Method) error {
 			} else if folders[name] && entry.IsDir() {
 				queue = append(queue, name)
 			} else {
-				found.Added = append(found.Added, intruders(m, dir, name, entry.IsDir())...)
+				found.Added = append(found.Added, forbiddenAdditions(m, dir, name, entry.IsDir())...)
 			}
 		}
 	}
@@ -120,36 +124,37 @@ func (files manifest) verify(dir string, m model.Method) error {
 	return nil
 }
 
-// intruders lists what may not be at or under a path that the snapshot lacks.
-func intruders(m model.Method, dir, name string, isDir bool) []string {
+// forbiddenAdditions lists the files at or under an added path that would change what an agent or the workflow does.
+func forbiddenAdditions(m model.Method, dir, name string, isDir bool) []string {
 	if path.Dir(name) == m.Folder && slices.Contains([]string{workflowFile, promptFile, schemaFile}, path.Base(name)) {
 		return []string{name}
 	}
-	// A folder that install made is its own business.
+	// The install command may make folders of packages, and what those hold is not searched.
 	enter := isDir && len(m.Install) == 0 && !isStartup(name)
 	return findStartup(dir, name, enter, func(string) bool { return false })
 }
 
 // describeFile gives a file as a manifest would have it.
 func describeFile(dir, name string, kind fs.FileMode, buffer []byte) (pinnedFile, error) {
-	described, hash := pinnedFile{Path: name}, sha256.New()
+	described := pinnedFile{Path: name}
+	hash := sha256.New()
 	switch {
 	case kind == fs.ModeSymlink:
 		target, err := os.Readlink(filepath.Join(dir, name))
 		if err != nil {
-			return described, err
+			return described, fmt.Errorf("hash a link: %w", err)
 		}
 		described.Mode = git.ModeSymlink
 		hash.Write([]byte(target))
 	case kind.IsRegular():
 		file, err := os.Open(filepath.Join(dir, name))
 		if err != nil {
-			return described, err
+			return described, fmt.Errorf("hash a file: %w", err)
 		}
 		defer file.Close()
 		info, err := file.Stat()
 		if err != nil {
-			return described, err
+			return described, fmt.Errorf("hash a file: %w", err)
 		}
 		described.Mode = git.ModeFile
 		if info.Mode()&0o100 != 0 {
@@ -157,7 +162,7 @@ func describeFile(dir, name string, kind fs.FileMode, buffer []byte) (pinnedFile
 		}
 		// Hiding the file's WriteTo makes the copy use the buffer.
 		if _, err := io.CopyBuffer(hash, struct{ io.Reader }{file}, buffer); err != nil {
-			return described, err
+			return described, fmt.Errorf("hash a file: %w", err)
 		}
 	}
 	described.SHA256 = hex.EncodeToString(hash.Sum(nil))
@@ -175,7 +180,7 @@ func Instructions(m model.Method, worktree string) (string, error) {
 			}
 			text, err := readText(filepath.Join(worktree, folder, name))
 			if err != nil {
-				return "", fmt.Errorf("read the method's instructions: %w", err)
+				return "", err
 			}
 			if text != "" && !slices.Contains(texts, text) {
 				texts = append(texts, text)
@@ -195,8 +200,12 @@ func AgentInstructions(a model.Agent, worktree string) (string, error) {
 
 func readText(path string) (string, error) {
 	data, err := os.ReadFile(path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", fmt.Errorf("read the instructions: %w", err)
 	}
-	return strings.TrimSpace(strings.ReplaceAll(string(data), "\r\n", "\n")), err
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", fmt.Errorf("decode the instructions in %s: %w", path, err)
+	}
+	return strings.TrimSpace(strings.ReplaceAll(string(data), "\r\n", "\n")), nil
 }

@@ -20,7 +20,8 @@ func guideBlocks(t *testing.T, language, start string) []string {
 		t.Fatal(err)
 	}
 	var blocks []string
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n("+start+".*?)```").FindAllStringSubmatch(string(guide), -1) {
+	fenced := regexp.MustCompile("(?s)```" + language + "\n(" + start + ".*?)```")
+	for _, match := range fenced.FindAllStringSubmatch(string(guide), -1) {
 		blocks = append(blocks, match[1])
 	}
 	if len(blocks) == 0 {

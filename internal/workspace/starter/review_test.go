@@ -24,8 +24,10 @@ func reviewer(t *testing.T, objections int) *host {
 					"findings": [{"title": "t", "severity": "low", "evidence": "main.go:%d"}]}`, 4-attempt),
 			}
 		case "verify":
-			if objections--; objections >= 0 {
-				return workflow.Files{"verdict.json": `{"objections": [{"author": "risk", "claim": "No tests.", "problem": "There are."}]}`}
+			objections--
+			if objections >= 0 {
+				const objection = `{"author": "risk", "claim": "No tests.", "problem": "There are."}`
+				return workflow.Files{"verdict.json": `{"objections": [` + objection + `]}`}
 			}
 			return workflow.Files{"verdict.json": `{"objections": []}`}
 		}
@@ -53,7 +55,8 @@ func TestReviewRounds(t *testing.T) {
 			asked[role] = len(asks)
 		}
 		n := test.rounds
-		if !maps.Equal(asked, map[string]int{"scope": 1, "structure": 1, "behaviour": 1, "risk": n, "synthesis": n, "verify": n}) {
+		wantAsked := map[string]int{"scope": 1, "structure": 1, "behaviour": 1, "risk": n, "synthesis": n, "verify": n}
+		if !maps.Equal(asked, wantAsked) {
 			t.Errorf("with %d objections it asked %v", test.objections, asked)
 		}
 		contains(t, files["report.md"], test.report)
@@ -83,10 +86,11 @@ func TestReviewCanFinishLocally(t *testing.T) {
 }
 
 func TestReviewAudit(t *testing.T) {
+	const findings = "- Step 2 (scope): Read was denied\n- Step 4 (verify) ended as stalled: silent\n"
 	for traces, want := range map[string]string{
 		`[{"step": "2", "role": "scope", "class": "answered", "message": "", "troubles": null}]`: "",
 		`[{"step": "2", "role": "scope", "class": "answered", "troubles": ["Read was denied"]},
-		  {"step": "4", "role": "verify", "class": "stalled", "message": "silent"}]`: "- Step 2 (scope): Read was denied\n- Step 4 (verify) ended as stalled: silent\n",
+		  {"step": "4", "role": "verify", "class": "stalled", "message": "silent"}]`: findings,
 	} {
 		h := newHost(t, nil)
 		h.traces = traces

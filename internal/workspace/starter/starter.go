@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 )
 
 var (
@@ -20,58 +21,81 @@ var (
 	helpers []byte
 )
 
-const helpersFile = "helpers.star"
+const (
+	embeddedRoot  = "workspace"
+	methodsFolder = "methods"
+	helpersFile   = "helpers.star"
+)
 
 // Write adds the starter workspace to dir and returns the files it wrote, as
 // slash-separated paths relative to dir. It overwrites nothing, and adds
 // nothing to a method's folder that exists: a workflow.star would take over
 // from the user's own prompt.md.
-func Write(dir string) (written []string, err error) {
-	if written, err = write(dir); err != nil {
-		err = fmt.Errorf("write the starter workspace: %w", err)
+func Write(dir string) ([]string, error) {
+	// A methods that is no folder is refused before anything is written.
+	if err := os.MkdirAll(filepath.Join(dir, methodsFolder), 0o777); err != nil {
+		return nil, fmt.Errorf("write the starter workspace: %w", err)
 	}
-	return written, err
+	w := &writer{dir: dir}
+	if err := fs.WalkDir(embedded, embeddedRoot, w.visit); err != nil {
+		return w.written, fmt.Errorf("write the starter workspace: %w", err)
+	}
+	return w.written, nil
 }
 
-func write(dir string) (written []string, err error) {
-	workspace, err := fs.Sub(embedded, "workspace")
+// writer copies the embedded workspace into dir.
+type writer struct {
+	dir     string
+	written []string
+}
+
+func (w *writer) visit(embeddedName string, entry fs.DirEntry, err error) error {
+	if err != nil || embeddedName == embeddedRoot {
+		return err
+	}
+	name := strings.TrimPrefix(embeddedName, embeddedRoot+"/")
+	if entry.IsDir() {
+		return w.addFolder(name)
+	}
+	data, err := embedded.ReadFile(embeddedName)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("read the built-in %s: %w", name, err)
 	}
-	if err := os.MkdirAll(filepath.Join(dir, "methods"), 0o777); err != nil {
-		return nil, err
+	return w.addFile(name, data)
+}
+
+// addFolder returns fs.SkipDir for a folder that the user has already, other than methods itself.
+func (w *writer) addFolder(name string) error {
+	err := os.Mkdir(filepath.Join(w.dir, name), 0o777)
+	switch {
+	case errors.Is(err, fs.ErrExist) && name == methodsFolder:
+		return nil
+	case errors.Is(err, fs.ErrExist):
+		return fs.SkipDir
+	case err != nil:
+		return fmt.Errorf("add %s: %w", name, err)
+	case path.Dir(name) == methodsFolder:
+		return w.addFile(path.Join(name, helpersFile), helpers)
 	}
-	create := func(name string, data []byte) error {
-		file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if errors.Is(err, fs.ErrExist) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		written = append(written, name)
-		_, err = file.Write(data)
-		return errors.Join(err, file.Close())
+	return nil
+}
+
+// addFile leaves a file that exists as it is.
+func (w *writer) addFile(name string, data []byte) error {
+	file, err := os.OpenFile(filepath.Join(w.dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
 	}
-	err = fs.WalkDir(workspace, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." || name == "methods" {
-			return err
-		}
-		if !entry.IsDir() {
-			data, err := fs.ReadFile(workspace, name)
-			if err != nil {
-				return err
-			}
-			return create(name, data)
-		}
-		err = os.Mkdir(filepath.Join(dir, name), 0o777)
-		if errors.Is(err, fs.ErrExist) {
-			return fs.SkipDir
-		}
-		if err != nil || path.Dir(name) != "methods" {
-			return err
-		}
-		return create(path.Join(name, helpersFile), helpers)
-	})
-	return written, err
+	if err != nil {
+		return fmt.Errorf("add %s: %w", name, err)
+	}
+	w.written = append(w.written, name)
+	if _, err := file.Write(data); err != nil {
+		_ = file.Close()
+		return fmt.Errorf("add %s: %w", name, err)
+	}
+	if err := file.Close(); err != nil {
+		return fmt.Errorf("add %s: %w", name, err)
+	}
+	return nil
 }

@@ -54,23 +54,29 @@ func TestInventory(t *testing.T) {
 		t.Error("inventory would need a model")
 	}
 	const odd = "a|b <img src=x> [l](u) `c` *d* _e_ ~~f~~ &amp; \\|"
-	h := newHost(t, workflow.Files{"main.go": "a\nb\n", "a_test.go": "c\n", "go.mod": "", "data.json": "\n\n\n\n\n", odd + "/Makefile": ""})
+	h := newHost(t, workflow.Files{
+		"main.go": "a\nb\n", "a_test.go": "c\n", "go.mod": "", "data.json": "\n\n\n\n\n", odd + "/Makefile": "",
+	})
 	files := h.analyse("inventory", workflow.Target{Name: "x\n# y", Gaps: []string{"submodule lib"}})
-	contains(t, files["summary.json"], `"language": "Go"`, `"code_lines": 3`, `"test_files": 1`, `"licence": null`, `"ecosystems": "Go, Make"`, `"complete": false`)
+	contains(t, files["summary.json"], `"language": "Go"`, `"code_lines": 3`, `"test_files": 1`,
+		`"licence": null`, `"ecosystems": "Go, Make"`, `"complete": false`)
 	contains(t, files["summary.json"], "{\n  \"language\": \"Go\",\n  \"code_lines\": 3,\n  \"licence\"")
 	var page strings.Builder
 	source := []byte(files["report.md"])
 	document := parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(source)
-	if err := rendering.New(rendering.WithExtensions(extension.NewGFMHTMLRenderer())).Render(&page, source, document); err != nil {
+	renderer := rendering.New(rendering.WithExtensions(extension.NewGFMHTMLRenderer()))
+	if err := renderer.Render(&page, source, document); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, page.String(), "<h1>Inventory of x # y</h1>", "<td>submodule lib</td>", "<td>"+html.EscapeString(odd)+"/Makefile</td>")
+	contains(t, page.String(), "<h1>Inventory of x # y</h1>",
+		"<td>submodule lib</td>", "<td>"+html.EscapeString(odd)+"/Makefile</td>")
 
 	contains(t, newHost(t, nil).analyse("inventory", workflow.Target{})["summary.json"], `"files": 0`, `"language": null`)
 }
 
 func provenance(identity, digest, day string) string {
-	return fmt.Sprintf(`{"format": 1, "identity": %q, "source": {"revision": "r"}, "method": {"digest": %q}, "finished_at": "2030-01-%sT00:00:00Z"}`, identity, digest, day)
+	return fmt.Sprintf(`{"format": 1, "identity": %q, "source": {"revision": "r"}, `+
+		`"method": {"digest": %q}, "finished_at": "2030-01-%sT00:00:00Z"}`, identity, digest, day)
 }
 
 func TestCompare(t *testing.T) {
@@ -85,8 +91,10 @@ func TestCompare(t *testing.T) {
 	})
 	h.worker = func(workflow.Ask, int) workflow.Files { return workflow.Files{"comparison.md": "The essay."} }
 	files := h.analyse("compare", workflow.Target{Params: map[string]string{"missing": "h/d\nh/e", "stale": "h/c"}})
-	contains(t, files["report.md"], "The essay.", "| Target | db | ok | tags | findings | Analysed |", `| h/a | x\|y z | yes | p, q | 2 | 2030-01-03 |`,
-		"é… |", "| h/c |  |", "| h/e | missing", "| h/c | stale", "| h/b | stale: made by another", "| c | unreadable", "| notes | unreadable")
+	contains(t, files["report.md"], "The essay.", "| Target | db | ok | tags | findings | Analysed |",
+		`| h/a | x\|y z | yes | p, q | 2 | 2030-01-03 |`,
+		"é… |", "| h/c |  |", "| h/e | missing", "| h/c | stale", "| h/b | stale: made by another",
+		"| c | unreadable", "| notes | unreadable")
 	contains(t, files["summary.json"], `"compared": 3`)
 	contains(t, h.asks["compare"][0].Inputs["results.jsonl"], `"folder":"a"`)
 	contains(t, h.analyse("compare", workflow.Target{})["report.md"], "others may be missing")

@@ -28,16 +28,18 @@ func (s *scope) ask(unpack arguments) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if request.Outputs, err = toStrings(outputs); err != nil {
+	request.Outputs, err = toStrings(outputs)
+	if err != nil {
 		return nil, fmt.Errorf("outputs: %w", err)
 	}
-	if request.Inputs, err = toFiles(inputs, PreviousFolder); err != nil {
+	request.Inputs, err = toFiles(inputs, PreviousFolder)
+	if err != nil {
 		return nil, fmt.Errorf("inputs: %w", err)
 	}
 	if err := request.validate(); err != nil {
 		return nil, err
 	}
-	// Found now, this mistake costs nothing; found by calling, it costs an answer.
+	// This is checked before the ask, since by the time check is called an answer has been paid for.
 	if fn, ok := check.(*starlark.Function); ok && !accepts(fn, 1) {
 		return nil, errors.New("check must take one argument, the files")
 	}
@@ -53,7 +55,8 @@ func (s *scope) ask(unpack arguments) (starlark.Value, error) {
 	}
 	var answer Files
 	err = s.step(func(place Place) (err error) {
-		request.Check = checker{s.evaluation, place, request.Outputs, schemas, check}.check
+		c := checker{evaluation: s.evaluation, place: place, outputs: request.Outputs, schemas: schemas, method: check}
+		request.Check = c.check
 		answer, err = s.host.Ask(s.ctx, place, request)
 		return err
 	})
@@ -107,14 +110,18 @@ func (c checker) check(ctx context.Context, turn int, files Files) ([]string, er
 	}
 	ctx, failed := collectFailedRuns(ctx)
 	value, err := c.call(ctx, c.place.child("check-"+strconv.Itoa(turn)), c.method, toDict(files))
-	// Any other error, such as a cancel, cut the check short before it could read the exit codes.
-	if _, mistake := errors.AsType[*Error](err); err == nil || mistake {
-		err = errors.Join(c.refuse(failed.unnoticed()), err)
+	// Failed programs count if the check returned or hit a mistake in the method. Any
+	// other error, such as a cancel, cut it short before it could read the exit codes.
+	_, mistake := errors.AsType[*Error](err)
+	if err == nil || mistake {
+		refusal := c.refuse(failed.unnoticed())
+		err = errors.Join(refusal, err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if problems, err = toRemarks(value); err != nil {
+	problems, err = toRemarks(value)
+	if err != nil {
 		return nil, errorAt(c.position(c.method), "a check returns its problems: %v", err)
 	}
 	return problems, nil
@@ -124,7 +131,10 @@ func (c checker) check(ctx context.Context, turn int, files Files) ([]string, er
 func (c checker) refuse(runs []*runValue) error {
 	var errs []error
 	for _, run := range runs {
-		errs = append(errs, errorAt(c.position(c.method), "%s", run.failure()), c.host.Discard(run.place))
+		errs = append(errs, errorAt(c.position(c.method), "%s", run.failure()))
+		if err := c.host.Discard(run.place); err != nil {
+			errs = append(errs, err)
+		}
 	}
 	return errors.Join(errs...)
 }

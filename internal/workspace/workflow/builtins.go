@@ -25,15 +25,17 @@ func builtins() starlark.StringDict {
 
 // builtin gives fn its caller's scope, and puts its name before its errors.
 func builtin(name string, fn func(*scope, arguments) (starlark.Value, error)) *starlark.Builtin {
-	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		value, err := fn(thread.Local(scopeKey).(*scope), func(pairs ...any) error {
-			return starlark.UnpackArgs(name, args, kwargs, pairs...)
-		})
+	call := func(
+		thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple,
+	) (starlark.Value, error) {
+		unpack := func(pairs ...any) error { return starlark.UnpackArgs(name, args, kwargs, pairs...) }
+		value, err := fn(thread.Local(scopeKey).(*scope), unpack)
 		if err != nil && !strings.HasPrefix(err.Error(), name+": ") {
 			err = fmt.Errorf("%s: %w", name, err)
 		}
 		return value, err
-	})
+	}
+	return starlark.NewBuiltin(name, call)
 }
 
 func (s *scope) read(unpack arguments) (starlark.Value, error) {

@@ -69,7 +69,8 @@ func explain(err error, pos syntax.Position) error {
 	frames := slices.DeleteFunc(slices.Clone(eval.CallStack), func(f starlark.CallFrame) bool { return f.Pos.Line == 0 })
 	slices.Reverse(frames)
 	if len(frames) > 0 {
-		pos, frames = frames[0].Pos, frames[1:]
+		pos = frames[0].Pos
+		frames = frames[1:]
 	}
 	explained := errorAt(pos, "%s", strings.TrimPrefix(eval.Msg, "Starlark computation cancelled: "))
 	for _, f := range frames[:min(len(frames), maxBacktrace)] {

@@ -29,7 +29,8 @@ func (p *Program) Analyse(ctx context.Context, host Host, target Target) (Outcom
 	if value == starlark.None {
 		return outcome, nil
 	}
-	if outcome.Files, err = toFiles(value, provenanceFile); err != nil {
+	outcome.Files, err = toFiles(value, provenanceFile)
+	if err != nil {
 		return Outcome{}, errorAt(p.analyse.Position(), "what analyse returned: %v", err)
 	}
 	if outcome.Files == nil {
@@ -52,7 +53,8 @@ func (p *Program) Audit(ctx context.Context, host Host, target Target, result Fi
 	if err != nil {
 		return nil, err
 	}
-	if findings, err = toFindings(value); err != nil {
+	findings, err = toFindings(value)
+	if err != nil {
 		return nil, errorAt(p.audit.Position(), "what audit returned: %v", err)
 	}
 	return findings, nil

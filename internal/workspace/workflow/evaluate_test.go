@@ -60,7 +60,8 @@ func TestBadPublications(t *testing.T) {
 			wantError(t, err, "methods/m/workflow.star:1: ", "analyse returned")
 		})
 	}
-	if got, err := analyse(t, &host{}, `return {"a/provenance.json": "", "a/.gitkeep": "", "é b.md": ""}`); err != nil || len(got.Files) != 3 {
+	const oddNames = `return {"a/provenance.json": "", "a/.gitkeep": "", "é b.md": ""}`
+	if got, err := analyse(t, &host{}, oddNames); err != nil || len(got.Files) != 3 {
 		t.Errorf("good names gave %v, %v", got, err)
 	}
 }
@@ -76,7 +77,8 @@ func TestTarget(t *testing.T) {
 		expr, want       string
 		params, previous bool
 	}{
-		{"[target.identity, target.name, target.kind, target.revision, target.started, target.gaps]", `["i","n","local","r","2030-01-02T03:04:05Z",["g"]]`, false, false},
+		{"[target.identity, target.name, target.kind, target.revision, target.started, target.gaps]",
+			`["i","n","local","r","2030-01-02T03:04:05Z",["g"]]`, false, false},
 		{"parallel([lambda: target.params.keys()])", `[["a","b","c"]]`, true, false},
 		{"[target.previous.revision, target.previous.files]", `["old",{"f":"t"}]`, false, true},
 		{`[json.decode("{", "bad"), run(["x"])]`, `["bad",{"code":3,"stderr":"oops","stdout":"1"}]`, false, false},
@@ -109,7 +111,8 @@ func TestChecks(t *testing.T) {
 				{workflow.Files{"r.md": "", "s.json": `{"n": 1}`}, ""},
 			} {
 				problems, err := ask.Check(ctx, i+1, turn.files)
-				if got := strings.Join(problems, "|"); err != nil || !strings.HasPrefix(got, turn.want) || turn.want == "" && got != "" {
+				got := strings.Join(problems, "|")
+				if err != nil || !strings.HasPrefix(got, turn.want) || turn.want == "" && got != "" {
 					t.Errorf("%s, turn %d: got %q, %v", schema, i+1, got, err)
 				}
 			}

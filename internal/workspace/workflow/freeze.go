@@ -26,7 +26,8 @@ func (f *freezer) freeze(value starlark.Value) error {
 	switch value.(type) {
 	case *starlark.List, *starlark.Dict, *starlark.Set:
 		if fn := f.recursive(value); fn != nil {
-			return fmt.Errorf("the nested function %s calls itself and is kept in a shared %s; define it at the top level", fn.Name(), value.Type())
+			return fmt.Errorf("the nested function %s calls itself and is kept in a shared %s; define it at the top level",
+				fn.Name(), value.Type())
 		}
 		value.Freeze()
 		return nil

@@ -7,8 +7,12 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"go.uber.org/goleak"
+
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // host answers every step with its place, unless ask or run is set.
 type host struct {

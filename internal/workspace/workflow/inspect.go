@@ -81,8 +81,8 @@ func (p *Program) warnOfSharedVariable(list *syntax.Comprehension) {
 	}
 	for _, free := range lambda.Function.(*resolve.Function).FreeVars {
 		// The comprehension's variables are the only ones bound after its body.
-		at, after, end := free.First.NamePos, syntax.End(lambda), list.Rbrack
-		if !before(at, after) && before(at, end) {
+		bound := free.First.NamePos
+		if !before(bound, syntax.End(lambda)) && before(bound, list.Rbrack) {
 			p.notes = append(p.notes, errorAt(lambda.Lambda,
 				"warning: every one of these functions sees the last %s; write `lambda %[1]s = %[1]s:`", free.First.Name).Error())
 		}

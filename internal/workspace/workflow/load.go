@@ -34,17 +34,18 @@ type Program struct {
 	name           string
 	analyse, audit *starlark.Function
 	facts          facts
-	// notes are warnings and what the top level printed; there is no Host to hear them yet.
+	// notes are warnings and what the top level printed; they are printed once there is a Host.
 	notes []string
 }
 
 // Load reads the method in folder and runs the top level of its Starlark files,
 // where no step is allowed. name is the folder's name in positions. Unless
-// LimitMemory was called, another process tries it first, so this one cannot die of it.
+// LimitMemory was called, another process tries it first, so that a workflow that takes all memory
+// cannot end this one.
 func Load(folder fs.FS, name string) (*Program, error) {
 	p := &Program{folder: folder, name: name}
 	if guard.Load() == nil && p.has(workflowFile) {
-		if err := rehearse(folder, name); err != nil {
+		if err := preflight(folder, name); err != nil {
 			return nil, err
 		}
 	}
@@ -63,10 +64,12 @@ func Load(folder fs.FS, name string) (*Program, error) {
 	if globals["analyse"] == nil {
 		return nil, p.fileError(workflowFile, "it has no analyse function; add `def analyse(target):`")
 	}
-	if p.analyse, err = p.entryPoint(globals, "analyse", "target"); err != nil {
+	p.analyse, err = p.entryPoint(globals, "analyse", "target")
+	if err != nil {
 		return nil, err
 	}
-	if p.audit, err = p.entryPoint(globals, "audit", "target", "result"); err != nil {
+	p.audit, err = p.entryPoint(globals, "audit", "target", "result")
+	if err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -95,9 +98,11 @@ func (p *Program) mainText() (string, error) {
 	if !p.has(promptFile) {
 		return "", p.fileError("", "a method needs "+workflowFile+" or "+promptFile+", and this folder has neither")
 	}
-	if prompt, err := p.read(promptFile); err != nil {
+	prompt, err := p.read(promptFile)
+	if err != nil {
 		return "", p.fileError(promptFile, err.Error())
-	} else if strings.TrimSpace(prompt) == "" {
+	}
+	if strings.TrimSpace(prompt) == "" {
 		return "", p.fileError(promptFile, "it is empty; write the question in it")
 	}
 	if !p.has(schemaFile) {
@@ -152,7 +157,7 @@ func (p *Program) has(file string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// read returns a file of the method as it is, or text as if it had been saved without BOM and CRLF.
+// read returns a file of the method. Text loses its byte-order mark and CRLFs; other files stay as they are.
 func (p *Program) read(file string) (string, error) {
 	clean := path.Clean(file)
 	if !fs.ValidPath(clean) {
@@ -163,7 +168,7 @@ func (p *Program) read(file string) (string, error) {
 		return "", fmt.Errorf("%s has no file %q", p.name, file)
 	}
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("read the method's file: %w", err)
 	}
 	if !isText(string(data)) {
 		return string(data), nil
@@ -217,8 +222,8 @@ func (l *loader) execute(file, text string) (starlark.StringDict, error) {
 	l.program.inspect(tree)
 	s := l.newScope(context.Background(), "")
 	s.thread.Load = l.load
-	compute(s.thread, true)
-	defer compute(s.thread, false)
+	startComputing(s.thread)
+	defer stopComputing(s.thread)
 	globals, err := compiled.Init(s.thread, predeclared)
 	if err != nil {
 		return nil, explain(err, whole)

@@ -83,7 +83,8 @@ func TestPromptOnlyMethod(t *testing.T) {
 	p := mustLoad(t, workflow.Files{"prompt.md": "100% sure?", "schema.json": "\ufeff{ \"type\": \"object\" }"})
 	h := &host{ask: func(ctx context.Context, _ workflow.Place, ask workflow.Ask) (workflow.Files, error) {
 		request, _ := json.Marshal(ask)
-		const want = `{"role":"analyse","prompt":"100% sure?","outputs":["report.md","summary.json"],"attempts":3,"schemas":{"summary.json":{"type":"object"}}}`
+		const want = `{"role":"analyse","prompt":"100% sure?","outputs":["report.md","summary.json"],` +
+			`"attempts":3,"schemas":{"summary.json":{"type":"object"}}}`
 		if string(request) != want {
 			t.Errorf("the request is %s", request)
 		}

@@ -20,8 +20,8 @@ const (
 	// fatalMemory ends the process. One operation, such as list(range(n)),
 	// can take any amount and cannot be interrupted.
 	fatalMemory = 2 * maxMemory
-	// weighEvery is how often memory is looked at while Starlark computes.
-	weighEvery = 5 * time.Millisecond
+	// sampleEvery is how often memory is looked at while Starlark computes.
+	sampleEvery = 5 * time.Millisecond
 
 	memoryLimit = "memory limit: the workflow holds more than 1 GiB; " +
 		"end the loop, or leave large data to a program and run() it"
@@ -43,7 +43,7 @@ func LimitMemory() {
 	<-ready
 }
 
-// DiedOfMemory reports whether a process's last words say that Starlark took all memory.
+// DiedOfMemory reports whether a dead process's error output says that Starlark took all memory.
 func DiedOfMemory(stderr []byte) bool {
 	says := func(text string) bool { return bytes.Contains(stderr, []byte(text)) }
 	// The runtime itself gives up at an allocation that the system refuses outright.
@@ -53,7 +53,7 @@ func DiedOfMemory(stderr []byte) bool {
 	return says(fatalPrefix+memoryLimit) || refused && says("go.starlark.net/")
 }
 
-// OutOfMemory is the mistake of the method in the named folder, after a process died of its memory.
+// OutOfMemory is the error for the method in the named folder, once DiedOfMemory has said yes.
 func OutOfMemory(name string) error {
 	return (&Program{name: name}).fileError(workflowFile, memoryLimit)
 }
@@ -67,18 +67,14 @@ type memoryGuard struct {
 	started chan struct{}
 }
 
-// compute notes that a thread starts to compute, or stops.
-func compute(thread *starlark.Thread, starts bool) {
+// startComputing puts a thread under the guard's watch, until stopComputing.
+func startComputing(thread *starlark.Thread) {
 	g := guard.Load()
 	if g == nil {
 		return
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !starts {
-		delete(g.computing, thread)
-		return
-	}
 	g.computing[thread] = true
 	if g.exceeded {
 		thread.Cancel(memoryLimit)
@@ -89,27 +85,38 @@ func compute(thread *starlark.Thread, starts bool) {
 	}
 }
 
+func stopComputing(thread *starlark.Thread) {
+	g := guard.Load()
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.computing, thread)
+}
+
 // watch must not allocate once a thread computes: the collector would have it
 // help to scan a huge allocation, while the workflow fills that.
 func (g *memoryGuard) watch(ready chan<- struct{}) {
-	lastWords := []byte(fatalPrefix + memoryLimit + "\n")
+	fatalMessage := []byte(fatalPrefix + memoryLimit + "\n")
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"},
 		{Name: "/memory/classes/heap/objects:bytes"},
 		{Name: "/memory/classes/heap/stacks:bytes"},
 	}
+	live, objects, stacks := &samples[0], &samples[1], &samples[2]
 	metrics.Read(samples) // The first reading allocates, and so does the first sleep.
 	time.Sleep(time.Nanosecond)
 	close(ready)
 	for range g.started {
 		for busy := true; busy; {
-			time.Sleep(weighEvery)
+			time.Sleep(sampleEvery)
 			metrics.Read(samples)
-			if samples[1].Value.Uint64()+samples[2].Value.Uint64() > fatalMemory {
-				_, _ = os.Stderr.Write(lastWords)
+			if objects.Value.Uint64()+stacks.Value.Uint64() > fatalMemory {
+				_, _ = os.Stderr.Write(fatalMessage)
 				os.Exit(2)
 			}
-			busy = g.enforce(samples[0].Value.Uint64())
+			busy = g.enforce(live.Value.Uint64())
 		}
 	}
 }

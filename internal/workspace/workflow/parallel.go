@@ -39,7 +39,8 @@ func (s *scope) parallel(unpack arguments) (starlark.Value, error) {
 		branches = append(branches, branch)
 	}
 	// Branches that never get to run must be paid for too, or nested parallels could multiply for ever.
-	if s.operations.Add(int64(len(branches))*instalment) > maxOperations {
+	spent := s.operations.Add(int64(len(branches)) * instalment)
+	if spent > maxOperations {
 		return nil, fmt.Errorf("step limit: more than %d Starlark operations; end the loop or recursion", maxOperations)
 	}
 	values := make([]starlark.Value, len(branches))
@@ -65,7 +66,11 @@ func (e *evaluation) each(n int, do func(int)) {
 		work    func()
 	)
 	work = func() {
-		for i := int(taken.Add(1)) - 1; i < n; i = int(taken.Add(1)) - 1 {
+		for {
+			i := int(taken.Add(1)) - 1
+			if i >= n {
+				return
+			}
 			if i < n-1 {
 				select {
 				case e.helpers <- struct{}{}:

@@ -9,7 +9,7 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
-// L4: the first branch cannot finish before the last has.
+// A step is known by its place. Here the first branch cannot finish before the last has.
 func TestPlacesDoNotDependOnFinishingOrder(t *testing.T) {
 	last := make(chan struct{})
 	h := &host{run: func(_ workflow.Place, run workflow.Run) (workflow.RunResult, error) {
@@ -23,7 +23,8 @@ func TestPlacesDoNotDependOnFinishingOrder(t *testing.T) {
 	}}
 	got, err := analyse(t, h, `same = lambda: ask("same", "p", ["a"], check = lambda files: run(["lint"]).stderr)["a"]
 same()
-values = parallel([lambda: run(["slow"]).stdout, lambda: parallel([same, same]), lambda: [same(), run(["last"]).stdout]])
+values = parallel([lambda: run(["slow"]).stdout, lambda: parallel([same, same]), 
+lambda: [same(), run(["last"]).stdout]])
 return {"r": json.encode(values + [same()])}`)
 	if err != nil || got.Files["r"] != `["slow",["2/1/1/0/1","2/1/1/1/1"],["2/2/1","last"],"3"]` {
 		t.Fatalf("got %v, %v", got, err)
@@ -55,7 +56,8 @@ func TestAllBranchesSettleBeforeAFailure(t *testing.T) {
 	if !errors.Is(err, first) || !errors.Is(err, second) || err.Error() != "first\nsecond" {
 		t.Errorf("got %v", err)
 	}
-	if want := map[workflow.Place]string{"1/0/1": "x", "1/1/1": "x", "1/1/2": "x", "1/2/1": "x"}; !maps.Equal(h.steps, want) {
+	want := map[workflow.Place]string{"1/0/1": "x", "1/1/1": "x", "1/1/2": "x", "1/2/1": "x"}
+	if !maps.Equal(h.steps, want) {
 		t.Errorf("the steps were %v", h.steps)
 	}
 }

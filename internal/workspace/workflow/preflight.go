@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"os/exec"
 	"strings"
@@ -19,19 +20,19 @@ import (
 // a workflow first. The copy asks for the method's files over a pipe, since they
 // may be in no folder. Loading is pure, so what the copy survives is safe to repeat.
 
-// rehearsalRole is the hidden command of that copy: PROGRAM __load NAME.
-const rehearsalRole = "__load"
+// preflightRole is the hidden command of that copy: PROGRAM __load NAME.
+const preflightRole = "__load"
 
 // The role is taken here so that every program that can call Load also has it.
 func init() {
-	if len(os.Args) == 3 && os.Args[1] == rehearsalRole {
-		playRehearsal(os.Args[2])
+	if len(os.Args) == 3 && os.Args[1] == preflightRole {
+		preflightMain(os.Args[2])
 		os.Exit(0)
 	}
 }
 
-// rehearsalMessage asks for a file, or reports that the memory limit was passed.
-type rehearsalMessage struct {
+// preflightMessage asks for a file, or reports that the memory limit was passed.
+type preflightMessage struct {
 	File     string
 	Exceeded *Error
 }
@@ -42,10 +43,10 @@ type fileReply struct {
 	Failure string
 }
 
-// rehearse returns an error if loading the method takes too much memory. Other mistakes are left for the real load.
-func rehearse(folder fs.FS, name string) error {
+// preflight returns an error if loading the method takes too much memory. Other mistakes are left for the real load.
+func preflight(folder fs.FS, name string) error {
 	var stderr bytes.Buffer
-	exceeded, err := runRehearsal(folder, name, &stderr)
+	exceeded, err := runPreflight(folder, name, &stderr)
 	switch {
 	case exceeded != nil:
 		return exceeded
@@ -57,28 +58,41 @@ func rehearse(folder fs.FS, name string) error {
 	return fmt.Errorf("load the workflow of %s: %w: %.300s", name, err, stderr.Bytes())
 }
 
-func runRehearsal(folder fs.FS, name string, stderr *bytes.Buffer) (exceeded *Error, err error) {
+func runPreflight(folder fs.FS, name string, stderr *bytes.Buffer) (exceeded *Error, err error) {
 	self, err := host.Executable()
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, rehearsalRole, name)
+	cmd := exec.Command(self, preflightRole, name)
 	cmd.Stderr = stderr
 	// A terminal's signal is for the controller alone.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	stdin, errIn := cmd.StdinPipe()
-	stdout, errOut := cmd.StdoutPipe()
-	if err := errors.Join(errIn, errOut); err != nil {
-		return nil, err
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, fmt.Errorf("make a pipe: %w", err)
 	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, fmt.Errorf("make a pipe: %w", err)
+	}
+	slog.Debug("loading a workflow in a child process first", "method", name)
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("start the loading process: %w", err)
 	}
-	messages, replies := gob.NewDecoder(stdout), gob.NewEncoder(stdin)
+	exceeded = serveFiles(folder, gob.NewDecoder(stdout), gob.NewEncoder(stdin))
+	if err := cmd.Wait(); err != nil {
+		return exceeded, fmt.Errorf("the loading process failed: %w", err)
+	}
+	return exceeded, nil
+}
+
+// serveFiles answers the copy's requests until it ends, or reports that it passed the memory limit.
+func serveFiles(folder fs.FS, messages *gob.Decoder, replies *gob.Encoder) (exceeded *Error) {
 	for {
-		var message rehearsalMessage
-		if messages.Decode(&message) != nil || message.Exceeded != nil {
-			return message.Exceeded, cmd.Wait()
+		var message preflightMessage
+		err := messages.Decode(&message)
+		if err != nil || message.Exceeded != nil {
+			return message.Exceeded
 		}
 		data, err := fs.ReadFile(folder, message.File)
 		reply := fileReply{Data: data, Missing: errors.Is(err, fs.ErrNotExist)}
@@ -89,12 +103,12 @@ func runRehearsal(folder fs.FS, name string, stderr *bytes.Buffer) (exceeded *Er
 	}
 }
 
-func playRehearsal(name string) {
+func preflightMain(name string) {
 	LimitMemory()
 	parent := pipedFolder{messages: gob.NewEncoder(os.Stdout), replies: gob.NewDecoder(os.Stdin)}
 	_, err := Load(parent, name)
 	if mistake, ok := errors.AsType[*Error](err); ok && strings.Contains(mistake.Message, memoryLimit) {
-		_ = parent.messages.Encode(rehearsalMessage{Exceeded: mistake}) // It fails only if nobody listens.
+		_ = parent.messages.Encode(preflightMessage{Exceeded: mistake}) // It fails only if nobody listens.
 	}
 }
 
@@ -105,12 +119,12 @@ type pipedFolder struct {
 }
 
 func (p pipedFolder) Open(name string) (fs.File, error) {
-	if err := p.messages.Encode(rehearsalMessage{File: name}); err != nil {
-		return nil, err
+	if err := p.messages.Encode(preflightMessage{File: name}); err != nil {
+		return nil, fmt.Errorf("ask for %s: %w", name, err)
 	}
 	var reply fileReply
 	if err := p.replies.Decode(&reply); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("receive %s: %w", name, err)
 	}
 	switch {
 	case reply.Missing:
@@ -118,5 +132,9 @@ func (p pipedFolder) Open(name string) (fs.File, error) {
 	case reply.Failure != "":
 		return nil, errors.New(reply.Failure)
 	}
-	return fstest.MapFS{name: {Data: reply.Data}}.Open(name)
+	file, err := fstest.MapFS{name: {Data: reply.Data}}.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("receive %s: %w", name, err)
+	}
+	return file, nil
 }

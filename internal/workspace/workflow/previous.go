@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,14 +37,18 @@ func (p Previous) MarshalJSON() ([]byte, error) {
 			stored.Exact = append(stored.Exact, exactFile{Name: []byte(name), Content: []byte(p.Files[name])})
 		}
 	}
-	return json.Marshal(stored)
+	data, err := json.Marshal(stored)
+	if err != nil {
+		return nil, fmt.Errorf("encode the previous result: %w", err)
+	}
+	return data, nil
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (p *Previous) UnmarshalJSON(data []byte) error {
 	var stored storedPrevious
 	if err := json.Unmarshal(data, &stored); err != nil {
-		return err
+		return fmt.Errorf("decode the previous result: %w", err)
 	}
 	*p = Previous{Revision: stored.Revision, Files: Files{}}
 	maps.Copy(p.Files, stored.Files)
@@ -57,7 +62,7 @@ func (p *Previous) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// isText tells what an editor may have saved with a byte-order mark or CRLF from what must stay as it is.
+// isText reports whether content is text, to which an editor may have added a byte-order mark or CRLFs.
 func isText(content string) bool {
 	return utf8.ValidString(content) && !strings.ContainsRune(content, 0)
 }

@@ -49,7 +49,7 @@ func (f factor) Binary(op syntax.Token, left starlark.Value, _ starlark.Side) (s
 	if repeatsTooOften(left, f.Value) || repeatsTooOften(f.Value, left) {
 		return nil, errors.New(memoryLimit)
 	}
-	return starlark.Binary(op, left, f.Value)
+	return starlark.Binary(op, left, f.Value) //nolint:wrapcheck // The author must see the error of a plain x * y.
 }
 
 func repeatsTooOften(sequence, times starlark.Value) bool {

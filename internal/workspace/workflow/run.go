@@ -21,7 +21,8 @@ func (s *scope) run(unpack arguments) (starlark.Value, error) {
 		return nil, err
 	}
 	var request Run
-	if request.Argv, err = toStrings(argv); err != nil {
+	request.Argv, err = toStrings(argv)
+	if err != nil {
 		return nil, fmt.Errorf("argv: %w", err)
 	}
 	if len(request.Argv) == 0 || request.Argv[0] == "" {
@@ -30,7 +31,8 @@ func (s *scope) run(unpack arguments) (starlark.Value, error) {
 	if strings.ContainsRune(strings.Join(request.Argv, ""), 0) {
 		return nil, errors.New("argv cannot hold a NUL byte; pass such text in inputs")
 	}
-	if request.Inputs, err = toFiles(inputs, ""); err != nil {
+	request.Inputs, err = toFiles(inputs, "")
+	if err != nil {
 		return nil, fmt.Errorf("inputs: %w", err)
 	}
 	value := &runValue{program: request.Argv[0]}
@@ -61,13 +63,16 @@ type runValue struct {
 	readBlank, informed atomic.Bool
 }
 
-func (r *runValue) Type() string          { return "run" }
-func (r *runValue) Freeze()               {}
-func (r *runValue) Truth() starlark.Bool  { return true }
-func (r *runValue) String() string        { return r.whole().String() }
-func (r *runValue) Hash() (uint32, error) { return r.whole().Hash() }
-func (r *runValue) AttrNames() []string   { return []string{"code", "stderr", "stdout"} }
+func (r *runValue) Type() string         { return "run" }
+func (r *runValue) Freeze()              {}
+func (r *runValue) Truth() starlark.Bool { return true }
+func (r *runValue) String() string       { return r.whole().String() }
+func (r *runValue) AttrNames() []string  { return []string{"code", "stderr", "stdout"} }
 
+//nolint:wrapcheck // Starlark words this error for the workflow's author, and adds its position.
+func (r *runValue) Hash() (uint32, error) { return r.whole().Hash() }
+
+//nolint:wrapcheck // As for Hash.
 func (r *runValue) CompareSameType(op syntax.Token, other starlark.Value, depth int) (bool, error) {
 	return r.whole().CompareSameType(op, other.(*runValue).whole(), depth)
 }
@@ -102,7 +107,7 @@ func (r *runValue) stream(text string) starlark.Value {
 	return starlark.String(text)
 }
 
-// failure describes a program that a check took at its silence.
+// failure describes a failed program whose empty output a check took to mean that all is well.
 func (r *runValue) failure() string {
 	const keep = 300
 	message := fmt.Sprintf("%s exited with %d and gave the check nothing to read, so the answer is kept but not judged",
@@ -133,7 +138,8 @@ func (f *failedRuns) add(run *runValue) {
 	f.runs = append(f.runs, run)
 }
 
-// unnoticed returns those of which the check saw only an empty output, as it would of one that found no problem.
+// unnoticed returns the failed programs of which the check read nothing but an empty output.
+// To the check, those look like programs that found no problem.
 func (f *failedRuns) unnoticed() []*runValue {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -33,10 +33,11 @@ func (p *Program) schemas(value starlark.Value, outputs []string) (map[string]*s
 			if !slices.Contains(outputs, name) {
 				return nil, fmt.Errorf("%s is not among the outputs", key)
 			}
-			var err error
-			if all[name], err = p.schema(each); err != nil {
+			compiled, err := p.schema(each)
+			if err != nil {
 				return nil, fmt.Errorf("for %s: %w", name, err)
 			}
+			all[name] = compiled
 		}
 		return all, nil
 	}
@@ -97,14 +98,15 @@ func compileSchema(saved string) (*schema, error) {
 	if err := json.Compact(&compact, text); err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
 	}
-	if text, err = UnwrapSchema(compact.Bytes()); err != nil {
+	text, err = UnwrapSchema(compact.Bytes())
+	if err != nil {
 		return nil, err
 	}
 	var root jsonschema.Schema
 	if err := json.Unmarshal(text, &root); err != nil || string(text) == "null" {
-		return nil, fmt.Errorf("not a JSON Schema: %s; %s", misfit(err), schemaForm)
+		return nil, fmt.Errorf("not a JSON Schema: %s; %s", whyNoSchema(err), schemaForm)
 	}
-	// The validator knows each draft by one spelling only, and objects only once there is an answer.
+	// The validator knows each draft by one spelling only, and would refuse another only once an answer is paid for.
 	switch {
 	case root.Schema == "":
 	case strings.Contains(root.Schema, "json-schema.org/draft-07/schema"):
@@ -124,8 +126,8 @@ func compileSchema(saved string) (*schema, error) {
 	return &schema{text: text, resolved: resolved}, nil
 }
 
-// misfit says why JSON is no schema, without the names of Go's types.
-func misfit(err error) string {
+// whyNoSchema says why JSON is no schema, without the names of Go's types.
+func whyNoSchema(err error) string {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case err == nil:

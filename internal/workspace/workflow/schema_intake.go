@@ -53,8 +53,9 @@ func (l *loader) checkSchemas(file *syntax.File, globals starlark.StringDict) er
 // checkSchema checks ask's schema argument. outputs is nil if they are not known yet.
 func (p *Program) checkSchema(value, outputs starlark.Value) error {
 	if outputs != nil {
-		if names, err := toStrings(outputs); err == nil {
-			_, err = p.schemas(value, names)
+		names, namesErr := toStrings(outputs)
+		if namesErr == nil {
+			_, err := p.schemas(value, names)
 			return err
 		}
 	}
@@ -101,8 +102,8 @@ func (l *loader) constant(file *syntax.File, expr syntax.Expr, known starlark.St
 	}
 	s := l.newScope(context.Background(), "")
 	s.thread.Print = func(*starlark.Thread, string) {}
-	compute(s.thread, true)
-	defer compute(s.thread, false)
+	startComputing(s.thread)
+	defer stopComputing(s.thread)
 	// A failure shows again, with its position, if the ask is ever reached.
 	value, _ := starlark.EvalExprOptions(file.Options, s.thread, expr, known)
 	return value

@@ -74,7 +74,7 @@ func lintSchema(root *jsonschema.Schema) error {
 func keysOf(s *jsonschema.Schema) ([]string, error) {
 	text, err := json.Marshal(s)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list the schema's keywords: %w", err)
 	}
 	var members map[string]json.RawMessage
 	_ = json.Unmarshal(text, &members) // true and false have none
@@ -88,11 +88,12 @@ func (l linter) walk(s *jsonschema.Schema, at string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(lintTypes(s), lintUnknown(s, keys, at == ""), lintPlacement(s), l.lintDraft(s)); err != nil {
+	problems := []error{lintTypes(s), lintUnknown(s, keys, at == ""), lintPlacement(s), l.lintDraft(s)}
+	if first := cmp.Or(problems...); first != nil {
 		if at != "" {
-			return fmt.Errorf("at %s: %w", at, err)
+			return fmt.Errorf("at %s: %w", at, first)
 		}
-		return err
+		return first
 	}
 	children := subschemas(s)
 	for _, place := range slices.Sorted(maps.Keys(children)) {
@@ -166,7 +167,8 @@ func lintUnknown(s *jsonschema.Schema, keys []string, isRoot bool) error {
 func intended(key string) string {
 	plain := strings.NewReplacer("_", "", "-", "", " ", "", "$", "")
 	word := strings.ToLower(plain.Replace(key))
-	best, least := mistaken[word], 3
+	best := mistaken[word]
+	least := 3
 	for _, keyword := range constraints {
 		name := strings.ToLower(plain.Replace(keyword))
 		// Too many ordinary words lie close to a short keyword.

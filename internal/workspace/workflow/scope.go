@@ -18,11 +18,11 @@ const (
 	maxOperations = 30_000_000
 	maxCallDepth  = 1_000
 	maxNesting    = 16 // parallels and checks within one another
-	// maxStretch catches a loop whose operations grow ever dearer, as in s += "x".
+	// maxStretch bounds the time between two steps. It catches a loop whose operations get ever slower, as in s += "x".
 	maxStretch = 10 * time.Second
 
-	// Operations are paid for in advance, an instalment at a time, which keeps
-	// the shared counter off the hot path and gives every branch a price.
+	// Operations are counted in advance, an instalment at a time, which keeps the shared
+	// counter off the hot path and makes even an empty branch count towards the limit.
 	instalment = 256
 	// printCost keeps a runaway loop from filling the log.
 	printCost = 1_000
@@ -66,11 +66,13 @@ func (e *evaluation) newScope(ctx context.Context, place Place) *scope {
 }
 
 // call runs fn in a scope of its own, whose steps are placed under place.
-func (e *evaluation) call(ctx context.Context, place Place, fn starlark.Callable, args ...starlark.Value) (starlark.Value, error) {
+func (e *evaluation) call(
+	ctx context.Context, place Place, fn starlark.Callable, args ...starlark.Value,
+) (starlark.Value, error) {
 	s := e.newScope(ctx, place)
-	compute(s.thread, true)
+	startComputing(s.thread)
 	value, err := starlark.Call(s.thread, fn, args, nil)
-	compute(s.thread, false)
+	stopComputing(s.thread)
 	if err == nil {
 		return value, nil
 	}
@@ -78,9 +80,11 @@ func (e *evaluation) call(ctx context.Context, place Place, fn starlark.Callable
 		return nil, context.Cause(ctx)
 	}
 	err = explain(err, e.position(fn))
-	// No step has built on that program yet, so another exit cannot upset a replay.
+	// The failed program may be the cause, so a retry runs it again. No later step has
+	// used its result, so a different result cannot upset the replay.
 	if s.lastFailed != nil {
-		return nil, errors.Join(err, e.host.Discard(s.lastFailed.place))
+		discardErr := e.host.Discard(s.lastFailed.place)
+		return nil, errors.Join(err, discardErr)
 	}
 	return nil, err
 }
@@ -95,16 +99,20 @@ func (e *evaluation) position(fn starlark.Callable) syntax.Position {
 
 // meter runs before each instalment of operations, and cancels the thread at a limit.
 func (s *scope) meter(thread *starlark.Thread) {
+	const advice = "end the loop, or move heavy work to a program and run() it"
 	thread.SetMaxExecutionSteps(thread.Steps + instalment)
+	if err := s.ctx.Err(); err != nil {
+		thread.Cancel(err.Error())
+		return
+	}
+	spent := s.operations.Add(instalment)
 	switch {
-	case s.ctx.Err() != nil:
-		thread.Cancel(s.ctx.Err().Error())
-	case s.operations.Add(instalment) > maxOperations:
-		thread.Cancel(fmt.Sprintf("step limit: more than %d Starlark operations; end the loop, or move heavy work to a program and run() it", maxOperations))
+	case spent > maxOperations:
+		thread.Cancel(fmt.Sprintf("step limit: more than %d Starlark operations; %s", maxOperations, advice))
 	case thread.CallStackDepth() > maxCallDepth:
 		thread.Cancel(fmt.Sprintf("depth limit: more than %d nested calls; end the recursion", maxCallDepth))
 	case time.Since(s.resumed) > maxStretch:
-		thread.Cancel(fmt.Sprintf("step limit: computing for more than %v; end the loop, or move heavy work to a program and run() it", maxStretch))
+		thread.Cancel(fmt.Sprintf("step limit: computing for more than %v; %s", maxStretch, advice))
 	}
 }
 
@@ -133,9 +141,9 @@ func (s *scope) next(perform func(Place) error) error {
 	}
 	s.ordinal++
 	s.lastFailed = nil
-	compute(s.thread, false)
+	stopComputing(s.thread)
 	err := perform(s.place.numbered(s.ordinal))
-	compute(s.thread, true)
+	startComputing(s.thread)
 	s.resumed = time.Now()
 	if err != nil {
 		return finalError{err}
@@ -143,9 +151,10 @@ func (s *scope) next(perform func(Place) error) error {
 	return nil
 }
 
-// step is next for what the Host performs.
+// step is next for an ask or a run, which count towards maxSteps.
 func (s *scope) step(perform func(Place) error) error {
-	if s.steps.Add(1) > maxSteps {
+	taken := s.steps.Add(1)
+	if taken > maxSteps {
 		return fmt.Errorf("step limit: more than %d asks and runs for one target; bound the loop", maxSteps)
 	}
 	return s.next(perform)

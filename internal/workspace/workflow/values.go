@@ -76,9 +76,11 @@ func toFiles(value starlark.Value, reserved string) (Files, error) {
 		if !ok {
 			return nil, fmt.Errorf("got %s for a file name, want a string", key.Type())
 		}
-		if files[name], ok = starlark.AsString(content); !ok {
+		text, ok := starlark.AsString(content)
+		if !ok {
 			return nil, fmt.Errorf("got %s for the text of %q, want a string; json.encode makes one", content.Type(), name)
 		}
+		files[name] = text
 		names = append(names, name)
 	}
 	return files, checkNames(names, reserved)
@@ -127,7 +129,8 @@ func checkName(name string) error {
 		}
 		// Git also refuses the spellings that Windows takes for .git.
 		stem, _, _ := strings.Cut(element, ":")
-		if stem = strings.ToLower(strings.TrimRight(stem, ". ")); stem == ".git" || stem == "git~1" {
+		stem = strings.ToLower(strings.TrimRight(stem, ". "))
+		if stem == ".git" || stem == "git~1" {
 			return errors.New("has a .git element, which Git cannot store")
 		}
 	}
