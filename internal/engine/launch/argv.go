@@ -2,6 +2,7 @@ package launch
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 )
@@ -24,14 +25,18 @@ func (r Reservation) MarshalJSON() ([]byte, error) {
 			stored.ArgvBytes = append(stored.ArgvBytes, []byte(arg))
 		}
 	}
-	return json.Marshal(stored)
+	data, err := json.Marshal(stored)
+	if err != nil {
+		return nil, fmt.Errorf("encode a reservation: %w", err)
+	}
+	return data, nil
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (r *Reservation) UnmarshalJSON(data []byte) error {
 	var stored storedReservation
 	if err := json.Unmarshal(data, &stored); err != nil {
-		return err
+		return fmt.Errorf("decode a reservation: %w", err)
 	}
 	*r = Reservation(stored.plainReservation)
 	if stored.ArgvBytes != nil {

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime"
-	"slices"
 	"syscall"
 	"time"
 
@@ -17,7 +17,6 @@ import (
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/sys/lease"
-	"github.com/drover-cli/drover/internal/sys/logfile"
 	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
@@ -25,19 +24,12 @@ import (
 // fault, since they may be unable to write it anywhere. It is EX_IOERR.
 const ExitDiskFault = 74
 
-const (
-	// lingerGrace is how long a worker may take to exit after its final event.
-	lingerGrace = 3 * time.Second
-	// lookEvery paces the keeper's look at its worker's progress.
-	lookEvery = 500 * time.Millisecond
-)
-
 type keeper struct {
 	launch      Launch
 	reservation Reservation
 	masker      *masker
 	logs        *logs
-	bell        *wakeup.Listener
+	wakeups     *wakeup.Listener
 	signals     chan os.Signal
 }
 
@@ -48,28 +40,14 @@ func Keep(l Launch, watcher Watcher) error {
 	defer runtime.KeepAlive(launchLock)
 	defer runtime.KeepAlive(busyLock)
 
-	k := keeper{launch: l, signals: make(chan os.Signal, 1)}
-	signal.Notify(k.signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	var secrets []string
-	if err := json.Unmarshal([]byte(os.Getenv(secretsVariable)), &secrets); err != nil {
-		return fmt.Errorf("a keeper is started by drover alone: %w", err)
-	}
-	k.masker = newMasker(secrets)
-	err := errors.Join(os.Unsetenv(secretsVariable), os.Setenv(markerVariable, l.ID()), host.AdoptOrphans())
+	k, err := newKeeper(l)
 	if err != nil {
-		return err
-	}
-	if k.reservation, _, err = durable.ReadJSON[Reservation](l.reservation()); err != nil {
-		return err
-	}
-	// The bell stays up unless the launch is settled: see Scope.SignsOfDoubt.
-	if k.bell, err = k.reservation.Scope.Listen(l.ID()); err != nil {
 		return err
 	}
 	if durable.Exists(l.Mailbox()) {
 		presence, err := mailbox.Keep(l.Mailbox())
 		if err != nil {
-			return err
+			return fmt.Errorf("listen in the worker's mailbox: %w", err)
 		}
 		defer presence.Close()
 	}
@@ -77,7 +55,8 @@ func Keep(l Launch, watcher Watcher) error {
 	if err != nil {
 		return err
 	}
-	if k.logs, err = l.openLogs(k.reservation, k.masker, watcher); err != nil {
+	k.logs, err = l.openLogs(k.reservation, k.masker, watcher)
+	if err != nil {
 		return err
 	}
 	if err := l.reserveSettlement(); err != nil {
@@ -86,18 +65,54 @@ func Keep(l Launch, watcher Watcher) error {
 	if err := durable.Mark(l.startedMark()); err != nil {
 		// No worker was started, so the mark would only raise a false doubt.
 		_ = os.Remove(l.startedMark())
-		return err
+		return fmt.Errorf("mark the launch as started: %w", err)
 	}
 	settlement := k.work(files)
 	crash.Point("after worker ended")
-	for told := false; ; told = true {
-		// An answer in hand is worth waiting for: someone will make room. Not so
-		// after an I/O error, when a second sync can succeed with the data lost.
-		err := l.settle(k.reservation, settlement, k.masker)
+	slog.Debug("the worker ended", "launch", l, "end", settlement.End, "exit_code", settlement.ExitCode)
+	return k.settle(settlement)
+}
+
+// newKeeper takes what the driver handed over, and makes this process the worker's keeper.
+func newKeeper(l Launch) (*keeper, error) {
+	k := &keeper{launch: l, signals: make(chan os.Signal, 1)}
+	signal.Notify(k.signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	var secrets []string
+	if err := json.Unmarshal([]byte(os.Getenv(secretsVariable)), &secrets); err != nil {
+		return nil, fmt.Errorf("a keeper is started by drover alone: %w", err)
+	}
+	k.masker = newMasker(secrets)
+	if err := os.Unsetenv(secretsVariable); err != nil {
+		return nil, fmt.Errorf("hide the secrets from the worker: %w", err)
+	}
+	if err := os.Setenv(markerVariable, l.ID()); err != nil {
+		return nil, fmt.Errorf("mark the worker's environment: %w", err)
+	}
+	if err := host.AdoptOrphans(); err != nil {
+		return nil, fmt.Errorf("become the parent of the worker's orphans: %w", err)
+	}
+	var err error
+	k.reservation, err = l.readReservation()
+	if err != nil {
+		return nil, err
+	}
+	// Only the settlement removes this FIFO, so one without a listener shows that a keeper died.
+	k.wakeups, err = k.reservation.Scope.Listen(l.ID())
+	if err != nil {
+		return nil, fmt.Errorf("listen for cancellation: %w", err)
+	}
+	return k, nil
+}
+
+// settle waits out a full disk, since the answer is paid for and someone will make room.
+// It gives up after an I/O error, when a second sync can succeed with the data lost.
+func (k *keeper) settle(settlement Settlement) error {
+	for try := 1; ; try++ {
+		err := k.launch.settle(k.reservation, settlement, k.masker)
 		if !model.IsDiskFault(err) || errors.Is(err, syscall.EIO) {
 			return err
 		}
-		if !told {
+		if try == 1 {
 			fmt.Fprintln(os.Stderr, "waiting for the disk, to settle a launch:", err)
 		}
 		time.Sleep(time.Second)
@@ -106,100 +121,17 @@ func Keep(l Launch, watcher Watcher) error {
 
 // openStreams gives the worker files, not pipes, so that it outlives its keeper.
 func (l Launch) openStreams() ([]*os.File, error) {
-	const logFlags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	stdin, errIn := os.Open(l.Stdin())
-	stdout, errOut := os.OpenFile(l.Stdout(), logFlags, 0o600)
-	stderr, errErr := os.OpenFile(l.Stderr(), logFlags, 0o600)
-	return []*os.File{stdin, stdout, stderr}, errors.Join(errIn, errOut, errErr)
-}
-
-// work runs the worker and returns when none of its processes is left.
-func (k *keeper) work(files []*os.File) Settlement {
-	if end := k.calledOff(); end != "" {
-		return Settlement{End: end, ExitCode: -1}
-	}
-	family, err := startFamily(k.reservation.Argv, k.reservation.Dir, files)
+	stdin, err := os.Open(l.Stdin())
 	if err != nil {
-		// The program itself has been found, so these two speak of its interpreter.
-		if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
-			err = fmt.Errorf("%w; a script must begin with a #! line that names an installed program", err)
+		return nil, fmt.Errorf("open the worker's input: %w", err)
+	}
+	files := []*os.File{stdin}
+	for _, path := range []string{l.Stdout(), l.Stderr()} {
+		log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			return nil, fmt.Errorf("open the worker's log: %w", err)
 		}
-		return Settlement{End: Unstartable, ExitCode: -1, Message: err.Error()}
+		files = append(files, log)
 	}
-	crash.Point("after start worker")
-	stopTending := k.logs.tend()
-	settlement := k.supervise(family)
-	family.end()
-	stopTending()
-	settlement.DiskFull = k.logs.sawFullDisk.Load() && k.mayHaveLostAWrite(settlement)
-	return settlement
-}
-
-// mayHaveLostAWrite reports whether a full disk may account for what the worker left.
-func (k *keeper) mayHaveLostAWrite(settlement Settlement) bool {
-	// A plain program's output is taken as it is, and few programs notice a failed write.
-	if settlement.ExitCode != 0 || k.reservation.Harness == "" {
-		return true
-	}
-	// A paid reply is doubted only if it ends where a full disk would have ended it.
-	return k.reservation.StdoutData > 0 && k.logs.heard.Load()%logfile.Block == 0
-}
-
-func (k *keeper) supervise(family *family) Settlement {
-	// Time spent waiting for a delegated child is not the worker's own.
-	began := time.Now()
-	worked := func() time.Duration { return time.Since(began) - mailbox.Waited(k.launch.Mailbox()) }
-
-	var deadline <-chan time.Time
-	if k.reservation.Timeout > 0 {
-		deadline = time.After(k.reservation.Timeout)
-	}
-	look := time.Tick(lookEvery)
-	var heard int64
-	var lastHeard time.Duration
-	for {
-		var end End
-		select {
-		case settlement := <-family.workerExited:
-			return settlement
-		case <-k.signals:
-			end = Cancelled
-		case err := <-k.logs.flooded:
-			return Settlement{End: Flooded, ExitCode: -1, Message: err.Error()}
-		case <-k.bell.Signals:
-			end = k.calledOff()
-		case <-deadline:
-			if left := k.reservation.Timeout - worked(); left > 0 {
-				deadline = time.After(max(left, lookEvery/5))
-			} else {
-				end = TimedOut
-			}
-		case <-look:
-			before := heard
-			heard = k.logs.heard.Load()
-			switch now := worked(); {
-			case mailbox.Unserved(k.launch.Mailbox()) && k.reservation.Scope.driverless():
-				end = Suspended
-			case heard != before:
-				lastHeard = now
-			case k.logs.final.Load() && now-lastHeard >= lingerGrace:
-				end = Lingered
-			case k.reservation.Stall > 0 && now-lastHeard >= k.reservation.Stall:
-				end = Stalled
-			}
-		}
-		if end != "" {
-			return Settlement{End: end, ExitCode: -1}
-		}
-	}
-}
-
-func (k *keeper) calledOff() End {
-	switch {
-	case k.reservation.Scope.Cancelled() || slices.ContainsFunc(k.reservation.CancelMarkers, durable.Exists):
-		return Cancelled
-	case durable.Exists(k.launch.suspendMark()):
-		return Suspended
-	}
-	return ""
+	return files, nil
 }

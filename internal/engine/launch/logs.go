@@ -2,6 +2,7 @@ package launch
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -22,8 +23,9 @@ type logs struct {
 	masker         *masker
 	stdout, stderr *logfile.Trimmer
 
-	// heard is how much the worker has printed, and final whether that ends in its final event.
-	heard atomic.Int64
+	// printed is the size of stdout.
+	printed atomic.Int64
+	// final says that stdout ends in a terminal event.
 	final atomic.Bool
 	// sawFullDisk says that a write may have failed, though there may be room again.
 	sawFullDisk atomic.Bool
@@ -33,9 +35,15 @@ type logs struct {
 
 func (l Launch) openLogs(reservation Reservation, secrets *masker, watcher Watcher) (*logs, error) {
 	g := &logs{launch: l, masker: secrets, flooded: make(chan error, 1)}
-	var errOut, errErr error
-	g.stdout, errOut = g.open(l.Stdout(), reservation.StdoutData)
-	g.stderr, errErr = g.open(l.Stderr(), reservation.StderrData)
+	var err error
+	g.stdout, err = g.open(l.Stdout(), reservation.StdoutData)
+	if err != nil {
+		return nil, err
+	}
+	g.stderr, err = g.open(l.Stderr(), reservation.StderrData)
+	if err != nil {
+		return nil, err
+	}
 	if watch := watcher(reservation.Harness); watch != nil {
 		g.stdout.Keep = func(line []byte) bool {
 			final, needed := watch(line)
@@ -43,30 +51,33 @@ func (l Launch) openLogs(reservation Reservation, secrets *masker, watcher Watch
 			return needed
 		}
 	}
-	return g, errors.Join(errOut, errErr)
+	return g, nil
 }
 
 func (g *logs) open(path string, data int64) (*logfile.Trimmer, error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, fmt.Errorf("open a log to trim it: %w", err)
+	}
 	// Masking fails only with the disk, which is when a cut is needed most.
 	maskEdge := func(offset int64) { _ = g.masker.edge(g.launch, file, offset) }
-	return &logfile.Trimmer{File: file, Head: logHead(data), BeforeCut: maskEdge}, err
+	return &logfile.Trimmer{File: file, Head: logHead(data), BeforeCut: maskEdge}, nil
 }
 
 func logHead(data int64) int64 { return max(data, logfile.Head) }
 
-// tend looks after the logs until stop is called.
-func (g *logs) tend() (stop func()) {
+// maintain trims and masks the logs until stop is called.
+func (g *logs) maintain() (stop func()) {
 	stopped := make(chan struct{})
-	var tending sync.WaitGroup
-	tending.Go(func() {
-		trim, look := time.Tick(logfile.TrimEvery), time.Tick(lookEvery)
+	var running sync.WaitGroup
+	running.Go(func() {
+		trim, mask := time.Tick(logfile.TrimEvery), time.Tick(checkEvery)
 		for {
 			select {
 			case <-trim:
 				g.trim()
-			case <-look:
-				g.look()
+			case <-mask:
+				g.trimAndMask()
 			case <-stopped:
 				g.trim()
 				return
@@ -75,7 +86,7 @@ func (g *logs) tend() (stop func()) {
 	})
 	return func() {
 		close(stopped)
-		tending.Wait()
+		running.Wait()
 	}
 }
 
@@ -85,16 +96,18 @@ func (g *logs) trim() {
 		g.sawFullDisk.Store(true)
 	}
 	// Any other failure may pass, and the next call tries again.
-	if err := errors.Join(g.stdout.Trim(), g.stderr.Trim()); errors.Is(err, logfile.ErrFlooded) {
+	stdoutErr := g.stdout.Trim()
+	stderrErr := g.stderr.Trim()
+	if err := errors.Join(stdoutErr, stderrErr); errors.Is(err, logfile.ErrFlooded) {
 		select {
 		case g.flooded <- err:
 		default:
 		}
 	}
-	g.heard.Store(g.stdout.Size())
+	g.printed.Store(g.stdout.Size())
 }
 
-func (g *logs) look() {
+func (g *logs) trimAndMask() {
 	// Trimming first spares masking what is cut.
 	g.trim()
 	// A failure to mask recurs at settlement, where it is dealt with.

@@ -21,9 +21,9 @@ func appendTo(t *testing.T, path, text string) {
 
 func TestASecretIsMaskedAcrossWritesAndChunks(t *testing.T) {
 	const secret = "dummy-secret"
-	for shift := range 2 * len(secret) {
+	for moved := range 2 * len(secret) {
 		l, m := Launch(t.TempDir()), newMasker([]string{secret})
-		padding := strings.Repeat(".", maskChunk+len(secret)-shift)
+		padding := strings.Repeat(".", maskChunk+len(secret)-moved)
 		for _, piece := range []string{padding + secret + secret[:5], secret[5:] + "!"} {
 			appendTo(t, l.Stdout(), piece)
 			if err := m.logs(l); err != nil {
@@ -31,7 +31,7 @@ func TestASecretIsMaskedAcrossWritesAndChunks(t *testing.T) {
 			}
 		}
 		if got, _ := os.ReadFile(l.Stdout()); string(got) != padding+strings.Repeat("*", 2*len(secret))+"!" {
-			t.Fatalf("shifted by %d, the log ends in %q", shift, got[len(padding):])
+			t.Fatalf("moved by %d, the log ends in %q", moved, got[len(padding):])
 		}
 	}
 }
@@ -45,11 +45,13 @@ func TestATailPassesOnWholeLinesOnce(t *testing.T) {
 		t.Error("a missing log grew")
 	}
 	for _, piece := range []string{"one\ntw", "o\n" + long, "\nlast"} {
-		if appendTo(t, path, piece); !tail.Read(visit) || tail.Read(visit) {
+		appendTo(t, path, piece)
+		if !tail.Read(visit) || tail.Read(visit) {
 			t.Errorf("growth by %.10q is not seen exactly once", piece)
 		}
 	}
-	if tail.Flush(visit); !slices.Equal(lines, []string{"one", "two", long, "last"}) {
+	tail.Flush(visit)
+	if !slices.Equal(lines, []string{"one", "two", long, "last"}) {
 		t.Errorf("lines: %.10q", lines)
 	}
 }

@@ -48,7 +48,7 @@ func (l Launch) Maskings() ([]Masking, error) {
 func (l Launch) recordMaskings(path string, found []credential) error {
 	file, err := filepath.Rel(string(l), path)
 	if err != nil {
-		return err
+		return fmt.Errorf("name a masked file: %w", err)
 	}
 	maskings, err := l.Maskings()
 	if err != nil {
@@ -102,12 +102,14 @@ func newMasker(secrets []string) *masker {
 }
 
 // logs masks what the launch's logs have gained since the last call.
-func (m *masker) logs(l Launch) (err error) {
+func (m *masker) logs(l Launch) error {
 	if m == nil {
 		return nil
 	}
 	for _, log := range []string{l.Stdout(), l.Stderr()} {
-		if m.done[log], err = m.file(l, log, m.done[log]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		reached, err := m.file(l, log, m.done[log])
+		m.done[log] = reached
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -119,7 +121,7 @@ func (m *masker) outputs(l Launch) error {
 	if m == nil {
 		return nil
 	}
-	return filepath.WalkDir(l.Output(), func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(l.Output(), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -129,25 +131,33 @@ func (m *masker) outputs(l Launch) error {
 		if !entry.Type().IsRegular() {
 			return nil
 		}
-		if err = os.Chmod(path, 0o600); err == nil {
-			_, err = m.file(l, path, 0)
+		if err := os.Chmod(path, 0o600); err != nil {
+			return fmt.Errorf("make a file writable: %w", err)
 		}
+		_, err = m.file(l, path, 0)
 		return err
 	})
+	if err != nil {
+		return fmt.Errorf("mask the output: %w", err)
+	}
+	return nil
 }
 
 // file masks from offset on, and returns the offset that it reached.
 func (m *masker) file(l Launch, path string, offset int64) (int64, error) {
 	info, err := os.Stat(path)
-	if err != nil || info.Size() == offset {
-		return offset, err
+	if err != nil {
+		return offset, fmt.Errorf("measure a file to mask it: %w", err)
+	}
+	if info.Size() == offset {
+		return offset, nil
 	}
 	if info.Size() < offset {
 		offset = 0 // a shell's > /dev/stderr has emptied it
 	}
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
-		return offset, err
+		return offset, fmt.Errorf("open a file to mask it: %w", err)
 	}
 	defer file.Close()
 	if err := m.span(l, file, offset-int64(m.longest), info.Size()); err != nil {
@@ -173,7 +183,7 @@ func (m *masker) span(l Launch, file *os.File, from, to int64) error {
 		for offset := start; offset < end; offset += maskChunk {
 			n, err := file.ReadAt(buffer[:min(int64(len(buffer)), end-offset)], offset)
 			if err != nil && !errors.Is(err, io.EOF) {
-				return err
+				return fmt.Errorf("read a file to mask it: %w", err)
 			}
 			found := m.mask(buffer[:n])
 			if len(found) == 0 {
@@ -183,7 +193,7 @@ func (m *masker) span(l Launch, file *os.File, from, to int64) error {
 				return err
 			}
 			if _, err := file.WriteAt(buffer[:n], offset); err != nil {
-				return err
+				return fmt.Errorf("overwrite a credential: %w", err)
 			}
 		}
 	}

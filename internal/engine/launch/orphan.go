@@ -3,11 +3,11 @@ package launch
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os/exec"
 	"syscall"
 	"time"
 
-	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 )
 
@@ -29,18 +29,18 @@ func (l Launch) StartTrimmer(drover string) error {
 	return nil
 }
 
-// TrimOrphan bounds an unsettled launch's logs until its processes are gone. It
-// witnesses nothing, so the launch stays in doubt.
+// TrimOrphan bounds an unsettled launch's logs until its processes are gone. It is not
+// the worker's parent and cannot see how it ends, so the launch stays unsettled.
 func TrimOrphan(l Launch, secrets []string, watcher Watcher) error {
-	only, err := lease.Try(l.path("trimmer.lock"))
+	lock, err := lease.Try(l.path("trimmer.lock"))
 	if errors.Is(err, lease.ErrHeld) {
 		return nil
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("lock an orphan's logs: %w", err)
 	}
-	defer only.Release()
-	reservation, _, err := durable.ReadJSON[Reservation](l.reservation())
+	defer lock.Release()
+	reservation, err := l.readReservation()
 	if err != nil {
 		return err
 	}
@@ -48,11 +48,13 @@ func TrimOrphan(l Launch, secrets []string, watcher Watcher) error {
 	if err != nil {
 		return err
 	}
-	defer logs.tend()()
+	stop := logs.maintain()
+	defer stop()
 	for len(l.Survivors()) > 0 {
 		select {
-		case <-time.After(lookEvery):
-		case <-logs.flooded: //nolint:errcheck // nobody is left to be told why
+		case <-time.After(checkEvery):
+		case err := <-logs.flooded:
+			slog.Debug("killing an orphan that floods its log", "launch", l, "error", err)
 			for _, process := range l.Processes() {
 				_ = syscall.Kill(process.PID, syscall.SIGKILL)
 			}

@@ -10,6 +10,7 @@ package launch
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -41,7 +42,7 @@ func (l Launch) Stderr() string { return l.path("stderr") }
 // Output is where a settled launch's files are archived.
 func (l Launch) Output() string { return l.path("output") }
 
-// Mailbox is where the worker leaves its delegations.
+// Mailbox is where the worker leaves its delegations. Its stored name is "desk".
 func (l Launch) Mailbox() string { return l.path("desk") }
 
 // ID is unique on this machine.
@@ -151,21 +152,29 @@ func (l Launch) Read() (Record, error) {
 }
 
 // read is for a launch that has no keeper.
-func (l Launch) read(started bool) (record Record, err error) {
-	var settled bool
-	if record.Settlement, settled, err = durable.ReadJSON[Settlement](l.settlement()); err != nil {
-		return record, err
+func (l Launch) read(started bool) (Record, error) {
+	settlement, settled, err := durable.ReadJSON[Settlement](l.settlement())
+	if err != nil {
+		return Record{}, fmt.Errorf("read the settlement of launch %s: %w", l, err)
 	}
+	record := Record{State: Unstarted, Settlement: settlement}
 	switch {
 	case settled:
 		record.State = Settled
 	case started:
 		record.State = Unsettled
-	default:
-		record.State = Unstarted
 	}
-	record.Reservation, _, err = durable.ReadJSON[Reservation](l.reservation())
+	record.Reservation, err = l.readReservation()
 	return record, err
+}
+
+// readReservation returns the zero Reservation if there is none yet.
+func (l Launch) readReservation() (Reservation, error) {
+	reservation, _, err := durable.ReadJSON[Reservation](l.reservation())
+	if err != nil {
+		return Reservation{}, fmt.Errorf("read the reservation of launch %s: %w", l, err)
+	}
+	return reservation, nil
 }
 
 // Processes lists the living processes that carry the launch's marker.

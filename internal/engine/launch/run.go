@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"slices"
@@ -38,24 +39,24 @@ type Start struct {
 }
 
 // Run brings the launch to its end, starting a worker at most once over all
-// calls by all processes. It calls stage only if there is a worker to start.
+// calls by all processes. It calls prepare only if there is a worker to start.
 // The record it returns is Settled or Unsettled. Only a cancel marker ends a
 // worker early: no context does, because the worker must outlive its driver.
-func (l Launch) Run(stage func() (Start, error)) (Record, error) {
+func (l Launch) Run(prepare func() (Start, error)) (Record, error) {
 	if err := durable.MkdirAll(string(l)); err != nil {
-		return Record{}, err
+		return Record{}, fmt.Errorf("make the launch's folder: %w", err)
 	}
 	for range maxKeeperStarts {
 		lock, err := lease.Wait(context.Background(), l.lock())
 		if err != nil {
-			return Record{}, err
+			return Record{}, fmt.Errorf("lock launch %s: %w", l, err)
 		}
 		record, err := l.read(durable.Exists(l.startedMark()))
 		if err != nil || record.State != Unstarted {
 			lock.Release()
 			return record, err
 		}
-		if err := l.keep(lock, stage); err != nil {
+		if err := l.keep(lock, prepare); err != nil {
 			return Record{}, err
 		}
 	}
@@ -63,8 +64,8 @@ func (l Launch) Run(stage func() (Start, error)) (Record, error) {
 }
 
 // keep reserves the launch, hands lock to a new keeper and waits for that.
-func (l Launch) keep(lock *lease.Lease, stage func() (Start, error)) error {
-	keeper, err := l.startKeeper(lock, stage)
+func (l Launch) keep(lock *lease.Lease, prepare func() (Start, error)) error {
+	keeper, err := l.startKeeper(lock, prepare)
 	if err != nil {
 		lock.Release()
 		return err
@@ -82,21 +83,22 @@ func (l Launch) keep(lock *lease.Lease, stage func() (Start, error)) error {
 	return fmt.Errorf("the keeper of %s ended with %s before starting the worker", l, keeper.ProcessState)
 }
 
-func (l Launch) startKeeper(lock *lease.Lease, stage func() (Start, error)) (*exec.Cmd, error) {
-	start, err := stage()
+func (l Launch) startKeeper(lock *lease.Lease, prepare func() (Start, error)) (*exec.Cmd, error) {
+	start, err := prepare()
 	if err != nil {
 		return nil, err
 	}
-	start.Boot, start.At = host.Boot(), time.Now()
+	start.Boot = host.Boot()
+	start.At = time.Now()
 	if err := os.WriteFile(l.Stdin(), start.Stdin, 0o600); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("write the worker's input: %w", err)
 	}
 	if err := durable.WriteJSON(l.reservation(), start.Reservation); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reserve the launch: %w", err)
 	}
 	busy, err := lease.Share(context.Background(), start.Scope.busyLock())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("take the lock that shows a living keeper: %w", err)
 	}
 	defer busy.Leave()
 	log, err := start.Scope.OpenLog()
@@ -106,7 +108,7 @@ func (l Launch) startKeeper(lock *lease.Lease, stage func() (Start, error)) (*ex
 	defer log.Close()
 	secrets, err := json.Marshal(start.Secrets)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("encode what the keeper masks: %w", err)
 	}
 	keeper := exec.Command(start.Drover, KeeperRole, string(l))
 	keeper.Dir = string(l)
@@ -115,7 +117,11 @@ func (l Launch) startKeeper(lock *lease.Lease, stage func() (Start, error)) (*ex
 	keeper.ExtraFiles = []*os.File{lock.File(), busy.File()}
 	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	crash.Point("before start keeper")
-	return keeper, keeper.Start()
+	if err := keeper.Start(); err != nil {
+		return nil, fmt.Errorf("start the keeper: %w", err)
+	}
+	slog.Debug("started a keeper", "launch", l, "pid", keeper.Process.Pid)
+	return keeper, nil
 }
 
 // Suspend ends the launch's worker so that it can be relaunched later.
@@ -139,13 +145,15 @@ func (l Launch) Acknowledge(end End, secrets []string) error {
 	if err := l.CheckQuiet(); err != nil {
 		return err
 	}
+	slog.Debug("settling a launch on the operator's word", "launch", l, "end", end)
 	return l.settle(record.Reservation, Settlement{End: end, ExitCode: -1}, newMasker(secrets))
 }
 
 // CheckQuiet returns an error that names the launch's living processes, if it has any.
 func (l Launch) CheckQuiet() error {
 	if alive := l.Survivors(); len(alive) > 0 {
-		return fmt.Errorf("processes of the unsettled launch are still alive; wait for them to finish, or end them with: %s", KillCommand(alive))
+		return fmt.Errorf("processes of the unsettled launch are still alive; "+
+			"wait for them to finish, or end them with: %s", KillCommand(alive))
 	}
 	return nil
 }

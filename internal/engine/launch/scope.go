@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -57,10 +58,12 @@ func (s Scope) Cancelled() bool { return durable.Exists(s.CancelMarker()) }
 func (s Scope) Uncancel() error {
 	crash.Point("before uncancel")
 	defer crash.Point("after uncancel")
-	if err := os.Remove(s.CancelMarker()); errors.Is(err, fs.ErrNotExist) {
+	err := os.Remove(s.CancelMarker())
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
-		return err
+	}
+	if err != nil {
+		return fmt.Errorf("lift the cancellation: %w", err)
 	}
 	return durable.Sync(string(s))
 }
@@ -74,18 +77,22 @@ func (s Scope) Raise(marker string) error {
 	return nil
 }
 
-// Wake rings the bell of every listener in the scope.
+// Wake signals every listener in the scope.
 func (s Scope) Wake() { wakeup.SignalAll(string(s)) }
 
-// Listen hangs a bell, under a name of the listener's own, that Wake rings.
-func (s Scope) Listen(name string) (*wakeup.Listener, error) { return wakeup.Listen(s.bellPath(name)) }
+// Listen receives the signals of Wake, through a FIFO with a name of the listener's own.
+func (s Scope) Listen(name string) (*wakeup.Listener, error) { return wakeup.Listen(s.fifoPath(name)) }
 
-func (s Scope) bellPath(name string) string { return s.path(name + bellSuffix) }
+func (s Scope) fifoPath(name string) string { return s.path(name + fifoSuffix) }
 
 // LogPath is where drover's own processes in the scope write their diagnostics.
 func (s Scope) LogPath() string { return s.path("drover.log") }
 
 // OpenLog opens LogPath for a child process's stderr.
 func (s Scope) OpenLog() (*os.File, error) {
-	return os.OpenFile(s.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(s.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("open drover's log: %w", err)
+	}
+	return log, nil
 }

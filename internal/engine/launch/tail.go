@@ -16,7 +16,8 @@ type Tail struct {
 	path    string
 	offset  int64
 	partial []byte
-	// long is the log once it is read past its head. Compacting then moves all offsets, in a new file.
+	// long holds the log open once it is read past its head, because compacting
+	// replaces it with a file in which those offsets differ.
 	long *os.File
 }
 
@@ -29,11 +30,12 @@ func (t *Tail) Read(visit func(line []byte)) (grew bool) {
 	file := t.long
 	if file == nil {
 		var err error
-		if file, err = os.Open(t.path); err != nil {
+		file, err = os.Open(t.path)
+		if err != nil {
 			return false
 		}
 	}
-	defer t.putAside(file)
+	defer t.release(file)
 	info, err := file.Stat()
 	if err != nil || info.Size() <= t.offset {
 		return false
@@ -56,7 +58,8 @@ func (t *Tail) Read(visit func(line []byte)) (grew bool) {
 	}
 }
 
-func (t *Tail) putAside(file *os.File) {
+// release closes the file, unless it must stay open as long.
+func (t *Tail) release(file *os.File) {
 	if t.offset > logfile.Head {
 		t.long = file
 	} else {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
@@ -25,11 +27,12 @@ type Account struct {
 
 // Exhausted returns the halt for a cap that has been reached, or nil.
 func (a Account) Exhausted() *model.Halt {
-	// Sums of cents fall a hair short in floating point.
-	const hair = 1e-9
+	// Sums of cents fall slightly short in floating point.
+	const tolerance = 1e-9
 	switch {
-	case a.MaxCost > 0 && a.SpentUSD >= a.MaxCost-hair:
-		return model.Haltf(model.Budget, "the cost cap of %s is reached (%s spent)", usage.Dollars(a.MaxCost), usage.Dollars(a.SpentUSD))
+	case a.MaxCost > 0 && a.SpentUSD >= a.MaxCost-tolerance:
+		return model.Haltf(model.Budget, "the cost cap of %s is reached (%s spent)",
+			usage.Dollars(a.MaxCost), usage.Dollars(a.SpentUSD))
 	case a.MaxTokens > 0 && a.SpentTokens >= a.MaxTokens:
 		return model.Haltf(model.Budget, "the cap of %d tokens is reached (%d used)", a.MaxTokens, a.SpentTokens)
 	}
@@ -47,18 +50,18 @@ func (l *Ledger) Set(ctx context.Context, name string, account Account) error {
 		return nil
 	}
 	return l.write(ctx, "set account", func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?)`, name, account.MaxCost,
+		return exec(ctx, tx, "store account "+name,
+			`INSERT OR REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?)`, name, account.MaxCost,
 			account.MaxCostPerRun, account.MaxTokens, nanos(account.WaitUntil), account.SpentUSD, account.SpentTokens)
-		return err
 	})
 }
 
 // StopWaiting makes the account's held launches give up, now and from now on.
 func (l *Ledger) StopWaiting(ctx context.Context, account string) error {
 	return l.write(ctx, "stop waiting", func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO accounts (name, wait_until) VALUES (?, 1)
+		return exec(ctx, tx, "end the waiting of account "+account,
+			`INSERT INTO accounts (name, wait_until) VALUES (?, 1)
 			ON CONFLICT DO UPDATE SET wait_until = 1`, account)
-		return err
 	})
 }
 
@@ -66,16 +69,21 @@ func (l *Ledger) StopWaiting(ctx context.Context, account string) error {
 func (l *Ledger) Account(ctx context.Context, name string) (account Account, err error) {
 	err = l.read(ctx, func(database *sql.DB) error {
 		var waitUntil int64
-		err := database.QueryRowContext(ctx, `SELECT max_usd, max_run_usd, max_tokens, wait_until, spent_usd, spent_tokens
-			FROM accounts WHERE name = ?`, name).Scan(&account.MaxCost, &account.MaxCostPerRun, &account.MaxTokens,
+		row := database.QueryRowContext(ctx, `
+			SELECT max_usd, max_run_usd, max_tokens, wait_until, spent_usd, spent_tokens
+			FROM accounts WHERE name = ?`, name)
+		err := row.Scan(&account.MaxCost, &account.MaxCostPerRun, &account.MaxTokens,
 			&waitUntil, &account.SpentUSD, &account.SpentTokens)
-		if waitUntil != 0 {
-			account.WaitUntil = time.Unix(0, waitUntil)
-		}
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		}
-		return err
+		if err != nil {
+			return fmt.Errorf("read account %s: %w", name, err)
+		}
+		if waitUntil != 0 {
+			account.WaitUntil = time.Unix(0, waitUntil)
+		}
+		return nil
 	})
 	return account, err
 }
@@ -88,17 +96,21 @@ func (l *Ledger) Charge(ctx context.Context, account, run, launch string, used u
 	return l.write(ctx, "charge", func(ctx context.Context, tx *sql.Tx) error {
 		first, err := db.Changed(tx.ExecContext(ctx, `INSERT OR IGNORE INTO charges VALUES (?, ?, ?, ?)`,
 			run, launch, used.KnownUSD, used.KnownTokens()))
-		if err != nil || !first {
-			return err
+		if err != nil {
+			return fmt.Errorf("charge launch %s: %w", launch, err)
 		}
-		_, err = tx.ExecContext(ctx, `INSERT INTO accounts (name, spent_usd, spent_tokens) VALUES (?1, ?2, ?3)
+		slog.Debug("charging a launch", "launch", launch, "usd", used.KnownUSD, "repeated", !first)
+		if !first {
+			return nil
+		}
+		return exec(ctx, tx, "add to the spending of account "+account,
+			`INSERT INTO accounts (name, spent_usd, spent_tokens) VALUES (?1, ?2, ?3)
 			ON CONFLICT DO UPDATE SET spent_usd = spent_usd + ?2, spent_tokens = spent_tokens + ?3`,
 			account, used.KnownUSD, used.KnownTokens())
-		return err
 	})
 }
 
-// Afford returns an outcome.Halt if a cap bars the run's next launch.
+// Afford returns an *model.Halt if a cap bars the run's next launch.
 func (l *Ledger) Afford(ctx context.Context, name, run string) error {
 	account, err := l.Account(ctx, name)
 	if err != nil {
@@ -112,8 +124,9 @@ func (l *Ledger) Afford(ctx context.Context, name, run string) error {
 	}
 	return l.read(ctx, func(database *sql.DB) error {
 		own := Account{Terms: model.Terms{MaxCost: account.MaxCostPerRun}}
-		if err := database.QueryRowContext(ctx, `SELECT total(usd) FROM charges WHERE run = ?`, run).Scan(&own.SpentUSD); err != nil {
-			return err
+		row := database.QueryRowContext(ctx, `SELECT total(usd) FROM charges WHERE run = ?`, run)
+		if err := row.Scan(&own.SpentUSD); err != nil {
+			return fmt.Errorf("add up the charges of run %s: %w", run, err)
 		}
 		if halt := own.Exhausted(); halt != nil {
 			return model.Haltf(model.TargetBudget, "for this target, %s", halt.Reason)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -33,7 +34,7 @@ func (p *Probe) End() {
 	}
 }
 
-// Admit waits until the launch may be reserved, or returns an outcome.Halt. The
+// Admit waits until the launch may be reserved, or returns an *model.Halt. The
 // Probe is nil unless the launch is the one that tries a held profile.
 func (l *Ledger) Admit(ctx context.Context, applicant Applicant) (*Probe, error) {
 	var place *lease.Lease
@@ -46,7 +47,9 @@ func (l *Ledger) Admit(ctx context.Context, applicant Applicant) (*Probe, error)
 			return nil, err
 		}
 		if place == nil {
-			if place, err = l.joinLine(ctx, applicant); err != nil {
+			slog.Debug("waiting for a hold", "launch", applicant.Launch, "profile", hold.Profile, "until", hold.Until)
+			place, err = l.joinLine(ctx, applicant)
+			if err != nil {
 				return nil, err
 			}
 			defer leaveLine(place)
@@ -86,6 +89,7 @@ func (l *Ledger) tryProbe(ctx context.Context, due Hold, place *lease.Lease) *Pr
 		lock.Release()
 		return nil
 	}
+	slog.Debug("probing a held profile", "profile", due.Profile)
 	return &Probe{lock}
 }
 
@@ -99,9 +103,10 @@ func (l *Ledger) probePath(profile string) string { return l.lineDir(profile) + 
 func (l *Ledger) joinLine(ctx context.Context, applicant Applicant) (*lease.Lease, error) {
 	dir := l.lineDir(applicant.Profile)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("wait for profile %s: %w", applicant.Profile, err)
 	}
-	return lease.Wait(ctx, filepath.Join(dir, fmt.Sprintf("%020d-%s", applicant.Since.UnixNano(), applicant.Launch)))
+	name := fmt.Sprintf("%020d-%s", applicant.Since.UnixNano(), applicant.Launch)
+	return lease.Wait(ctx, filepath.Join(dir, name))
 }
 
 func leaveLine(place *lease.Lease) {

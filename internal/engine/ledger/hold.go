@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -41,17 +43,19 @@ type Limit struct {
 
 // after is the hold that follows from meeting a limit under this one, which may be zero.
 func (h Hold) after(limit Limit, now time.Time) Hold {
-	// A launch that was under way when the hold began is no failed probe.
+	// A launch that was under way when the hold began is not a probe that failed.
 	if limit.Launched.After(h.Renewed) {
 		h.Backoff = min(max(2*h.Backoff, firstBackoff), lastBackoff)
-		h.Renewed, h.Until = now, now.Add(h.Backoff)
+		h.Renewed = now
+		h.Until = now.Add(h.Backoff)
 		if limit.ResetAt.After(now) {
 			h.Until = limit.ResetAt
 		}
 	} else if limit.ResetAt.After(h.Until) {
 		h.Until = limit.ResetAt
 	}
-	h.Profile, h.Message = limit.Profile, limit.Message
+	h.Profile = limit.Profile
+	h.Message = limit.Message
 	return h
 }
 
@@ -65,20 +69,23 @@ func (l *Ledger) Hold(ctx context.Context, limit Limit) error {
 		now := time.Now()
 		hold, held := find(holds, limit.Profile)
 		if !held {
-			err := tx.QueryRowContext(ctx, `SELECT ifnull(max(backoff), 0) FROM lifts WHERE profile = ? AND at > ?`,
+			err := tx.QueryRowContext(ctx,
+				`SELECT ifnull(max(backoff), 0) FROM lifts WHERE profile = ? AND at > ?`,
 				limit.Profile, nanos(now.Add(-relapseWithin))).Scan(&hold.Backoff)
 			if err != nil {
-				return err
+				return fmt.Errorf("read the last lift of profile %s: %w", limit.Profile, err)
 			}
 		}
-		return writeHold(ctx, tx, hold.after(limit, now))
+		hold = hold.after(limit, now)
+		slog.Debug("holding a profile", "profile", hold.Profile, "until", hold.Until)
+		return writeHold(ctx, tx, hold)
 	})
 }
 
 func writeHold(ctx context.Context, tx *sql.Tx, hold Hold) error {
-	_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?, ?)`,
+	return exec(ctx, tx, "store the hold on profile "+hold.Profile,
+		`INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?, ?)`,
 		hold.Profile, hold.Message, nanos(hold.Renewed), nanos(hold.Until), hold.Backoff)
-	return err
 }
 
 // Lift ends the profile's hold because a launch got a reply. A launch from
@@ -87,10 +94,12 @@ func (l *Ledger) Lift(ctx context.Context, profile string, launched time.Time) e
 	if _, held, err := l.holdOn(ctx, profile); err != nil || !held {
 		return err
 	}
+	slog.Debug("a held profile got a reply", "profile", profile, "launched", launched)
 	return l.write(ctx, "lift hold", func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO lifts SELECT profile, backoff, ?3 FROM holds WHERE profile = ?1 AND renewed < ?2;
+		return exec(ctx, tx, "lift the hold on profile "+profile,
+			`INSERT OR REPLACE INTO lifts SELECT profile, backoff, ?3 FROM holds
+				WHERE profile = ?1 AND renewed < ?2;
 			DELETE FROM holds WHERE profile = ?1 AND renewed < ?2`, profile, nanos(launched), nanos(time.Now()))
-		return err
 	})
 }
 
@@ -110,12 +119,22 @@ func (l *Ledger) holdOn(ctx context.Context, profile string) (Hold, bool, error)
 }
 
 func readHolds(ctx context.Context, from db.Querier) ([]Hold, error) {
-	return db.All(ctx, from, func(row db.Row) (hold Hold, err error) {
-		var renewed, until int64
-		err = row.Scan(&hold.Profile, &hold.Message, &renewed, &until, &hold.Backoff)
-		hold.Renewed, hold.Until = time.Unix(0, renewed), time.Unix(0, until)
-		return hold, err
-	}, `SELECT profile, message, renewed, until, backoff FROM holds ORDER BY profile`)
+	holds, err := db.All(ctx, from, scanHold,
+		`SELECT profile, message, renewed, until, backoff FROM holds ORDER BY profile`)
+	if err != nil {
+		return nil, fmt.Errorf("read the holds: %w", err)
+	}
+	return holds, nil
+}
+
+func scanHold(row db.Row) (Hold, error) {
+	var hold Hold
+	var renewed, until int64
+	if err := row.Scan(&hold.Profile, &hold.Message, &renewed, &until, &hold.Backoff); err != nil {
+		return Hold{}, err
+	}
+	hold.Renewed, hold.Until = time.Unix(0, renewed), time.Unix(0, until)
+	return hold, nil
 }
 
 func find(holds []Hold, profile string) (Hold, bool) {

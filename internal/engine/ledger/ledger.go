@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"sync"
@@ -36,19 +37,27 @@ func (l *Ledger) Close() error {
 	if l.database == nil {
 		return nil
 	}
-	return l.database.Close()
+	if err := l.database.Close(); err != nil {
+		return fmt.Errorf("close the ledger: %w", err)
+	}
+	return nil
 }
 
 func (l *Ledger) path() string { return filepath.Join(l.dir, "ledger.db") }
 
-func (l *Ledger) open(ctx context.Context) (_ *sql.DB, err error) {
+func (l *Ledger) open(ctx context.Context) (*sql.DB, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.database == nil {
-		files, _ := fs.Sub(migrations, "migrations")
-		l.database, err = db.Open(ctx, l.path(), db.Schema{VersionTable: "goose_db_version", Migrations: files})
+	if l.database != nil {
+		return l.database, nil
 	}
-	return l.database, err
+	files, _ := fs.Sub(migrations, "migrations") // the name is valid
+	database, err := db.Open(ctx, l.path(), db.Schema{VersionTable: "goose_db_version", Migrations: files})
+	if err != nil {
+		return nil, fmt.Errorf("open the ledger: %w", err)
+	}
+	l.database = database
+	return database, nil
 }
 
 // read calls query unless the ledger is still empty.
@@ -71,4 +80,12 @@ func (l *Ledger) write(ctx context.Context, name string, change func(context.Con
 		return err
 	}
 	return db.Write(ctx, database, name, func(tx *sql.Tx) error { return change(ctx, tx) })
+}
+
+// exec runs a statement, and says in its error what the statement was to do.
+func exec(ctx context.Context, tx *sql.Tx, purpose, statement string, args ...any) error {
+	if _, err := tx.ExecContext(ctx, statement, args...); err != nil {
+		return fmt.Errorf("%s: %w", purpose, err)
+	}
+	return nil
 }

@@ -33,7 +33,8 @@ func TestWaitsDoubleFromASecondToAQuarterOfAnHour(t *testing.T) {
 }
 
 func TestOnlyALaunchAfterTheHoldLiftsIt(t *testing.T) {
-	l, early := In(t.TempDir()), time.Now()
+	l := In(t.TempDir())
+	early := time.Now()
 	defer l.Close()
 	must(t, l.Hold(t.Context(), Limit{Profile: "p", Launched: early, ResetAt: early.Add(time.Hour)}))
 	for _, step := range []struct {
@@ -57,7 +58,8 @@ func TestALaunchIsChargedOnce(t *testing.T) {
 	}
 	must(t, l.Afford(t.Context(), QueueAccount, "run"))
 	must(t, l.Charge(t.Context(), QueueAccount, "run", "second", usage.Usage{KnownUSD: 0.4}))
-	if halt, ok := errors.AsType[*model.Halt](l.Afford(t.Context(), QueueAccount, "other")); !ok || halt.Code != model.Budget {
+	halt, ok := errors.AsType[*model.Halt](l.Afford(t.Context(), QueueAccount, "other"))
+	if !ok || halt.Code != model.Budget {
 		t.Errorf("at the cap: %v", halt)
 	}
 	must(t, l.Afford(t.Context(), "another account", "run"))
@@ -68,7 +70,9 @@ func TestWorkWithoutCostsMakesNoDatabase(t *testing.T) {
 	l := In(dir)
 	must(t, l.Begin(t.Context(), QueueAccount, model.Terms{}))
 	_, err := l.Admit(t.Context(), Applicant{Account: QueueAccount, Profile: "p"})
-	must(t, errors.Join(err, l.Charge(t.Context(), QueueAccount, "run", "launch", usage.Unknown()), l.Lift(t.Context(), "p", time.Now())))
+	must(t, err)
+	must(t, l.Charge(t.Context(), QueueAccount, "run", "launch", usage.Unknown()))
+	must(t, l.Lift(t.Context(), "p", time.Now()))
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		t.Errorf("made %v", entries)
 	}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,11 @@ func (s Spending) Minus(other Spending) Spending {
 // Charged is all that has ever been booked here.
 func (l *Ledger) Charged(ctx context.Context) (total Spending, err error) {
 	err = l.read(ctx, func(database *sql.DB) error {
-		return database.QueryRowContext(ctx, `SELECT total(usd), coalesce(sum(tokens), 0) FROM charges`).Scan(&total.USD, &total.Tokens)
+		row := database.QueryRowContext(ctx, `SELECT total(usd), coalesce(sum(tokens), 0) FROM charges`)
+		if err := row.Scan(&total.USD, &total.Tokens); err != nil {
+			return fmt.Errorf("add up the charges: %w", err)
+		}
+		return nil
 	})
 	return total, err
 }
@@ -41,10 +46,10 @@ func (l *Ledger) Charged(ctx context.Context) (total Spending, err error) {
 // Set it cannot overwrite a charge that is made meanwhile.
 func (l *Ledger) Share(ctx context.Context, name string, terms model.Terms, offset Spending) error {
 	return l.write(ctx, "share account", func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO accounts
+		return exec(ctx, tx, "store the fleet's spending in account "+name,
+			`INSERT OR REPLACE INTO accounts
 			SELECT ?, ?, ?, ?, ?, total(usd) + ?, coalesce(sum(tokens), 0) + ? FROM charges`,
 			name, terms.MaxCost, terms.MaxCostPerRun, terms.MaxTokens, nanos(terms.WaitUntil), offset.USD, offset.Tokens)
-		return err
 	})
 }
 
@@ -58,15 +63,19 @@ func (h Hold) Same(other Hold) bool {
 func (l *Ledger) SwapHold(ctx context.Context, profile string, old, next Hold) (swapped bool, err error) {
 	err = l.write(ctx, "swap hold", func(ctx context.Context, tx *sql.Tx) error {
 		holds, err := readHolds(ctx, tx)
-		present, _ := find(holds, profile)
-		if swapped = err == nil && present.Same(old); !swapped {
+		if err != nil {
 			return err
+		}
+		present, _ := find(holds, profile)
+		swapped = present.Same(old)
+		if !swapped {
+			return nil
 		}
 		if next.Profile != "" {
 			return writeHold(ctx, tx, next)
 		}
-		_, err = tx.ExecContext(ctx, `DELETE FROM holds WHERE profile = ?`, profile)
-		return err
+		return exec(ctx, tx, "remove the hold on profile "+profile,
+			`DELETE FROM holds WHERE profile = ?`, profile)
 	})
 	return swapped && err == nil, err
 }
@@ -75,7 +84,7 @@ func (l *Ledger) SwapHold(ctx context.Context, profile string, old, next Hold) (
 // is released. It returns lease.ErrHeld while one of them is probing.
 func (l *Ledger) BarProbes(profile string) (*lease.Lease, error) {
 	if err := os.MkdirAll(l.lineDir(profile), 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("bar the probes of profile %s: %w", profile, err)
 	}
 	return lease.Try(l.probePath(profile))
 }

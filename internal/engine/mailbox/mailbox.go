@@ -1,5 +1,5 @@
 // Package mailbox carries a worker's delegations to its session's driver and the
-// replies back. A desk is a folder that belongs to one launch, so a worker can
+// replies back. A mailbox is a folder that belongs to one launch, so a worker can
 // only ever speak as its own session; and it is plain files, so a call made
 // while the driver is dead is still there when the next one starts.
 package mailbox
@@ -19,7 +19,7 @@ import (
 	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
-// Variable names the desk in a worker's environment.
+// Variable names the mailbox in a worker's environment. Workers know it by this older word.
 const Variable = "DROVER_DESK"
 
 // MaxTask is the size limit of a task.
@@ -28,25 +28,26 @@ const MaxTask = 32 << 20
 const (
 	callSuffix  = ".call"
 	replySuffix = ".reply"
-	bellSuffix  = ".bell"
-	agentsFile  = "agents.json"
-	driverBell  = "bell"
-	keeperBell  = "keeper"
+	// The FIFOs keep the names under which released versions listen.
+	fifoSuffix = ".bell"
+	agentsFile = "agents.json"
+	driverFIFO = "bell"
+	keeperFIFO = "keeper"
 )
 
-// lookEvery paces a waiting call's look at whether anyone can still answer it.
-const lookEvery = 500 * time.Millisecond
+// checkEvery paces a waiting call's check of whether anyone can still answer it.
+const checkEvery = 500 * time.Millisecond
 
-// ErrDeserted ends a call that nobody will answer.
-var ErrDeserted = errors.New("drover has lost track of this turn, so nobody can answer a delegation; end the turn")
+// ErrUnattended ends a call that nobody will answer.
+var ErrUnattended = errors.New("drover has lost track of this turn, so nobody can answer a delegation; end the turn")
 
-// Keep shows callers, until the bell is closed, that the launch has its keeper.
-// For so long a call is worth waiting on, since a dead driver gets a successor.
-func Keep(dir string) (*wakeup.Listener, error) { return wakeup.Listen(filepath.Join(dir, keeperBell)) }
+// Keep shows callers, until the listener is closed, that the launch has its keeper.
+// While it has, a call is worth waiting for, since a driver that dies is replaced.
+func Keep(dir string) (*wakeup.Listener, error) { return wakeup.Listen(filepath.Join(dir, keeperFIFO)) }
 
-// deserted reports whether the desk has neither a keeper nor a driver.
-func deserted(dir string) bool {
-	return !wakeup.HasListener(filepath.Join(dir, keeperBell)) && !wakeup.HasListener(filepath.Join(dir, driverBell))
+// unattended reports whether the mailbox has neither a keeper nor a driver.
+func unattended(dir string) bool {
+	return !wakeup.HasListener(filepath.Join(dir, keeperFIFO)) && !wakeup.HasListener(filepath.Join(dir, driverFIFO))
 }
 
 // Call is one delegation.
@@ -69,84 +70,102 @@ type Reply struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Open makes a desk for a worker that may call the given agents.
+// Open makes a mailbox for a worker that may call the given agents.
 func Open(dir string, agents []string) error {
 	list, err := json.Marshal(agents)
 	if err != nil {
-		return err
+		return fmt.Errorf("encode the agents: %w", err)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+		return fmt.Errorf("make the mailbox: %w", err)
 	}
-	return os.WriteFile(filepath.Join(dir, agentsFile), list, 0o600)
+	if err := os.WriteFile(filepath.Join(dir, agentsFile), list, 0o600); err != nil {
+		return fmt.Errorf("list the agents in the mailbox: %w", err)
+	}
+	return nil
 }
 
-// Agents lists the agents that the worker at this desk may call.
+// Agents lists the agents that the worker of this mailbox may call.
 func Agents(dir string) ([]string, error) {
 	agents, found, err := durable.ReadJSON[[]string](filepath.Join(dir, agentsFile))
-	if err == nil && !found {
-		err = fmt.Errorf("%s is not the desk of a running turn", dir)
+	if err != nil {
+		return nil, fmt.Errorf("read the agents in the mailbox: %w", err)
 	}
-	return agents, err
+	if !found {
+		return nil, fmt.Errorf("%s is not the mailbox of a running turn", dir)
+	}
+	return agents, nil
 }
 
-// Send leaves a call at the desk and waits for its reply, or for the desk to be deserted.
+// Send leaves a call in the mailbox and waits for its reply, or for the mailbox to be unattended.
 func Send(ctx context.Context, dir string, call Call) (Reply, error) {
 	if len(call.Task) > MaxTask {
 		return Reply{}, fmt.Errorf("the task is over the limit of %d MiB; shorten it", MaxTask>>20)
 	}
 	// A call that was left now would start a child at the next replay, for a worker that is gone.
-	if deserted(dir) {
-		return Reply{}, ErrDeserted
+	if unattended(dir) {
+		return Reply{}, ErrUnattended
 	}
 	base, err := leave(dir, call)
 	if err != nil {
 		return Reply{}, fmt.Errorf("delegate: %w", err)
 	}
-	replied, err := wakeup.Listen(base + bellSuffix)
+	replied, err := wakeup.Listen(base + fifoSuffix)
 	if err != nil {
-		return Reply{}, err
+		return Reply{}, fmt.Errorf("listen for the reply to a delegation: %w", err)
 	}
 	defer replied.Close()
-	wakeup.Signal(filepath.Join(dir, driverBell))
+	wakeup.Signal(filepath.Join(dir, driverFIFO))
 	for {
 		// Asked first, so that a driver's last reply is not missed.
-		hopeless := deserted(dir)
-		if reply, found, err := durable.ReadJSON[Reply](base + replySuffix); found || err != nil {
-			return reply, err
+		nobodyLeft := unattended(dir)
+		reply, found, err := durable.ReadJSON[Reply](base + replySuffix)
+		if err != nil {
+			return Reply{}, fmt.Errorf("read the reply to a delegation: %w", err)
 		}
-		if hopeless {
-			return Reply{}, ErrDeserted
+		if found {
+			return reply, nil
+		}
+		if nobodyLeft {
+			return Reply{}, ErrUnattended
 		}
 		select {
 		case <-replied.Signals:
-		case <-time.After(lookEvery):
+		case <-time.After(checkEvery):
 		case <-ctx.Done():
 			return Reply{}, context.Cause(ctx)
 		}
 	}
 }
 
-// leave files the call under its digest and the first free number.
+// leave stores the call under its digest and the first free number.
 func leave(dir string, call Call) (base string, err error) {
 	data, err := json.Marshal(call)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("encode the call: %w", err)
 	}
 	draft, err := os.CreateTemp(dir, "draft")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("create the call: %w", err)
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return "", err
+	defer draft.Close()
+	if _, err := draft.Write(data); err != nil {
+		return "", fmt.Errorf("write the call: %w", err)
+	}
+	if err := draft.Sync(); err != nil {
+		return "", fmt.Errorf("sync the call: %w", err)
 	}
 	digest := sha256.Sum256(data)
 	for number := 1; ; number++ {
 		base = filepath.Join(dir, fmt.Sprintf("%x-%d", digest[:12], number))
-		if err := os.Link(draft.Name(), base+callSuffix); !errors.Is(err, fs.ErrExist) {
-			return base, err
+		err := os.Link(draft.Name(), base+callSuffix)
+		if errors.Is(err, fs.ErrExist) {
+			continue
 		}
+		if err != nil {
+			return "", fmt.Errorf("name the call: %w", err)
+		}
+		return base, nil
 	}
 }

@@ -3,7 +3,9 @@ package mailbox
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,73 +18,92 @@ import (
 	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
-// Serve answers the desk's open calls, concurrently, until the returned function
-// is called. That function waits for the answers under way and returns their
-// errors. A call whose handler fails stays open, and failed is called until then,
-// again and again, since the worker would otherwise wait for ever.
+// Serve answers the mailbox's open calls, concurrently, until finish is called, which
+// waits for the answers under way and returns their errors. A call whose handler
+// fails stays open, and its worker would wait for ever. So failed is then called
+// again and again, until finish.
 func Serve(dir string, handle func(Call) (Reply, error), failed func()) (finish func() error, err error) {
-	called, err := wakeup.Listen(filepath.Join(dir, driverBell))
+	called, err := wakeup.Listen(filepath.Join(dir, driverFIFO))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("listen for delegations: %w", err)
 	}
-	// The last driver may have died between writing a reply and ringing for it.
+	// The last driver may have died between writing a reply and waking its caller.
 	wakeup.SignalAll(dir)
-	var (
-		work     sync.WaitGroup
-		mu       sync.Mutex
-		failures []error
-		stop     = make(chan struct{})
-	)
-	work.Go(func() {
-		taken := map[string]bool{}
-		for stopping := false; ; {
-			for _, call := range list(dir) {
-				if !call.replied.IsZero() || taken[call.key] {
-					continue
-				}
-				taken[call.key] = true
-				work.Go(func() {
-					if err := answer(dir, call.key, handle); err != nil {
-						mu.Lock()
-						failures = append(failures, err)
-						mu.Unlock()
-						repeat(failed, stop)
-					}
-				})
-			}
-			if stopping {
-				return
-			}
-			select {
-			case <-called.Signals:
-			case <-stop:
-				stopping = true
-			}
-		}
-	})
-	return func() error {
-		close(stop)
-		work.Wait()
-		called.Close()
-		return errors.Join(failures...)
-	}, nil
+	s := &server{
+		dir: dir, handle: handle, failed: failed, called: called,
+		taken: map[string]bool{}, stop: make(chan struct{}),
+	}
+	s.work.Go(s.run)
+	return s.finish, nil
 }
 
-func repeat(do func(), stop <-chan struct{}) {
+// server is one driver's service of a mailbox.
+type server struct {
+	dir    string
+	handle func(Call) (Reply, error)
+	failed func()
+	called *wakeup.Listener
+	// taken has the keys of the calls that were given to handle.
+	taken map[string]bool
+	stop  chan struct{}
+	work  sync.WaitGroup
+
+	mu       sync.Mutex
+	failures []error
+}
+
+func (s *server) run() {
 	for {
-		do()
+		s.takeOpenCalls()
 		select {
-		case <-stop:
+		case <-s.called.Signals:
+		case <-s.stop:
+			// A call may have come just before the stop.
+			s.takeOpenCalls()
 			return
-		case <-time.After(lookEvery):
 		}
 	}
 }
 
-// Unserved reports whether a call waits at a desk that has no driver.
+func (s *server) takeOpenCalls() {
+	for _, call := range list(s.dir) {
+		if call.replied.IsZero() && !s.taken[call.key] {
+			s.taken[call.key] = true
+			s.work.Go(func() { s.serve(call.key) })
+		}
+	}
+}
+
+func (s *server) serve(key string) {
+	err := answer(s.dir, key, s.handle)
+	slog.Debug("served a delegation", "mailbox", s.dir, "call", key, "answered", err == nil)
+	if err == nil {
+		return
+	}
+	s.mu.Lock()
+	s.failures = append(s.failures, err)
+	s.mu.Unlock()
+	for {
+		s.failed()
+		select {
+		case <-s.stop:
+			return
+		case <-time.After(checkEvery):
+		}
+	}
+}
+
+func (s *server) finish() error {
+	close(s.stop)
+	s.work.Wait()
+	s.called.Close()
+	return errors.Join(s.failures...)
+}
+
+// Unserved reports whether a call waits in a mailbox that has no driver.
 func Unserved(dir string) bool {
-	open := slices.ContainsFunc(list(dir), func(call filed) bool { return call.replied.IsZero() })
-	return open && !wakeup.HasListener(filepath.Join(dir, driverBell))
+	open := slices.ContainsFunc(list(dir), func(call storedCall) bool { return call.replied.IsZero() })
+	return open && !wakeup.HasListener(filepath.Join(dir, driverFIFO))
 }
 
 func answer(dir, key string, handle func(Call) (Reply, error)) error {
@@ -92,34 +113,37 @@ func answer(dir, key string, handle func(Call) (Reply, error)) error {
 		reply.Error = "unreadable delegation: " + err.Error()
 	} else {
 		call.Key = key
-		if reply, err = handle(call); err != nil {
+		reply, err = handle(call)
+		if err != nil {
 			return err
 		}
 	}
 	if err := durable.WriteJSON(base+replySuffix, reply); err != nil {
-		return err
+		return fmt.Errorf("write the reply to a delegation: %w", err)
 	}
-	wakeup.Signal(base + bellSuffix)
+	wakeup.Signal(base + fifoSuffix)
 	return nil
 }
 
-// readCall trusts nothing about the file: the worker can write to its desk.
+// readCall trusts nothing about the file: the worker can write to its mailbox.
 func readCall(path string) (call Call, err error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return call, err
+		return call, fmt.Errorf("open it: %w", err)
 	}
 	defer file.Close()
 	const longestEscape = 6
-	err = json.NewDecoder(io.LimitReader(file, longestEscape*MaxTask)).Decode(&call)
-	return call, err
+	if err := json.NewDecoder(io.LimitReader(file, longestEscape*MaxTask)).Decode(&call); err != nil {
+		return Call{}, fmt.Errorf("decode it: %w", err)
+	}
+	return call, nil
 }
 
-// Waited is how long the worker has spent waiting at its desk, counting
+// Waited is how long the worker has spent waiting in its mailbox, counting
 // overlapping calls once.
 func Waited(dir string) time.Duration {
 	calls := list(dir)
-	slices.SortFunc(calls, func(a, b filed) int { return a.called.Compare(b.called) })
+	slices.SortFunc(calls, func(a, b storedCall) int { return a.called.Compare(b.called) })
 	var total time.Duration
 	var counted time.Time
 	for _, call := range calls {
@@ -131,20 +155,22 @@ func Waited(dir string) time.Duration {
 			from = counted
 		}
 		if to.After(from) {
-			total, counted = total+to.Sub(from), to
+			total += to.Sub(from)
+			counted = to
 		}
 	}
 	return total
 }
 
-type filed struct {
+// storedCall is a call in the mailbox. Its replied is zero while it is open.
+type storedCall struct {
 	key             string
 	called, replied time.Time
 }
 
-func list(dir string) []filed {
+func list(dir string) []storedCall {
 	entries, _ := os.ReadDir(dir)
-	var calls []filed
+	var calls []storedCall
 	for _, entry := range entries {
 		key, isCall := strings.CutSuffix(entry.Name(), callSuffix)
 		if !isCall {
@@ -154,7 +180,7 @@ func list(dir string) []filed {
 		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		call := filed{key: key, called: info.ModTime()}
+		call := storedCall{key: key, called: info.ModTime()}
 		if reply, err := os.Lstat(filepath.Join(dir, key+replySuffix)); err == nil {
 			call.replied = reply.ModTime()
 		}

@@ -110,7 +110,8 @@ func Variables(environ, texts []string) map[string]string {
 // InCredential returns the texts to mask for a known credential: none if it is short or a word.
 func InCredential(value string) []string {
 	value = strings.TrimSpace(value)
-	if scheme, token, _ := strings.Cut(value, " "); slices.Contains([]string{"Bearer", "Basic"}, scheme) {
+	scheme, token, _ := strings.Cut(value, " ")
+	if slices.Contains([]string{"Bearer", "Basic"}, scheme) {
 		value = token
 	}
 	if len(value) < minLength || isWord(value) {
