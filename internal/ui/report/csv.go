@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/csv"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -58,14 +59,15 @@ var (
 func isOwnColumn(name string) bool {
 	name = strings.ToLower(name)
 	named := func(c column) bool { return c.name == name }
-	return slices.ContainsFunc(leadingColumns, named) || slices.ContainsFunc(trailingColumns, named) || slices.Contains(pageColumns, name)
+	inCSV := slices.ContainsFunc(leadingColumns, named) || slices.ContainsFunc(trailingColumns, named)
+	return inCSV || slices.Contains(pageColumns, name)
 }
 
 func costUSD(r Row) string {
 	if r.CostUSD == nil {
 		return ""
 	}
-	// Sums of floating-point amounts carry dust.
+	// Rounding hides the small errors of floating-point sums.
 	return strconv.FormatFloat(math.Round(*r.CostUSD*1e9)/1e9, 'f', -1, 64)
 }
 
@@ -130,14 +132,17 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		write(func(c column) field { return field{text: c.of(row), kind: c.kind} }, cells(row))
 	}
 	out.Flush()
-	return out.Error()
+	if err := out.Error(); err != nil {
+		return fmt.Errorf("write the CSV: %w", err)
+	}
+	return nil
 }
 
 // WriteSpreadsheet is WriteCSV after a byte-order mark, without which Excel
 // does not read a file as UTF-8. Programs that read a pipe do not expect one.
 func (r *Report) WriteSpreadsheet(w io.Writer) error {
 	if _, err := io.WriteString(w, byteOrderMark); err != nil {
-		return err
+		return fmt.Errorf("write the CSV: %w", err)
 	}
 	return r.WriteCSV(w)
 }

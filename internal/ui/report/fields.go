@@ -92,7 +92,8 @@ func valueOf(value json.RawMessage) (f field) {
 // listOf joins a list of plain values, and counts any other.
 func listOf(list json.RawMessage) field {
 	var items []json.RawMessage
-	if _ = json.Unmarshal(list, &items); len(items) == 0 {
+	_ = json.Unmarshal(list, &items) // the summary has been parsed already
+	if len(items) == 0 {
 		return field{kind: emptyList}
 	}
 	var words []string
@@ -135,7 +136,8 @@ func chooseColumns(rows []Row) (columns []string, dropped int) {
 	for _, row := range rows {
 		for _, f := range row.fields() {
 			if _, seen := uses[f.name]; !seen {
-				columns, uses[f.name] = append(columns, f.name), 0
+				columns = append(columns, f.name)
+				uses[f.name] = 0
 				narrowest[f.name] = len(row.fields())
 			}
 			narrowest[f.name] = min(narrowest[f.name], len(row.fields()))
@@ -146,7 +148,8 @@ func chooseColumns(rows []Row) (columns []string, dropped int) {
 	}
 	unused := func(name string) bool { return uses[name] == 0 }
 	columns = slices.DeleteFunc(columns, unused)
-	if dropped = len(columns) - mostColumns; dropped <= 0 {
+	dropped = len(columns) - mostColumns
+	if dropped <= 0 {
 		return columns, 0
 	}
 	ranked := slices.Clone(columns)
@@ -169,7 +172,8 @@ func (r Row) fields() []field {
 
 // cells returns a function that lays a row's fields out by column. Its result lasts until its next call.
 func (r *Report) cells() func(Row) []field {
-	positions, counts := map[string]int{}, map[string]bool{}
+	positions := map[string]int{}
+	counts := map[string]bool{} // the columns that hold lengths of lists
 	for i, name := range r.Columns {
 		positions[name] = i
 	}
@@ -185,7 +189,8 @@ func (r *Report) cells() func(Row) []field {
 		clear(cells)
 		for _, f := range row.fields() {
 			if f.kind == emptyList && counts[f.name] {
-				f.kind, f.text = number, "0"
+				f.kind = number
+				f.text = "0"
 			}
 			if at, ok := positions[f.name]; ok {
 				cells[at] = f

@@ -17,7 +17,8 @@ import (
 
 func rowWith(identity, summary string) Row {
 	whole := func(text string) content { return content{data: []byte(text), size: int64(len(text)), found: true} }
-	return Row{Target: model.Target{Identity: identity}, Held: parseResult(place{}, whole(`{"format":1,"identity":"x"}`), whole(summary))}
+	held := parseResult(place{}, whole(`{"format":1,"identity":"x"}`), whole(summary))
+	return Row{Target: model.Target{Identity: identity}, Held: held}
 }
 
 // sheet is the CSV of some rows, as each line's cells by column.
@@ -45,12 +46,14 @@ func sheet(t *testing.T, rows ...Row) (header []string, lines []map[string]strin
 
 func TestASummarysFieldsBecomeCells(t *testing.T) {
 	for summary, want := range map[string]map[string]string{
-		`{"id": 12345678901234567890, "price": 1.50, "loss": -3, "tiny": 1e-7}`: {"id": "12345678901234567890", "price": "1.50", "loss": "-3", "tiny": "1e-7"},
-		"\ufeff{\r\n\"ok\": true,\r\n\"none\": null}\r\n":                       {"ok": "true"},
-		`{"a": {"b": 1}, "a.b": 2, "": 3}`:                                      {"a.b": "1", `"a.b"`: "2", `""`: "3"},
-		`{"Status": "x", "summary": {"Status": "y"}}`:                           {"summary.Status": "x", "summary.summary.Status": "y"},
-		`{"tags": ["a", 2, null], "findings": [{}, {}]}`:                        {"tags": "a, 2", "findings": "2"},
-		`{"a":{"a":{"a":{"a":{"a":{"a":{"a":1}}}}}}}`:                           {"a.a.a.a.a.a": `{"a":1}`},
+		`{"id": 12345678901234567890, "price": 1.50, "loss": -3, "tiny": 1e-7}`: {
+			"id": "12345678901234567890", "price": "1.50", "loss": "-3", "tiny": "1e-7",
+		},
+		"\ufeff{\r\n\"ok\": true,\r\n\"none\": null}\r\n": {"ok": "true"},
+		`{"a": {"b": 1}, "a.b": 2, "": 3}`:                {"a.b": "1", `"a.b"`: "2", `""`: "3"},
+		`{"Status": "x", "summary": {"Status": "y"}}`:     {"summary.Status": "x", "summary.summary.Status": "y"},
+		`{"tags": ["a", 2, null], "findings": [{}, {}]}`:  {"tags": "a, 2", "findings": "2"},
+		`{"a":{"a":{"a":{"a":{"a":{"a":{"a":1}}}}}}}`:     {"a.a.a.a.a.a": `{"a":1}`},
 		`"just words"`: {"summary": "just words"},
 		`{"cut off`:    {},
 		`{"=key": "=1+1", "b": " \t@SUM(A1)", "c": "-3", "d": "\r+x", "e": "a=b", "f": "\u001b[2J"}`: {
@@ -69,14 +72,16 @@ func TestASummarysFieldsBecomeCells(t *testing.T) {
 }
 
 func TestAnEmptyListIsZeroOnlyAmongCounts(t *testing.T) {
-	header, lines := sheet(t, rowWith("a", `{"tags": [], "findings": []}`), rowWith("b", `{"findings": [{}], "tags": ["x"]}`))
+	header, lines := sheet(t,
+		rowWith("a", `{"tags": [], "findings": []}`), rowWith("b", `{"findings": [{}], "tags": ["x"]}`))
 	if !slices.Equal(header, []string{"tags", "findings"}) || lines[0]["findings"] != "0" || lines[0]["tags"] != "" {
 		t.Errorf("got %q and %q", header, lines[0])
 	}
 }
 
 func TestANullKeepsItsColumnsPlace(t *testing.T) {
-	header, lines := sheet(t, rowWith("a", `{"licence": null, "never": null, "files": 1}`), rowWith("b", `{"licence": "MIT", "files": 2}`))
+	header, lines := sheet(t,
+		rowWith("a", `{"licence": null, "never": null, "files": 1}`), rowWith("b", `{"licence": "MIT", "files": 2}`))
 	if !slices.Equal(header, []string{"licence", "files"}) || lines[0]["licence"] != "" {
 		t.Errorf("got %q and %q", header, lines[0])
 	}
@@ -88,7 +93,8 @@ func TestTheCommonestFieldsAreKept(t *testing.T) {
 		wide[fmt.Sprint("file", i)] = i
 	}
 	summary, _ := json.Marshal(wide)
-	if header, _ := sheet(t, rowWith("a", string(summary)), rowWith("b", `{"zz": 2}`)); len(header) != mostColumns || !slices.Contains(header, "zz") {
+	header, _ := sheet(t, rowWith("a", string(summary)), rowWith("b", `{"zz": 2}`))
+	if len(header) != mostColumns || !slices.Contains(header, "zz") {
 		t.Errorf("got the columns %q", header)
 	}
 }
@@ -114,7 +120,8 @@ func TestNoTwoColumnsAreAlikeInCSV(t *testing.T) {
 }
 
 func TestNoTwoPathsShareAColumn(t *testing.T) {
-	path := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a.a", `"a.a"`, `"a`, `a"`, "", "summary", "status", "summary.status"}), 1, 3)
+	keys := []string{"a", "a.a", `"a.a"`, `"a`, `a"`, "", "summary", "status", "summary.status"}
+	path := rapid.SliceOfN(rapid.SampledFrom(keys), 1, 3)
 	rapid.Check(t, func(t *rapid.T) {
 		seen := map[string][]string{}
 		for _, p := range rapid.SliceOfN(path, 50, 50).Draw(t, "paths") {

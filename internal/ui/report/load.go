@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -54,14 +54,14 @@ func (l *Loader) Load(ctx context.Context) (*Report, error) {
 		r.Rows = append(r.Rows, Row{Target: target, Queued: true})
 	}
 	committed, err := l.committed(ctx, r, settings)
-	if err == nil {
-		err = l.read(ctx, r, committed)
-	}
-	if err == nil {
-		l.join(r, committed, settings)
-		err = l.keepMethod(r, settings)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("list the committed results: %w", err)
+	}
+	if err := l.read(ctx, r, committed); err != nil {
+		return nil, fmt.Errorf("read the results: %w", err)
+	}
+	l.join(r, committed, settings)
+	if err := l.keepMethod(r, settings); err != nil {
 		return nil, err
 	}
 	if err := l.mark(ctx, r); err != nil {
@@ -73,7 +73,7 @@ func (l *Loader) Load(ctx context.Context) (*Report, error) {
 
 // committed lists the folders under results/, under each method's own results
 // folder, and beside any result that the queue knows.
-func (l *Loader) committed(ctx context.Context, r *Report, settings config.Config) (all []place, _ error) {
+func (l *Loader) committed(ctx context.Context, r *Report, settings config.Config) ([]place, error) {
 	reader, err := r.repo.OpenReader(ctx)
 	if err != nil {
 		return nil, err
@@ -106,25 +106,27 @@ func (l *Loader) committed(ctx context.Context, r *Report, settings config.Confi
 			delete(folders, parent)
 		}
 	}
+	var all []place
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
-		shelf, err := result.OpenReader(ctx, l.Queue.Workspace, "HEAD", folder)
+		results, err := result.OpenReader(ctx, l.Queue.Workspace, "HEAD", folder)
 		if err != nil {
 			return nil, err
 		}
-		for _, slug := range shelf.Slugs() {
-			all = append(all, place{tree: shelf.Tree(slug), path: folder + "/" + slug})
+		for _, slug := range results.Slugs() {
+			all = append(all, place{tree: results.Tree(slug), path: folder + "/" + slug})
 		}
-		_ = shelf.Close()
+		_ = results.Close()
 	}
 	return all, nil
 }
 
-// read makes known hold the results that are there now.
+// read replaces l.known with the results that are there now. It reads those that are new or were unreadable.
 func (l *Loader) read(ctx context.Context, r *Report, committed []place) error {
 	known := make(map[place]*Result, len(committed))
 	var unread []place
 	want := func(at place) {
-		if known[at] = l.known[at]; known[at] == nil || known[at].unreadable != nil {
+		known[at] = l.known[at]
+		if known[at] == nil || known[at].unreadable != nil {
 			unread = append(unread, at)
 		}
 	}
@@ -136,6 +138,7 @@ func (l *Loader) read(ctx context.Context, r *Report, committed []place) error {
 			want(place{publication: string(row.Publication)})
 		}
 	}
+	slog.Debug("reading results for a report", "unread", len(unread), "all", len(known))
 	results, err := readResults(ctx, r.repo, unread)
 	if err != nil {
 		return err
@@ -159,33 +162,40 @@ func (l *Loader) join(r *Report, committed []place, settings config.Config) {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is left out: %v", folder.path, held.unreadable))
 			continue
 		}
-		fresh := Row{Target: model.Target{Identity: held.Identity, Name: held.Name, Method: held.Method.Name, Status: model.Integrated}}
+		fresh := Row{Target: model.Target{
+			Identity: held.Identity, Name: held.Name, Method: held.Method.Name, Status: model.Integrated,
+		}}
 		at, listed := positions[fresh.Key()]
 		if !listed {
-			at, positions[fresh.Key()], r.Rows = len(r.Rows), len(r.Rows), append(r.Rows, fresh)
+			at = len(r.Rows)
+			positions[fresh.Key()] = at
+			r.Rows = append(r.Rows, fresh)
 		}
 		// A method whose results folder was changed may have a result in both.
 		if row := &r.Rows[at]; row.Held == nil || path.Dir(folder.path) == settings.ResultsOf(row.Method) {
-			if row.Held = held; row.Publication == "" {
+			row.Held = held
+			if row.Publication == "" {
 				row.Result = model.Text(folder.path)
 			}
 		}
 	}
 	for i := range r.Rows {
-		r.Rows[i].settle(l.known[place{publication: string(r.Rows[i].Publication)}])
+		r.Rows[i].chooseResult(l.known[place{publication: string(r.Rows[i].Publication)}])
 	}
 	if more := len(r.Notes) - mostNotes; more > 0 {
 		r.Notes = append(r.Notes[:mostNotes], fmt.Sprintf("%d more folders are left out", more))
 	}
 }
 
-// settle chooses between the row's committed result and its publication, if it has one.
-func (r *Row) settle(published *Result) {
+// chooseResult chooses between the row's committed result and its publication, if it has one.
+func (r *Row) chooseResult(published *Result) {
 	switch {
 	case published != nil && published.unreadable != nil:
-		r.Held, r.Note = nil, "its publication cannot be read: "+published.unreadable.Error()
+		r.Held = nil
+		r.Note = "its publication cannot be read: " + published.unreadable.Error()
 	case published != nil:
-		if r.Held = published; r.Trial {
+		r.Held = published
+		if r.Trial {
 			r.Note = "it is a trial of an uncommitted method"
 		}
 	case r.Code == model.LeftBranch || r.Code == model.ResultDeleted:
@@ -194,7 +204,7 @@ func (r *Row) settle(published *Result) {
 		r.Note = "its result is not in the commit that is checked out"
 	case r.Held == nil:
 	case !r.Queued || r.Status == model.Current && r.Code != model.CompletedLocally:
-		r.takeMakersFigures()
+		r.describeResultRun()
 	case r.Held.Run != string(r.Run):
 		r.Note = "the result shown is that of another run, which finished on " + r.Held.FinishedAt.Format(time.DateOnly)
 	}
@@ -202,16 +212,21 @@ func (r *Row) settle(published *Result) {
 		return
 	}
 	if r.Reused && r.Held.Run == string(r.Run) {
-		r.takeMakersFigures()
+		r.describeResultRun()
 	}
 	r.Note = cmp.Or(r.Note, r.Held.flaw)
 }
 
-// takeMakersFigures describes the run that made the row's result.
-func (r *Row) takeMakersFigures() {
+// describeResultRun gives the row the figures of the run that made its result.
+func (r *Row) describeResultRun() {
 	p := r.Held.Provenance
-	r.Run, r.MethodCommit, r.Profile = model.Text(p.Run), model.Text(p.Method.Commit), model.Text(p.Profile.Name)
-	r.Revision, r.Slot, r.Started, r.Ended = model.Text(p.Source.Revision), 0, p.StartedAt, p.FinishedAt
+	r.Run = model.Text(p.Run)
+	r.MethodCommit = model.Text(p.Method.Commit)
+	r.Profile = model.Text(p.Profile.Name)
+	r.Revision = model.Text(p.Source.Revision)
+	r.Slot = 0
+	r.Started = p.StartedAt
+	r.Ended = p.FinishedAt
 	r.Target = r.WithUsage(p.Usage)
 }
 
@@ -221,16 +236,12 @@ func (l *Loader) keepMethod(r *Report, settings config.Config) error {
 		return nil
 	}
 	names := slices.Collect(maps.Keys(settings.Methods))
-	entries, _ := os.ReadDir(filepath.Join(l.Queue.Workspace.Root, config.MethodsFolder))
-	for _, entry := range entries {
-		if entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
+	names = append(names, l.Queue.Workspace.MethodFolders()...)
 	for _, row := range r.Rows {
 		names = append(names, row.Method)
 	}
-	if slices.Sort(names); !slices.Contains(names, l.Method) {
+	slices.Sort(names)
+	if !slices.Contains(names, l.Method) {
 		return fmt.Errorf("there is no method %q; %s", l.Method, config.Suggest(l.Method, slices.Compact(names)))
 	}
 	r.Rows = slices.DeleteFunc(r.Rows, func(row Row) bool { return row.Method != l.Method })
@@ -247,9 +258,10 @@ func (r *Report) sum() {
 		r.Usage = r.Usage.Add(row.Usage)
 	}
 	r.CostUSD = r.Usage.Cost()
-	var dropped int
-	if r.Columns, dropped = chooseColumns(r.Rows); dropped > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("only the %d commonest fields of the summaries are columns; %d more are in each %s",
-			mostColumns, dropped, result.SummaryFile))
+	columns, dropped := chooseColumns(r.Rows)
+	r.Columns = columns
+	if dropped > 0 {
+		const note = "only the %d commonest fields of the summaries are columns; %d more are in each %s"
+		r.Notes = append(r.Notes, fmt.Sprintf(note, mostColumns, dropped, result.SummaryFile))
 	}
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -41,8 +42,10 @@ func renderMarkdown(source []byte) (string, error) {
 		return "", nil
 	}
 	var out strings.Builder
-	err := render.Render(&out, source, document)
-	return out.String(), err
+	if err := render.Render(&out, source, document); err != nil {
+		return "", fmt.Errorf("render Markdown: %w", err)
+	}
+	return out.String(), nil
 }
 
 // tableCells is at least the number of cells in source's tables, each of which ends at a blank line.
@@ -86,12 +89,15 @@ type untrusted struct{}
 func (untrusted) RendererOptions(*html.Config) []html.Option {
 	render := html.NodeRendererFunc(renderUntrusted)
 	return []html.Option{html.WithNodeRenderers(map[ast.NodeKind]html.NodeRenderer{
-		ast.KindHTMLBlock: render, ast.KindRawHTML: render, ast.KindImage: render, ast.KindLink: render, ast.KindAutoLink: render,
+		ast.KindHTMLBlock: render, ast.KindRawHTML: render,
+		ast.KindImage: render, ast.KindLink: render, ast.KindAutoLink: render,
 	})}
 }
 
 // renderUntrusted leaves errors to the renderer, whose writer keeps the first.
-func renderUntrusted(w io.Writer, source []byte, node ast.Node, entering bool, context renderer.Context) (ast.WalkStatus, error) {
+func renderUntrusted(
+	w io.Writer, source []byte, node ast.Node, entering bool, context renderer.Context,
+) (ast.WalkStatus, error) {
 	escaped := html.ContextTextWriter(context)
 	markup := func(text string) { _, _ = io.WriteString(w, text) }
 	// enclose makes a link only of what leads to the web. Any other address is just a tooltip.
@@ -118,7 +124,8 @@ func renderUntrusted(w io.Writer, source []byte, node ast.Node, entering bool, c
 	case *ast.Image:
 		enclose(n.Destination.Value(source), " image")
 	case *ast.AutoLink:
-		if enclose(n.Destination.Value(source), ""); entering {
+		enclose(n.Destination.Value(source), "")
+		if entering {
 			_, _ = n.Label.WriteTo(escaped, source)
 		}
 	case *ast.RawHTML:

@@ -8,10 +8,11 @@ import (
 )
 
 var renderings = map[string]string{
-	"| a |\n|--:|\n| 1 |":             `<td align="right">1</td>`,
-	"<script>alert(1)</script>":       "<pre>&lt;script&gt;alert(1)&lt;/script&gt;</pre>",
-	"a Vec<T> <img src=x onerror=y>":  "a Vec&lt;T&gt; &lt;img src=x onerror=y&gt;",
-	"[a](https://example.com/?q=\"x)": `<a target="_blank" rel="noopener noreferrer" href="https://example.com/?q=%22x">a</a>`,
+	"| a |\n|--:|\n| 1 |":            `<td align="right">1</td>`,
+	"<script>alert(1)</script>":      "<pre>&lt;script&gt;alert(1)&lt;/script&gt;</pre>",
+	"a Vec<T> <img src=x onerror=y>": "a Vec&lt;T&gt; &lt;img src=x onerror=y&gt;",
+	"[a](https://example.com/?q=\"x)": `<a target="_blank" rel="noopener noreferrer" ` +
+		`href="https://example.com/?q=%22x">a</a>`,
 	"see https://example.com":         `href="https://example.com">https://example.com</a>`,
 	"[a](jav&#x61;script:alert(1))":   `<span class="address" title="javascript:alert(1)">a</span>`,
 	"<javascript://%0aalert(1)>":      `<span class="address" title="javascript://%0aalert(1)">`,
@@ -40,14 +41,16 @@ func TestMarkdownThatWouldSwellIsShownAsText(t *testing.T) {
 		"[a]: https://" + strings.Repeat("a", 10000) + "\n\n" + strings.Repeat("[a] ", 1000),
 		strings.Repeat(">", 1000) + "a",
 	} {
-		if file, err := showFile("report.md", content{data: []byte(source)}); err != nil || file.HTML != "" || file.Text != source {
+		file, err := showFile("report.md", content{data: []byte(source)})
+		if err != nil || file.HTML != "" || file.Text != source {
 			t.Errorf("%.20q gives %d bytes of HTML (%v)", source, len(file.HTML), err)
 		}
 	}
 }
 
 func FuzzMarkdownMakesOnlyHarmlessTags(f *testing.F) {
-	harmless := regexp.MustCompile(`</?(p|h[1-6]|ul|ol|li|pre|code|em|strong|del|blockquote|hr|br|table|thead|tbody|tr|th|td|span|a|input)` +
+	harmless := regexp.MustCompile(`</?(p|h[1-6]|ul|ol|li|pre|code|em|strong|del|blockquote|hr|br|` +
+		`table|thead|tbody|tr|th|td|span|a|input)` +
 		`( (class|title|align|start|target|rel|checked|disabled)="[^"<>]*"| type="checkbox"| href="(?i:https?)://[^"<>]*")*>`)
 	for source := range renderings {
 		f.Add(source)

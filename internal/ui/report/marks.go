@@ -14,7 +14,8 @@ func (l *Loader) mark(ctx context.Context, r *Report) error {
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		committed := row.Held != nil && row.Held.tree != ""
-		if committed && !(row.Record.Committed && row.Held.Run == string(row.Run)) && len(row.Marks) == 0 {
+		checked := committed && row.Record.Committed && row.Held.Run == string(row.Run)
+		if committed && !checked && len(row.Marks) == 0 {
 			marks, err := checker.Marks(ctx, "", string(row.Result))
 			if err != nil {
 				return fmt.Errorf("check %s: %w", row.Result, err)

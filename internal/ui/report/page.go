@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// rowsPerParcel is how many results the page unpacks to show one.
-	rowsPerParcel = 100
+	// rowsPerChunk is how many results the page unpacks to show one.
+	rowsPerChunk = 100
 	// mostUnpackedRows is the largest page whose results stay readable to grep.
 	mostUnpackedRows = 200
 )
@@ -46,7 +46,8 @@ func shell(connect string) (before, after, policy string) {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	policy = fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src %s; img-src data:; base-uri 'none'; form-action 'none'",
+	policy = fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src %s; "+
+		"img-src data:; base-uri 'none'; form-action 'none'",
 		hash(script), hash(style), connect)
 	before, after, _ = strings.Cut(asset("page.html"), "{{data}}")
 	fill := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script)
@@ -68,47 +69,65 @@ func (r *Report) WriteHTML(ctx context.Context, w io.Writer) error {
 	}
 	before, after, _ := shell("'none'")
 	out := bufio.NewWriterSize(w, 64<<10)
-	fmt.Fprintf(out, `%s<script type="application/json" id="data" data-rows-per-parcel="%d">`, before, rowsPerParcel)
+	fmt.Fprintf(out, `%s<script type="application/json" id="data" data-rows-per-parcel="%d">`, before, rowsPerChunk)
 	if err := json.NewEncoder(out).Encode(table); err != nil {
-		return err
+		return fmt.Errorf("write the page's table: %w", err)
 	}
 	fmt.Fprintln(out, "</script>")
-	// A round at a time keeps every core busy and memory bounded.
-	for round := range slices.Chunk(slices.Collect(slices.Chunk(r.Rows, rowsPerParcel)), 2*runtime.GOMAXPROCS(0)) {
-		parcels := make([]bytes.Buffer, len(round))
+	// Rendering a few chunks at a time keeps every core busy and memory bounded.
+	chunks := slices.Collect(slices.Chunk(r.Rows, rowsPerChunk))
+	for round := range slices.Chunk(chunks, 2*runtime.GOMAXPROCS(0)) {
+		rendered := make([]bytes.Buffer, len(round))
 		var group errgroup.Group
 		for i, rows := range round {
-			group.Go(func() error { return r.writeParcel(ctx, &parcels[i], rows) })
+			group.Go(func() error { return r.writeChunk(ctx, &rendered[i], rows) })
 		}
 		if err := group.Wait(); err != nil {
 			return err
 		}
-		for i := range parcels {
-			if _, err := parcels[i].WriteTo(out); err != nil {
-				return err
+		for i := range rendered {
+			if _, err := rendered[i].WriteTo(out); err != nil {
+				return fmt.Errorf("write the page: %w", err)
 			}
 		}
 	}
 	fmt.Fprint(out, after)
-	return out.Flush()
+	if err := out.Flush(); err != nil {
+		return fmt.Errorf("write the page: %w", err)
+	}
+	return nil
 }
 
-func (r *Report) writeParcel(ctx context.Context, out *bytes.Buffer, rows []Row) error {
+// writeChunk writes the details of some rows as one script element. The page's script calls it a parcel.
+func (r *Report) writeChunk(ctx context.Context, out *bytes.Buffer, rows []Row) error {
 	details, err := r.Details(ctx, rows)
 	if err != nil {
 		return err
 	}
-	defer out.WriteString("</script>\n")
 	if len(r.Rows) <= mostUnpackedRows {
 		out.WriteString(`<script type="application/json" class="parcel">`)
-		return json.NewEncoder(out).Encode(details)
+		err = json.NewEncoder(out).Encode(details)
+	} else {
+		out.WriteString(`<script type="application/gzip" class="parcel">`)
+		err = writePacked(out, details)
 	}
-	out.WriteString(`<script type="application/gzip" class="parcel">`)
+	if err != nil {
+		return fmt.Errorf("encode the results for the page: %w", err)
+	}
+	out.WriteString("</script>\n")
+	return nil
+}
+
+// writePacked writes details as JSON, gzipped and in base64. Closing cannot fail, since out is in memory.
+func writePacked(out *bytes.Buffer, details []Detail) error {
 	encoded := base64.NewEncoder(base64.StdEncoding, out)
 	defer encoded.Close()
-	packed, _ := gzip.NewWriterLevel(encoded, 2)
+	packed, _ := gzip.NewWriterLevel(encoded, 2) // it fails only on a bad level
 	defer packed.Close()
 	encoder := json.NewEncoder(packed)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(details)
+	if err := encoder.Encode(details); err != nil {
+		return fmt.Errorf("compress: %w", err)
+	}
+	return nil
 }

@@ -72,7 +72,8 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		for _, row := range r.Rows {
 			t := target{Target: row.Target, Note: model.Text(row.Note)}
 			if row.Held != nil {
-				t.Summary, t.Provenance = row.Held.summary, row.Held.provenance
+				t.Summary = row.Held.summary
+				t.Provenance = row.Held.provenance
 			}
 			if !yield(t, nil) {
 				return
@@ -88,5 +89,7 @@ func IsOtherData(path string) bool {
 	}
 	data, _ := os.ReadFile(path)
 	data = withoutBOM(data)
-	return len(data) > 0 && !bytes.HasPrefix(data, []byte("identity,name,method,status,")) && !bytes.HasPrefix(data, []byte(`{"format":`))
+	isCSV := bytes.HasPrefix(data, []byte("identity,name,method,status,"))
+	isJSON := bytes.HasPrefix(data, []byte(`{"format":`))
+	return len(data) > 0 && !isCSV && !isJSON
 }

@@ -60,19 +60,27 @@ func readFiles(ctx context.Context, repo git.Repo, refs []fileRef) ([]content, e
 	var names []string
 	var positions []int
 	for i, ref := range refs {
-		var err error
 		if ref.tree != "" {
-			names, positions = append(names, ref.tree+":"+ref.name), append(positions, i)
-		} else if contents[i], err = readPublished(ref); err != nil {
+			names = append(names, ref.tree+":"+ref.name)
+			positions = append(positions, i)
+			continue
+		}
+		c, err := readPublished(ref)
+		if err != nil {
 			return nil, err
 		}
+		contents[i] = c
 	}
-	return contents, repo.ReadObjects(ctx, names, func(i int, object git.Object) (err error) {
-		if at := positions[i]; object.Type == "blob" {
-			contents[at], err = readStart(object.Content, object.Size, refs[at].limit)
+	err := repo.ReadObjects(ctx, names, func(i int, object git.Object) error {
+		if object.Type != "blob" {
+			return nil
 		}
+		at := positions[i]
+		c, err := readStart(object.Content, object.Size, refs[at])
+		contents[at] = c
 		return err
 	})
+	return contents, err
 }
 
 // unfilter returns what was published, given what readFiles found. digest is empty for a provenance.
@@ -114,21 +122,25 @@ func readPublished(ref fileRef) (content, error) {
 	file, err := os.OpenInRoot(ref.publication, ref.name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return content{}, nil
-	} else if err != nil {
-		return content{}, err
+	}
+	if err != nil {
+		return content{}, fmt.Errorf("read the publication in %s: %w", ref.publication, err)
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return content{}, err
+		return content{}, fmt.Errorf("read the publication in %s: %w", ref.publication, err)
 	}
-	return readStart(file, info.Size(), ref.limit)
+	return readStart(file, info.Size(), ref)
 }
 
-func readStart(r io.Reader, size, limit int64) (content, error) {
-	c := content{data: make([]byte, min(size, limit)), size: size, found: true}
-	_, err := io.ReadFull(r, c.data)
-	return c, err
+// readStart reads a file of the given size from r, up to the ref's limit.
+func readStart(r io.Reader, size int64, ref fileRef) (content, error) {
+	data := make([]byte, min(size, ref.limit))
+	if _, err := io.ReadFull(r, data); err != nil {
+		return content{}, fmt.Errorf("read %s in %s: %w", ref.name, cmp.Or(ref.path, ref.publication), err)
+	}
+	return content{data: data, size: size, found: true}, nil
 }
 
 // readResults reads the provenance and the summary at each place.
@@ -159,10 +171,8 @@ func readResults(ctx context.Context, repo git.Repo, places []place) ([]*Result,
 
 func parseResult(at place, provenance, summary content) *Result {
 	r := &Result{place: at, provenance: withoutBOM(provenance.data)}
-	r.Provenance, r.unreadable = result.ParseProvenance(provenance.data)
-	if r.unreadable == nil {
-		r.unreadable = result.CheckNames(r.Files)
-	}
+	r.Provenance, r.unreadable = parseProvenance(provenance.data)
+	// A filter that does not work is the cause of whatever else is wrong.
 	r.unreadable = cmp.Or(provenance.locked, summary.locked, r.unreadable)
 	if !summary.found {
 		return r
@@ -176,8 +186,18 @@ func parseResult(at place, provenance, summary content) *Result {
 		r.flaw = err.Error() + ", so it gives no columns"
 		return r
 	}
-	r.summary, r.fields = parsed, flatten(parsed)
+	r.summary = parsed
+	r.fields = flatten(parsed)
 	return r
+}
+
+// parseProvenance also refuses one that names files which no result may have.
+func parseProvenance(data []byte) (result.Provenance, error) {
+	p, err := result.ParseProvenance(data)
+	if err != nil {
+		return p, err
+	}
+	return p, result.CheckNames(p.Files)
 }
 
 func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte(byteOrderMark)) }

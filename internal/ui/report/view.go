@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -50,34 +51,53 @@ type tableRow struct {
 
 // Table returns the report as the page takes it.
 func (r *Report) Table() (Table, error) {
-	table := Table{Overview: r.Overview, Cost: r.Usage.Dollars(), Statuses: model.Statuses, Rows: make([]json.RawMessage, len(r.Rows))}
+	table := Table{Overview: r.Overview, Cost: r.Usage.Dollars(), Statuses: model.Statuses}
+	table.Rows = make([]json.RawMessage, len(r.Rows))
 	cells := r.cells()
 	for i, row := range r.Rows {
-		shown := tableRow{
-			Key: row.Key(), Name: row.Name, Status: row.Status, Reason: row.Reason, Note: row.Note, Audit: row.Audit, Roles: row.Roles,
-			Queued: row.Queued, Cost: row.Usage.Dollars(), KnownUSD: row.Usage.KnownUSD, Tokens: row.Tokens,
-			Slot: row.Slot, Started: milliseconds(row.Started),
+		encoded, err := json.Marshal(tableRowOf(row, cells(row)))
+		if err != nil {
+			return table, fmt.Errorf("encode the row of %s: %w", row.Identity, err)
 		}
-		if _, ended := row.Duration(); ended {
-			shown.Ended = milliseconds(row.Ended)
-		}
-		if row.Held != nil {
-			shown.Result = "published"
-			if row.Held.tree != "" {
-				shown.Result = row.Held.tree[:12]
-			}
-		}
-		for _, f := range cells(row) {
-			if f.text != "" {
-				shown.Cells = append(shown.Cells, [3]string{f.name, Clip(f.text, mostShownBytes), [...]string{number: "n", boolean: "b"}[f.kind]})
-			}
-		}
-		var err error
-		if table.Rows[i], err = json.Marshal(shown); err != nil {
-			return table, err
-		}
+		table.Rows[i] = encoded
 	}
 	return table, nil
+}
+
+// pageKinds are the page's codes for kinds of cell. Text has none.
+var pageKinds = map[kind]string{number: "n", boolean: "b"}
+
+func tableRowOf(row Row, cells []field) tableRow {
+	shown := tableRow{
+		Key:      row.Key(),
+		Name:     row.Name,
+		Status:   row.Status,
+		Reason:   row.Reason,
+		Note:     row.Note,
+		Audit:    row.Audit,
+		Roles:    row.Roles,
+		Queued:   row.Queued,
+		Cost:     row.Usage.Dollars(),
+		KnownUSD: row.Usage.KnownUSD,
+		Tokens:   row.Tokens,
+		Slot:     row.Slot,
+		Started:  milliseconds(row.Started),
+	}
+	if _, ended := row.Duration(); ended {
+		shown.Ended = milliseconds(row.Ended)
+	}
+	if row.Held != nil {
+		shown.Result = "published"
+		if row.Held.tree != "" {
+			shown.Result = row.Held.tree[:12]
+		}
+	}
+	for _, f := range cells {
+		if f.text != "" {
+			shown.Cells = append(shown.Cells, [3]string{f.name, Clip(f.text, mostShownBytes), pageKinds[f.kind]})
+		}
+	}
+	return shown
 }
 
 func milliseconds(t time.Time) int64 {
@@ -118,7 +138,8 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 		if row.Held != nil {
 			details[i].Provenance = row.Held.provenance
 			for _, name := range inReadingOrder(row.Held.Provenance) {
-				refs, owners = append(refs, fileRef{row.Held.place, name, mostBytes}), append(owners, &details[i])
+				refs = append(refs, fileRef{row.Held.place, name, mostBytes})
+				owners = append(owners, &details[i])
 				digests = append(digests, row.Held.Files[name])
 			}
 		}
@@ -148,18 +169,23 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 	return details, nil
 }
 
-func showFile(name string, c content) (file File, err error) {
-	file = File{Name: name, Size: c.size, Clipped: !c.whole()}
+func showFile(name string, c content) (File, error) {
+	file := File{Name: name, Size: c.size, Clipped: !c.whole()}
 	if bytes.IndexByte(c.data, 0) >= 0 {
 		return file, nil
 	}
+	data := withoutBOM(c.data)
 	if isMarkdown(name) {
-		file.HTML, err = renderMarkdown(withoutBOM(c.data))
+		rendered, err := renderMarkdown(data)
+		if err != nil {
+			return File{}, fmt.Errorf("show %s: %w", name, err)
+		}
+		file.HTML = rendered
 	}
 	if file.HTML == "" {
-		file.Text = string(withoutBOM(c.data))
+		file.Text = string(data)
 	}
-	return file, err
+	return file, nil
 }
 
 func isMarkdown(name string) bool {
@@ -170,7 +196,13 @@ func isMarkdown(name string) bool {
 // inReadingOrder lists report.md, then other Markdown, then the rest.
 func inReadingOrder(p result.Provenance) []string {
 	rank := func(name string) int {
-		return slices.Index([]bool{name == "report.md", isMarkdown(name), true}, true)
+		switch {
+		case name == "report.md":
+			return 0
+		case isMarkdown(name):
+			return 1
+		}
+		return 2
 	}
 	names := slices.Sorted(maps.Keys(p.Files))
 	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
