@@ -100,7 +100,9 @@ func substitute(list listing, changed map[targetKey]model.Target) listing {
 }
 
 // AmendTargets is Amend for targets that are at hand.
-func (c *Checker) AmendTargets(ctx context.Context, recorded []model.Target, standard Standard) ([]model.Target, error) {
+func (c *Checker) AmendTargets(
+	ctx context.Context, recorded []model.Target, standard Standard,
+) ([]model.Target, error) {
 	isCommitted := func(t model.Target) bool { return t.Record.Committed && t.Status.Finished() }
 	committed := slices.DeleteFunc(slices.Clone(recorded), func(t model.Target) bool { return !isCommitted(t) })
 	fates, err := c.Locate(ctx, committed)
@@ -134,7 +136,8 @@ func (c *Checker) amendCommitted(ctx context.Context, t *model.Target, fate Fate
 	case Deleted:
 		offBranch(t, model.ResultDeleted, "a commit on "+branch+" deleted it; typing the target again brings it back, free")
 	case BranchGone:
-		offBranch(t, model.ResultDeleted, "it is not in this checkout, and its branch is gone or unknown; typing the target again commits it, free")
+		offBranch(t, model.ResultDeleted, "it is not in this checkout, and its branch is gone or unknown; "+
+			"typing the target again commits it, free")
 	case Replaced:
 		t.Marks, err = c.Marks(ctx, branch, string(t.Result))
 		t.Marks = append(model.Marks{{Kind: model.Replaced, Detail: "the branch holds another run's result"}}, t.Marks...)
@@ -145,7 +148,10 @@ func (c *Checker) amendCommitted(ctx context.Context, t *model.Target, fate Fate
 }
 
 func offBranch(t *model.Target, code model.Code, reason string) {
-	t.Status, t.Code, t.Reason, t.Commit = model.Published, code, model.Text(reason), ""
+	t.Status = model.Published
+	t.Code = code
+	t.Reason = model.Text(reason)
+	t.Commit = ""
 }
 
 // amendUncommitted marks a local completion, or a publication that is not on a branch.
@@ -159,7 +165,11 @@ func (c *Checker) amendUncommitted(ctx context.Context, t *model.Target) error {
 		if err != nil {
 			return err
 		}
-		version := model.MethodVersion{Digest: t.Record.MethodDigest, ProfileDigest: t.Record.ProfileDigest, Programs: t.Record.Programs}
+		version := model.MethodVersion{
+			Digest:        t.Record.MethodDigest,
+			ProfileDigest: t.Record.ProfileDigest,
+			Programs:      t.Record.Programs,
+		}
 		made := method.Made{MethodVersion: version, Commit: string(t.MethodCommit), Profile: string(t.Profile)}
 		t.Marks = c.staleness(ctx, tip, t.Method, made)
 	}
@@ -181,6 +191,8 @@ func withdrawCurrent(t *model.Target) {
 	}
 	t.Status = model.Integrated
 	if t.Code == model.CompletedLocally {
-		t.Status, t.Code, t.Reason = model.Local, "", ""
+		t.Status = model.Local
+		t.Code = ""
+		t.Reason = ""
 	}
 }

@@ -52,7 +52,7 @@ type folderKey struct{ commit, path string }
 
 // folder is a results folder in one commit.
 type folder struct {
-	shelf     *result.Reader
+	results   *result.Reader
 	cachePath string
 	// known are facts by the id of their tree, which never changes its content.
 	known   map[string]facts
@@ -66,12 +66,12 @@ func (c *Checker) lookup(ctx context.Context, commit, resultPath string) (_ fact
 	}
 	key := folderKey{commit, path.Dir(resultPath)}
 	if c.folders[key] == nil {
-		shelf, err := result.OpenReaderAt(ctx, c.ws, commit, key.path)
+		results, err := result.OpenReaderAt(ctx, c.ws, commit, key.path)
 		if err != nil {
 			return facts{}, false, err
 		}
 		cacheName := fmt.Sprintf("checked-1-%.8x.json", sha256.Sum256([]byte(key.path)))
-		f := &folder{shelf: shelf, cachePath: c.state.Path(cacheName)}
+		f := &folder{results: results, cachePath: c.state.Path(cacheName)}
 		f.readCache()
 		c.folders[key] = f
 	}
@@ -79,14 +79,14 @@ func (c *Checker) lookup(ctx context.Context, commit, resultPath string) (_ fact
 }
 
 func (f *folder) lookup(slug string) (_ facts, found bool, _ error) {
-	tree := f.shelf.Tree(slug)
+	tree := f.results.Tree(slug)
 	if tree == "" {
 		return facts{}, false, nil
 	}
 	if held, known := f.known[tree]; known {
 		return held, true, nil
 	}
-	p, _, err := f.shelf.Lookup(slug)
+	p, _, err := f.results.Lookup(slug)
 	if errors.Is(err, result.ErrForeign) || errors.Is(err, result.ErrNewerFormat) || errors.Is(err, result.ErrLocked) {
 		return facts{Unreadable: err.Error()}, true, nil
 	}
@@ -94,10 +94,10 @@ func (f *folder) lookup(slug string) (_ facts, found bool, _ error) {
 		return facts{}, true, err
 	}
 	held := factsOf(p)
-	if held.Missing, err = f.shelf.Missing(slug, p); err != nil {
+	if held.Missing, err = f.results.Missing(slug, p); err != nil {
 		return facts{}, true, err
 	}
-	edits, err := f.shelf.CommittedEdits(slug, p)
+	edits, err := f.results.CommittedEdits(slug, p)
 	if errors.Is(err, result.ErrLocked) {
 		held.Unreadable = err.Error()
 		return held, true, nil
@@ -122,14 +122,14 @@ func (f *folder) readCache() {
 
 // close saves the cache if it can: with no state folder, checks are merely slower.
 func (f *folder) close() {
-	defer f.shelf.Close()
+	defer f.results.Close()
 	if f.learned < worthCaching {
 		return
 	}
 	present := map[string]facts{}
-	for _, slug := range f.shelf.Slugs() {
-		if held, known := f.known[f.shelf.Tree(slug)]; known {
-			present[f.shelf.Tree(slug)] = held
+	for _, slug := range f.results.Slugs() {
+		if held, known := f.known[f.results.Tree(slug)]; known {
+			present[f.results.Tree(slug)] = held
 		}
 	}
 	_ = durable.CacheJSON(f.cachePath, present)

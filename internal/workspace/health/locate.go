@@ -28,8 +28,8 @@ const (
 	BranchGone Fate = "branch_gone"
 )
 
-// sighting is what Git shows of a recorded result.
-type sighting struct {
+// observation is what Git shows of a recorded result.
+type observation struct {
 	// found says that a folder is at the result's path, and the next three describe it.
 	found, unreadable, ours, later bool
 	// inHistory says that the branch's history has the recorded result.
@@ -38,9 +38,9 @@ type sighting struct {
 }
 
 // needsHistory reports whether the fate depends on inHistory.
-func (s sighting) needsHistory() bool { return !s.ours && !s.later && s.branchExists }
+func (s observation) needsHistory() bool { return !s.ours && !s.later && s.branchExists }
 
-func (s sighting) fate() Fate {
+func (s observation) fate() Fate {
 	switch {
 	case s.ours:
 		return Present
@@ -61,8 +61,8 @@ func (s sighting) fate() Fate {
 
 // Locate returns the fate of each target's result, which must have been committed.
 func (c *Checker) Locate(ctx context.Context, targets []model.Target) ([]Fate, error) {
-	sightings := make([]sighting, len(targets))
-	absent := map[folderKey][]absentee{}
+	observations := make([]observation, len(targets))
+	absent := map[folderKey][]absentResult{}
 	for i, t := range targets {
 		tip, exists, err := c.tip(ctx, t.Record.Branch)
 		if err != nil {
@@ -72,47 +72,47 @@ func (c *Checker) Locate(ctx context.Context, targets []model.Target) ([]Fate, e
 		if err != nil {
 			return nil, fmt.Errorf("look for %s: %w", t.Result, err)
 		}
-		sightings[i] = sighting{
+		observations[i] = observation{
 			found:        found,
 			unreadable:   held.Unreadable != "",
 			ours:         held.Run == string(t.Run),
 			later:        held.Finished.After(t.Ended),
 			branchExists: exists,
 		}
-		if sightings[i].needsHistory() {
+		if observations[i].needsHistory() {
 			key := folderKey{tip, path.Dir(string(t.Result))}
-			absent[key] = append(absent[key], absentee{&targets[i], &sightings[i]})
+			absent[key] = append(absent[key], absentResult{&targets[i], &observations[i]})
 		}
 	}
-	for key, absentees := range absent {
-		if err := c.searchHistory(ctx, key, absentees); err != nil {
+	for key, absentResults := range absent {
+		if err := c.searchHistory(ctx, key, absentResults); err != nil {
 			return nil, err
 		}
 	}
 	fates := make([]Fate, len(targets))
-	for i, s := range sightings {
+	for i, s := range observations {
 		fates[i] = s.fate()
 	}
 	return fates, nil
 }
 
-// absentee is a result that is not at its branch's tip.
-type absentee struct {
+// absentResult is a result that is not at its branch's tip.
+type absentResult struct {
 	*model.Target
-	*sighting
+	*observation
 }
 
 // searchHistory sets inHistory. The recorded commit settles it unless the history has been
 // rewritten. Then the result may live on in another commit, such as a rebased one.
-func (c *Checker) searchHistory(ctx context.Context, at folderKey, absentees []absentee) error {
+func (c *Checker) searchHistory(ctx context.Context, at folderKey, absentResults []absentResult) error {
 	repo := c.ws.Git()
 	ancestors, err := repo.Ancestors(ctx, at.commit)
 	if err != nil {
 		return err
 	}
-	var rewritten []absentee
+	var rewritten []absentResult
 	var commits []string
-	for _, a := range absentees {
+	for _, a := range absentResults {
 		a.inHistory = ancestors[a.Record.Commit]
 		if !a.inHistory {
 			rewritten = append(rewritten, a)

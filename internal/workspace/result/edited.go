@@ -14,37 +14,37 @@ import (
 // in a commit or, where the branch is checked out, in the index or working
 // copy. For a slug that is not committed it lists what lies in its place.
 // The errors of Lookup apply.
-func (s *Reader) Edited(slug string) ([]string, error) {
-	p, found, err := s.Lookup(slug)
+func (r *Reader) Edited(slug string) ([]string, error) {
+	p, found, err := r.Lookup(slug)
 	if err != nil {
 		return nil, err
 	}
 	var committed git.Folder
 	if found {
-		if committed, err = s.reader.Folder(s.trees[slug]); err != nil {
+		if committed, err = r.objects.Folder(r.trees[slug]); err != nil {
 			return nil, err
 		}
 	}
-	edited, err := p.Edits(s.ctx, s.ws.Git(), s.reader, path.Join(s.folder, slug), committed)
+	edited, err := p.Edits(r.ctx, r.ws.Git(), r.objects, path.Join(r.folder, slug), committed)
 	if err != nil {
 		return nil, err
 	}
-	uncommitted, err := s.uncommitted(path.Join(s.folder, slug), committed)
+	uncommitted, err := r.uncommitted(path.Join(r.folder, slug), committed)
 	return slices.Compact(slices.Sorted(slices.Values(append(edited, uncommitted...)))), err
 }
 
 // CommittedEdits lists, in order, where a committed result departs from its provenance p.
-func (s *Reader) CommittedEdits(slug string, p Provenance) ([]string, error) {
-	committed, err := s.reader.Folder(s.trees[slug])
+func (r *Reader) CommittedEdits(slug string, p Provenance) ([]string, error) {
+	committed, err := r.objects.Folder(r.trees[slug])
 	if err != nil {
 		return nil, err
 	}
-	return p.Edits(s.ctx, s.ws.Git(), s.reader, path.Join(s.folder, slug), committed)
+	return p.Edits(r.ctx, r.ws.Git(), r.objects, path.Join(r.folder, slug), committed)
 }
 
 // Missing lists, in order, the files that a committed result's provenance p names and its folder lacks.
-func (s *Reader) Missing(slug string, p Provenance) ([]string, error) {
-	committed, err := s.reader.Folder(s.trees[slug])
+func (r *Reader) Missing(slug string, p Provenance) ([]string, error) {
+	committed, err := r.objects.Folder(r.trees[slug])
 	if err != nil {
 		return nil, err
 	}
@@ -52,41 +52,41 @@ func (s *Reader) Missing(slug string, p Provenance) ([]string, error) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.Files)), isThere), nil
 }
 
-func (s *Reader) uncommitted(folder string, committed git.Folder) ([]string, error) {
-	c, err := s.checkout()
+func (r *Reader) uncommitted(folder string, committed git.Folder) ([]string, error) {
+	c, err := r.checkout()
 	if c == nil {
 		return nil, err
 	}
-	changes, err := c.Changes(s.ctx, folder, committed, c.index)
+	changes, err := c.Changes(r.ctx, folder, committed, c.index)
 	if len(changes) == 0 {
 		return nil, err
 	}
-	// A commit or a switch of branch since the shelf was opened is not an edit, so look again.
-	if c, err = s.checkoutOf(folder); c == nil {
+	// A commit or a switch of branch since the reader was opened is not an edit, so look again.
+	if c, err = r.checkoutOf(folder); c == nil {
 		return nil, err
 	}
-	if committed, err = s.reader.Folder(s.live(folder)); err != nil {
+	if committed, err = r.objects.Folder(r.live(folder)); err != nil {
 		return nil, err
 	}
-	return c.Changes(s.ctx, folder, committed, c.index)
+	return c.Changes(r.ctx, folder, committed, c.index)
 }
 
-func (s *Reader) findCheckout() (*shelfCheckout, error) { return s.checkoutOf(s.folder) }
+func (r *Reader) findCheckout() (*indexedCheckout, error) { return r.checkoutOf(r.folder) }
 
 // checkoutOf reads the index below folder. It is nil if the branch is not checked out.
-func (s *Reader) checkoutOf(folder string) (*shelfCheckout, error) {
-	checkouts, err := s.ws.Git().Checkouts(s.ctx, git.Layout(s.ws))
+func (r *Reader) checkoutOf(folder string) (*indexedCheckout, error) {
+	checkouts, err := r.ws.Git().Checkouts(r.ctx, git.Layout(r.ws))
 	i := slices.IndexFunc(checkouts, func(c git.Checkout) bool {
-		return c.Present() && (c.Branch == s.branch || s.branch == "HEAD" && c.GitDir == s.ws.GitDir)
+		return c.Present() && (c.Branch == r.branch || r.branch == "HEAD" && c.GitDir == r.ws.GitDir)
 	})
 	if i < 0 {
 		return nil, err
 	}
-	index, err := checkouts[i].ReadIndex(s.ctx, folder)
+	index, err := checkouts[i].ReadIndex(r.ctx, folder)
 	if err != nil {
 		return nil, err
 	}
-	return &shelfCheckout{checkouts[i], index}, nil
+	return &indexedCheckout{checkouts[i], index}, nil
 }
 
 // Edits lists, in order, where a committed folder departs from p's digests. Filters run in repo.

@@ -58,7 +58,8 @@ func (p Provenance) Names() []string {
 
 // FindFilters looks up the filters of some results' files.
 func FindFilters(ctx context.Context, reader *git.Reader, to Destination, layout Layout) (Filters, error) {
-	f, paths := Filters{to: to, reader: reader}, layout.Paths()
+	f := Filters{to: to, reader: reader}
+	paths := layout.Paths()
 	var err error
 	if f.working, err = to.Repo.Filters(ctx, paths); err != nil {
 		return f, fmt.Errorf("read the attributes of the results: %w", err)

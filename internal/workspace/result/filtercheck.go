@@ -89,36 +89,37 @@ func CheckPushable(filters map[string]string) error {
 	return nil
 }
 
-// CheckFilters is TryFilters for the shelf's results and those to come. It also
+// CheckFilters is TryFilters for the reader's results and those to come. It also
 // lists the files that are in plain text, though they belong under one of the named filters.
-func (s *Reader) CheckFilters() (names, plain []string, err error) {
-	layout, digests := LikelyLayout(s.folder), map[string]string{}
-	for _, slug := range s.Slugs() {
-		p, _, err := s.Lookup(slug)
+func (r *Reader) CheckFilters() (names, plain []string, err error) {
+	layout := LikelyLayout(r.folder)
+	digests := map[string]string{}
+	for _, slug := range r.Slugs() {
+		p, _, err := r.Lookup(slug)
 		if err != nil {
 			continue // other checks name a result that cannot be read
 		}
-		folder := path.Join(s.folder, slug)
+		folder := path.Join(r.folder, slug)
 		layout[folder] = p.Names()
 		for name, digest := range p.Files {
 			digests[path.Join(folder, name)] = digest
 		}
 	}
-	names, err = TryFilters(s.ctx, s.ws, layout)
+	names, err = TryFilters(r.ctx, r.ws, layout)
 	if err != nil || len(names) == 0 {
 		return nil, nil, err
 	}
-	filters, err := s.ws.Git().Filters(s.ctx, layout.Paths())
+	filters, err := r.ws.Git().Filters(r.ctx, layout.Paths())
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the attributes of the results: %w", err)
 	}
 	for _, folder := range layout.Folders() {
 		for _, name := range layout[folder] {
 			file := path.Join(folder, name)
-			if !s.Has(path.Base(folder)) || !slices.Contains(names, filters[file].Name) {
+			if !r.Has(path.Base(folder)) || !slices.Contains(names, filters[file].Name) {
 				continue
 			}
-			data, _, err := s.reader.File(s.trees[path.Base(folder)] + ":" + name)
+			data, _, err := r.objects.File(r.trees[path.Base(folder)] + ":" + name)
 			if err != nil {
 				return nil, nil, err
 			}

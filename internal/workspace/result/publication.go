@@ -33,13 +33,18 @@ func Write(dir string, files map[string]string, p Provenance) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(p.describe(files)); err != nil {
-		return err
+		return fmt.Errorf("encode the provenance: %w", err)
 	}
 
 	dir = filepath.Clean(dir)
 	draft, replaced := dir+".draft", dir+".replaced"
-	if err := errors.Join(durable.MkdirAll(filepath.Dir(dir)), os.RemoveAll(draft), os.RemoveAll(replaced)); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(dir)); err != nil {
 		return err
+	}
+	for _, leftover := range []string{draft, replaced} {
+		if err := os.RemoveAll(leftover); err != nil {
+			return fmt.Errorf("remove what an earlier publication left: %w", err)
+		}
 	}
 	if err := writeDraft(draft, ProvenanceFile, provenance.Bytes()); err != nil {
 		return err
@@ -54,20 +59,26 @@ func Write(dir string, files map[string]string, p Provenance) error {
 		return err
 	}
 	if err := os.Rename(dir, replaced); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return fmt.Errorf("set the earlier publication aside: %w", err)
 	}
 	if err := durable.Rename(draft, dir); err != nil {
 		return err
 	}
-	return os.RemoveAll(replaced)
+	if err := os.RemoveAll(replaced); err != nil {
+		return fmt.Errorf("remove the earlier publication: %w", err)
+	}
+	return nil
 }
 
 func writeDraft(draft, name string, data []byte) error {
 	file := filepath.Join(draft, name)
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
+		return fmt.Errorf("write the publication: %w", err)
 	}
-	return os.WriteFile(file, data, 0o600)
+	if err := os.WriteFile(file, data, 0o600); err != nil {
+		return fmt.Errorf("write the publication: %w", err)
+	}
+	return nil
 }
 
 // Read returns a publication's provenance and its other files, which it
@@ -87,7 +98,7 @@ func Read(dir string) (Provenance, map[string]string, error) {
 		case errors.Is(err, fs.ErrNotExist):
 			return Provenance{}, nil, fmt.Errorf("%w: %s is missing from %s", ErrDamaged, name, dir)
 		case err != nil:
-			return Provenance{}, nil, err
+			return Provenance{}, nil, fmt.Errorf("read the publication: %w", err)
 		case Digest(data) != digest:
 			return Provenance{}, nil, fmt.Errorf("%w: %s in %s does not match its digest", ErrDamaged, name, dir)
 		}
@@ -100,7 +111,7 @@ func Read(dir string) (Provenance, map[string]string, error) {
 func ReadProvenance(dir string) (Provenance, error) {
 	data, err := os.ReadFile(filepath.Join(dir, ProvenanceFile))
 	if err != nil {
-		return Provenance{}, err
+		return Provenance{}, fmt.Errorf("read the publication: %w", err)
 	}
 	p, err := ParseProvenance(data)
 	if err != nil {
@@ -114,7 +125,8 @@ func ReadProvenance(dir string) (Provenance, error) {
 func CheckNames(files map[string]string) error {
 	taken := map[string]string{ProvenanceFile: "drover's own " + ProvenanceFile}
 	for name := range files {
-		if !fs.ValidPath(name) || name == "." || strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl) {
+		oddCharacter := strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl)
+		if !fs.ValidPath(name) || name == "." || oddCharacter {
 			return fmt.Errorf("a result cannot hold %q: use a plain relative path such as report.md", name)
 		}
 		folded := strings.ToLower(name)

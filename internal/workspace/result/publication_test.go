@@ -43,7 +43,8 @@ func TestProvenanceKeepsUnknownApartFromNothing(t *testing.T) {
 	}{
 		{Provenance{Usage: usage.Unknown()}, []string{`"model": null`, `"tokens": null`, `"cost_usd": null`}},
 		{Provenance{Params: map[string]string{}}, []string{`"params": {}`, `"tokens": 0`, `"cost_usd": 0`}},
-		{Provenance{Usage: usage.Usage{InputTokens: 2, OutputTokens: 3, KnownUSD: 0.5, Models: []string{"m"}}}, []string{`"model": "m"`, `"tokens": 5`, `"cost_usd": 0.5`}},
+		{Provenance{Usage: usage.Usage{InputTokens: 2, OutputTokens: 3, KnownUSD: 0.5, Models: []string{"m"}}},
+			[]string{`"model": "m"`, `"tokens": 5`, `"cost_usd": 0.5`}},
 	} {
 		dir := filepath.Join(t.TempDir(), "p")
 		c.p.Identity = "a"
@@ -71,7 +72,8 @@ func TestNewerFormatIsNeverOverwritten(t *testing.T) {
 }
 
 func TestBadNamesAreRefused(t *testing.T) {
-	for _, name := range []string{"", ".", "../x", "/x", "a//b", "a\nb", "\xff", "x/.GIT/config", ".gitattributes", "Provenance.json", "REPORT.md", "report.md/x"} {
+	for _, name := range []string{"", ".", "../x", "/x", "a//b", "a\nb", "\xff",
+		"x/.GIT/config", ".gitattributes", "Provenance.json", "REPORT.md", "report.md/x"} {
 		if CheckNames(map[string]string{"report.md": "", name: ""}) == nil {
 			t.Errorf("%q is accepted", name)
 		}

@@ -27,36 +27,38 @@ func shelve(t *testing.T, slugs ...string) gittest.Repo {
 func open(t *testing.T, repo gittest.Repo, branch string) *Reader {
 	ws, err := workspace.Open(t.Context(), repo.Dir)
 	must(t, err)
-	shelf, err := OpenReader(t.Context(), ws, branch, "results")
+	reader, err := OpenReader(t.Context(), ws, branch, "results")
 	must(t, err)
-	t.Cleanup(func() { _ = shelf.Close() })
-	return shelf
+	t.Cleanup(func() { _ = reader.Close() })
+	return reader
 }
 
-func wantEdited(t *testing.T, shelf *Reader, slug string, want ...string) {
+func wantEdited(t *testing.T, reader *Reader, slug string, want ...string) {
 	t.Helper()
-	if got, err := shelf.Edited(slug); err != nil || !slices.Equal(got, want) {
+	if got, err := reader.Edited(slug); err != nil || !slices.Equal(got, want) {
 		t.Errorf("%s: edited %q, %v; want %q", slug, got, err, want)
 	}
 }
 
-func TestShelfIsASnapshot(t *testing.T) {
+func TestReaderIsASnapshot(t *testing.T) {
 	repo := shelve(t, "a", "b")
-	repo.Commit(map[string]string{"results/README.md": "", "results/mine/x": "", "results/new/provenance.json": `{"format":9}`})
-	shelf := open(t, repo, "HEAD")
-	wantEdited(t, shelf, "b")
+	repo.Commit(map[string]string{
+		"results/README.md": "", "results/mine/x": "", "results/new/provenance.json": `{"format":9}`,
+	})
+	reader := open(t, repo, "HEAD")
+	wantEdited(t, reader, "b")
 	must(t, Write(repo.Path("results/a"), map[string]string{"report.md": "later"}, Provenance{Identity: "later"}))
 	repo.Commit(nil)
-	wantEdited(t, shelf, "a")
+	wantEdited(t, reader, "a")
 
-	if got := shelf.Slugs(); !slices.Equal(got, []string{"a", "b", "mine", "new"}) {
+	if got := reader.Slugs(); !slices.Equal(got, []string{"a", "b", "mine", "new"}) {
 		t.Errorf("slugs %q", got)
 	}
 	var group sync.WaitGroup
 	for slug, want := range map[string]error{"a": nil, "b": nil, "mine": ErrForeign, "new": ErrNewerFormat, "none": nil} {
 		group.Go(func() {
-			for range readAheadAfter { // together these pass from single reads to the stream
-				p, found, err := shelf.Lookup(slug)
+			for range 200 {
+				p, found, err := reader.Lookup(slug)
 				if !errors.Is(err, want) || found != (slug != "none") || found && err == nil && p.Identity != slug {
 					t.Errorf("%s: %q, %v, %v", slug, p.Identity, found, err)
 					return
@@ -65,13 +67,13 @@ func TestShelfIsASnapshot(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if got, err := shelf.Files("a"); err != nil || !maps.Equal(got, shelved) {
+	if got, err := reader.Files("a"); err != nil || !maps.Equal(got, shelved) {
 		t.Errorf("files %q, %v", got, err)
 	}
-	if got, err := shelf.File("a", "report.md"); err != nil || got != shelved["report.md"] {
+	if got, err := reader.File("a", "report.md"); err != nil || got != shelved["report.md"] {
 		t.Errorf("file %q, %v", got, err)
 	}
-	if _, err := shelf.File("a", "data"); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := reader.File("a", "data"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a folder as a file: %v", err)
 	}
 	if got := open(t, repo, "absent").Slugs(); len(got) > 0 {
@@ -90,13 +92,13 @@ func TestEdited(t *testing.T) {
 	repo.Write("results/unstaged/report.md", "mine")
 	repo.Write("results/untracked/mine.md", "mine")
 
-	shelf := open(t, repo, "main")
-	wantEdited(t, shelf, "clean")
-	wantEdited(t, shelf, "absent")
-	wantEdited(t, shelf, "committed", "added.md", "data/crlf.csv", "report.md")
-	wantEdited(t, shelf, "staged", "report.md")
-	wantEdited(t, shelf, "unstaged", "report.md")
-	wantEdited(t, shelf, "untracked", "mine.md")
+	reader := open(t, repo, "main")
+	wantEdited(t, reader, "clean")
+	wantEdited(t, reader, "absent")
+	wantEdited(t, reader, "committed", "added.md", "data/crlf.csv", "report.md")
+	wantEdited(t, reader, "staged", "report.md")
+	wantEdited(t, reader, "unstaged", "report.md")
+	wantEdited(t, reader, "untracked", "mine.md")
 	wantEdited(t, open(t, repo, "side"), "unstaged")
 }
 

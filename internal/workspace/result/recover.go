@@ -47,32 +47,29 @@ func Recover(ctx context.Context, ws workspace.Workspace, was Committed, dir str
 }
 
 func recoverFrom(ctx context.Context, ws workspace.Workspace, was Committed, commit, dir string) error {
-	shelf, err := OpenReaderAt(ctx, ws, commit, path.Dir(was.Path))
+	reader, err := OpenReaderAt(ctx, ws, commit, path.Dir(was.Path))
 	if err != nil {
 		return err
 	}
-	defer shelf.Close()
+	defer reader.Close()
 	slug := path.Base(was.Path)
-	p, found, err := shelf.Lookup(slug)
+	p, found, err := reader.Lookup(slug)
 	if errors.Is(err, ErrLocked) {
 		return err
 	}
 	if !found || err != nil || p.Run != was.Run {
 		return ErrUnrecoverable
 	}
-	files, err := shelf.Files(slug)
+	files, err := reader.Files(slug)
 	if err != nil {
 		return err
 	}
-	if files[ProvenanceFile], err = shelf.File(slug, ProvenanceFile); err != nil {
+	if files[ProvenanceFile], err = reader.File(slug, ProvenanceFile); err != nil {
 		return err
 	}
 	draft := dir + ".recovered"
 	defer func() { _ = os.RemoveAll(draft) }()
-	err = Unpack(draft, files)
-	if err == nil {
-		_, _, err = Read(draft)
-	}
+	err = unpackAndCheck(draft, files)
 	if errors.Is(err, ErrDamaged) {
 		return ErrUnrecoverable
 	}
@@ -83,7 +80,15 @@ func recoverFrom(ctx context.Context, ws workspace.Workspace, was Committed, com
 		return err
 	}
 	if err := os.RemoveAll(dir); err != nil {
-		return err
+		return fmt.Errorf("remove the earlier publication: %w", err)
 	}
 	return durable.Rename(draft, dir)
+}
+
+func unpackAndCheck(dir string, files map[string]string) error {
+	if err := Unpack(dir, files); err != nil {
+		return err
+	}
+	_, _, err := Read(dir)
+	return err
 }

@@ -15,7 +15,7 @@ func Unpack(dir string, files map[string]string) error {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	if err := os.RemoveAll(dir); err != nil {
-		return err
+		return fmt.Errorf("remove the earlier publication: %w", err)
 	}
 	for name, text := range files {
 		if err := writeDraft(dir, name, []byte(text)); err != nil {
