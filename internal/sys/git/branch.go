@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -18,7 +19,8 @@ func BranchRef(branch string) string { return "refs/heads/" + branch }
 // not at from. SyncBranch makes the move durable.
 func (r Repo) MoveBranch(ctx context.Context, branch, from, to, reason string) error {
 	crash.Point("before move branch")
-	_, err := r.run(ctx, nil, unattended("-c", "core.filesRefLockTimeout=1000", "update-ref", "-m", reason, BranchRef(branch), to, from)...)
+	args := unattended("-c", "core.filesRefLockTimeout=1000", "update-ref", "-m", reason, BranchRef(branch), to, from)
+	_, err := r.run(ctx, nil, args...)
 	crash.Point("after move branch")
 	return err
 }
@@ -31,39 +33,31 @@ func SyncBranch(commonDir, branch string) error {
 	for dir := filepath.Dir(BranchRef(branch)); dir != "refs"; dir = filepath.Dir(dir) {
 		// The folder is gone if the refs have been packed since.
 		if err := durable.Sync(filepath.Join(commonDir, dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+			return fmt.Errorf("sync the branch %s: %w", branch, err)
 		}
 	}
 	return nil
 }
 
-// Stamp is a commit and the value of one of its trailers.
-type Stamp struct{ Commit, Value string }
+// Trailer is a commit and the value of one of its trailers, which may be empty.
+type Trailer struct{ Commit, Value string }
 
-// Stamps lists the commits that tip has, newest first.
-func (r Repo) Stamps(ctx context.Context, trailer, tip string) ([]Stamp, error) {
-	return r.stamps(ctx, trailer, tip, "--")
-}
-
-// LastStamp finds the commit that last changed path.
-func (r Repo) LastStamp(ctx context.Context, trailer, tip, path string) (Stamp, error) {
-	stamps, err := r.stamps(ctx, trailer, "-1", "--no-follow", tip, "--", path)
-	if len(stamps) == 0 {
-		return Stamp{}, err
-	}
-	return stamps[0], nil
-}
-
-func (r Repo) stamps(ctx context.Context, trailer string, args ...string) ([]Stamp, error) {
-	format := "--format=%H %(trailers:key=" + trailer + ",valueonly,separator=%x20)"
-	out, err := r.run(ctx, nil, append([]string{"log", "-z", "--no-show-signature", format}, args...)...)
+// Trailers lists the commits that tip has, newest first, each with its trailer named key.
+func (r Repo) Trailers(ctx context.Context, key, tip string) ([]Trailer, error) {
+	format := "--format=%H %(trailers:key=" + key + ",valueonly,separator=%x20)"
+	out, err := r.run(ctx, nil, "log", "-z", "--no-show-signature", format, tip, "--")
 	if err != nil {
 		return nil, err
 	}
-	var stamps []Stamp
+	var trailers []Trailer
 	for _, record := range records(out) {
 		commit, value, _ := strings.Cut(record, " ")
-		stamps = append(stamps, Stamp{commit, value})
+		trailers = append(trailers, Trailer{commit, value})
 	}
-	return stamps, nil
+	return trailers, nil
+}
+
+// LastChange finds the commit that last changed path, or "".
+func (r Repo) LastChange(ctx context.Context, tip, path string) (string, error) {
+	return r.line(ctx, "rev-list", "-1", tip, "--", path)
 }

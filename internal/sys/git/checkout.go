@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -23,8 +24,8 @@ type Checkout struct {
 	// Branch is empty if HEAD is detached.
 	Branch string
 
-	// tabled are the signs of an unfinished operation that are in a reftable, not in files.
-	tabled []string
+	// reftableMarkers are the refs that mark an unfinished operation, where refs are not files.
+	reftableMarkers []string
 }
 
 // Checkouts lists the working copies of the repository that has one at here.
@@ -39,7 +40,7 @@ func (r Repo) Checkouts(ctx context.Context, here Layout) ([]Checkout, error) {
 	}
 	linked, err := os.ReadDir(filepath.Join(here.CommonDir, "worktrees"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, fmt.Errorf("list the worktrees: %w", err)
 	}
 	for _, entry := range linked {
 		gitDir := filepath.Join(here.CommonDir, "worktrees", entry.Name())
@@ -57,7 +58,7 @@ func (r Repo) Checkouts(ctx context.Context, here Layout) ([]Checkout, error) {
 		if branch, attached := strings.CutPrefix(readTrimmed(gitDir, "HEAD"), "ref: refs/heads/"); attached {
 			c.Branch = branch
 		}
-		if c.Branch == ".invalid" {
+		if c.Branch == ".invalid" { // what HEAD says where refs are in a reftable
 			if err := c.readReftable(ctx); err != nil {
 				return nil, err
 			}
@@ -72,11 +73,11 @@ func (c *Checkout) readReftable(ctx context.Context) (err error) {
 	if c.Branch, err = repo.CurrentBranch(ctx); err != nil {
 		return err
 	}
-	signs := []string{"CHERRY_PICK_HEAD", "REVERT_HEAD"}
-	commits, err := repo.ResolveCommits(ctx, signs...)
+	markers := []string{"CHERRY_PICK_HEAD", "REVERT_HEAD"}
+	commits, err := repo.ResolveCommits(ctx, markers...)
 	for i, commit := range commits {
 		if commit != "" {
-			c.tabled = append(c.tabled, signs[i])
+			c.reftableMarkers = append(c.reftableMarkers, markers[i])
 		}
 	}
 	return err
@@ -101,6 +102,18 @@ func readTrimmed(elem ...string) string {
 // Present reports whether the working copy is where the repository expects it.
 func (c Checkout) Present() bool { return durable.Exists(filepath.Join(c.Dir, ".git")) }
 
+// operationMarkers are what git keeps in its folder during an operation, the most specific first.
+var operationMarkers = []struct{ name, operation string }{
+	{"rebase-apply/applying", "am"},
+	{"rebase-apply", "rebase"},
+	{"rebase-merge", "rebase"},
+	{"MERGE_HEAD", "merge"},
+	{"CHERRY_PICK_HEAD", "cherry-pick"},
+	{"REVERT_HEAD", "revert"},
+	{"sequencer", "cherry-pick or revert"},
+	{"BISECT_LOG", "bisect"},
+}
+
 // Unfinished names the operation under way here that concerns branch, or "".
 // A rebase or bisect detaches HEAD, but comes back to the branch.
 func (c Checkout) Unfinished(branch string) string {
@@ -114,12 +127,9 @@ func (c Checkout) Unfinished(branch string) string {
 	case c.Branch != branch:
 		return ""
 	}
-	for _, sign := range [][2]string{
-		{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"}, {"MERGE_HEAD", "merge"},
-		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick or revert"}, {"BISECT_LOG", "bisect"},
-	} {
-		if durable.Exists(filepath.Join(c.GitDir, sign[0])) || slices.Contains(c.tabled, sign[0]) {
-			return sign[1]
+	for _, marker := range operationMarkers {
+		if durable.Exists(filepath.Join(c.GitDir, marker.name)) || slices.Contains(c.reftableMarkers, marker.name) {
+			return marker.operation
 		}
 	}
 	return ""
@@ -133,7 +143,7 @@ func (c Checkout) Obstacle(folder string) error {
 		switch {
 		case isAbsent(err):
 		case err != nil:
-			return err
+			return fmt.Errorf("look at the working copy: %w", err)
 		case !info.IsDir() || durable.Exists(filepath.Join(c.Dir, dir, ".git")):
 			return &NotFolderError{dir}
 		}
@@ -154,7 +164,7 @@ func (c Checkout) Holds(ctx context.Context, name string, blobs ...Blob) (bool, 
 	case isAbsent(err), err == nil && info.IsDir():
 		return slices.Contains(blobs, Blob{}), nil
 	case err != nil:
-		return false, err
+		return false, fmt.Errorf("look at the working copy: %w", err)
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := os.Readlink(file)
 		isLink := func(b Blob) bool { return b.Mode == ModeSymlink && b.Has([]byte(target)) }
@@ -164,7 +174,7 @@ func (c Checkout) Holds(ctx context.Context, name string, blobs ...Blob) (bool, 
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("look at the working copy: %w", err)
 	}
 	lf := bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	if slices.ContainsFunc(blobs, func(b Blob) bool { return b.Regular() && (b.Has(data) || b.Has(lf)) }) {
@@ -201,7 +211,7 @@ func (c Checkout) Changes(
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("look at the working copy: %w", err)
 	}
 	var changed []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {

@@ -2,9 +2,7 @@ package git
 
 import (
 	"context"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -33,12 +31,12 @@ func (r Repo) NewDraft(ctx context.Context, parent, scratch string) (Draft, erro
 
 // Ephemeral makes the draft write its objects to its scratch folder instead of the repository.
 func (d Draft) Ephemeral(commonDir string) (Draft, error) {
-	objects := filepath.Join(d.scratch, "objects")
-	d.Repo.Env = slices.Concat(d.Repo.Env, []string{"GIT_OBJECT_DIRECTORY=" + objects})
-	if err := os.MkdirAll(filepath.Join(objects, "info"), 0o700); err != nil {
-		return d, err
+	repo, err := d.Repo.withObjectsIn(filepath.Join(d.scratch, "objects"), commonDir)
+	if err != nil {
+		return Draft{}, err
 	}
-	return d, os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(filepath.Join(commonDir, "objects")+"\n"), 0o600)
+	d.Repo = repo
+	return d, nil
 }
 
 // Take adds, updates or removes these paths as the working copy has them, and returns the draft's tree.
@@ -71,7 +69,8 @@ func (d Draft) Keep(ctx context.Context, ref, commit string) error {
 // repository, or the repository's sparseness over to the draft.
 func (d Draft) git(ctx context.Context, stdin string, args ...string) (string, error) {
 	out, err := d.Repo.run(ctx, strings.NewReader(stdin), append([]string{
-		"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null",
+		"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false",
+		"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null",
 	}, args...)...)
 	return strings.TrimSpace(string(out)), err
 }

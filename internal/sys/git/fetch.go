@@ -2,9 +2,12 @@ package git
 
 import (
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,7 +52,7 @@ type History int
 
 // The kinds of clone.
 const (
-	DefaultTip  History = iota // the default branch's last commit
+	DefaultTip  History = iota // the default branch's last commit; FetchTip is cheaper
 	CommitsOnly                // all branches and tags, without files where the server allows
 	Everything
 )
@@ -67,17 +70,48 @@ func (r Remote) Clone(ctx context.Context, dir string, history History) error {
 	return err
 }
 
+// FetchedTip is the name of the commit that FetchTip has fetched.
+const FetchedTip = "FETCH_HEAD"
+
+// FetchTip makes a bare repository in dir that holds the default branch's last
+// commit. Unlike a clone, it does not have the server list every branch. It
+// fails for a repository of SHA-256 ids.
+func (r Remote) FetchTip(ctx context.Context, dir string) error {
+	return r.fetch(ctx, dir, "HEAD", sha1.Size)
+}
+
 // FetchCommit makes a bare repository in dir that holds one commit.
 func (r Remote) FetchCommit(ctx context.Context, dir, commit string) error {
-	format := "sha1"
-	if len(commit) == 64 {
-		format = "sha256"
-	}
-	if _, err := r.transfer(ctx, "", "init", "--bare", "--quiet", "--template=", "--object-format="+format, "--", dir); err != nil {
+	return r.fetch(ctx, dir, commit, HashOf(commit))
+}
+
+func (r Remote) fetch(ctx context.Context, dir, revision string, hash Hash) error {
+	if err := makeBare(dir, hash); err != nil {
 		return err
 	}
-	_, err := r.transfer(ctx, dir, "fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.URL, commit)
+	_, err := r.transfer(ctx, dir,
+		"fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.URL, revision)
 	return err
+}
+
+// makeBare makes the least repository of gitrepository-layout(5). git init
+// would cost a process, which probes the file system and rewrites its settings several times.
+func makeBare(dir string, hash Hash) error {
+	config := "[core]\nbare = true\nrepositoryFormatVersion = 0\n"
+	if hash == sha256.Size {
+		config = "[core]\nbare = true\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n"
+	}
+	for _, name := range []string{"objects", "refs"} {
+		if err := os.MkdirAll(filepath.Join(dir, name), 0o777); err != nil {
+			return fmt.Errorf("make a repository to fetch into: %w", err)
+		}
+	}
+	for name, text := range map[string]string{"HEAD": "ref: refs/heads/main\n", "config": config} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			return fmt.Errorf("make a repository to fetch into: %w", err)
+		}
+	}
+	return nil
 }
 
 // Refs maps the remote's refs that end in one of the patterns, or else all its
@@ -102,8 +136,16 @@ func (r Remote) Refs(ctx context.Context, patterns ...string) (map[string]string
 func (r Remote) environment() []string {
 	env := []string{"GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never"}
 	settings := [][2]string{
-		{"core.hooksPath", os.DevNull}, {"core.fsync", "none"}, {"gc.auto", "0"}, {"maintenance.auto", "false"},
-		{"fetch.unpackLimit", "1"}, {"clone.rejectShallow", "false"}, {"protocol.ext.allow", "never"}, {"credential.interactive", "false"},
+		{"core.hooksPath", os.DevNull},
+		{"core.fsync", "none"},
+		{"gc.auto", "0"},
+		{"maintenance.auto", "false"},
+		{"fetch.unpackLimit", "1"},
+		{"clone.rejectShallow", "false"},
+		{"protocol.ext.allow", "never"},
+		{"credential.interactive", "false"},
+		// The user may have settings that apply by a remote's URL, with includeIf "hasconfig:remote.*.url:...".
+		{"remote.drover.url", r.URL},
 	}
 	scope := "credential." + r.Login.Origin
 	switch {
@@ -115,19 +157,21 @@ func (r Remote) environment() []string {
 		settings = append(settings, [2]string{scope + ".username", r.Login.User})
 	case r.Login.Origin != "":
 		// The empty value drops the user's helpers, one of which might store the login.
-		const helper = `!f() { if [ "$1" = get ]; then printf 'username=%s\npassword=%s\n' "$DROVER_GIT_USER" "$DROVER_GIT_PASSWORD"; fi; }; f`
+		const helper = `!f() { if [ "$1" = get ]; then ` +
+			`printf 'username=%s\npassword=%s\n' "$DROVER_GIT_USER" "$DROVER_GIT_PASSWORD"; fi; }; f`
 		settings = append(settings, [2]string{scope + ".helper", ""}, [2]string{scope + ".helper", helper})
 		env = append(env, "DROVER_GIT_USER="+r.Login.User, "DROVER_GIT_PASSWORD="+r.Login.Password)
 	}
 	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT")) // the user's own come first
 	for _, setting := range settings {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
 		count++
 	}
 	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
 }
 
-// transfer runs git under a watchdog that its progress reports keep at bay,
+// transfer runs git and ends it if it reports no progress for too long,
 // which works alike for every transport.
 func (r Remote) transfer(ctx context.Context, gitDir string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -163,7 +207,8 @@ func (l *transferLog) message(exit error) string {
 	var kept []string
 	for line := range strings.FieldsFuncSeq(string(l.tail), func(r rune) bool { return r == '\r' || r == '\n' }) {
 		line = strings.TrimSpace(line)
-		progress := strings.Contains(line, "% (") || strings.Contains(line, " objects: ") || strings.HasPrefix(line, "Cloning into") || strings.HasPrefix(line, "remote: Total")
+		progress := strings.Contains(line, "% (") || strings.Contains(line, " objects: ") ||
+			strings.HasPrefix(line, "Cloning into") || strings.HasPrefix(line, "remote: Total")
 		if line != "" && !progress {
 			kept = append(kept, line)
 		}

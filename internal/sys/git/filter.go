@@ -83,7 +83,7 @@ func (r Repo) FilterNamesAt(
 	// Only git 2.40 can be asked about a commit, so the files get a working copy of their own.
 	scratch, err := os.MkdirTemp("", "drover-attributes")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("copy the committed attributes: %w", err)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	for name, data := range files {
@@ -91,8 +91,11 @@ func (r Repo) FilterNamesAt(
 			continue
 		}
 		file := filepath.Join(scratch, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, data, 0o600)); err != nil {
-			return nil, err
+		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+			return nil, fmt.Errorf("copy the committed attributes: %w", err)
+		}
+		if err := os.WriteFile(file, data, 0o600); err != nil {
+			return nil, fmt.Errorf("copy the committed attributes: %w", err)
 		}
 	}
 	r.Dir = scratch
@@ -119,7 +122,8 @@ func attributeFiles(reader *Reader, commit string, folders []string) (map[string
 					return nil, err
 				}
 			}
-			dir, tree = path.Join(dir, part), subfolders[dir][part]
+			tree = subfolders[dir][part]
+			dir = path.Join(dir, part)
 			if tree == "" {
 				break
 			}

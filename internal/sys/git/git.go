@@ -1,5 +1,5 @@
-// Package git is the one doorway to the git program. The real program is used
-// so that users' credentials and settings work.
+// Package git is the only place that runs the git program. The real program is
+// used so that users' credentials and settings work.
 package git
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"slices"
@@ -81,6 +82,8 @@ func Unredirected(environ []string) []string {
 // command prepares git in its own session: a terminal's signals do not reach
 // it, and neither it nor ssh has a terminal to ask on.
 func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
+	// The other arguments may hold a URL or a message.
+	slog.Debug("run git", "command", subcommand(args), "dir", r.Dir)
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = r.Dir
 	cmd.Env = Unredirected(os.Environ())
@@ -98,15 +101,25 @@ func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// unattended prefixes a command that writes to the user's repository: no hook
+// runs, and what git writes is synced whatever the user's settings say.
+func unattended(args ...string) []string {
+	return append([]string{
+		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false",
+		"-c", "core.fsync=pack,pack-metadata,reference", "-c", "core.fsyncMethod=fsync",
+	}, args...)
+}
+
 // run runs git and returns what it printed. stdin may be nil.
 func (r Repo) run(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := r.command(ctx, args...)
-	cmd.Stdin, cmd.Stderr = stdin, &stderr
+	cmd.Stdin = stdin
+	cmd.Stderr = &stderr
 	return output(ctx, cmd, func(exit error) string { return cmp.Or(strings.TrimSpace(stderr.String()), exit.Error()) })
 }
 
-// output runs a command and returns what it printed. If git fails, explain words why.
+// output runs a command and returns what it printed. If git fails, explain supplies the message.
 func output(ctx context.Context, cmd *exec.Cmd, explain func(exit error) string) ([]byte, error) {
 	var stdout bytes.Buffer
 	cmd.Stdout = &stdout
@@ -138,11 +151,15 @@ func records(out []byte) []string {
 }
 
 func subcommand(args []string) string {
-	if strings.HasPrefix(args[0], "--config-env=") {
-		args = args[1:]
-	}
-	for len(args) > 2 && args[0] == "-c" {
-		args = args[2:]
+	for len(args) > 1 {
+		switch {
+		case strings.HasPrefix(args[0], "--config-env="):
+			args = args[1:]
+		case args[0] == "-c" && len(args) > 2:
+			args = args[2:]
+		default:
+			return args[0]
+		}
 	}
 	return args[0]
 }

@@ -30,7 +30,8 @@ func (r Repo) Oldest(ctx context.Context, commits []string) (string, error) {
 		distinct[commit] = true
 		request.WriteString(commit + "\n")
 	}
-	out, err := r.run(ctx, strings.NewReader(request.String()), "rev-list", "--no-walk=sorted", "--ignore-missing", "--stdin")
+	stdin := strings.NewReader(request.String())
+	out, err := r.run(ctx, stdin, "rev-list", "--no-walk=sorted", "--ignore-missing", "--stdin")
 	if err != nil {
 		return "", fmt.Errorf("order commits by age: %w", err)
 	}

@@ -36,8 +36,10 @@ type Index struct {
 
 // Under maps the paths below folder, relative to it, to their entries.
 func (x Index) Under(folder string) map[string]IndexEntry {
-	prefix, under := folder+"/", map[string]IndexEntry{}
-	i, _ := slices.BinarySearchFunc(x.entries, prefix, func(e IndexEntry, p string) int { return strings.Compare(e.Path, p) })
+	prefix := folder + "/"
+	under := map[string]IndexEntry{}
+	byPath := func(e IndexEntry, p string) int { return strings.Compare(e.Path, p) }
+	i, _ := slices.BinarySearchFunc(x.entries, prefix, byPath)
 	for ; i < len(x.entries) && strings.HasPrefix(x.entries[i].Path, prefix); i++ {
 		under[x.entries[i].Path[len(prefix):]] = x.entries[i]
 	}
@@ -98,7 +100,7 @@ func (c Checkout) EditIndex(ctx context.Context, edits []IndexEdit) error {
 	}
 	crash.Point("before replace index")
 	if err := os.Rename(draft, c.indexFile()); err != nil {
-		return err
+		return fmt.Errorf("replace the index: %w", err)
 	}
 	crash.Point("after replace index")
 	return durable.Sync(c.GitDir)
@@ -107,14 +109,15 @@ func (c Checkout) EditIndex(ctx context.Context, edits []IndexEdit) error {
 func (c Checkout) draftFile() string { return filepath.Join(c.GitDir, "drover-index") }
 
 func (c Checkout) discardDraft() {
-	_, _ = os.Remove(c.draftFile()), os.Remove(c.draftFile()+".lock")
+	_ = os.Remove(c.draftFile())
+	_ = os.Remove(c.draftFile() + ".lock")
 }
 
 func (c Checkout) draftIndex(ctx context.Context, draft string, edits []IndexEdit) error {
 	c.discardDraft()
 	// Git replaces an index and never writes into one, so a link is a copy.
 	if err := os.Link(c.indexFile(), draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return fmt.Errorf("copy the index: %w", err)
 	}
 	verbatim, err := c.verbatim()
 	if err != nil {
@@ -173,21 +176,13 @@ func (c Checkout) checkWritten(edits []IndexEdit) error {
 // info/attributes outranks a .gitattributes file, and the user's is not ours
 // to edit, so git is given a common folder that has another.
 func (c Checkout) verbatim() (Repo, error) {
-	const attributes = "* -text -crlf -eol -filter -ident -working-tree-encoding"
 	own, err := OwnDir(c.CommonDir)
 	if err != nil {
 		return Repo{}, err
 	}
 	dir := filepath.Join(own, "verbatim")
-	if readTrimmed(dir, "info", "attributes") != attributes {
-		err := errors.Join(os.RemoveAll(dir),
-			os.MkdirAll(filepath.Join(dir, "refs"), 0o777),
-			os.MkdirAll(filepath.Join(dir, "info"), 0o777),
-			os.Symlink("../../config", filepath.Join(dir, "config")))
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, "info", "attributes"), []byte(attributes+"\n"), 0o666)
-		}
-		if err != nil {
+	if readTrimmed(dir, "info", "attributes") != verbatimAttributes {
+		if err := makeVerbatimDir(dir); err != nil {
 			return Repo{}, err
 		}
 	}
@@ -197,4 +192,25 @@ func (c Checkout) verbatim() (Repo, error) {
 		"GIT_OBJECT_DIRECTORY=" + filepath.Join(c.CommonDir, "objects"),
 	})
 	return repo, nil
+}
+
+const verbatimAttributes = "* -text -crlf -eol -filter -ident -working-tree-encoding"
+
+// makeVerbatimDir writes the attributes last, since they show that the folder is whole.
+func makeVerbatimDir(dir string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return fmt.Errorf("prepare to edit the index: %w", err)
+	}
+	for _, name := range []string{"refs", "info"} {
+		if err := os.MkdirAll(filepath.Join(dir, name), 0o777); err != nil {
+			return fmt.Errorf("prepare to edit the index: %w", err)
+		}
+	}
+	if err := os.Symlink("../../config", filepath.Join(dir, "config")); err != nil {
+		return fmt.Errorf("prepare to edit the index: %w", err)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "info", "attributes"), []byte(verbatimAttributes+"\n"), 0o666); err != nil {
+		return fmt.Errorf("prepare to edit the index: %w", err)
+	}
+	return nil
 }

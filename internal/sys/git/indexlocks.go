@@ -32,8 +32,8 @@ type IndexLocks struct {
 	lingering map[int]bool
 }
 
-// straddlers are the subcommands that act on HEAD or the index both inside and outside the lock.
-var straddlers = strings.Fields("am checkout cherry-pick commit merge pull rebase reset revert stash switch")
+// racingCommands are the subcommands that act on HEAD or the index both inside and outside the lock.
+var racingCommands = strings.Fields("am checkout cherry-pick commit merge pull rebase reset revert stash switch")
 
 // NewIndexLocks returns, with nothing locked yet, at a pause between the user's
 // commands if there is one soon. Locks that are taken then make fewer of them fail.
@@ -50,7 +50,7 @@ func NewIndexLocks(checkouts []Checkout) *IndexLocks {
 // drover's repository-wide lock. After success the caller calls Release.
 func (l *IndexLocks) Lock(ctx context.Context, hold []*os.File) error {
 	if err := l.startCleaner(hold); err != nil {
-		return fmt.Errorf("prepare to lock the index: %w", err)
+		return err
 	}
 	crash.Point("before lock index")
 	for _, c := range l.checkouts {
@@ -65,7 +65,8 @@ func (l *IndexLocks) Lock(ctx context.Context, hold []*os.File) error {
 }
 
 // startCleaner starts a process that removes the locks if this one is killed,
-// so that the user's git is not shut out. It keeps hold, so the links are ours.
+// so that the user's git is not shut out. It inherits hold, so no other
+// drover can have made the links that it finds.
 func (l *IndexLocks) startCleaner(hold []*os.File) error {
 	const script = `read -r line; for lock; do [ ! -L "$lock" ] || rm -f "$lock"; done`
 	args := []string{"-c", script, "drover-unlock"}
@@ -76,9 +77,12 @@ func (l *IndexLocks) startCleaner(hold []*os.File) error {
 	l.cleaner.ExtraFiles = hold
 	l.cleaner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if _, err := l.cleaner.StdinPipe(); err != nil {
-		return err
+		return fmt.Errorf("prepare to lock the index: %w", err)
 	}
-	return l.cleaner.Start()
+	if err := l.cleaner.Start(); err != nil {
+		return fmt.Errorf("prepare to lock the index: %w", err)
+	}
+	return nil
 }
 
 func (c Checkout) lockIndex(ctx context.Context) error {
@@ -86,8 +90,12 @@ func (c Checkout) lockIndex(ctx context.Context) error {
 		if err := awaitUnlocked(ctx, c.indexLock()); err != nil {
 			return err
 		}
-		if err := os.Symlink(ownLock, c.indexLock()); !errors.Is(err, fs.ErrExist) {
-			return err
+		err := os.Symlink(ownLock, c.indexLock())
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("lock the index: %w", err)
 		}
 	}
 }
@@ -124,11 +132,11 @@ func (l *IndexLocks) awaited() (pids []int) {
 	return slices.DeleteFunc(pids, func(pid int) bool { return l.lingering[pid] })
 }
 
-// commands lists the straddlers at work here. Git moves to the root before it reads anything.
+// commands lists the racing commands that run here. Git moves to the root before it reads anything.
 func (c Checkout) commands() (pids []int) {
-	isStraddler := func(arg string) bool { return slices.Contains(straddlers, arg) }
+	isRacing := func(arg string) bool { return slices.Contains(racingCommands, arg) }
 	for pid, args := range host.WorkingIn(c.Dir) {
-		if filepath.Base(args[0]) == "git" && slices.ContainsFunc(args, isStraddler) {
+		if filepath.Base(args[0]) == "git" && slices.ContainsFunc(args, isRacing) {
 			pids = append(pids, pid)
 		}
 	}

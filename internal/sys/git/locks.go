@@ -28,12 +28,13 @@ const ownLock = "held-by-drover"
 type LockedError struct{ Path string }
 
 func (e *LockedError) Error() string {
-	return fmt.Sprintf("%s exists: let the git command that holds it finish, or remove the file if none is running", e.Path)
+	return e.Path + " exists: let the git command that holds it finish, or remove the file if none is running"
 }
 
 // awaitUnlocked waits briefly for a lock to go.
 func awaitUnlocked(ctx context.Context, path string) error {
-	for deadline := time.Now().Add(lockPatience); ; {
+	deadline := time.Now().Add(lockPatience)
+	for {
 		if _, err := os.Lstat(path); err != nil {
 			return nil
 		}
@@ -69,8 +70,11 @@ func LockedByDrover(gitDir string) bool {
 // Tidy removes drover's draft of the index, and its lock.
 func (c Checkout) Tidy() error {
 	c.discardDraft()
-	if LockedByDrover(c.GitDir) {
-		return os.Remove(c.indexLock())
+	if !LockedByDrover(c.GitDir) {
+		return nil
+	}
+	if err := os.Remove(c.indexLock()); err != nil {
+		return fmt.Errorf("unlock the index: %w", err)
 	}
 	return nil
 }
@@ -87,8 +91,11 @@ func UnlockBranch(commonDir, gitDir, branch, commit string) error {
 	head := filepath.Join(gitDir, "HEAD.lock")
 	if readTrimmed(gitDir, "HEAD") == "ref: "+BranchRef(branch) && durable.Exists(head) && readTrimmed(head) == "" {
 		if err := os.Remove(head); err != nil {
-			return err
+			return fmt.Errorf("unlock HEAD: %w", err)
 		}
 	}
-	return os.Remove(lock)
+	if err := os.Remove(lock); err != nil {
+		return fmt.Errorf("unlock the branch %s: %w", branch, err)
+	}
+	return nil
 }

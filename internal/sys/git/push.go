@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -63,22 +61,18 @@ func (r Repo) PushBranch(ctx context.Context, branch string) error {
 // Parcel stores files as a commit that has no parent and that no ref names. The
 // same files and message make the same commit.
 func (r Repo) Parcel(ctx context.Context, files map[string]string, message string) (commit, tree string, err error) {
-	const scratch = "refs/drover/parcel"
 	var script bytes.Buffer
-	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter drover <drover@localhost> 0 +0000\ndata %d\n%s\n", scratch, len(message), message)
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(&script, "M %s inline \"%s\"\ndata %d\n%s\n", ModeFile, quote.Replace(name), len(files[name]), files[name])
-	}
-	// A branch that is reset to nothing is not written.
-	fmt.Fprintf(&script, "\nget-mark :1\nls :1 \"\"\nreset %s\n\ndone\n", scratch)
+	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter %s <%s> 0 +0000\n", importRef, droverName, droverEmail)
+	writeData(&script, message)
+	writeFiles(&script, "", files)
+	fmt.Fprintf(&script, "\nget-mark :1\nls :1 \"\"\nreset %s\n\ndone\n", importRef)
 	out, err := r.run(ctx, &script, "fast-import", "--quiet", "--done")
 	if err != nil {
 		return "", "", err
 	}
 	answer := strings.Fields(string(out)) // COMMIT 040000 tree TREE
 	if len(answer) < 4 {
-		return "", "", fmt.Errorf("git fast-import answered %s", strconv.Quote(string(out)))
+		return "", "", fmt.Errorf("git fast-import answered %q", out)
 	}
 	return answer[0], answer[3], nil
 }
@@ -96,15 +90,18 @@ func (r Repo) Append(ctx context.Context, ref string, trees map[string]string, m
 	}
 	tree := strings.TrimSpace(string(out))
 	args := []string{"commit-tree", "--no-gpg-sign", "-m", message, tree}
-	if last, err := r.line(ctx, "rev-parse", "--quiet", "--verify", ref+"^{tree}"); last == tree {
+	last, err := r.line(ctx, "rev-parse", "--quiet", "--verify", ref+"^{tree}")
+	if last == tree {
 		return nil
-	} else if err == nil {
+	}
+	if err == nil {
 		args = append(args, "-p", ref)
 	}
 	commit, err := r.AsDrover().line(ctx, args...)
-	if err == nil {
-		_, err = r.run(ctx, nil, unattended("update-ref", ref, commit)...)
+	if err != nil {
+		return err
 	}
+	_, err = r.run(ctx, nil, unattended("update-ref", ref, commit)...)
 	return err
 }
 

@@ -3,6 +3,8 @@ package git
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -18,9 +20,32 @@ func (r Repo) Locate(ctx context.Context) (Layout, error) {
 	}
 	paths := strings.Split(out, "\n")
 	if len(paths) != 3 {
-		return Layout{}, fmt.Errorf("git rev-parse: drover needs git 2.31 or later and a path without line breaks, got %q", out)
+		const needs = "git 2.31 or later and a path without line breaks"
+		return Layout{}, fmt.Errorf("git rev-parse: drover needs %s, got %q", needs, out)
 	}
 	return Layout{Root: paths[0], GitDir: paths[1], CommonDir: paths[2]}, nil
+}
+
+// OwnDir makes and returns drover's folder in a repository's common folder.
+func OwnDir(commonDir string) (string, error) {
+	dir := filepath.Join(commonDir, "drover")
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", fmt.Errorf("make drover's folder in the repository: %w", err)
+	}
+	return dir, nil
+}
+
+// withObjectsIn makes git write new objects to dir. It still reads the repository's.
+func (r Repo) withObjectsIn(dir, commonDir string) (Repo, error) {
+	if err := os.MkdirAll(filepath.Join(dir, "info"), 0o777); err != nil {
+		return Repo{}, fmt.Errorf("make a folder for new objects: %w", err)
+	}
+	alternates := filepath.Join(commonDir, "objects") + "\n"
+	if err := os.WriteFile(filepath.Join(dir, "info", "alternates"), []byte(alternates), 0o666); err != nil {
+		return Repo{}, fmt.Errorf("make a folder for new objects: %w", err)
+	}
+	r.Env = slices.Concat(r.Env, []string{"GIT_OBJECT_DIRECTORY=" + dir})
+	return r, nil
 }
 
 // CreateRepository makes Dir a repository whose first commit will be on branch.
@@ -45,14 +70,26 @@ func (r Repo) CurrentBranch(ctx context.Context) (string, error) {
 	return strings.TrimPrefix(ref, "refs/heads/"), err
 }
 
+// Authorship is a commit's author and committer, each as "Name <email>".
+type Authorship struct{ Author, Committer string }
+
+// Authorship asks who git would commit as.
+func (r Repo) Authorship(ctx context.Context) (Authorship, error) {
+	var who [2]string
+	for i, variable := range []string{"GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"} {
+		ident, err := r.line(ctx, "var", variable)
+		if err != nil {
+			return Authorship{}, err
+		}
+		who[i] = ident[:strings.LastIndexByte(ident, '>')+1] // without the time
+	}
+	return Authorship{who[0], who[1]}, nil
+}
+
 // CheckIdentity fails if git has no author or no committer for a commit.
 func (r Repo) CheckIdentity(ctx context.Context) error {
-	for _, role := range []string{"GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"} {
-		if _, err := r.run(ctx, nil, "var", role); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := r.Authorship(ctx)
+	return err
 }
 
 // The identity of commits that no person made.
@@ -63,15 +100,14 @@ const (
 
 // ConfigureAsDrover makes drover the identity of a repository that is its own.
 func (r Repo) ConfigureAsDrover(ctx context.Context) error {
-	_, err := r.run(ctx, nil, "config", "user.name", droverName)
-	if err == nil {
-		_, err = r.run(ctx, nil, "config", "user.email", droverEmail)
-	}
 	// No key signs for that identity.
-	if err == nil {
-		_, err = r.run(ctx, nil, "config", "commit.gpgSign", "false")
+	settings := [][2]string{{"user.name", droverName}, {"user.email", droverEmail}, {"commit.gpgSign", "false"}}
+	for _, setting := range settings {
+		if _, err := r.run(ctx, nil, "config", setting[0], setting[1]); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // AsDrover is the repository with drover as the author and committer of new commits.
@@ -105,8 +141,11 @@ func (r Repo) CommitOnly(ctx context.Context, message string, files []string) er
 // Divergence counts the commits that only ours has and those that only theirs has.
 func (r Repo) Divergence(ctx context.Context, ours, theirs string) (ahead, behind int, err error) {
 	out, err := r.line(ctx, "rev-list", "--left-right", "--count", ours+"..."+theirs, "--")
-	if err == nil {
-		_, err = fmt.Sscan(out, &ahead, &behind)
+	if err != nil {
+		return 0, 0, err
 	}
-	return ahead, behind, err
+	if _, err := fmt.Sscan(out, &ahead, &behind); err != nil {
+		return 0, 0, fmt.Errorf("git rev-list answered %q: %w", out, err)
+	}
+	return ahead, behind, nil
 }

@@ -22,7 +22,8 @@ type DirtyPath struct {
 func (r Repo) DirtyPaths(ctx context.Context, skip []string) ([]DirtyPath, error) {
 	r, pathspecs := r.excluding(skip)
 	out, err := r.run(ctx, nil, append([]string{
-		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty",
+		"status", "--porcelain", "-z", "--no-renames",
+		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty",
 	}, pathspecs...)...)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,8 @@ func (r Repo) UnwatchedEdits(ctx context.Context) ([]string, error) {
 		meta, path, _ := strings.Cut(line, "\t")
 		// A sparse checkout marks the files that it leaves out.
 		if info, err := os.Lstat(filepath.Join(r.Dir, path)); err == nil && info.Mode().IsRegular() {
-			paths, staged = append(paths, path), append(staged, strings.Fields(meta)[2])
+			paths = append(paths, path)
+			staged = append(staged, strings.Fields(meta)[2])
 		}
 	}
 	for batch := range slices.Chunk(paths, 500) {
@@ -83,7 +85,8 @@ func (r Repo) UnwatchedEdits(ctx context.Context) ([]string, error) {
 // SameOutside reports whether both revisions are commits here, with the same files outside the folders in skip.
 func (r Repo) SameOutside(ctx context.Context, one, other string, skip []string) bool {
 	r, pathspecs := r.excluding(skip)
-	_, err := r.run(ctx, nil, append([]string{"diff-tree", "-r", "--quiet", "--end-of-options", one, other}, pathspecs...)...)
+	args := append([]string{"diff-tree", "-r", "--quiet", "--end-of-options", one, other}, pathspecs...)
+	_, err := r.run(ctx, nil, args...)
 	return err == nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/git"
@@ -36,7 +35,7 @@ func (r *round) attempt(ctx context.Context, locks *git.IndexLocks, items []item
 	}
 	defer reader.Close()
 	a := &attempt{round: r, branch: items[0].Branch, reader: reader}
-	if err := a.survey(ctx, locks, items); err != nil {
+	if err := a.readState(ctx, locks, items); err != nil {
 		return nil, err
 	}
 	if err := a.findFilters(ctx, items); err != nil {
@@ -48,31 +47,38 @@ func (r *round) attempt(ctx context.Context, locks *git.IndexLocks, items []item
 	defer a.series.Close()
 
 	var committed []item
+	var positions []int // of committed, in items
 	outcomes := make([]Outcome, len(items))
 	for i := range items {
-		commit, err := a.add(ctx, &items[i])
+		added, err := a.add(ctx, &items[i])
 		if fault := localFault(ctx, err); fault != nil {
 			return nil, fault
 		}
-		if outcomes[i] = (Outcome{Run: items[i].Run, Commit: commit}); err != nil {
+		outcomes[i] = Outcome{Run: items[i].Run}
+		if err != nil {
 			outcomes[i] = refusal(items[i], err)
 		}
-		if commit != "" {
+		if added {
 			committed = append(committed, items[i])
+			positions = append(positions, i)
 		}
 	}
 	if len(committed) == 0 {
 		return outcomes, nil
 	}
+	crash.Point("before store commits")
+	commits, err := a.series.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range positions {
+		outcomes[i].Commit = commits[n]
+	}
 	// What an earlier try accepted may have files in the checkout, so it stays in the journal.
 	accepted := slices.DeleteFunc(slices.Clone(items), func(it item) bool { return it.After == nil })
-	j := &journal{Format: journalFormat, Branch: a.branch, Base: a.base, Tip: a.series.Tip, Items: accepted}
+	j := &journal{Format: journalFormat, Branch: a.branch, Base: a.base, Tip: commits[len(commits)-1], Items: accepted}
 	if a.checkout != nil {
 		j.Checkout = a.checkout.GitDir
-	}
-	crash.Point("before store commits")
-	if err := a.series.Store(ctx); err != nil {
-		return nil, err
 	}
 	if err := j.write(r.journalFile); err != nil {
 		return nil, err
@@ -85,8 +91,8 @@ func (r *round) attempt(ctx context.Context, locks *git.IndexLocks, items []item
 	return outcomes, nil
 }
 
-// survey reads the state of the branch and its checkout, and refuses one that takes no commit now.
-func (a *attempt) survey(ctx context.Context, locks *git.IndexLocks, items []item) error {
+// readState reads the state of the branch and its checkout, and refuses one that takes no commit now.
+func (a *attempt) readState(ctx context.Context, locks *git.IndexLocks, items []item) error {
 	checkouts, err := a.checkouts(ctx)
 	if err != nil {
 		return err
@@ -121,7 +127,8 @@ func (a *attempt) survey(ctx context.Context, locks *git.IndexLocks, items []ite
 	if a.cone, err = a.checkout.Cone(ctx); err != nil {
 		return err
 	}
-	if paths := slices.DeleteFunc(folders(items), func(path string) bool { return checkPath(path) != nil }); len(paths) > 0 {
+	paths := slices.DeleteFunc(folders(items), func(path string) bool { return checkPath(path) != nil })
+	if len(paths) > 0 {
 		a.index, err = a.checkout.ReadIndex(ctx, paths...)
 	}
 	return err
@@ -149,18 +156,17 @@ func (a *attempt) findFilters(ctx context.Context, items []item) (err error) {
 	return err
 }
 
-// authorship is remembered for a while, since asking costs two processes.
+// authorship asks git once for each round.
 func (r *round) authorship(ctx context.Context) (git.Authorship, error) {
-	if time.Since(r.asked) < time.Minute {
+	if r.who != (git.Authorship{}) {
 		return r.who, nil
 	}
 	who, err := r.repo.Authorship(ctx)
 	if git.ExitCode(err) > 0 {
-		return who, errors.New("git has no name and email to commit with: set them with `git config user.name NAME` and `git config user.email ADDRESS`")
+		return who, errors.New("git has no name and email to commit with: " +
+			"set them with `git config user.name NAME` and `git config user.email ADDRESS`")
 	}
-	if err == nil {
-		r.who, r.asked = who, time.Now()
-	}
+	r.who = who
 	return who, err
 }
 
@@ -187,7 +193,8 @@ func (a *attempt) updateCheckout(ctx context.Context, items []item) error {
 	var edits []git.IndexEdit
 	for _, it := range items {
 		for _, name := range it.changed() {
-			from, to, path := it.Before[name], it.After[name], it.Path+"/"+name
+			from, to := it.Before[name], it.After[name]
+			path := it.Path + "/" + name
 			if it.Hidden {
 				edits = append(edits, git.IndexEdit{Path: path, From: from, To: to, Hidden: true})
 				continue
@@ -209,8 +216,11 @@ func (a *attempt) updateCheckout(ctx context.Context, items []item) error {
 // read reads a file of the publication again, since a batch may not fit in memory.
 func (it item) read(name string) ([]byte, error) {
 	data, err := os.ReadFile(filepath.Join(it.Dir, name))
-	if err == nil && !it.published[name].Has(data) {
+	if err != nil {
+		return nil, fmt.Errorf("read the publication: %w", err)
+	}
+	if !it.published[name].Has(data) {
 		return nil, git.ErrMoved
 	}
-	return data, err
+	return data, nil
 }

@@ -36,19 +36,20 @@ func BenchmarkRound(b *testing.B) {
 			for range existing {
 				folder := "results/review/" + slug()
 				f.Write(folder+"/report.md", folder)
-				f.Write(folder+"/"+result.ProvenanceFile, fmt.Sprintf(`{"format":1,"identity":%q,"name":%q}`, folder, strings.Repeat("n", 700)))
+				provenance := fmt.Sprintf(`{"format":1,"identity":%q,"name":%q}`, folder, strings.Repeat("n", 700))
+				f.Write(folder+"/"+result.ProvenanceFile, provenance)
 			}
 			f.sh("git -c core.bigFileThreshold=1 add -A; git commit -qm fill; git repack -adq --window=0; sync -f .")
 
-			b.Run("shelf", func(b *testing.B) {
+			b.Run("lookups", func(b *testing.B) {
 				for b.Loop() {
-					shelf, err := result.OpenReader(b.Context(), f.in.ws, "main", "results/review")
+					reader, err := result.OpenReader(b.Context(), f.in.ws, "main", "results/review")
 					must(b, err)
-					for _, slug := range shelf.Slugs() {
-						_, _, err := shelf.Lookup(slug)
+					for _, slug := range reader.Slugs() {
+						_, _, err := reader.Lookup(slug)
 						must(b, err)
 					}
-					must(b, shelf.Close())
+					must(b, reader.Close())
 				}
 			})
 			for _, size := range []int{1, 20, 200} {
@@ -92,7 +93,8 @@ func BenchmarkGrowth(b *testing.B) {
 			if got := f.integrate(pubs...)[pubs[0].Run]; got.Commit == "" {
 				b.Fatal(got.Refusal)
 			}
-			cpu, slowest = cpu+cpuTime()-used, max(slowest, time.Since(start))
+			cpu += cpuTime() - used
+			slowest = max(slowest, time.Since(start))
 			if done%part == 0 {
 				b.Logf("to %d results: %v of CPU each, slowest round %v", done, cpu/part, slowest)
 				cpu, slowest = 0, 0

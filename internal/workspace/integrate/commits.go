@@ -20,22 +20,22 @@ func (r *round) findCommits(ctx context.Context, items []item, outcomes []Outcom
 		}
 		tip := git.BranchRef(it.Branch)
 		if byRun == nil {
-			stamps, err := r.repo.Stamps(ctx, runTrailer, tip)
+			trailers, err := r.repo.Trailers(ctx, runTrailer, tip)
 			if err != nil {
 				return fmt.Errorf("read the history of %s: %w", it.Branch, err)
 			}
 			byRun = map[string]string{}
-			for _, stamp := range slices.Backward(stamps) {
-				byRun[stamp.Value] = stamp.Commit
+			for _, trailer := range slices.Backward(trailers) {
+				byRun[trailer.Value] = trailer.Commit
 			}
 		}
 		commit := byRun[oneLine(it.Run)]
 		if commit == "" {
-			last, err := r.repo.LastStamp(ctx, runTrailer, tip, it.Path+"/"+result.ProvenanceFile)
+			last, err := r.repo.LastChange(ctx, tip, it.Path+"/"+result.ProvenanceFile)
 			if err != nil {
 				return fmt.Errorf("read the history of %s: %w", it.Path, err)
 			}
-			commit = last.Commit
+			commit = last
 		}
 		// The user may have moved the branch since.
 		outcomes[i].Commit = cmp.Or(commit, it.foundAt)

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/workspace"
@@ -30,19 +32,19 @@ type victim struct {
 func TestMain(m *testing.M) {
 	if task := os.Getenv(victimVariable); task != "" {
 		var v victim
-		err := json.Unmarshal([]byte(task), &v)
-		if err == nil {
-			err = New(v.Workspace, v.JournalDir).Integrate(context.Background(), v.Pubs, func([]Outcome) error {
-				crash.Point("before record")
-				return nil
-			})
+		if err := json.Unmarshal([]byte(task), &v); err != nil {
+			panic(err)
 		}
+		err := New(v.Workspace, v.JournalDir).Integrate(context.Background(), v.Pubs, func([]Outcome) error {
+			crash.Point("before record")
+			return nil
+		})
 		if err != nil {
 			panic(err)
 		}
 		return
 	}
-	m.Run()
+	goleak.VerifyTestMain(m)
 }
 
 // killAt integrates in a process that dies at point, and returns the points that it reached.
@@ -74,14 +76,16 @@ func crashFixture(t *testing.T) (*fixture, []Publication) {
 }
 
 func TestKilledAtEveryPoint(t *testing.T) {
-	f, pubs := crashFixture(t)
-	points := f.killAt("", pubs...)
+	slow(t)
+	template, pubs := crashFixture(t)
+	points := template.fork(t).killAt("", pubs...)
 	if !slices.Contains(points, "after move branch") {
 		t.Fatalf("points %q", points)
 	}
 	for _, point := range points {
 		t.Run(point, func(t *testing.T) {
-			f, pubs := crashFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.killAt(point, pubs...)
 			f.sh("test ! -L .git/index.lock")
 			f.land(pubs...)
@@ -98,10 +102,12 @@ var statesOfACrash = []string{
 }
 
 func TestUserActsAfterACrash(t *testing.T) {
+	slow(t)
 	template := newUserScene(t)
 	for _, point := range statesOfACrash {
 		for _, command := range userCommands {
 			t.Run(point+" then "+command.name, func(t *testing.T) {
+				t.Parallel()
 				s := template.copy(t)
 				s.killAt(point, s.pubs...)
 				s.act(command)
@@ -114,9 +120,12 @@ func TestUserActsAfterACrash(t *testing.T) {
 
 // The commit has the staged results in its tree, and has let the index go.
 func TestCommitInAnEditorKeepsWhatItTookUp(t *testing.T) {
+	slow(t)
+	template, pubs := crashFixture(t)
 	for branch, script := range map[string]string{"main": "true", "side": "git switch -qc side"} {
 		t.Run(branch, func(t *testing.T) {
-			f, pubs := crashFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.killAt("after replace index", pubs...)
 			f.sh(script)
 			finish := f.pauseUser("commit-msg", "git commit -qm mine")
@@ -131,6 +140,7 @@ func TestCommitInAnEditorKeepsWhatItTookUp(t *testing.T) {
 // Each command is stopped where it does not hold the index's lock, before the
 // round takes that, and goes on only when the round waits for it or is over.
 func TestUserCommandThatSpansTheRound(t *testing.T) {
+	template := newUserScene(t)
 	const staged = "echo mine >mine.md; git add mine.md"
 	for _, c := range []struct{ name, setup, hook, script string }{
 		{"commit has read the index", staged, "fsmonitor", "git commit -qm mine"},
@@ -142,7 +152,7 @@ func TestUserCommandThatSpansTheRound(t *testing.T) {
 		{"switch back has written the index", "git switch -q topic", "post-index-change", "git switch -q main"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := newUserScene(t)
+			s := template.copy(t)
 			s.sh("git checkout -q todo.md; " + c.setup)
 			s.watchWaits()
 			finish := s.pauseUser(c.hook, c.script)
@@ -196,9 +206,14 @@ func TestLockLeftByAPowerCutIsRemoved(t *testing.T) {
 }
 
 func TestKilledAgainDuringTheRepair(t *testing.T) {
-	for _, point := range []string{"before place result files", "after place a result file", "before replace index", "after replace index", "after write integration.json"} {
+	template, pubs := crashFixture(t)
+	for _, point := range []string{
+		"before place result files", "after place a result file", "before replace index", "after replace index",
+		"after write integration.json",
+	} {
 		t.Run(point, func(t *testing.T) {
-			f, pubs := crashFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.killAt("before move branch", pubs...)
 			f.killAt(point)
 			outcomes := f.integrate()
@@ -212,12 +227,14 @@ func TestKilledAgainDuringTheRepair(t *testing.T) {
 }
 
 func TestEditAfterTheCrashIsKept(t *testing.T) {
+	template, pubs := crashFixture(t)
 	const file = "results/review/b/report.md"
 	for point, status := range map[string]string{
 		"after place result files": "?? " + file, "before move branch": "?? " + file, "after move branch": " M " + file,
 	} {
 		t.Run(point, func(t *testing.T) {
-			f, pubs := crashFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.killAt(point, pubs...)
 			f.Write(file, "mine")
 			outcomes := f.integrate()
@@ -244,6 +261,7 @@ func TestEditToACommitThatLandedIsKept(t *testing.T) {
 }
 
 func TestRepairWaitsForTheUsersLock(t *testing.T) {
+	slow(t)
 	f, pubs := crashFixture(t)
 	f.killAt("before move branch", pubs...)
 	f.Write(".git/index.lock", "")

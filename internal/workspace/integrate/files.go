@@ -3,6 +3,7 @@ package integrate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -36,15 +37,18 @@ type move struct {
 // git.ErrMoved rather than overwrite a file that someone has changed.
 func moveFiles(ctx context.Context, c git.Checkout, moves []move) error {
 	staging := filepath.Join(c.Dir, stagingFolder)
-	if err := os.RemoveAll(staging); err != nil || len(moves) == 0 {
-		return err
+	if err := os.RemoveAll(staging); err != nil {
+		return fmt.Errorf("stage the results: %w", err)
+	}
+	if len(moves) == 0 {
+		return nil
 	}
 	defer func() { _ = os.RemoveAll(staging) }()
 	if err := os.Mkdir(staging, 0o777); err != nil {
-		return err
+		return fmt.Errorf("stage the results: %w", err)
 	}
 	if err := os.WriteFile(filepath.Join(staging, ".gitignore"), []byte("*\n"), 0o666); err != nil {
-		return err
+		return fmt.Errorf("stage the results: %w", err)
 	}
 	staged := func(i int) string { return filepath.Join(staging, strconv.Itoa(i)) }
 	var written []string
@@ -52,12 +56,15 @@ func moveFiles(ctx context.Context, c git.Checkout, moves []move) error {
 		if m.to == (git.Blob{}) {
 			continue
 		}
-		err := m.stage(staged(i))
-		if err == nil && !m.filtered {
-			moves[i].written, err = os.Lstat(staged(i))
-		}
-		if err != nil {
+		if err := m.stage(staged(i)); err != nil {
 			return err
+		}
+		if !m.filtered {
+			info, err := os.Lstat(staged(i))
+			if err != nil {
+				return fmt.Errorf("stage %s: %w", m.path, err)
+			}
+			moves[i].written = info
 		}
 		if m.to.Regular() {
 			written = append(written, staged(i))
@@ -92,21 +99,27 @@ func moveFiles(ctx context.Context, c git.Checkout, moves []move) error {
 
 func (m move) stage(file string) error {
 	data, err := m.content()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case m.to.Mode == git.ModeSymlink:
-		return os.Symlink(string(data), file)
+	}
+	if m.to.Mode == git.ModeSymlink {
+		if err := os.Symlink(string(data), file); err != nil {
+			return fmt.Errorf("stage %s: %w", m.path, err)
+		}
+		return nil
 	}
 	mode := fs.FileMode(0o666)
 	if m.to.Mode == git.ModeExecutable {
 		mode = 0o777
 	}
 	if err := os.WriteFile(file, data, mode); err != nil {
-		return err
+		return fmt.Errorf("stage %s: %w", m.path, err)
 	}
 	// Git distrusts a file as new as the index, and would read it again through the user's filters.
-	return os.Chtimes(file, time.Time{}, time.Now().Add(-time.Second-100*time.Millisecond))
+	if err := os.Chtimes(file, time.Time{}, time.Now().Add(-time.Second-100*time.Millisecond)); err != nil {
+		return fmt.Errorf("stage %s: %w", m.path, err)
+	}
+	return nil
 }
 
 func (m move) place(ctx context.Context, c git.Checkout, staged string) error {
@@ -127,21 +140,26 @@ func (m move) place(ctx context.Context, c git.Checkout, staged string) error {
 		return nil
 	case err == nil:
 		if err := os.Remove(file); err != nil { // only an empty folder
-			return err
+			return fmt.Errorf("make room for %s: %w", m.path, err)
 		}
 	}
 	if m.to != (git.Blob{}) {
 		if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
-			return err
+			return fmt.Errorf("make room for %s: %w", m.path, err)
 		}
-		return os.Rename(staged, file)
+		if err := os.Rename(staged, file); err != nil {
+			return fmt.Errorf("put %s in place: %w", m.path, err)
+		}
+		return nil
 	}
 	if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return fmt.Errorf("update the working copy: %w", err)
 	}
 	// Like git, leave no empty folder.
-	for dir := path.Dir(m.path); dir != "." && os.Remove(filepath.Join(c.Dir, dir)) == nil; {
-		dir = path.Dir(dir)
+	for dir := path.Dir(m.path); dir != "."; dir = path.Dir(dir) {
+		if err := os.Remove(filepath.Join(c.Dir, dir)); err != nil {
+			break
+		}
 	}
 	return nil
 }

@@ -37,6 +37,7 @@ func (f *fixture) wantEncrypted(pub Publication, outcome Outcome) {
 }
 
 func TestFilterIsAppliedAsByGitAdd(t *testing.T) {
+	template := newFixture(t)
 	for name, setup := range map[string]string{
 		"committed":           attributes + commitAll,
 		"one kind of file":    "mkdir results; echo '*.[mc]* filter=crypt' >results/.gitattributes; " + commitAll,
@@ -46,7 +47,8 @@ func TestFilterIsAppliedAsByGitAdd(t *testing.T) {
 		"checked out nowhere": attributes + commitAll + "git switch -qc side",
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.sh(cipher + setup)
 			for _, content := range []files{secret, {"report.md": "SECRET too\n"}} {
 				pub := f.publish("a", content)
@@ -62,6 +64,7 @@ func TestFilterIsAppliedAsByGitAdd(t *testing.T) {
 }
 
 func TestFilterThatCannotBeAppliedIsARefusal(t *testing.T) {
+	template := newFixture(t)
 	const onMain = "git switch -q main; git checkout -q .; "
 	for _, c := range []struct{ name, script, want string }{
 		{"not configured", "git config --remove-section filter.crypt", "not set up in this clone"},
@@ -73,7 +76,8 @@ func TestFilterThatCannotBeAppliedIsARefusal(t *testing.T) {
 		{"attributes only on the branch", "git switch -qd HEAD~", "different Git filters"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			f := newFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.sh(cipher + attributes + commitAll + c.script)
 			pub := f.publish("a", secret)
 			if got := f.integrate(pub)[pub.Run]; !strings.Contains(got.Refusal, c.want) {

@@ -2,13 +2,16 @@ package integrate
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/testutil/gittest"
 	"github.com/drover-cli/drover/internal/workspace"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -29,6 +32,27 @@ func newFixture(t testing.TB) *fixture {
 	repo := gittest.New(t)
 	repo.Commit(files{"notes.md": "notes\n", "todo.md": "todo\n"})
 	return openFixture(repo)
+}
+
+// fork copies the workspace for a subtest, which costs less than making one.
+// The subtest may be parallel, since the parent has set the environment.
+func (f *fixture) fork(t *testing.T) *fixture {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	repo := gittest.Repo{T: t, Dir: filepath.Join(root, "workspace")}
+	must(t, os.CopyFS(repo.Dir, os.DirFS(f.Dir)))
+	repo.Git("update-index", "-q", "--refresh")
+	ws := workspace.Workspace{Root: repo.Dir, GitDir: repo.Path(".git"), CommonDir: repo.Path(".git")}
+	state := filepath.Join(root, "state")
+	must(t, os.Mkdir(state, 0o700))
+	return &fixture{Repo: repo, in: New(ws, filepath.Join(state, "journal")), state: state, runs: f.runs}
+}
+
+// slow marks a test that takes seconds.
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 }
 
 func openFixture(repo gittest.Repo) *fixture {
@@ -84,18 +108,20 @@ func (f *fixture) wantLanded(pub Publication, outcome Outcome) {
 		f.T.Fatalf("%s: outcome %+v", pub.Path, outcome)
 	}
 	f.Git("merge-base", "--is-ancestor", outcome.Commit, "refs/heads/"+pub.Branch)
-	_, want, err := readPublication(pub.Dir)
+	_, published, err := readPublication(pub.Dir)
 	must(f.T, err)
-	got := files{}
-	for name := range strings.SplitSeq(strings.TrimSuffix(f.Git("ls-tree", "-rz", "--name-only", outcome.Commit+":"+pub.Path), "\x00"), "\x00") {
-		cmd := exec.Command("git", "cat-file", "blob", outcome.Commit+":"+pub.Path+"/"+name)
-		cmd.Dir = f.Dir
-		data, err := cmd.Output()
-		must(f.T, err)
-		got[name] = string(data)
+	committed := map[string]git.Blob{}
+	listing := f.Git("ls-tree", "-rlz", outcome.Commit+":"+pub.Path) // the sizes show that the blobs exist
+	for line := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		meta, name, _ := strings.Cut(line, "\t")
+		fields := strings.Fields(meta) // mode, type, id, size
+		if fields[3] != fmt.Sprint(len(published[name])) {
+			f.T.Fatalf("%s: committed %q, want %q", pub.Path, line, published)
+		}
+		committed[name] = git.Blob{Mode: fields[0], OID: fields[2]}
 	}
-	if !maps.Equal(got, want) {
-		f.T.Fatalf("%s: committed %q, want %q", pub.Path, got, want)
+	if !maps.EqualFunc(committed, published, func(blob git.Blob, text string) bool { return blob.Has([]byte(text)) }) {
+		f.T.Fatalf("%s: committed %q, want %q", pub.Path, listing, published)
 	}
 }
 
@@ -106,12 +132,20 @@ func (f *fixture) wantStatus(want string) {
 	}
 }
 
+var leftover = regexp.MustCompile(`\.lock$|\.keep$|^drover-index|^drover-incoming$|^` + stagingFolder + `$`)
+
 // wantTidy requires a sound repository with nothing of a round left.
 func (f *fixture) wantTidy() {
 	f.T.Helper()
 	f.Git("fsck", "--strict", "--no-dangling")
-	left := f.sh(`find . -name '*.lock' -o -name '*.keep' -o -name 'drover-index*' -o -name ` + stagingFolder)
-	if _, err := os.Stat(f.in.journalFile); err == nil || left != "" {
+	var left []string
+	must(f.T, filepath.WalkDir(f.Dir, func(file string, _ fs.DirEntry, err error) error {
+		if leftover.MatchString(filepath.Base(file)) {
+			left = append(left, file)
+		}
+		return err
+	}))
+	if _, err := os.Stat(f.in.journalFile); err == nil || len(left) > 0 {
 		f.T.Fatalf("left behind: %q; journal: %v", left, err == nil)
 	}
 }
@@ -128,7 +162,7 @@ func (f *fixture) sh(script string) string {
 }
 
 // intercept runs script, once, just before drover's next git subcommand of
-// that name. It returns a count of the git processes started since.
+// that name. It returns a count of the git processes started until then.
 func (f *fixture) intercept(subcommand, script string) (calls func() int) {
 	program, err := exec.LookPath("git")
 	must(f.T, err)
@@ -137,6 +171,7 @@ func (f *fixture) intercept(subcommand, script string) (calls func() int) {
 printf x >>%[1]q/calls
 case " $* " in *" %[2]s "*)
 	if mkdir %[1]q/fired 2>/dev/null; then
+		rm %[1]q/git
 		(shim=$$; unset GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_INDEX_FILE GIT_OPTIONAL_LOCKS
 		set -e; %[3]s) </dev/null >&2
 		[ $? = 0 ] || { echo interception failed >&2; exit 1; }

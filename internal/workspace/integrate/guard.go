@@ -23,49 +23,49 @@ import (
 // runTrailer ties a commit to its run, also after an amend or a rebase.
 const runTrailer = "Drover-Run"
 
-// add appends a publication's commit to the series and returns it, or returns
-// "" if the branch has the result already. An error is the reason for a refusal.
-func (a *attempt) add(ctx context.Context, it *item) (commit string, err error) {
+// add appends a publication's commit to the series and returns true, or returns
+// false if the branch has the result already. An error is the reason for a refusal.
+func (a *attempt) add(ctx context.Context, it *item) (bool, error) {
 	if err := checkPath(it.Path); err != nil {
-		return "", err
+		return false, err
 	}
 	before, err := a.series.Folder(it.Path)
 	if err != nil {
-		return "", explainObstacle(err, "on "+a.branch)
+		return false, explainObstacle(err, "on "+a.branch)
 	}
 	it.foundAt = a.base
 	// The publication of a journal's item may have been cleaned away since it landed.
 	if it.After != nil && maps.Equal(before, it.After) {
-		return "", nil
+		return false, nil
 	}
 	p, files, err := readPublication(it.Dir)
 	if err != nil {
-		return "", fmt.Errorf("%w: restore it, or remove the run with `drover clean` and analyse the target again", err)
+		const advice = "restore it, or remove the run with `drover clean` and analyse the target again"
+		return false, fmt.Errorf("%w: %s", err, advice)
 	}
 	it.published = a.blobs(files)
 	for _, name := range p.Names() {
 		stored, err := a.filters.Apply(ctx, it.Path+"/"+name, []byte(files[name]))
 		if err != nil {
-			return "", err
+			return false, err
 		}
 		files[name] = string(stored)
 	}
 	after := a.blobs(files)
 	if there, err := a.checkCommitted(ctx, *it, p, before, after); there || err != nil {
-		return "", err
+		return false, err
 	}
 	if err := a.checkCheckout(ctx, it.Path, before, after, it.published); err != nil {
-		return "", err
+		return false, err
 	}
 	who, err := a.authorship(ctx)
 	if err != nil {
-		return "", err
+		return false, err
 	}
-	if err := a.series.Commit(it.Path, files, who, message(it.Run, p, len(before) > 0)); err != nil {
-		return "", err
-	}
-	it.Before, it.After, it.Hidden = before, after, a.hides(it.Path)
-	return a.series.Tip, nil
+	a.series.Commit(it.Path, files, who, message(it.Run, p, len(before) > 0))
+	it.Before, it.After = before, after
+	it.Hidden = a.hides(it.Path)
+	return true, nil
 }
 
 func (a *attempt) blobs(files map[string]string) git.Folder {
@@ -90,8 +90,11 @@ func readPublication(dir string) (result.Provenance, map[string]string, error) {
 		return p, nil, err
 	}
 	provenance, err := os.ReadFile(filepath.Join(dir, result.ProvenanceFile))
+	if err != nil {
+		return p, nil, fmt.Errorf("read the publication: %w", err)
+	}
 	files[result.ProvenanceFile] = string(provenance)
-	return p, files, err
+	return p, files, nil
 }
 
 // checkCommitted reports whether the branch has the publication already, and
@@ -176,7 +179,8 @@ func (a *attempt) checkCheckout(ctx context.Context, folder string, committed gi
 		return err
 	}
 	if len(changes) > 0 {
-		return fmt.Errorf("%s has uncommitted changes (%s): move them away or undo them", filepath.Join(a.checkout.Dir, folder), some(changes))
+		return fmt.Errorf("%s has uncommitted changes (%s): move them away or undo them",
+			filepath.Join(a.checkout.Dir, folder), some(changes))
 	}
 	for !durable.Exists(filepath.Join(a.checkout.Dir, folder)) {
 		folder = path.Dir(folder)
@@ -195,7 +199,8 @@ func (a *attempt) hides(folder string) bool {
 
 func explainObstacle(err error, where string) error {
 	if obstacle, ok := errors.AsType[*git.NotFolderError](err); ok {
-		return fmt.Errorf("%s %s is a file, a symbolic link or another repository, and the result needs a folder there: move it away", obstacle.Path, where)
+		return fmt.Errorf("%s %s is a file, a symbolic link or another repository, "+
+			"and the result needs a folder there: move it away", obstacle.Path, where)
 	}
 	return err
 }
@@ -215,7 +220,12 @@ func message(run string, p result.Provenance, replaces bool) string {
 		verb = "Update"
 	}
 	text := fmt.Sprintf("%s %s of %s\n\n", verb, oneLine(p.Method.Name), oneLine(p.Identity))
-	for _, trailer := range [][2]string{{runTrailer, run}, {"Drover-Method-Commit", p.Method.Commit}, {"Drover-Source-Revision", p.Source.Revision}} {
+	trailers := [][2]string{
+		{runTrailer, run},
+		{"Drover-Method-Commit", p.Method.Commit},
+		{"Drover-Source-Revision", p.Source.Revision},
+	}
+	for _, trailer := range trailers {
 		if value := oneLine(trailer[1]); value != "" {
 			text += trailer[0] + ": " + value + "\n"
 		}

@@ -17,7 +17,7 @@ func Repeats(ctx context.Context, ws workspace.Workspace, branch string) (map[st
 	if err != nil || tips[0] == "" {
 		return repeats, err
 	}
-	stamps, err := ws.Git().Stamps(ctx, runTrailer, tips[0])
+	trailers, err := ws.Git().Trailers(ctx, runTrailer, tips[0])
 	if err != nil {
 		return nil, err
 	}
@@ -27,18 +27,18 @@ func Repeats(ctx context.Context, ws workspace.Workspace, branch string) (map[st
 	}
 	defer reader.Close()
 	seen := map[string]bool{}
-	for _, stamp := range slices.Backward(stamps) {
-		again := stamp.Value != "" && seen[stamp.Value]
-		seen[stamp.Value] = true
+	for _, trailer := range slices.Backward(trailers) {
+		again := trailer.Value != "" && seen[trailer.Value]
+		seen[trailer.Value] = true
 		if !again {
 			continue
 		}
-		empty, err := changesNothing(reader, stamp.Commit)
+		empty, err := changesNothing(reader, trailer.Commit)
 		if err != nil {
-			return nil, fmt.Errorf("read commit %s: %w", stamp.Commit, err)
+			return nil, fmt.Errorf("read commit %s: %w", trailer.Commit, err)
 		}
 		if empty {
-			repeats[stamp.Value]++
+			repeats[trailer.Value]++
 		}
 	}
 	return repeats, nil

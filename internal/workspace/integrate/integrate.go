@@ -18,7 +18,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -28,7 +27,7 @@ import (
 )
 
 const (
-	// batchLimit bounds the journal and the chains of deltas in a pack.
+	// batchLimit bounds the journal, and how long the index stays locked.
 	batchLimit = 256
 	// tries is how often a batch is rebuilt around the user's own work.
 	tries = 8
@@ -58,10 +57,6 @@ type Outcome struct {
 type Integrator struct {
 	ws          workspace.Workspace
 	journalFile string
-
-	// Guarded by the repository's lock.
-	who   git.Authorship
-	asked time.Time
 }
 
 // New returns an Integrator that keeps its journal in journalDir.
@@ -85,7 +80,7 @@ func (in *Integrator) Integrate(ctx context.Context, pubs []Publication, record 
 	}
 	lock, err := lease.Wait(ctx, filepath.Join(own, "integration"))
 	if err != nil {
-		return err
+		return fmt.Errorf("wait for other integrations: %w", err)
 	}
 	defer lock.Release()
 
@@ -119,12 +114,15 @@ func batches(open *journal, pubs []Publication) [][]item {
 	latest := map[string]int{} // branch to its last batch
 	for _, pub := range pubs {
 		if i := slices.IndexFunc(resumed, func(it item) bool { return it.Run == pub.Run }); i >= 0 {
-			resumed[i].Dir, resumed[i].Force = pub.Dir, pub.Force
+			resumed[i].Dir = pub.Dir
+			resumed[i].Force = pub.Force
 			continue
 		}
+		overlaps := func(it item) bool { return git.Overlap(it.Path, pub.Path) }
 		i, started := latest[pub.Branch]
-		if !started || len(all[i]) == batchLimit || slices.ContainsFunc(all[i], func(it item) bool { return git.Overlap(it.Path, pub.Path) }) {
-			i, all = len(all), append(all, nil)
+		if !started || len(all[i]) == batchLimit || slices.ContainsFunc(all[i], overlaps) {
+			i = len(all)
+			all = append(all, nil)
 			latest[pub.Branch] = i
 		}
 		all[i] = append(all[i], item{Publication: pub})

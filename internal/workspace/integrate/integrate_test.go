@@ -33,7 +33,8 @@ func TestCommitsEachPublicationAndNothingElse(t *testing.T) {
 	f.Git("diff-files", "--quiet", "results")
 	f.wantStatus("M  notes.md\n M todo.md\n?? draft.md")
 	f.wantTidy()
-	want := "Update review of example.com/a\n\nDrover-Run: run-5\nDrover-Method-Commit: c0ffee\nDrover-Source-Revision: abc123\n"
+	want := "Update review of example.com/a\n\n" +
+		"Drover-Run: run-5\nDrover-Method-Commit: c0ffee\nDrover-Source-Revision: abc123\n"
 	if got := f.Git("log", "-1", "--format=%B"); got != want {
 		t.Errorf("message %q", got)
 	}
@@ -44,13 +45,15 @@ func TestCommitsEachPublicationAndNothingElse(t *testing.T) {
 }
 
 func TestForeignTextStaysText(t *testing.T) {
-	got := message("r", result.Provenance{Identity: "a\n\nDrover-Run: forged\x00\x1b[2J", Method: result.MethodRef{Name: "m"}}, false)
+	p := result.Provenance{Identity: "a\n\nDrover-Run: forged\x00\x1b[2J", Method: result.MethodRef{Name: "m"}}
+	got := message("r", p, false)
 	if want := "Add m of a Drover-Run: forged [2J\n\nDrover-Run: r\n"; got != want {
 		t.Errorf("message %q", got)
 	}
 }
 
 func TestSettingsDoNotChangeTheBytes(t *testing.T) {
+	template := newFixture(t)
 	const lfs = "echo 'results/** filter=lfs' >.gitattributes; git add .; git commit -qm lfs"
 	for name, setup := range map[string]string{
 		"autocrlf":    "git config core.autocrlf true; git config core.safecrlf true",
@@ -62,7 +65,8 @@ func TestSettingsDoNotChangeTheBytes(t *testing.T) {
 		"packed refs": "git pack-refs --all",
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.sh(setup)
 			for _, text := range []string{"one\r\ntwo\n$Id: x $\n", "three\r\n"} {
 				f.land(f.publish("a", files{"report.md": text, "plain.md": "lf\n"}))
@@ -112,12 +116,14 @@ func TestWhereverTheBranchIsCheckedOut(t *testing.T) {
 }
 
 func TestSparseCheckouts(t *testing.T) {
+	template := newFixture(t)
 	for options, visible := range map[string]bool{
 		"--cone methods": false, "--cone --sparse-index methods": false,
 		"--cone --sparse-index results": true, "--no-cone '/*' '!/other/'": true,
 	} {
 		t.Run(options, func(t *testing.T) {
-			f := newFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.Commit(files{"methods/m": "m", "other/o": "o"})
 			f.land(f.publish("a", files{"report.md": "old", "gone.md": "x"}))
 			f.sh("git sparse-checkout set " + options)
@@ -134,14 +140,17 @@ func TestSparseCheckouts(t *testing.T) {
 }
 
 func TestRefusesOnlyThePublicationInTheWay(t *testing.T) {
+	template := newFixture(t)
 	const commit = "; git add -A; git commit -qm edit"
 	for _, c := range []struct {
 		name, script, want string
 		forced             bool // Force overcomes it
 	}{
 		{"unstaged", "echo mine >$r/report.md", "uncommitted changes (report.md)", false},
-		{"staged only", "echo mine >$r/report.md; git add $r; echo report >$r/report.md", "uncommitted changes (report.md)", false},
-		{"assumed unchanged", "git update-index --assume-unchanged $r/report.md; echo mine >$r/report.md", "uncommitted changes", false},
+		{"staged only", "echo mine >$r/report.md; git add $r; echo report >$r/report.md",
+			"uncommitted changes (report.md)", false},
+		{"assumed unchanged", "git update-index --assume-unchanged $r/report.md; echo mine >$r/report.md",
+			"uncommitted changes", false},
 		{"deleted", "rm $r/report.md", "uncommitted changes (report.md)", false},
 		{"untracked", "echo mine >$r/mine.md", "uncommitted changes (mine.md)", false},
 		{"ignored", "echo '*.tmp' >.gitignore; echo mine >$r/x.tmp", "uncommitted changes (x.tmp)", false},
@@ -155,7 +164,8 @@ func TestRefusesOnlyThePublicationInTheWay(t *testing.T) {
 		{"damaged", "echo rot >$pub/report.md", "does not match its digest", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			f := newFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			old, pub := f.publish("a", report), f.publish("a", files{"report.md": "new\n"})
 			old.Path, pub.Path = "reviews/a", "reviews/a"
 			f.land(old)
@@ -168,7 +178,8 @@ func TestRefusesOnlyThePublicationInTheWay(t *testing.T) {
 			if got := outcomes[pub.Run]; !strings.Contains(got.Refusal, c.want) || got.Commit != "" {
 				t.Errorf("outcome %+v, want %q", got, c.want)
 			}
-			if pub.Force = true; c.forced {
+			pub.Force = true
+			if c.forced {
 				f.land(pub)
 				f.wantStatus("")
 			} else if f.integrate(pub)[pub.Run].Refusal == "" || f.sh(look) != before {
@@ -180,20 +191,25 @@ func TestRefusesOnlyThePublicationInTheWay(t *testing.T) {
 }
 
 func TestRefusesABranchThatTakesNoCommit(t *testing.T) {
-	const diverge = "git switch -qc side; echo side >notes.md; git commit -qam side; git switch -q main; echo main >notes.md; git commit -qam main; "
+	slow(t)
+	template := newFixture(t)
+	const diverge = "git switch -qc side; echo side >notes.md; git commit -qam side; " +
+		"git switch -q main; echo main >notes.md; git commit -qam main; "
 	for _, c := range []struct{ want, script, remedy string }{
 		{"no longer exists", "git branch -m trunk", "git branch main"},
 		{"git merge is unfinished", diverge + "git merge side || true", "git merge --abort"},
 		{"git rebase is unfinished", diverge + "git rebase side || true", "git rebase --abort"},
 		{"git cherry-pick is unfinished", diverge + "git cherry-pick side || true", "git cherry-pick --abort"},
 		{"git revert is unfinished", diverge + "git revert -n HEAD", "git revert --abort"},
-		{"git bisect is unfinished", diverge + "git commit -q --allow-empty -m more; git bisect start HEAD HEAD~2", "git bisect reset"},
+		{"git bisect is unfinished", diverge + "git commit -q --allow-empty -m more; git bisect start HEAD HEAD~2",
+			"git bisect reset"},
 		{"index.lock exists", "touch .git/index.lock", "rm .git/index.lock"},
 		{"main.lock exists", "git rev-parse HEAD >.git/refs/heads/main.lock", "rm .git/refs/heads/main.lock"},
 		{"which is missing", "git switch -qd; git worktree add -q .git/w main; rm -r .git/w", "git worktree prune"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			f := newFixture(t)
+			t.Parallel()
+			f := template.fork(t)
 			f.sh(c.script)
 			pub := f.publish("a", report)
 			if got := f.integrate(pub)[pub.Run]; !strings.Contains(got.Refusal, c.want) {
@@ -212,7 +228,8 @@ func TestRefusesWithoutAnIdentityOrAPlainPath(t *testing.T) {
 	pub, outside := f.publish("a", report), f.publish("b", report)
 	outside.Path = "../b"
 	outcomes := f.integrate(pub, outside)
-	if !strings.Contains(outcomes[pub.Run].Refusal, "git config user.name") || !strings.Contains(outcomes[outside.Run].Refusal, "cannot hold") {
+	if !strings.Contains(outcomes[pub.Run].Refusal, "git config user.name") ||
+		!strings.Contains(outcomes[outside.Run].Refusal, "cannot hold") {
 		t.Fatalf("outcomes %+v", outcomes)
 	}
 	f.sh("git config user.name Name; git config user.email name@example.com")
@@ -222,7 +239,7 @@ func TestRefusesWithoutAnIdentityOrAPlainPath(t *testing.T) {
 func TestFileMadeDuringTheRoundIsKept(t *testing.T) {
 	f := newFixture(t)
 	pub := f.publish("a", files{"a.md": "a", "report.md": "ours"})
-	f.intercept("index-pack", "mkdir -p results/review/a; echo mine >results/review/a/report.md")
+	f.intercept("fast-import", "mkdir -p results/review/a; echo mine >results/review/a/report.md")
 	if got := f.integrate(pub)[pub.Run]; !strings.Contains(got.Refusal, "uncommitted changes (report.md)") {
 		t.Fatalf("outcome %+v", got)
 	}
@@ -255,7 +272,8 @@ func TestFaultsLoseNothing(t *testing.T) {
 	f.intercept("update-ref", "echo 'fatal: No space left on device'; false")
 	failed := errors.New("cannot record")
 	for _, want := range []error{syscall.ENOSPC, failed} {
-		if err := f.in.Integrate(t.Context(), []Publication{pub}, func([]Outcome) error { return failed }); !errors.Is(err, want) {
+		err := f.in.Integrate(t.Context(), []Publication{pub}, func([]Outcome) error { return failed })
+		if !errors.Is(err, want) {
 			t.Fatalf("error %v, want %v", err, want)
 		}
 		f.wantStatus("")
@@ -268,16 +286,19 @@ func TestProcessesDoNotGrowWithTheRound(t *testing.T) {
 	f := newFixture(t)
 	f.land(f.publish("first", report))
 	calls := f.intercept("none", "true")
-	if f.integrate(); calls() != 0 {
+	f.integrate()
+	if calls() != 0 {
 		t.Errorf("%d processes for no work", calls())
 	}
+	f.integrate(f.publish("second", report))
+	forOne := calls()
 	var pubs []Publication
 	for i := range 40 {
 		pubs = append(pubs, f.publish(fmt.Sprint("r", i), report))
 	}
 	outcomes := f.integrate(pubs...)
-	if calls() > 7 {
-		t.Errorf("%d processes", calls())
+	if forMany := calls() - forOne; forMany != forOne || forMany > 9 {
+		t.Errorf("%d processes for one result, and %d for many", forOne, forMany)
 	}
 	f.wantLanded(pubs[20], outcomes[pubs[20].Run])
 	f.wantStatus("")
@@ -285,6 +306,7 @@ func TestProcessesDoNotGrowWithTheRound(t *testing.T) {
 }
 
 func TestConcurrentRoundsTakeTurnsAndPacksAreMerged(t *testing.T) {
+	slow(t)
 	f := newFixture(t)
 	var group sync.WaitGroup
 	for i := range 36 {

@@ -56,11 +56,10 @@ func readJournal(file string) (*journal, error) {
 }
 
 func (j *journal) write(file string) error {
-	err := durable.MkdirAll(filepath.Dir(file))
-	if err == nil {
-		err = durable.WriteJSON(file, j)
+	if err := durable.MkdirAll(filepath.Dir(file)); err != nil {
+		return fmt.Errorf("%w: %w", errJournal, err)
 	}
-	if err != nil {
+	if err := durable.WriteJSON(file, j); err != nil {
 		return fmt.Errorf("%w: %w", errJournal, err)
 	}
 	return nil

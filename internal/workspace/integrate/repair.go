@@ -33,7 +33,8 @@ func (r *round) repair(ctx context.Context, locks *git.IndexLocks) error {
 		return err
 	}
 	for _, c := range checkouts {
-		updated, onBranch := c.GitDir == j.Checkout, c.Branch == j.Branch
+		updated := c.GitDir == j.Checkout
+		onBranch := c.Branch == j.Branch
 		if !locks.Covers(c) || !updated && !onBranch || updated && onBranch && j.landed {
 			continue
 		}
@@ -75,9 +76,11 @@ func align(ctx context.Context, c git.Checkout, locks *git.IndexLocks, items []i
 	var moves []move
 	var edits []git.IndexEdit
 	for _, it := range items {
-		staged, reachable := index.Under(it.Path), c.Obstacle(it.Path) == nil
+		staged := index.Under(it.Path)
+		reachable := c.Obstacle(it.Path) == nil
 		for _, name := range it.changed() {
-			from, to, file := it.After[name], heads[it.Path][name], path.Join(it.Path, name)
+			from, to := it.After[name], heads[it.Path][name]
+			file := path.Join(it.Path, name)
 			if from == to {
 				from = it.Before[name]
 			} else if !takeBack {

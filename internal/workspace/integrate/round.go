@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 
@@ -16,6 +17,7 @@ type round struct {
 	*Integrator
 	repo   git.Repo
 	record func([]Outcome) error
+	who    git.Authorship
 	// open is the journal whose effects are neither complete nor taken back.
 	open *journal
 	// blocked says why open cannot be repaired now. No other batch may take its place.
@@ -29,8 +31,10 @@ func (r *round) deliver(ctx context.Context, items []item) error {
 	}
 	outcomes, failure := r.try(ctx, items)
 	for try := 1; try < tries && errors.Is(failure, git.ErrMoved) && ctx.Err() == nil; try++ {
+		slog.Debug("the repository changed during integration", "branch", items[0].Branch, "try", try)
 		outcomes, failure = r.try(ctx, items)
 	}
+	slog.Debug("tried a batch of results", "branch", items[0].Branch, "results", len(items), "error", failure)
 	if fault := localFault(ctx, failure); fault != nil {
 		return fault
 	}
@@ -48,7 +52,10 @@ func (r *round) deliver(ctx context.Context, items []item) error {
 	}
 	// The removal is not synced: a journal that comes back only has its outcomes recorded again.
 	crash.Point("before drop integration journal")
-	return os.RemoveAll(r.journalFile)
+	if err := os.RemoveAll(r.journalFile); err != nil {
+		return fmt.Errorf("remove the integration journal: %w", err)
+	}
+	return nil
 }
 
 // try makes one attempt with the user's git shut out, and leaves every checkout
@@ -91,7 +98,7 @@ func (r *round) lock(ctx context.Context, branch string) (*git.IndexLocks, error
 		changed := r.open != nil && c.GitDir == r.open.Checkout
 		return !c.Present() || anywhere && c.Branch != branch && !changed
 	}))
-	// A long rebase is not to fail on a lock that is taken only to refuse.
+	// Refuse before locking, so that the lock cannot make the user's rebase fail.
 	if checkouts, err = r.checkouts(ctx); err != nil {
 		return nil, err
 	}

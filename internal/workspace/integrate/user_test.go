@@ -55,12 +55,7 @@ func newUserScene(t *testing.T) userScene {
 	return userScene{f, []Publication{f.publish("a", files{"report.md": "new", "more.md": "y"}), f.publish("b", report)}}
 }
 
-func (s userScene) copy(t *testing.T) userScene {
-	repo := gittest.Repo{T: t, Dir: t.TempDir()}
-	must(t, os.CopyFS(repo.Dir, os.DirFS(s.Dir)))
-	repo.Git("status")
-	return userScene{openFixture(repo), s.pubs}
-}
+func (s userScene) copy(t *testing.T) userScene { return userScene{s.fork(t), s.pubs} }
 
 func (s userScene) act(command userCommand) { s.sh("set +e; " + command.script + "; true") }
 
@@ -123,9 +118,10 @@ func (f *fixture) finishUser() {
 }
 
 func TestUserActsDuringTheRound(t *testing.T) {
+	slow(t)
 	template := newUserScene(t)
 	// Before the commits are stored, before the index is changed, and before the branch moves.
-	for _, moment := range []string{"index-pack", "update-index", "update-ref"} {
+	for _, moment := range []string{"fast-import", "update-index", "update-ref"} {
 		for _, command := range userCommands {
 			t.Run(command.name+" at "+moment, func(t *testing.T) {
 				s := template.copy(t)
@@ -138,10 +134,12 @@ func TestUserActsDuringTheRound(t *testing.T) {
 }
 
 func TestUserActsAfterTheRound(t *testing.T) {
+	slow(t)
 	template := newUserScene(t)
 	template.land(template.pubs...)
 	for _, command := range userCommands {
 		t.Run(command.name, func(t *testing.T) {
+			t.Parallel()
 			s := template.copy(t)
 			s.act(command)
 			s.wantNothingLost()
@@ -158,6 +156,10 @@ func TestNewBranchDuringTheRoundGetsNoFiles(t *testing.T) {
 }
 
 func TestTheTreeDecidesWhetherToCommitAgain(t *testing.T) {
+	template := newFixture(t)
+	template.land(template.publish("a", files{"x/y": "a folder", "z": "a file", "gone.md": "x"}))
+	pub := template.publish("a", files{"x": "now a file", "z/y": "now a folder"})
+	template.land(pub)
 	for _, c := range []struct {
 		name, script string
 		commits      int
@@ -174,10 +176,8 @@ func TestTheTreeDecidesWhetherToCommitAgain(t *testing.T) {
 		{"one file deleted", "git rm -q results/review/a/x; git commit -qm delete", 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			f := newFixture(t)
-			f.land(f.publish("a", files{"x/y": "a folder", "z": "a file", "gone.md": "x"}))
-			pub := f.publish("a", files{"x": "now a file", "z/y": "now a folder"})
-			f.land(pub)
+			t.Parallel()
+			f := template.fork(t)
 			f.sh(c.script)
 			tip := f.Git("rev-parse", "main")
 			f.land(pub)

@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/url"
 	"os"
@@ -53,43 +54,47 @@ func onDisk(t target.Target) (repo repository, found bool, err error) {
 		return repo, false, unavailable("%s is not in a Git repository, so it has no revision %q", t.Locator, t.Revision)
 	}
 	repo, _ = repositoryAt(root)
-	repo.folder, err = filepath.Rel(root, t.Locator)
-	return repo, true, err
+	if repo.folder, err = filepath.Rel(root, t.Locator); err != nil {
+		return repo, false, fmt.Errorf("find the folder in its repository: %w", err)
+	}
+	return repo, true, nil
 }
 
-// open starts reading the repository at a revision. The caller closes the exporter.
-func (r repository) open(ctx context.Context, revision string) (*git.Exporter, string, error) {
-	exporter, err := git.Repo{Disposable: true}.OpenExporter(ctx, r.gitDir)
+// open starts reading the repository at a revision. The caller closes the reader.
+func (r repository) open(ctx context.Context, revision string) (*git.Reader, string, error) {
+	reader, err := git.OpenSource(ctx, r.gitDir)
 	if err != nil {
 		return nil, "", err
 	}
-	commit, err := exporter.Commit(revision)
+	commit, err := reader.Commit(revision)
 	if commit == "" && err == nil {
 		err = noSuchRevision(revision)
 	}
 	if err != nil {
-		exporter.Close()
+		reader.Close()
 		return nil, "", explain(err)
 	}
-	return exporter, commit, nil
+	return reader, commit, nil
 }
 
 func (r repository) commit(ctx context.Context, revision string) (string, error) {
-	exporter, commit, err := r.open(ctx, revision)
+	reader, commit, err := r.open(ctx, revision)
 	if err == nil {
-		exporter.Close()
+		reader.Close()
 	}
 	return commit, err
 }
 
 // export writes a commit's files under prefix, and returns its submodules.
-func (r repository) export(ctx context.Context, revision string, into *tree, prefix string) (commit string, modules []git.TreeEntry, err error) {
-	exporter, commit, err := r.open(ctx, revision)
+func (r repository) export(
+	ctx context.Context, revision string, into *tree, prefix string,
+) (commit string, modules []git.TreeEntry, err error) {
+	reader, commit, err := r.open(ctx, revision)
 	if err != nil {
 		return "", nil, err
 	}
-	defer exporter.Close()
-	err = exporter.Export(commit, r.folder, func(e git.TreeEntry, content io.Reader) error {
+	defer reader.Close()
+	err = reader.Export(commit, r.folder, func(e git.TreeEntry, content io.Reader) error {
 		name := path.Join(prefix, e.Path)
 		switch e.Mode {
 		case git.ModeSubmodule:
@@ -97,8 +102,11 @@ func (r repository) export(ctx context.Context, revision string, into *tree, pre
 			return nil
 		case git.ModeSymlink:
 			destination, err := io.ReadAll(io.LimitReader(content, maxLinkBytes))
+			if err != nil {
+				return fmt.Errorf("read the link %q: %w", name, err)
+			}
 			into.addLink(name, string(destination))
-			return err
+			return nil
 		}
 		return into.addFile(name, e.Mode, content)
 	})

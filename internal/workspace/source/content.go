@@ -65,7 +65,7 @@ func (t *tree) vetDocuments(files []entry) error {
 	for _, e := range files {
 		d, err := t.sample(e)
 		if err != nil {
-			return fmt.Errorf("look at the document %q: %w", e.path, err)
+			return err
 		}
 		if flaw := d.flaw(); flaw != "" {
 			flaws = append(flaws, fmt.Sprintf("%q %s.", e.path, flaw))
@@ -88,20 +88,22 @@ func (t *tree) sample(e entry) (document, error) {
 	d := document{name: e.path, size: e.size, fetched: t.fetched}
 	file, err := os.Open(filepath.Join(t.root, e.path))
 	if err != nil {
-		return d, err
+		return d, fmt.Errorf("look at the document %q: %w", e.path, err)
 	}
 	defer file.Close()
 	d.head = make([]byte, min(e.size, sampleBytes))
 	if _, err := io.ReadFull(file, d.head); err != nil {
-		return d, err
+		return d, fmt.Errorf("look at the document %q: %w", e.path, err)
 	}
 	d.tail = d.head
 	if e.size > sampleBytes {
 		d.tail = make([]byte, sampleBytes)
-		_, err = file.ReadAt(d.tail, e.size-sampleBytes)
+		if _, err := file.ReadAt(d.tail, e.size-sampleBytes); err != nil {
+			return d, fmt.Errorf("look at the document %q: %w", e.path, err)
+		}
 	}
 	d.head = bytes.TrimPrefix(d.head, []byte("\ufeff"))
-	return d, err
+	return d, nil
 }
 
 // spellOutNames escapes the bytes of names that are not UTF-8. The records are

@@ -40,11 +40,13 @@ func (p policy) copyDocuments(ctx context.Context, from string, into *tree) erro
 	w := sourceWalker(from, into)
 	var bytes int64
 	w.admit = func(size int64) error {
-		if bytes += size; bytes > p.documentBytes {
+		bytes += size
+		if bytes > p.documentBytes {
 			return p.tooLarge()
 		}
 		if len(into.entries) >= p.documentFiles {
-			return unavailable("more than %d documents, the limit for one target: split the folder, or analyse it as a local path", p.documentFiles)
+			return unavailable("more than %d documents, the limit for one target: "+
+				"split the folder, or analyse it as a local path", p.documentFiles)
 		}
 		return nil
 	}

@@ -66,7 +66,8 @@ func TestDocumentsOnTheWeb(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	expect(t, signed("/moved"), files{"moved": "clean"})
-	if fault := refusal(t, quick(), parse(t, server.URL+"/a?sig=SECRET", target.Documents, ""), "403"); !fault.LoginRefused || strings.Contains(fault.Reason, "SECRET") {
+	fault := refusal(t, quick(), parse(t, server.URL+"/a?sig=SECRET", target.Documents, ""), "403")
+	if !fault.LoginRefused || strings.Contains(fault.Reason, "SECRET") {
 		t.Errorf("got %+v", fault)
 	}
 	small := quick()

@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
+	"log/slog"
 	"mime"
 	"net/http"
 	"net/url"
@@ -32,9 +34,10 @@ func (p policy) download(ctx context.Context, t target.Target, into *tree) error
 	watchdog := time.AfterFunc(p.stall, func() { cancel(p.stalled()) })
 	defer watchdog.Stop()
 
+	slog.Debug("download a document", "target", t.Identity)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.Locator, nil)
 	if err != nil {
-		return err
+		return fmt.Errorf("prepare the download: %w", err)
 	}
 	request.Close = true
 	request.URL.RawQuery = cmp.Or(t.SignedQuery(), request.URL.RawQuery)
@@ -51,7 +54,7 @@ func (p policy) download(ctx context.Context, t target.Target, into *tree) error
 	if code := response.StatusCode; code != http.StatusOK {
 		fault := unavailable("%s answered %d %s", t.Locator, code, http.StatusText(code))
 		fault.LoginRefused = code == http.StatusUnauthorized || code == http.StatusForbidden
-		fault.passing = code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
+		fault.transient = code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
 		return fault
 	}
 	if response.ContentLength > p.documentBytes {
@@ -94,7 +97,7 @@ func networkFault(ctx context.Context, err error) error {
 	}
 	fault := unavailable("the download failed: %s", oneLine(err.Error()))
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	fault.passing = !untrusted
+	fault.transient = !untrusted
 	return fault
 }
 
@@ -110,13 +113,17 @@ type body struct {
 func (b *body) Read(data []byte) (int, error) {
 	n, err := b.reader.Read(data)
 	b.watchdog.Reset(b.stall)
-	if b.size += int64(n); b.size > b.documentBytes {
+	b.size += int64(n)
+	if b.size > b.documentBytes {
 		return 0, b.tooLarge()
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) {
+		return n, io.EOF
+	}
+	if err != nil {
 		return n, networkFault(b.ctx, err)
 	}
-	return n, err
+	return n, nil
 }
 
 // fileName makes a plain name from a URL's path. Agents' tools choose a reader

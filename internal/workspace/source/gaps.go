@@ -16,7 +16,8 @@ func (s Source) Gaps() []string {
 	var gaps []string
 	for _, module := range s.Submodules {
 		if module.Missing != "" {
-			gaps = append(gaps, fmt.Sprintf("Submodule %q is missing: %s.", module.Path, strings.TrimSuffix(module.Missing, ".")))
+			reason := strings.TrimSuffix(module.Missing, ".")
+			gaps = append(gaps, fmt.Sprintf("Submodule %q is missing: %s.", module.Path, reason))
 		}
 	}
 	gaps = abridge(gaps, "And %d more submodules are missing.")
@@ -25,7 +26,8 @@ func (s Source) Gaps() []string {
 		for i, path := range s.LFSNotFetched {
 			paths[i] = strconv.Quote(path)
 		}
-		gaps = append(gaps, "Git LFS content was not fetched, so these files hold only pointers: "+strings.Join(abridge(paths, "and %d more"), ", ")+".")
+		listed := strings.Join(abridge(paths, "and %d more"), ", ")
+		gaps = append(gaps, "Git LFS content was not fetched, so these files hold only pointers: "+listed+".")
 	}
 	return append(gaps, abridge(s.Notes, "And %d more paths were left out or altered.")...)
 }
@@ -40,7 +42,8 @@ func abridge(items []string, more string) []string {
 // oneLine makes what a server or git said short, and safe for a terminal.
 func oneLine(text string) string {
 	const keep = 600
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	isBreak := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	text = strings.Join(strings.FieldsFunc(text, isBreak), " ")
 	if len(text) > keep {
 		text = text[:keep] + "..."
 	}

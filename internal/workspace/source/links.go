@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -23,16 +24,16 @@ func (t *tree) seal() error {
 	}
 	root, err := os.OpenRoot(t.root)
 	if err != nil {
-		return err
+		return fmt.Errorf("check the links: %w", err)
 	}
 	defer root.Close()
 	// All are judged before any is replaced: one may lead out by way of another.
 	for _, link := range slices.DeleteFunc(links, func(link entry) bool { return staysInside(root, link) }) {
 		if err := root.Remove(link.path); err != nil {
-			return err
+			return fmt.Errorf("replace a link: %w", err)
 		}
 		if err := root.WriteFile(link.path, []byte(link.content), 0o644); err != nil {
-			return err
+			return fmt.Errorf("replace a link: %w", err)
 		}
 		t.note("Link %q does not resolve inside the source, so it is a plain file that holds its destination.", link.path)
 	}

@@ -34,7 +34,8 @@ func freezeLocal(ctx context.Context, dir string, results []string, into *tree) 
 	} else {
 		err = c.walk(ctx, "", nil)
 	}
-	if c.Revision = c.head; c.head == "" || c.Uncommitted || c.inexact {
+	c.Revision = c.head
+	if c.head == "" || c.Uncommitted || c.inexact {
 		counted := tree{entries: slices.DeleteFunc(slices.Clone(c.entries), func(e entry) bool {
 			return slices.ContainsFunc(results, func(folder string) bool { return strings.HasPrefix(e.path, folder+"/") })
 		})}
@@ -81,7 +82,8 @@ func (c *folderCopy) copyCheckout(ctx context.Context, folder string) error {
 	if isRoot && folder == "" {
 		c.head = head
 	}
-	c.Uncommitted = c.Uncommitted || edited || slices.ContainsFunc(c.entries[start:], func(e entry) bool { return within(untracked, e.path) })
+	isUntracked := func(e entry) bool { return within(untracked, e.path) }
+	c.Uncommitted = c.Uncommitted || edited || slices.ContainsFunc(c.entries[start:], isUntracked)
 	return explain(err)
 }
 

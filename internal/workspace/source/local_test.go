@@ -40,7 +40,8 @@ func TestCheckoutAsItIsOnDisk(t *testing.T) {
 		}
 		seen[got.Revision] = true
 	}
-	if got := expect(t, parse(t, repo.Dir, "", "main"), files{".gitignore": "*.env\n", "a": "a", "sub/b": "b"}); got.Revision != commit || got.Uncommitted {
+	got := expect(t, parse(t, repo.Dir, "", "main"), files{".gitignore": "*.env\n", "a": "a", "sub/b": "b"})
+	if got.Revision != commit || got.Uncommitted {
 		t.Errorf("at a revision: %+v", got)
 	}
 }
@@ -78,7 +79,8 @@ func TestLocalSubmodules(t *testing.T) {
 	repo.Git("-c", "protocol.file.allow=always", "submodule", "add", library.Dir, "a")
 	commit, modules := repo.Commit(nil), repo.Git("show", "HEAD:.gitmodules")+"\n"
 	for _, revision := range []string{"", "main"} {
-		if got := expect(t, parse(t, repo.Dir, "", revision), files{".gitmodules": modules, "a/lib": "1"}); got.Revision != commit || len(got.Gaps()) > 0 {
+		got := expect(t, parse(t, repo.Dir, "", revision), files{".gitmodules": modules, "a/lib": "1"})
+		if got.Revision != commit || len(got.Gaps()) > 0 {
 			t.Errorf("clean: %+v", got)
 		}
 	}
@@ -101,7 +103,8 @@ func TestLinksStayInside(t *testing.T) {
 		must(t, os.Symlink(destination, repo.Path(name)))
 		want[name] = "-> " + destination
 	}
-	for name, destination := range (files{"absolute": repo.Path("dir/a"), "out": "../x", "indirect": "dir/up/../x", "loop": "loop"}) {
+	for name, destination := range (files{"absolute": repo.Path("dir/a"), "out": "../x",
+		"indirect": "dir/up/../x", "loop": "loop"}) {
 		must(t, os.Symlink(destination, repo.Path(name)))
 		want[name] = destination
 	}
@@ -125,7 +128,8 @@ func TestPlainFolderHoldingTheState(t *testing.T) {
 
 	got, err := Acquire(t.Context(), what, dir)
 	must(t, err)
-	if again := expect(t, what, files{"run": "#!/bin/sh\n"}); again.Revision != got.Revision || len(got.Notes) != 1 || !strings.Contains(got.Notes[0], `"pipe"`) {
+	again := expect(t, what, files{"run": "#!/bin/sh\n"})
+	if again.Revision != got.Revision || len(got.Notes) != 1 || !strings.Contains(got.Notes[0], `"pipe"`) {
 		t.Errorf("got %+v, then %+v", got, again)
 	}
 	if durable.Exists(folder.Path("state/.source.partial-1")) {

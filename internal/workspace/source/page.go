@@ -127,7 +127,7 @@ func readPage(data []byte) page {
 			p.blank = p.blank && node.Data != "img" && node.Data != "svg"
 			p.sample = p.sample || node.Data == "code" && inside(node, "pre")
 			isPassword := slices.Contains(node.Attr, html.Attribute{Key: "type", Val: "password"})
-			p.password = p.password || isPassword && !inside(node, furniture...)
+			p.password = p.password || isPassword && !inside(node, boilerplate...)
 		case node.Type != html.TextNode || strings.TrimSpace(node.Data) == "":
 		case inside(node, "script", "style", "template", "noscript", "svg"):
 		case inside(node, "title"):
@@ -137,7 +137,7 @@ func readPage(data []byte) page {
 			if p.heading == "" && inside(node, "h1") {
 				p.heading = node.Data
 			}
-			if !inside(node, furniture...) {
+			if !inside(node, boilerplate...) {
 				text.WriteString(plainWords(node.Data) + " ")
 			}
 		}
@@ -146,7 +146,7 @@ func readPage(data []byte) page {
 	return p
 }
 
-var furniture = []string{"nav", "header", "footer", "aside", "dialog", "a", "button", "select"}
+var boilerplate = []string{"nav", "header", "footer", "aside", "dialog", "a", "button", "select"}
 
 func inside(node *html.Node, elements ...string) bool {
 	for ancestor := range node.Ancestors() {

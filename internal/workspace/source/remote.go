@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,14 +22,14 @@ type remote struct {
 	url string
 	// logins are tried in order; a refused one is dropped.
 	logins []git.Login
-	// lender is asked for one more login when those are spent.
-	lender string
+	// credentialRepo is a checkout whose settings may give one more login when those are spent.
+	credentialRepo string
 	// secrets are kept out of messages.
 	secrets []string
 }
 
 func (p policy) remote(t target.Target) *remote {
-	r := &remote{policy: p, url: t.Locator, logins: logins(t), lender: t.CredentialRepo}
+	r := &remote{policy: p, url: t.Locator, logins: logins(t), credentialRepo: t.CredentialRepo}
 	for _, login := range r.logins {
 		// Hiding a short name wherever it occurs would garble the message.
 		if secret := cmp.Or(login.Password, login.User); len(secret) >= 6 {
@@ -38,31 +40,54 @@ func (p policy) remote(t target.Target) *remote {
 }
 
 // fetch makes a bare repository in dir that holds the revision, and returns its name there.
-func (r *remote) fetch(ctx context.Context, revision, dir string) (string, error) {
-	transfer := func(server git.Remote) error { return server.Clone(ctx, dir, git.DefaultTip) }
+func (r *remote) fetch(ctx context.Context, revision, dir string) (name string, err error) {
+	commit := ""
 	if revision != "" {
-		commit, err := r.resolve(ctx, revision, dir)
-		if err != nil {
+		if commit, err = r.resolve(ctx, revision, dir); err != nil {
 			return "", err
 		}
-		revision, transfer = commit, func(server git.Remote) error { return server.FetchCommit(ctx, dir, commit) }
 	}
-	return revision, r.call(ctx, func(server git.Remote) error {
-		if err := durable.RemoveAll(dir); err != nil {
-			return err
-		}
-		err := transfer(server)
-		// An old or plain file server cannot send one commit alone.
-		if says(err, "does not support shallow", "unadvertised object") {
-			if err = durable.RemoveAll(dir); err == nil {
-				err = server.Clone(ctx, dir, git.Everything)
-			}
-		}
-		if says(err, "not our ref") {
-			return noSuchRevision(revision)
-		}
+	err = r.call(ctx, func(server git.Remote) (err error) {
+		name, err = transfer(ctx, server, commit, dir)
 		return err
 	})
+	return name, err
+}
+
+// transfer takes a commit, or for "" the default branch's last, in the cheapest way that the server allows.
+func transfer(ctx context.Context, server git.Remote, commit, dir string) (name string, err error) {
+	if err := durable.RemoveAll(dir); err != nil {
+		return "", err
+	}
+	if commit == "" {
+		name = git.FetchedTip
+		err = server.FetchTip(ctx, dir)
+	} else {
+		name = commit
+		err = server.FetchCommit(ctx, dir, commit)
+	}
+	if commit == "" && says(err, "mismatched algorithms", "object format") {
+		// Only a clone learns the server's kind of ids.
+		name = ""
+		err = cloneAfresh(ctx, server, dir, git.DefaultTip)
+	}
+	if says(err, "does not support shallow", "unadvertised object") {
+		// An old or plain file server cannot send one commit alone.
+		name = commit
+		err = cloneAfresh(ctx, server, dir, git.Everything)
+	}
+	if says(err, "not our ref", "couldn't find remote ref") {
+		return "", noSuchRevision(commit)
+	}
+	return name, err
+}
+
+func cloneAfresh(ctx context.Context, server git.Remote, dir string, history git.History) error {
+	slog.Debug("the server cannot be fetched from, so it is cloned", "dir", dir)
+	if err := durable.RemoveAll(dir); err != nil {
+		return err
+	}
+	return server.Clone(ctx, dir, history)
 }
 
 // resolve finds a revision's commit. Only an abbreviated commit takes more
@@ -72,7 +97,8 @@ func (r *remote) resolve(ctx context.Context, revision, scratch string) (string,
 	names := []string{"refs/heads/" + revision, "refs/tags/" + revision}
 	if revision == "" || revision == "HEAD" || strings.HasPrefix(revision, "refs/") {
 		name := cmp.Or(revision, "HEAD")
-		names, patterns = []string{name}, []string{name, name + "^{}"}
+		names = []string{name}
+		patterns = []string{name, name + "^{}"}
 	}
 	var refs map[string]string
 	err := r.call(ctx, func(server git.Remote) (err error) {
@@ -105,7 +131,7 @@ func (r *remote) resolve(ctx context.Context, revision, scratch string) (string,
 func (r *remote) expand(ctx context.Context, abbreviation, scratch string) (string, error) {
 	dir, err := os.MkdirTemp(filepath.Dir(scratch), filepath.Base(scratch)+"-")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("make a folder to clone into: %w", err)
 	}
 	defer func() { _ = durable.RemoveAll(dir) }()
 	// A clone that fails empties its folder.
@@ -115,7 +141,7 @@ func (r *remote) expand(ctx context.Context, abbreviation, scratch string) (stri
 	return repository{gitDir: dir}.commit(ctx, abbreviation)
 }
 
-// call does one exchange with the server, through passing faults and refused logins.
+// call does one exchange with the server, through transient faults and refused logins.
 func (r *remote) call(ctx context.Context, exchange func(git.Remote) error) error {
 	var first error
 	for {
@@ -129,21 +155,23 @@ func (r *remote) call(ctx context.Context, exchange func(git.Remote) error) erro
 		if !ok || !fault.LoginRefused && !says(raw, "not found") {
 			return err
 		}
-		if first = cmp.Or(first, err); len(r.logins) == 1 && !r.borrow(ctx) {
+		first = cmp.Or(first, err)
+		if len(r.logins) == 1 && !r.addRepoLogin(ctx) {
 			return first
 		}
 		r.logins = r.logins[1:]
 	}
 }
 
-// borrow adds the lender's headers as a login, once, and reports whether it has any.
-func (r *remote) borrow(ctx context.Context) bool {
-	lender := r.lender
-	if r.lender = ""; lender == "" || !strings.HasPrefix(r.url, "http") {
+// addRepoLogin adds the HTTP header of credentialRepo as a login, once, and reports whether it has any.
+func (r *remote) addRepoLogin(ctx context.Context) bool {
+	gitDir := r.credentialRepo
+	r.credentialRepo = ""
+	if gitDir == "" || !strings.HasPrefix(r.url, "http") {
 		return false
 	}
 	// Settings that cannot be read leave the server's refusal as the cause.
-	header, _ := git.ExtraHeader(ctx, lender, r.url)
+	header, _ := git.ExtraHeader(ctx, gitDir, r.url)
 	words := strings.Fields(header)
 	if len(words) < 2 {
 		return false
@@ -152,6 +180,22 @@ func (r *remote) borrow(ctx context.Context) bool {
 	r.secrets = append(r.secrets, words[len(words)-1])
 	return true
 }
+
+// What git, ssh and curl say, in lower case.
+var (
+	loginRefusals = []string{
+		"authentication failed", "could not read username", "could not read password", "unable to get password",
+		"returned error: 401", "returned error: 403", "permission denied (", "permission denied, please",
+		"host key verification failed", "too many authentication failures",
+	}
+	transientFaults = []string{
+		"could not resolve", "failed to connect", "couldn't connect", "connection refused", "connection reset",
+		"connection closed", "timed out", "network is unreachable", "no route to host", "temporary failure",
+		"early eof", "unexpected disconnect", "hung up unexpectedly", "rpc failed", "empty reply", "transfer closed",
+		"recv failure", "non-properly terminated", "ssl_error_syscall",
+		"returned error: 5", "returned error: 429", "returned error: 408",
+	}
+)
 
 func (r *remote) classify(err error) error {
 	if errors.Is(err, git.ErrStalled) {
@@ -168,15 +212,11 @@ func (r *remote) classify(err error) error {
 	if !ok {
 		return explained
 	}
-	fault.LoginRefused = says(err, "authentication failed", "could not read username", "could not read password", "unable to get password",
-		"returned error: 401", "returned error: 403", "permission denied (", "permission denied, please", "host key verification failed",
-		"too many authentication failures")
-	fault.passing = !fault.LoginRefused && says(err, "could not resolve", "failed to connect", "couldn't connect", "connection refused",
-		"connection reset", "connection closed", "timed out", "network is unreachable", "no route to host", "temporary failure",
-		"early eof", "unexpected disconnect", "hung up unexpectedly", "rpc failed", "empty reply", "transfer closed", "recv failure",
-		"non-properly terminated", "ssl_error_syscall", "returned error: 5", "returned error: 429", "returned error: 408")
+	fault.LoginRefused = says(err, loginRefusals...)
+	fault.transient = !fault.LoginRefused && says(err, transientFaults...)
 	if fault.LoginRefused {
-		fault.Reason = "the login was refused: " + strings.TrimSuffix(fault.Reason, ".") + ". Check that `git ls-remote " + r.url + "` works without asking anything"
+		fault.Reason = fmt.Sprintf("the login was refused: %s. Check that `git ls-remote %s` works without asking anything",
+			strings.TrimSuffix(fault.Reason, "."), r.url)
 	}
 	return fault
 }

@@ -66,7 +66,8 @@ func TestRevisions(t *testing.T) {
 	for _, url := range []string{"file://" + repo.Dir, serve(t, repo, nil)} {
 		for revision, version := range (files{"": "4", "v2": "2", "both": "3", "refs/tags/v2": "2",
 			commits["1"]: "1", commits["1"][:8]: "1", repo.Git("rev-parse", "v2"): "2"}) {
-			if got := expect(t, parse(t, url, "", revision), files{"dir/v": version}); got.Revision != commits[version] || got.Uncommitted {
+			got := expect(t, parse(t, url, "", revision), files{"dir/v": version})
+			if got.Revision != commits[version] || got.Uncommitted {
 				t.Errorf("%s at %q: got %+v", url, revision, got)
 			}
 		}
@@ -175,7 +176,8 @@ func TestLogins(t *testing.T) {
 	repo.Git("config", "--global", "credential.helper", "store --file "+repo.Path("stored"))
 
 	for _, locator := range []string{url, withLogin(url, "me:wrongSECRET"), withLogin(url, "SECRET")} {
-		if fault := refusal(t, quick(), parse(t, locator, "", ""), "login was refused"); !fault.LoginRefused || strings.Contains(fault.Reason, "SECRET") {
+		fault := refusal(t, quick(), parse(t, locator, "", ""), "login was refused")
+		if !fault.LoginRefused || strings.Contains(fault.Reason, "SECRET") {
 			t.Errorf("%s: %+v", locator, fault)
 		}
 	}
@@ -183,7 +185,8 @@ func TestLogins(t *testing.T) {
 	expect(t, parse(t, withLogin(serve(t, repo, requireLogin("SECRET", "")), "SECRET"), "", ""), want)
 	trace, err := os.ReadFile(repo.Path("trace"))
 	must(t, err)
-	if durable.Exists(repo.Path("asked")) || durable.Exists(repo.Path("stored")) || strings.Contains(string(trace), "SECRET") {
+	if durable.Exists(repo.Path("asked")) || durable.Exists(repo.Path("stored")) ||
+		strings.Contains(string(trace), "SECRET") {
 		t.Fatal("git prompted, stored a login or had it on a command line")
 	}
 
@@ -196,14 +199,16 @@ func TestGitHubTokenGoesToGitHubOnly(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit(nil)
 	t.Setenv("GH_TOKEN", "SECRET")
-	if got := logins(parse(t, "github.com/o/r", "", ""))[0]; got.Password != "SECRET" || got.Origin != "https://github.com" {
+	got := logins(parse(t, "github.com/o/r", "", ""))[0]
+	if got.Password != "SECRET" || got.Origin != "https://github.com" {
 		t.Errorf("for github.com: %+v", got)
 	}
 	if got := logins(parse(t, "github.com.test/o/r", "", "")); len(got) != 1 || got[0] != (git.Login{}) {
 		t.Errorf("for another host: %+v", got)
 	}
 	// A mirror that stands in for GitHub is not offered the token.
-	repo.Git("config", "--global", "url."+serve(t, repo, requireLogin("x-access-token", "SECRET"))+".insteadOf", "https://github.com/o/r")
+	server := serve(t, repo, requireLogin("x-access-token", "SECRET"))
+	repo.Git("config", "--global", "url."+server+".insteadOf", "https://github.com/o/r")
 	refusal(t, quick(), parse(t, "github.com/o/r", "", ""), "login was refused")
 }
 
@@ -240,7 +245,8 @@ func TestStallAndCancellation(t *testing.T) {
 		<-r.Context().Done()
 		return true
 	})
-	if _, err := Acquire(ctx, parse(t, url, "", ""), filepath.Join(t.TempDir(), "source")); !errors.Is(err, context.Canceled) {
+	_, err := Acquire(ctx, parse(t, url, "", ""), filepath.Join(t.TempDir(), "source"))
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
 	}
 	impatient := quick()
@@ -266,8 +272,10 @@ func TestSubmodulesAndLFS(t *testing.T) {
 	pinned := library.Commit(files{"lib": "old"})
 	library.Commit(files{"lib": "new"})
 	want := files{
-		".gitmodules": fmt.Sprintf("[submodule \"a\"]\npath = a\nurl = ../%s\n[submodule \"b\"]\npath = b\nurl = https://u:SECRET@127.0.0.1:1/o/r\n"+
-			"[submodule \"c\"]\npath = c\nurl = ext::false\n[submodule \"d\"]\npath = d\nurl = ../gone\n", filepath.Base(library.Dir)),
+		".gitmodules": fmt.Sprintf("[submodule \"a\"]\npath = a\nurl = ../%s\n"+
+			"[submodule \"b\"]\npath = b\nurl = https://u:SECRET@127.0.0.1:1/o/r\n"+
+			"[submodule \"c\"]\npath = c\nurl = ext::false\n"+
+			"[submodule \"d\"]\npath = d\nurl = ../gone\n", filepath.Base(library.Dir)),
 		"big": lfsPointerStart + "oid sha256:00\nsize 9\n",
 	}
 	repo.Commit(want)
@@ -279,7 +287,8 @@ func TestSubmodulesAndLFS(t *testing.T) {
 	for _, url := range []string{"file://" + repo.Dir, withLogin(serve(t, repo, requireLogin("me", "pass")), "me:pass")} {
 		got := expect(t, parse(t, url, "", ""), want)
 		gaps := strings.Join(got.Gaps(), "\n")
-		for _, gap := range []string{`"b" is missing: it is not on the same host`, `"c" is missing`, `"d" is missing`, `"e" is missing`, `pointers: "big"`} {
+		for _, gap := range []string{`"b" is missing: it is not on the same host`,
+			`"c" is missing`, `"d" is missing`, `"e" is missing`, `pointers: "big"`} {
 			if !strings.Contains(gaps, gap) || len(got.Gaps()) != 5 || strings.Contains(fmt.Sprint(got), "SECRET") {
 				t.Errorf("no %q in %+v", gap, got)
 			}

@@ -53,8 +53,8 @@ type Submodule struct {
 type Unavailable struct {
 	Reason       string
 	LoginRefused bool
-	// passing marks a fault that another try may not meet.
-	passing bool
+	// transient marks a fault that another try may not meet.
+	transient bool
 }
 
 func (u *Unavailable) Error() string { return u.Reason }
@@ -97,7 +97,7 @@ func (p policy) acquire(ctx context.Context, t target.Target, dir string) (Sourc
 	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return Source{}, err
+		return Source{}, fmt.Errorf("find the folder for the source: %w", err)
 	}
 	crash.Point("before acquire source")
 	staging, err := stage(dir)
@@ -126,7 +126,10 @@ func (p policy) build(ctx context.Context, t target.Target, staged *tree, dir st
 		return err
 	}
 	crash.Point("before freeze source")
-	return os.Rename(staged.root, dir)
+	if err := os.Rename(staged.root, dir); err != nil {
+		return fmt.Errorf("put the source in place: %w", err)
+	}
+	return nil
 }
 
 func (p policy) freeze(ctx context.Context, t target.Target, into *tree) error {
@@ -144,13 +147,14 @@ func (p policy) freeze(ctx context.Context, t target.Target, into *tree) error {
 // stage makes a sibling of dir to work in and removes those of killed tries.
 // The name is new each time, since a killed try's git may still be writing.
 func stage(dir string) (string, error) {
-	parent, prefix := filepath.Dir(dir), "."+filepath.Base(dir)+".partial-"
+	parent := filepath.Dir(dir)
+	prefix := "." + filepath.Base(dir) + ".partial-"
 	siblings, err := os.ReadDir(parent)
 	if errors.Is(err, os.ErrNotExist) {
 		err = durable.MkdirAll(parent)
 	}
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("prepare a folder for the source: %w", err)
 	}
 	for _, sibling := range siblings {
 		if sibling.Name() == filepath.Base(dir) {
@@ -160,5 +164,9 @@ func stage(dir string) (string, error) {
 			_ = durable.RemoveAll(filepath.Join(parent, sibling.Name())) // a leftover costs only space
 		}
 	}
-	return os.MkdirTemp(parent, prefix)
+	staging, err := os.MkdirTemp(parent, prefix)
+	if err != nil {
+		return "", fmt.Errorf("prepare a folder for the source: %w", err)
+	}
+	return staging, nil
 }

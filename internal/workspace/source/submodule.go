@@ -39,17 +39,11 @@ func (p policy) takeSubmodules(ctx context.Context, of parent, modules []git.Tre
 		}
 	}
 	for _, module := range modules {
-		name, index := path.Join(of.prefix, module.Path), len(into.Submodules)
+		name := path.Join(of.prefix, module.Path)
+		index := len(into.Submodules)
 		record := Submodule{Path: name, URL: locator.Redact(urls[module.Path]), Commit: module.OID}
 		into.Submodules = append(into.Submodules, record)
-		t, err := of.locate(module.Path, urls[module.Path])
-		if err == nil && (of.depth >= maxSubmoduleDepth || index >= maxSubmodules) {
-			err = unavailable("only %d submodules are fetched, to a depth of %d", maxSubmodules, maxSubmoduleDepth)
-		}
-		if err == nil {
-			t.Revision = module.OID
-			_, err = p.take(ctx, t, into, name, of.depth+1)
-		}
+		err := p.takeSubmodule(ctx, of, module, urls[module.Path], into)
 		if reason, ok := errors.AsType[*Unavailable](err); ok {
 			into.Submodules[index].Missing = reason.Reason
 		} else if err != nil {
@@ -57,6 +51,20 @@ func (p policy) takeSubmodules(ctx context.Context, of parent, modules []git.Tre
 		}
 	}
 	return nil
+}
+
+// takeSubmodule fetches the submodule that was last recorded in the tree.
+func (p policy) takeSubmodule(ctx context.Context, of parent, module git.TreeEntry, address string, into *tree) error {
+	t, err := of.locate(module.Path, address)
+	if err != nil {
+		return err
+	}
+	if of.depth >= maxSubmoduleDepth || len(into.Submodules) > maxSubmodules {
+		return unavailable("only %d submodules are fetched, to a depth of %d", maxSubmodules, maxSubmoduleDepth)
+	}
+	t.Revision = module.OID
+	_, err = p.take(ctx, t, into, path.Join(of.prefix, module.Path), of.depth+1)
+	return err
 }
 
 // locate finds where a submodule can be had. The source chose the address, so

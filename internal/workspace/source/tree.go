@@ -60,7 +60,8 @@ func (t *tree) addFile(name, mode string, content io.Reader) error {
 	if err != nil {
 		return t.skipUnnameable(name, err)
 	}
-	hash, start := sha256.New(), &prefix{}
+	hash := sha256.New()
+	start := &prefix{}
 	// The wrapper hides WriteTo, which would allocate a buffer for each file.
 	size, err := io.CopyBuffer(io.MultiWriter(file, hash, start), struct{ io.Reader }{content}, t.buffer)
 	if err = cmp.Or(err, file.Close()); err != nil {
@@ -85,7 +86,12 @@ func (t *tree) create(name, mode string) (io.WriteCloser, error) {
 		permissions = 0o755
 	}
 	// With O_NONBLOCK set already, the runtime spares four system calls a file.
-	return os.OpenFile(filepath.Join(t.root, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, permissions)
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | syscall.O_NONBLOCK
+	file, err := os.OpenFile(filepath.Join(t.root, name), flags, permissions)
+	if err != nil {
+		return nil, fmt.Errorf("copy the source: %w", err)
+	}
+	return file, nil
 }
 
 func (t *tree) makeFolder(name string) error {
@@ -93,7 +99,7 @@ func (t *tree) makeFolder(name string) error {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Join(t.root, name), 0o755); err != nil {
-		return err
+		return fmt.Errorf("copy the source: %w", err)
 	}
 	if t.folders == nil {
 		t.folders = map[string]bool{}

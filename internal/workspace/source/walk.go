@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -57,7 +58,7 @@ func (w *walker) walk(ctx context.Context, folder string, only map[string]bool) 
 	children, err := os.ReadDir(filepath.Join(w.top, folder))
 	if err != nil {
 		if folder == "" {
-			return err
+			return fmt.Errorf("list the files: %w", err)
 		}
 		return w.skipUnreadable(folder, err)
 	}
@@ -72,10 +73,7 @@ func (w *walker) walk(ctx context.Context, folder string, only map[string]bool) 
 		case child.Type().IsRegular():
 			err = w.copyFile(ctx, name, filepath.Join(w.top, name))
 		case child.Type() == fs.ModeSymlink:
-			var destination string
-			if destination, err = os.Readlink(filepath.Join(w.top, name)); err == nil {
-				w.addLink(name, destination)
-			}
+			err = w.copyLink(name)
 		default:
 			w.noteSpecial(name)
 		}
@@ -108,7 +106,7 @@ func (w *walker) copyFile(ctx context.Context, name, from string) error {
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return fmt.Errorf("read a file: %w", err)
 	}
 	if !info.Mode().IsRegular() {
 		w.noteSpecial(name)
@@ -124,6 +122,15 @@ func (w *walker) copyFile(ctx context.Context, name, from string) error {
 		mode = git.ModeExecutable
 	}
 	return w.addFile(name, mode, cancellable{ctx, io.LimitReader(file, info.Size())})
+}
+
+func (w *walker) copyLink(name string) error {
+	destination, err := os.Readlink(filepath.Join(w.top, name))
+	if err != nil {
+		return fmt.Errorf("read a link: %w", err)
+	}
+	w.addLink(name, destination)
+	return nil
 }
 
 func (w *walker) noteSpecial(name string) {
@@ -147,5 +154,5 @@ func (c cancellable) Read(data []byte) (int, error) {
 	if c.ctx.Err() != nil {
 		return 0, context.Cause(c.ctx)
 	}
-	return c.reader.Read(data)
+	return c.reader.Read(data) //nolint:wrapcheck // io.EOF must pass as it is
 }

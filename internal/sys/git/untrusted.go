@@ -22,7 +22,8 @@ type Visible struct {
 
 // VisibleFiles lists what is in or under Dir. A nested repository is one entry.
 func (r Repo) VisibleFiles(ctx context.Context) ([]Visible, error) {
-	out, err := r.run(ctx, nil, "-c", "core.fsmonitor=false", "ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
+	out, err := r.run(ctx, nil, "-c", "core.fsmonitor=false",
+		"ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
 	var files []Visible
 	for _, record := range records(out) {
 		tag, rest, _ := strings.Cut(record, " ")
