@@ -28,16 +28,6 @@ type Intake struct {
 	Narrowing
 }
 
-// The reasons for which a target needs a run. They are also a dry run's reason codes.
-const (
-	Missing       model.Code = "missing"
-	MethodChanged model.Code = "method_changed"
-	SourceChanged model.Code = "source_changed"
-	Forced        model.Code = "forced"
-	// Unchecked is for a result by the same method whose source was not asked for its head.
-	Unchecked model.Code = "source_unchecked"
-)
-
 // Narrowing leaves some listed targets out of a refresh.
 type Narrowing struct {
 	// Only keeps the targets that need a run for one of these reasons.

@@ -9,6 +9,9 @@ const (
 	maxRefusedLogins = 10
 )
 
+// Signalled is the reason for the pause of a drain.
+const Signalled = "interrupted by a signal"
+
 // Ending is how one claim of a run ended.
 type Ending struct {
 	Identity string `json:"Identity"`

@@ -111,3 +111,20 @@ func IDs(runs []Run) []string {
 	}
 	return ids
 }
+
+// Reusable returns the outcomes of some runs that could stand in for a new run, in the same order.
+func Reusable(runs []Run) []Basis {
+	var bases []Basis
+	for _, run := range runs {
+		basis := run.Basis()
+		switch {
+		case run.Status == Local:
+		case run.WasCommitted(), run.Status == Published && run.Integration == Withheld:
+			basis.Status = Published
+		default:
+			continue
+		}
+		bases = append(bases, basis)
+	}
+	return bases
+}

@@ -15,3 +15,6 @@ type Terms struct {
 
 // CapsCost reports whether any bound is in dollars.
 func (t Terms) CapsCost() bool { return t.MaxCost > 0 || t.MaxCostPerRun > 0 }
+
+// Capped reports whether the terms bound spending.
+func (t Terms) Capped() bool { return t.CapsCost() || t.MaxTokens > 0 }

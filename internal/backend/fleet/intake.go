@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,8 +12,8 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -44,7 +45,7 @@ func (f *Fleet) plan(ctx context.Context, in app.Intake, terms model.Terms) (mod
 		return model.Plan{}, err
 	}
 	defer f.local.State.HoldPins(ctx)()
-	plan, err := f.local.Plan(ctx, in, terms, true)
+	plan, err := f.planner().Plan(ctx, in, terms)
 	if err != nil {
 		return plan, err
 	}
@@ -53,8 +54,8 @@ func (f *Fleet) plan(ctx context.Context, in app.Intake, terms model.Terms) (mod
 		return plan, err
 	}
 	// What an agent CLI reports is for the hosts to find out.
-	if own := m.Profile; own.Settings.Harness == model.HarnessCommand && local.Capped(terms) && !own.Settings.ReportsUsage {
-		if err := local.CheckProfiles(ctx, model.Method{Profile: own}, terms); err != nil {
+	if own := m.Profile; own.Settings.Harness == model.HarnessCommand && terms.Capped() && !own.Settings.ReportsUsage {
+		if err := intake.CheckProfiles(ctx, model.Method{Profile: own}, terms); err != nil {
 			return plan, err
 		}
 	}
@@ -91,100 +92,137 @@ func (f *Fleet) sharedCommit(ctx context.Context, m model.Method, selection meth
 }
 
 // Preview is a dry run: it says what would run and why, and records nothing.
-func (f *Fleet) Preview(ctx context.Context, in app.Intake, settings app.Settings, checkSources bool) (model.Summary, error) {
+func (f *Fleet) Preview(
+	ctx context.Context, in app.Intake, settings app.Settings, askSources bool,
+) (model.Summary, error) {
 	in.Elsewhere = true
 	plan, err := f.plan(ctx, in, settings.Terms)
-	if err == nil {
-		err = f.look(ctx)
-	}
 	if err != nil {
 		return model.Summary{}, err
 	}
-	foreseen, err := f.local.Foresee(ctx, in, settings, checkSources)
-	if err != nil {
+	if err := f.look(ctx); err != nil {
 		return model.Summary{}, err
 	}
-	listed := map[string]target.Target{}
-	for _, t := range in.Targets {
-		listed[t.Identity] = t
-	}
-	for i, t := range foreseen.Targets {
-		old, found := f.records[workflows.KeyOf(t.Identity, t.Method)]
-		reusable := func(b model.Basis) bool { return b.SameMethod(plan.Method, listed[t.Identity]) }
-		switch {
-		case !found:
-		case local.Keeps(old.Run, plan, listed[t.Identity]):
-			t = f.view(old)
-		case t.Status == model.Pending && !plan.Force && slices.ContainsFunc(old.Earlier(), reusable):
-			t = f.view(old)
-			t.Code, t.Reason = app.Unchecked, "the fleet's last outcome is reused unless the source has changed"
-		}
-		foreseen.Targets[i] = t
-	}
-	return foreseen.Summary(ctx)
+	return f.planner().Preview(ctx, in, plan, settings, askSources)
 }
 
-// Submit hands the intake's targets to the fleet, and begins a shift for them.
+// Submit hands the intake's targets to the fleet, and begins an invocation for them.
 func (f *Fleet) Submit(ctx context.Context, in app.Intake, settings app.Settings) (*Invocation, error) {
 	in.Elsewhere = true
-	plan, err := f.plan(ctx, in, settings.Terms)
+	request, err := f.check(ctx, in, settings.Terms)
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := f.local.Candidates(ctx, in, plan, false)
-	if err == nil {
-		err = f.connect(ctx, true)
+	plan := request.Plan
+	invocation := &Invocation{
+		fleet:     f,
+		scope:     map[string]bool{},
+		branch:    plan.Branch,
+		withholds: plan.NoIntegrate,
+		skipped:   request.Skipped,
 	}
-	if err == nil {
-		err = f.survey(ctx)
+	for _, c := range request.Candidates {
+		invocation.scope[workflows.KeyOf(c.Target.Identity, plan.Method.Name)] = true
 	}
-	// While attention pauses the fleet, a finished target would wait as pending to be found current.
-	if err == nil && !plan.Force && len(f.pick(func(r workflows.Record) bool { return r.Status == model.Attention })) > 0 {
-		candidates, err = f.local.Candidates(ctx, in, plan, true)
+	if err := invocation.integrateFirst(ctx, request); err != nil {
+		return nil, err
 	}
+	records, err := f.newRecords(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	shift := &Invocation{fleet: f, scope: map[string]bool{}, branch: plan.Branch, skipped: len(in.Targets) - len(candidates)}
-	var records []workflows.Record
-	now := time.Now()
-	for _, i := range local.ClaimOrder(in.LastAttempts, candidates, settings.Terms) {
-		record := workflows.Record{Called: true, Clone: f.clone, Run: model.Run{
-			ID: model.NewRunID(now), Plan: &plan, Target: *candidates[i].Target, Latest: true,
-			Status: model.Pending, Queued: now.Add(time.Duration(i)),
-		}}
-		if !plan.NoIntegrate {
-			record.Wanted = []workflows.Want{{Clone: f.clone, Branch: plan.Branch}}
-		}
-		shift.scope[record.Key()] = true
-		if !candidates[i].Stands(f.records[record.Key()].Run, plan) {
-			records = append(records, record)
-		}
+	for _, note := range request.Notes {
+		f.note("note: %s", note)
 	}
-	// A result that was committed before has finished its command, so --force now asks for another.
-	had := map[string]bool{}
-	for _, record := range f.pick(f.had) {
-		had[record.Key()] = true
-	}
-	if shift.withholds = plan.NoIntegrate; !plan.NoIntegrate {
-		// None is paid for and then superseded unseen.
-		if err := f.integrateLeft(ctx, plan.Branch); err != nil {
-			return nil, err
-		}
-		if err := f.integrate(ctx, f.pick(shift.due), plan.Branch, plan.Force); err != nil {
-			return nil, err
-		}
-	}
-	records = slices.DeleteFunc(records, func(r workflows.Record) bool { return !had[r.Key()] && f.finishes(r) })
-	if err := shift.begin(ctx, settings, f.local.NewBudget(ctx, plan)); err != nil {
+	if err := invocation.begin(ctx, settings, f.newBudget(ctx, plan)); err != nil {
 		return nil, err
 	}
-	return shift, shift.send(ctx, records)
+	return invocation, invocation.send(ctx, records)
 }
 
-// finishes reports whether this is a --force command typed again to get its own
-// publication integrated, which must not force yet another run.
-func (f *Fleet) finishes(fresh workflows.Record) bool {
-	old, found := f.records[fresh.Key()]
-	return found && f.integrated[old.ResultRun()] && old.Plan.Force && fresh.Plan.Force && local.SameWork(old.Run, *fresh.Plan, fresh.Target)
+// check makes every refusal that intake can make, and learns where the targets stand.
+func (f *Fleet) check(ctx context.Context, in app.Intake, terms model.Terms) (*intake.Request, error) {
+	plan, err := f.plan(ctx, in, terms)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.connect(ctx, true); err != nil {
+		return nil, err
+	}
+	if err := f.survey(ctx); err != nil {
+		return nil, err
+	}
+	inAttention := f.pick(func(r workflows.Record) bool { return r.Status == model.Attention })
+	request, err := f.planner().Request(ctx, in, plan, terms, len(inAttention) > 0 && !plan.Force)
+	if err != nil {
+		return nil, err
+	}
+	unsent, err := f.unsentRuns()
+	if err != nil {
+		return nil, err
+	}
+	return request, request.FindUnfinishedForce(ctx, unsent...)
+}
+
+// integrateFirst commits the publications that the request's targets still have,
+// so that none is paid for and then superseded unseen.
+func (s *Invocation) integrateFirst(ctx context.Context, request *intake.Request) error {
+	f, plan := s.fleet, request.Plan
+	if plan.NoIntegrate {
+		return nil
+	}
+	if err := f.integrateLeft(ctx, plan.Branch); err != nil {
+		return err
+	}
+	due := f.pick(s.due)
+	for _, record := range due {
+		request.NoteIntegration(record.Run)
+	}
+	return f.integrate(ctx, due, plan.Branch, plan.Force)
+}
+
+// newRecords returns what to submit, in the order in which it should be claimed. Each target's
+// workflow decides again whether its record replaces the one that it has, which may have moved on.
+func (f *Fleet) newRecords(ctx context.Context, request *intake.Request) ([]workflows.Record, error) {
+	candidates := slices.Clone(request.Candidates)
+	slices.SortStableFunc(candidates, func(a, b intake.Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
+	now := time.Now()
+	var records []workflows.Record
+	for i, c := range candidates {
+		latest, err := f.planner().Records.Latest(ctx, c.Target.Identity, request.Plan.Method.Name)
+		if err != nil {
+			return nil, err
+		}
+		decision, err := request.Decide(c, latest)
+		if err != nil {
+			return nil, err
+		}
+		if decision.KeepsRun() && decision.Reason == model.UpToDate {
+			continue
+		}
+		record := workflows.Record{Called: true, Clone: f.clone, Run: model.Run{
+			ID:     model.NewRunID(now),
+			Plan:   &request.Plan,
+			PlanID: now.UnixMicro(),
+			Target: *c.Target,
+			Latest: true,
+			Status: model.Pending,
+			Queued: now.Add(time.Duration(i)),
+		}}
+		if latest != nil && request.FinishesForce(*latest) {
+			record.FinishesForce = latest.ID
+		}
+		if !request.Plan.NoIntegrate {
+			record.Wanted = []workflows.Want{{Clone: f.clone, Branch: request.Plan.Branch}}
+		}
+		records = append(records, record)
+	}
+	return records, nil
+}
+
+// newBudget is a budget whose estimate starts from the method's earlier results, if it has any.
+func (f *Fleet) newBudget(ctx context.Context, plan model.Plan) app.Budget {
+	var budget app.Budget
+	budget.Usual.Add(f.planner().UsualUsage(ctx, plan))
+	return budget
 }

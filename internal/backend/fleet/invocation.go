@@ -12,7 +12,6 @@ import (
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
@@ -72,9 +71,9 @@ func (f *Fleet) Resume(ctx context.Context, names app.Names, settings app.Settin
 			shift.scope[record.Key()] = true
 		}
 	}
-	var budget local.Budget
-	if i := slices.IndexFunc(named, func(r workflows.Record) bool { return r.Status == model.Pending }); i >= 0 && local.Capped(settings.Terms) {
-		budget = f.local.NewBudget(ctx, *named[i].Plan)
+	var budget app.Budget
+	if i := slices.IndexFunc(named, func(r workflows.Record) bool { return r.Status == model.Pending }); i >= 0 && settings.Terms.Capped() {
+		budget = f.newBudget(ctx, *named[i].Plan)
 	}
 	if err := shift.begin(ctx, settings, budget); err != nil {
 		return nil, err
@@ -87,7 +86,7 @@ func (f *Fleet) Resume(ctx context.Context, names app.Names, settings app.Settin
 	return shift, shift.call(ctx, model.Pending, model.Running)
 }
 
-func (s *Invocation) begin(ctx context.Context, settings app.Settings, budget local.Budget) error {
+func (s *Invocation) begin(ctx context.Context, settings app.Settings, budget app.Budget) error {
 	f := s.fleet
 	cleared, err := f.outOfAttention(ctx)
 	if err != nil {
@@ -98,7 +97,7 @@ func (s *Invocation) begin(ctx context.Context, settings app.Settings, budget lo
 	if err != nil {
 		return err
 	}
-	if local.Capped(control.Settings.Terms) && !local.Capped(settings.Terms) {
+	if control.Settings.Terms.Capped() && !settings.Terms.Capped() {
 		f.note("note: the caps of the work under way stay in force; name a cap to replace them")
 	}
 	s.number = control.Shift
@@ -183,7 +182,7 @@ func (s *Invocation) follow(ctx context.Context, drain <-chan struct{}) error {
 			return nil
 		case <-drain:
 			drain = nil
-			if _, err := f.board.Tell(ctx, workflows.News{Drain: local.Signalled}); err != nil {
+			if _, err := f.board.Tell(ctx, workflows.News{Drain: model.Signalled}); err != nil {
 				return err
 			}
 		}

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -48,9 +48,6 @@ func (s *Invocation) send(ctx context.Context, records []workflows.Record) error
 		if err != nil {
 			return err
 		}
-		if difference := local.Difference(record.Run, *fresh.Plan, fresh.Target); difference != "" {
-			f.note("note: %s", difference)
-		}
 		f.learn(record)
 		return nil
 	})
@@ -60,10 +57,10 @@ func (s *Invocation) send(ctx context.Context, records []workflows.Record) error
 	return os.RemoveAll(path)
 }
 
-// sendLeftovers submits what killed commands in this clone had not sent yet.
-func (s *Invocation) sendLeftovers(ctx context.Context) error {
-	f := s.fleet
-	files, _ := os.ReadDir(f.outbox())
+// leftovers returns, by their file in the outbox, the records that killed commands in this clone had not sent yet.
+func (f *Fleet) leftovers() (map[string][]workflows.Record, error) {
+	files, _ := os.ReadDir(f.outbox()) // there is none before the first command
+	unsent := map[string][]workflows.Record{}
 	for _, file := range files {
 		if ours, _ := filepath.Match(f.board.Queue+".*.json", file.Name()); !ours {
 			continue
@@ -71,17 +68,43 @@ func (s *Invocation) sendLeftovers(ctx context.Context) error {
 		path := filepath.Join(f.outbox(), file.Name())
 		left, _, err := durable.ReadJSON[outgoing](path)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		unsent := slices.DeleteFunc(left.Records, func(r workflows.Record) bool {
+		unsent[path] = slices.DeleteFunc(left.Records, func(r workflows.Record) bool {
 			known, found := f.records[r.Key()]
 			return found && (known.Invocation >= left.Shift || !known.Queued.Before(r.Queued))
 		})
-		if err := s.send(ctx, unsent); err != nil {
+	}
+	return unsent, nil
+}
+
+// unsentRuns returns the runs of all leftovers.
+func (f *Fleet) unsentRuns() ([]model.Run, error) {
+	unsent, err := f.leftovers()
+	if err != nil {
+		return nil, err
+	}
+	var runs []model.Run
+	for _, records := range unsent {
+		for _, record := range records {
+			runs = append(runs, record.Run)
+		}
+	}
+	return runs, nil
+}
+
+// sendLeftovers submits what killed commands in this clone had not sent yet.
+func (s *Invocation) sendLeftovers(ctx context.Context) error {
+	unsent, err := s.fleet.leftovers()
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Sorted(maps.Keys(unsent)) {
+		if err := s.send(ctx, unsent[path]); err != nil {
 			return err
 		}
 		if err := os.RemoveAll(path); err != nil {
-			return err
+			return fmt.Errorf("empty the outbox: %w", err)
 		}
 	}
 	return nil
@@ -139,7 +162,7 @@ func readPrior(shelf *result.Reader, r workflows.Record) (workflows.Prior, error
 		return prior, err
 	}
 	prior.Run, prior.Revision = workflows.Clip(provenance.Run), workflows.Clip(provenance.Source.Revision)
-	if prior.SameMethod = job.BasisOf(provenance).SameMethod(r.Plan.Method, r.Target); r.Plan.Force {
+	if prior.SameMethod = provenance.Basis().SameMethod(r.Plan.Method, r.Target); r.Plan.Force {
 		return prior, nil
 	}
 	missing, err := shelf.Missing(slug, provenance)

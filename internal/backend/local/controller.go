@@ -18,9 +18,6 @@ import (
 // holdsEvery paces the controller's look at the ledger for holds to report.
 const holdsEvery = time.Second
 
-// signalled is the reason for the pause of a drain.
-const signalled = "interrupted by a signal"
-
 // ControllerConfig is all that a controller knows beyond the records. Detach hands it to another process.
 type ControllerConfig struct {
 	Settings   app.Settings `json:"Settings"`
@@ -43,7 +40,7 @@ type Controller struct {
 	queue   *Queue
 	records *store.Store
 	lock    *lease.Lease
-	shelves *shelves
+	results *sharedResults
 	// republished says that intake has just looked for results that left their branch.
 	republished bool
 
@@ -55,8 +52,10 @@ type Controller struct {
 	integrator *integrator
 	notifier   *notifier
 	breaker    model.Breaker
-	budget     Budget
-	holds      map[string]time.Time
+	budget     app.Budget
+	// budgetSeeded says that budget has taken in the method's earlier results.
+	budgetSeeded bool
+	holds        map[string]time.Time
 	// doubted has the runs in slots that are known to be in doubt.
 	doubted map[string]bool
 	// paused is why no more runs are claimed in this shift.
@@ -74,7 +73,7 @@ type claimEnd struct {
 
 func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter ControllerConfig) *Controller {
 	return &Controller{
-		ControllerConfig: charter, queue: q, records: records, lock: lock, shelves: &shelves{queue: q},
+		ControllerConfig: charter, queue: q, records: records, lock: lock, results: &sharedResults{workspace: q.Workspace},
 		slots: map[int]model.Run{}, ended: make(chan claimEnd), holds: map[string]time.Time{},
 		callOff: map[int]context.CancelCauseFunc{}, doubted: map[string]bool{},
 	}
@@ -82,7 +81,7 @@ func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter C
 
 // Close gives up the controller's lock.
 func (c *Controller) Close() {
-	c.shelves.close()
+	c.results.close()
 	c.lock.Leave()
 }
 
@@ -147,7 +146,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	}
 	select {
 	case <-drain: // the signal came when no run was at work, or ended the last
-		c.pause(lasting, signalled)
+		c.pause(lasting, model.Signalled)
 	default:
 	}
 	if err := c.integrator.finish(); err != nil && ctx.Err() == nil {
@@ -182,7 +181,7 @@ func (c *Controller) fault(ctx context.Context, err error) {
 // drain lets the runs at work finish, but not wait out a usage limit. A
 // low-level command cancels them instead.
 func (c *Controller) drain(ctx context.Context) {
-	c.pause(ctx, signalled)
+	c.pause(ctx, model.Signalled)
 	err := c.queue.Ledger.StopWaiting(ctx, ledger.QueueAccount)
 	for _, run := range c.slots {
 		if c.Settings.Stage == app.Running && run.Invocation == c.Invocation {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/locator"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -32,7 +33,7 @@ func (q *Queue) Result(ctx context.Context, names app.Names) (model.Target, map[
 		_, files, err := result.Read(string(view.Publication))
 		return view, files, err
 	}
-	shelf, err := q.openShelf(ctx, *run.Plan)
+	shelf, err := intake.OpenResults(ctx, q.Workspace, *run.Plan)
 	if err != nil {
 		return view, nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/health"
@@ -14,23 +13,6 @@ import (
 )
 
 // A result that was paid for is committed again, not bought again, whatever took it off the branch.
-
-// reusable returns the outcomes of some runs that could stand in for a new run, in the same order.
-func reusable(runs []model.Run) []model.Basis {
-	var bases []model.Basis
-	for _, run := range runs {
-		basis := run.Basis()
-		switch {
-		case run.Status == model.Local:
-		case run.WasCommitted(), run.Status == model.Published && run.Integration == model.Withheld:
-			basis.Status = model.Published
-		default:
-			continue
-		}
-		bases = append(bases, basis)
-	}
-	return bases
-}
 
 // recoverPublication makes sure that the publication of maker is whole in its folder. If
 // it was cleaned away, or made elsewhere, it is taken from commit or any other that Git still has.
@@ -96,7 +78,7 @@ func (q *Queue) canReuse(ctx context.Context, order model.Order, basis model.Bas
 		return false, err
 	}
 	// The record of a run that was found current need not know all that its result depends on.
-	return job.BasisOf(provenance).SameMethod(order.Plan.Method, order.Target), nil
+	return provenance.Basis().SameMethod(order.Plan.Method, order.Target), nil
 }
 
 // dropRecovered removes the folder of a run that holds nothing but a recovered publication.

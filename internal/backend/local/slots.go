@@ -7,6 +7,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
@@ -133,4 +134,23 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 	if reason != "" {
 		c.pause(ctx, reason)
 	}
+}
+
+// affords reports whether next may be claimed now. The halt is for a cap that is reached.
+func (c *Controller) affords(ctx context.Context, next model.Run) (bool, *model.Halt, error) {
+	if !c.Settings.Terms.Capped() {
+		return true, nil, nil
+	}
+	account, err := c.queue.Ledger.Account(ctx, ledger.QueueAccount)
+	if halt := account.Exhausted(); err != nil || halt != nil {
+		return false, halt, err
+	}
+	if next.Allocated || len(c.slots) == 0 {
+		return true, nil, nil
+	}
+	if !c.budgetSeeded {
+		c.budget.Usual.Add(c.queue.planner().UsualUsage(ctx, *next.Plan))
+		c.budgetSeeded = true
+	}
+	return c.budget.Leaves(account.Terms, len(c.slots)), nil, nil
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/local/store"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -18,63 +18,79 @@ func (q *Queue) Start(ctx context.Context, in app.Intake, settings app.Settings)
 		return nil, app.ErrControlled
 	}
 	defer q.State.HoldPins(ctx)()
-	enrolled, err := q.check(ctx, in, settings.Terms)
+	request, err := q.check(ctx, in, settings.Terms)
 	if err != nil {
-		enrolled, err = q.checkRecovery(ctx, in, settings.Terms, err)
+		request, err = q.planner().RecordedOnly(ctx, in, settings.Terms, err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	settings.Jobs, settings.Trial = cmp.Or(settings.Jobs, app.DefaultJobs), in.Selection.Uncommitted
+	settings.Jobs = cmp.Or(settings.Jobs, app.DefaultJobs)
+	settings.Trial = in.Selection.Uncommitted
 	return q.control(ctx, settings, func(c *Controller) error {
-		if enrolled.plan.Drover, err = q.State.PinSelf(); err != nil {
-			return err
-		}
-		if err := enrolled.findForced(ctx, c.records); err != nil {
-			return err
-		}
-		if err := q.collectEndedIf(ctx, c.records, enrolled.outdates); err != nil {
-			return err
-		}
-		if err := c.integrateFirst(ctx, enrolled); err != nil {
-			return err
-		}
-		err := c.beginShift(ctx, func(tx *store.Tx) error { return enrolled.record(tx, c.Invocation) })
-		c.Scope, c.Skipped = c.Invocation, len(in.Targets)-len(enrolled.candidates)
-		c.Notes = append(c.Notes, enrolled.notes...)
 		for _, t := range in.Targets {
 			if t.Credential != "" {
 				c.Credentials[t.Identity] = t.Credential
 			}
 		}
-		return err
+		return c.takeIn(ctx, request)
 	})
+}
+
+// takeIn brings the request's earlier runs up to date, and begins an invocation for its targets.
+func (c *Controller) takeIn(ctx context.Context, request *intake.Request) error {
+	var err error
+	if request.Plan.Drover, err = c.queue.State.PinSelf(); err != nil {
+		return err
+	}
+	if err := request.FindUnfinishedForce(ctx); err != nil {
+		return err
+	}
+	if err := c.queue.collectEndedIf(ctx, c.records, request.Outdates); err != nil {
+		return err
+	}
+	if err := c.integrateFirst(ctx, request); err != nil {
+		return err
+	}
+	err = c.beginInvocation(ctx, func(tx *store.Tx) error { return record(tx, request, c.Invocation) })
+	if err != nil {
+		return err
+	}
+	c.Scope = c.Invocation
+	c.Skipped = request.Skipped
+	c.Notes = request.Notes
+	return nil
 }
 
 // Resume becomes the workspace's controller, for the named targets or method, or else for all.
 func (q *Queue) Resume(ctx context.Context, names app.Names, settings app.Settings) (*Controller, error) {
 	return q.control(ctx, settings, func(c *Controller) error {
-		var runs []model.Run
-		if len(names.Targets) > 0 || names.Method != "" {
-			var err error
-			if runs, err = q.choose(ctx, names); err != nil {
-				return err
-			}
-			if len(runs) == 0 {
-				return fmt.Errorf("no target is recorded under the method %q; `drover status` lists them", names.Method)
-			}
-		}
-		return c.beginShift(ctx, func(tx *store.Tx) error {
-			if err := c.assign(tx, runs); err != nil || !capped(settings.Terms) {
-				return err
-			}
-			plans, err := tx.Plans(c.Invocation)
-			for i := 0; err == nil && i < len(plans); i++ {
-				err = CheckProfiles(ctx, plans[i].Method, settings.Terms)
-			}
+		named, err := q.namedForResume(ctx, names)
+		if err != nil {
 			return err
+		}
+		return c.beginInvocation(ctx, func(tx *store.Tx) error {
+			if err := c.assign(tx, named); err != nil {
+				return err
+			}
+			return c.checkCapsHold(ctx, tx)
 		})
 	})
+}
+
+// namedForResume returns no run if names chooses none in particular.
+func (q *Queue) namedForResume(ctx context.Context, names app.Names) ([]model.Run, error) {
+	if len(names.Targets) == 0 && names.Method == "" {
+		return nil, nil
+	}
+	runs, err := q.choose(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	if len(runs) == 0 {
+		return nil, fmt.Errorf("no target is recorded under the method %q; `drover status` lists them", names.Method)
+	}
+	return runs, nil
 }
 
 func (c *Controller) assign(tx *store.Tx, named []model.Run) error {
@@ -91,13 +107,31 @@ func (c *Controller) assign(tx *store.Tx, named []model.Run) error {
 	return nil
 }
 
-// control takes the controller's lock and has begin start the shift.
+// checkCapsHold refuses a cap that could not be enforced on one of the invocation's runs.
+func (c *Controller) checkCapsHold(ctx context.Context, tx *store.Tx) error {
+	if !c.Settings.Terms.Capped() {
+		return nil
+	}
+	plans, err := tx.Plans(c.Invocation)
+	if err != nil {
+		return err
+	}
+	for _, plan := range plans {
+		if err := intake.CheckProfiles(ctx, plan.Method, c.Settings.Terms); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// control takes the controller's lock and has begin start the invocation.
 func (q *Queue) control(ctx context.Context, settings app.Settings, begin func(*Controller) error) (*Controller, error) {
 	held, records, err := q.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := q.newController(held, records, ControllerConfig{Settings: settings, Credentials: map[string]string{}, IntegratedFirst: map[string]bool{}})
+	config := ControllerConfig{Settings: settings, Credentials: map[string]string{}, IntegratedFirst: map[string]bool{}}
+	c := q.newController(held, records, config)
 	if err := begin(c); err != nil {
 		c.Close()
 		return nil, err
@@ -105,14 +139,16 @@ func (q *Queue) control(ctx context.Context, settings app.Settings, begin func(*
 	return c, nil
 }
 
-func (c *Controller) beginShift(ctx context.Context, enrol func(*store.Tx) error) error {
+// beginInvocation records a new invocation and, in the same transaction, its targets.
+func (c *Controller) beginInvocation(ctx context.Context, recordTargets func(*store.Tx) error) error {
 	err := c.records.Intake(ctx, func(tx *store.Tx) error {
-		shift, err := tx.BeginInvocation(c.Settings.Jobs)
+		invocation, err := tx.BeginInvocation(c.Settings.Jobs)
 		if err != nil {
 			return err
 		}
-		c.Invocation, c.Settings.Jobs = shift.Number, cmp.Or(shift.Jobs, app.DefaultJobs)
-		return enrol(tx)
+		c.Invocation = invocation.Number
+		c.Settings.Jobs = cmp.Or(invocation.Jobs, app.DefaultJobs)
+		return recordTargets(tx)
 	})
 	if err != nil {
 		return err
@@ -120,10 +156,10 @@ func (c *Controller) beginShift(ctx context.Context, enrol func(*store.Tx) error
 	return c.queue.Ledger.Begin(ctx, ledger.QueueAccount, c.Settings.Terms)
 }
 
-// integrateFirst commits the publications that the intake's targets still have,
+// integrateFirst commits the publications that the request's targets still have,
 // so that none is paid for and then superseded unseen.
-func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
-	if c.Settings.Stage != "" || e.plan.NoIntegrate {
+func (c *Controller) integrateFirst(ctx context.Context, request *intake.Request) error {
+	if c.Settings.Stage != "" || request.Plan.NoIntegrate {
 		return nil
 	}
 	if err := c.queue.republishLeft(ctx, c.records); err != nil {
@@ -135,29 +171,20 @@ func (c *Controller) integrateFirst(ctx context.Context, e *enrolment) error {
 		if err != nil {
 			return err
 		}
-		if run.Plan.Method.Name == e.plan.Method.Name && !run.Plan.Method.Trial {
+		if run.Plan.Method.Name == request.Plan.Method.Name && !run.Plan.Method.Trial {
 			published[run.Target.Identity] = run
 		}
 	}
 	var due []model.Run
-	e.integratedFirst = map[string]bool{}
-	for _, candidate := range e.candidates {
+	for _, candidate := range request.Candidates {
 		if run, ok := published[candidate.Target.Identity]; ok {
 			due = append(due, run)
 			c.IntegratedFirst[run.ResultRun()] = true
-			// A result that was committed before has finished its command, so --force now asks for another.
-			e.integratedFirst[run.ResultRun()] = run.Commit == ""
+			request.NoteIntegration(run)
 		}
 	}
 	if len(due) == 0 {
 		return nil
 	}
-	return c.queue.integrateNow(ctx, c.records, due, e.plan.Force)
-}
-
-func reachOf(s app.Settings) job.Reach {
-	if s.Stage == app.Preparing {
-		return job.PrepareOnly
-	}
-	return job.ToTheEnd
+	return c.queue.integrateNow(ctx, c.records, due, request.Plan.Force)
 }

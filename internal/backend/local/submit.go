@@ -22,7 +22,7 @@ func (q *Queue) Submit(ctx context.Context, in app.Intake, settings app.Settings
 			return app.Submission{}, err
 		}
 		if wakeup.Signal(q.bellPath()) {
-			if capped(settings.Terms) || settings.Jobs > 0 {
+			if settings.Terms.Capped() || settings.Jobs > 0 {
 				return app.Submission{}, app.ErrBoundsNotApplied
 			}
 			if joined, err := q.join(ctx, in); err != nil || joined.Joined {

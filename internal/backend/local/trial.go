@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -12,9 +11,9 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
@@ -53,7 +52,7 @@ func (q *Queue) Trial(ctx context.Context, t model.Target) (app.Trial, error) {
 }
 
 func (q *Queue) committedFiles(ctx context.Context, run model.Run) (map[string]string, error) {
-	shelf, err := q.openShelf(ctx, *run.Plan)
+	shelf, err := intake.OpenResults(ctx, q.Workspace, *run.Plan)
 	if err != nil {
 		return nil, err
 	}
@@ -103,37 +102,4 @@ func changes(before, after map[string]string) map[string]string {
 		}
 	}
 	return diffs
-}
-
-// admitTrial keeps a trial from carrying on, or hiding, a run that is bound for a branch.
-func (e *enrolment) admitTrial(old model.Run, t target.Target) error {
-	if !e.plan.Method.Trial || old.Plan.Method.Trial {
-		return nil
-	}
-	name := model.Quote(old.Target.Identity)
-	switch {
-	case old.Status == model.Pending && !old.Allocated:
-		e.notes = append(e.notes, fmt.Sprintf("%s was queued; the trial takes its place, and the same analyse or batch queues it again", name))
-	case old.Status == model.Pending || old.Status == model.Running || old.Status == model.Attention:
-		return fmt.Errorf("%s has an unfinished run of the committed method: finish it with `drover resume --target %[1]s`, or try another target", name)
-	case old.Status == model.Published && old.Integration != model.Withheld:
-		return fmt.Errorf("%s has a result that is not committed yet: run `drover integrate` first, or try another target", name)
-	case old.Status == model.Published:
-		e.notes = append(e.notes, fmt.Sprintf("%s has a result that --no-integrate withheld; it is kept, and analyse with the same method integrates it", name))
-	case Keeps(old, e.plan, t):
-		return fmt.Errorf("%s has %s under this very method, as committed: go on with `drover retry %[1]s`, or start anew with --force", name, old.Status)
-	}
-	return nil
-}
-
-// adoptTrial makes an unfinished trial the committed method's own run, once that
-// method is asked for the same work, so that it is integrated when it ends.
-func (e *enrolment) adoptTrial(tx *store.Tx, old model.Run, t target.Target) error {
-	if !old.Plan.Method.Trial || e.plan.Method.Trial || !sameWork(old, e.plan, t) {
-		return nil
-	}
-	plan := *old.Plan
-	plan.Method.Trial, plan.Method.Results = false, e.plan.Method.Results
-	plan.Branch, plan.NoIntegrate = e.plan.Branch, e.plan.NoIntegrate
-	return tx.Replan(old, plan)
 }

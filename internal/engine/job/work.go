@@ -25,9 +25,9 @@ const maxRestarts = 10
 type Assignment struct {
 	Order model.Order
 	Entry model.Entry
-	// Screen is called before a run that has not begun is
+	// FindExisting is called before a run that has not begun is
 	// prepared. A receipt from it, such as "current", ends the claim.
-	Screen func(context.Context) (*model.Receipt, error)
+	FindExisting func(context.Context) (*model.Receipt, error)
 	// Reach says how far to take the run.
 	Reach Reach
 }
@@ -75,9 +75,9 @@ func (j Job) Work(ctx context.Context, a Assignment) (model.Receipt, error) {
 }
 
 func (j Job) work(ctx context.Context, a Assignment) (model.Receipt, error) {
-	// Screening comes before the run's folder, so that a current target leaves none.
+	// This comes before the run's folder, so that a current target leaves none.
 	if a.Reach != WaitOnly && !a.Entry.Allocated && !durable.Exists(j.preparedPath()) && !j.Allocated() && !j.Alive() {
-		if receipt, err := a.Screen(ctx); err != nil {
+		if receipt, err := a.FindExisting(ctx); err != nil {
 			return model.Receipt{}, err
 		} else if receipt != nil {
 			return *receipt, nil

@@ -48,7 +48,7 @@ func (a *commandLine) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
 		map[string]model.Removal{"all": model.RemoveAll, "sources": model.RemoveSources}, func(what model.Removal) { f.Clean = what })
 	flags.Lookup("clean").NoOptDefVal = "all"
 	addChoice(command, "only", "", "take only the targets that need a run for this reason",
-		map[string]model.Code{"missing": app.Missing, "source-changed": app.SourceChanged, "method-changed": app.MethodChanged},
+		map[string]model.Code{"missing": model.Missing, "source-changed": model.SourceChanged, "method-changed": model.MethodChanged},
 		func(reason model.Code) { f.Only = append(f.Only, reason) })
 	flags.Var(duration(&f.MinAge, ""), "min-age", "leave out targets whose result is younger, such as 30d")
 }

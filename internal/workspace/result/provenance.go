@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/workspace/source"
@@ -119,4 +120,17 @@ func (p Provenance) describe(files map[string]string) Provenance {
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
+}
+
+// Basis is what a committed result was made from.
+func (p Provenance) Basis() model.Basis {
+	return model.Basis{
+		Run:           p.Run,
+		MethodDigest:  p.Method.Digest,
+		ProfileDigest: p.Profile.Digest,
+		Programs:      p.Method.Programs,
+		Revision:      p.Source.Revision,
+		Params:        p.Params,
+		Status:        model.Integrated,
+	}
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -93,13 +93,15 @@ func (ms *methods) check(ctx context.Context, m model.Method, terms model.Terms)
 	if ms.checked == nil {
 		ms.checked = map[checking]bool{}
 	}
-	err := local.CheckProfiles(ctx, m, terms)
+	err := intake.CheckProfiles(ctx, m, terms)
 	ms.checked[key] = err == nil
 	return err
 }
 
-// screen returns the receipt for a run that an earlier outcome makes needless, or nil.
-func (n *node) screen(ctx context.Context, j job.Job, order model.Order, record workflows.Record) (*model.Receipt, error) {
+// findExisting returns the receipt for a run that an earlier outcome makes needless, or nil.
+func (n *node) findExisting(
+	ctx context.Context, j job.Job, order model.Order, record workflows.Record,
+) (*model.Receipt, error) {
 	read := func() (files map[string]string, err error) {
 		err = n.Depot.Read(ctx, []string{record.Prior.Tree}, func(_ string, found map[string]string) error {
 			files = found
@@ -107,30 +109,27 @@ func (n *node) screen(ctx context.Context, j job.Job, order model.Order, record 
 		})
 		return files, err
 	}
-	// Of the results that are not whole on the submitter's branch, the fleet has only its own last one.
-	confirm := func(b model.Basis) (bool, error) {
-		return b.Status != model.Published || record.Last != nil && record.Last.Run == b.Run, nil
-	}
-	basis, err := j.Screen(ctx, order, priorResult{record.Prior, order.Plan.Method, read}, record.Earlier(), confirm)
+	receipt, err := intake.FindExisting(ctx, j, order, intake.Facts{
+		Results: priorResult{record.Prior, order.Plan.Method, read},
+		Earlier: record.Earlier(),
+		// Of the results that are not whole on the submitter's branch, the fleet has only its own last one.
+		Available: func(b model.Basis) (bool, error) { return record.Last != nil && record.Last.Run == b.Run, nil },
+	})
 	switch {
-	case basis != nil:
-		return basis.Receipt(), nil
 	case !errors.Is(err, origin.ErrMissing):
-		return nil, err
+		return receipt, err
 	case order.Plan.Force:
 		return nil, nil
 	}
 	return nil, model.Haltf(model.ResultUnpushed, "the result in %s is not on origin, where hosts read it for target.previous", order.ResultPath())
 }
 
-// priorResult is the submitter's branch, as far as one target goes. It implements job.Shelf.
+// priorResult is the submitter's branch, as far as one target goes. It implements intake.Results.
 type priorResult struct {
 	workflows.Prior
 	method model.Method
 	read   func() (map[string]string, error)
 }
-
-func (p priorResult) Has(string) bool { return p.Tree != "" }
 
 func (p priorResult) Edited(string) ([]string, error) { return p.Prior.Edited, nil }
 

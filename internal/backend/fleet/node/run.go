@@ -69,7 +69,9 @@ func (n *node) run(ctx context.Context, c *claim, record workflows.Record) (mode
 			Number: record.Entry, Grant: record.Grants, Allocated: record.Allocated,
 			Workers: cmp.Or(control.Settings.Workers, record.Plan.Workers), Timeout: cmp.Or(control.Settings.Timeout, record.Plan.Timeout),
 		},
-		Screen: func(ctx context.Context) (*model.Receipt, error) { return n.screen(ctx, c.job, order, record) },
+		FindExisting: func(ctx context.Context) (*model.Receipt, error) {
+			return n.findExisting(ctx, c.job, order, record)
+		},
 	}
 	if err == nil {
 		return c.job.Work(ctx, assignment)

@@ -8,7 +8,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -25,7 +24,7 @@ type Control struct {
 	Settings app.Settings  `json:"Settings"`
 	Paused   string        `json:"Paused"`
 	Breaker  model.Breaker `json:"Breaker"`
-	Budget   local.Budget  `json:"Budget"`
+	Budget   app.Budget    `json:"Budget"`
 	// Spent is under the present caps.
 	Spent ledger.Spending `json:"Spent"`
 	// Attention maps the runs that are in attention to their keys. It is bounded
@@ -69,7 +68,7 @@ type News struct {
 // Beginning starts a working command's shift.
 type Beginning struct {
 	Settings app.Settings `json:"Settings"`
-	Budget   local.Budget `json:"Budget"`
+	Budget   app.Budget   `json:"Budget"`
 	// Busy says that an earlier command's targets are still placed or running.
 	Busy bool `json:"Busy"`
 }
@@ -123,7 +122,7 @@ func (c Control) stop(now time.Time) string {
 }
 
 // Counting reports whether placement depends on how many runs are at work in the fleet.
-func (c Control) Counting() bool { return c.Settings.Jobs > 0 || local.Capped(c.Settings.Terms) }
+func (c Control) Counting() bool { return c.Settings.Jobs > 0 || c.Settings.Terms.Capped() }
 
 // Admits reports whether one more run may be placed.
 func (c Control) Admits(now time.Time, begun bool) bool {
@@ -181,7 +180,7 @@ func (c *Control) begin(b Beginning, now time.Time) {
 		c.Settings.Jobs = cmp.Or(b.Settings.Jobs, was.Jobs)
 	}
 	// A colleague's command that names no cap must not lift the one on work under way.
-	if terms := &c.Settings.Terms; joins && local.Capped(was.Terms) && !local.Capped(*terms) {
+	if terms := &c.Settings.Terms; joins && was.Terms.Capped() && !terms.Capped() {
 		terms.MaxCost, terms.MaxCostPerRun, terms.MaxTokens = was.Terms.MaxCost, was.Terms.MaxCostPerRun, was.Terms.MaxTokens
 	} else {
 		c.Spent, c.Budget = ledger.Spending{}, b.Budget

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
@@ -46,6 +45,8 @@ type Record struct {
 	// Clone submitted the run, and Prior is what its branch had for the target.
 	Clone string `json:"Clone"`
 	Prior Prior  `json:"Prior,omitzero"`
+	// FinishesForce names the run of an unfinished --force command that the submitter repeats.
+	FinishesForce string `json:"FinishesForce,omitempty"`
 	// Tree is the publication's Git tree, once origin has it.
 	Tree string `json:"Tree,omitempty"`
 	// Wanted are the clones that asked for the result and have not integrated it yet.
@@ -201,7 +202,13 @@ func (r *Record) submit(fresh Record) {
 	if fresh.ID == r.ID {
 		return
 	}
-	if !local.Keeps(r.Run, *fresh.Plan, fresh.Target) {
+	situation := model.Situation{
+		Plan:          *fresh.Plan,
+		Target:        fresh.Target,
+		Latest:        &r.Run,
+		FinishesForce: fresh.FinishesForce == r.ID,
+	}
+	if !model.Decide(situation).KeepsRun() {
 		fresh.Version, fresh.Last = r.Version, r.Last
 		// Another clone that waits for the target waits for this run now.
 		others := slices.DeleteFunc(r.Wanted, func(w Want) bool { return w.Clone == fresh.Clone })
@@ -238,7 +245,7 @@ func (r *Record) cancel() {
 func (r *Record) replace(id string, now time.Time) {
 	cancelled := r.Cancelling
 	*r = Record{
-		Run:     model.Run{ID: id, Plan: r.Plan, Target: r.Target, Latest: true, Status: model.Pending, Queued: r.Queued},
+		Run:     model.Run{ID: id, Plan: r.Plan, PlanID: r.PlanID, Target: r.Target, Latest: true, Status: model.Pending, Queued: r.Queued},
 		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last,
 	}
 	if cancelled {

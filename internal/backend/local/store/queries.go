@@ -57,7 +57,16 @@ func (s *Store) Resembling(ctx context.Context, part string, limit int) ([]strin
 		GROUP BY identity ORDER BY substr(identity, -length(?1) - 1) <> '/' || ?1, identity LIMIT ?2`, part, limit)
 }
 
-// LocalCompletions yields a method's runs that completed locally, oldest first.
-func (s *Store) LocalCompletions(ctx context.Context, method string) iter.Seq2[model.Run, error] {
-	return s.read(ctx).stream(selectRuns+`WHERE status = 'local' AND method = ? ORDER BY seq`, method)
+// OfMethod yields a method's runs, superseded ones too, oldest first: those with one of the given statuses, or all.
+func (s *Store) OfMethod(ctx context.Context, method string, only ...model.Status) iter.Seq2[model.Run, error] {
+	// Every intake asks for these, so they have an index, which SQLite uses only if the status is spelt out.
+	if len(only) == 1 && only[0] == model.Local {
+		return s.read(ctx).stream(selectRuns+`WHERE status = 'local' AND method = ? ORDER BY seq`, method)
+	}
+	if len(only) == 0 {
+		only = model.Statuses
+	}
+	statuses, _ := json.Marshal(only) // strings always encode
+	return s.read(ctx).stream(selectRuns+`WHERE method = ? AND status IN (SELECT value FROM json_each(?))
+		ORDER BY seq`, method, string(statuses))
 }

@@ -1,4 +1,4 @@
-package local
+package intake
 
 import (
 	"context"
@@ -9,29 +9,30 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
-func (f *Foreseen) forecast(ctx context.Context) (*model.Forecast, error) {
-	plan, candidates := f.plan, f.candidates
+// forecast sums up a dry run. targets are where the request's candidates would stand.
+func (p Planner) forecast(ctx context.Context, r *Request, targets []model.Target, jobs int) (*model.Forecast, error) {
+	plan, candidates := r.Plan, r.Candidates
 	var certain, possible []Candidate
 	running := 0
-	for i, t := range f.Targets {
+	for i, t := range targets {
 		switch {
 		case t.Status == model.Pending:
 			certain = append(certain, candidates[i])
 			possible = append(possible, candidates[i])
-		case t.Code == app.Unchecked:
+		case t.Code == model.Unchecked:
 			possible = append(possible, candidates[i])
 		case t.Status == model.Running:
 			running++
 		}
 	}
-	usual, err := f.queue.meanUsage(ctx, plan)
+	usual, err := p.meanUsage(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
 	return &model.Forecast{
 		Runs:       len(certain),
 		Unchecked:  len(possible) - len(certain),
-		MaxWorkers: min(f.jobs, len(possible)+running) * plan.Workers,
+		MaxWorkers: min(jobs, len(possible)+running) * plan.Workers,
 		CostUSD:    estimate(certain, plan.Method.Profile, usual),
 		MaxCostUSD: estimate(possible, plan.Method.Profile, usual),
 	}, nil
@@ -70,39 +71,46 @@ func profileRef(profile model.Profile) result.ProfileRef {
 	}
 }
 
-// meanUsage is the mean cost and tokens of a sample of the results that the method has
-// committed under the plan's profile or, before there are any, of its trials and other finished runs.
-func (q *Queue) meanUsage(ctx context.Context, plan model.Plan) (usage.Usage, error) {
-	const sample = 200
-	shelf, err := q.openShelf(ctx, plan)
+// UsualUsage is what a run under the plan is expected to use. It is unknown if nothing says.
+func (p Planner) UsualUsage(ctx context.Context, plan model.Plan) usage.Usage {
+	usual, err := p.meanUsage(ctx, plan)
 	if err != nil {
-		return usage.Unknown(), err
+		return usage.Unknown()
 	}
-	defer shelf.Close()
-	var past mean
+	return usual
+}
+
+// meanUsage is the mean cost and tokens of a sample of the results that the method has committed
+// under the plan's profile or, before there are any, of its trials and other finished runs.
+func (p Planner) meanUsage(ctx context.Context, plan model.Plan) (usage.Usage, error) {
+	const sample = 200
+	results, err := OpenResults(ctx, p.Workspace, plan)
+	if err != nil {
+		return usage.Usage{}, err
+	}
+	defer results.Close()
+	var past app.MeanUsage
 	sampled := 0
-	for _, slug := range shelf.Slugs() {
-		if p, _, err := shelf.Lookup(slug); err == nil && costsAlike(p.Profile, plan.Method.Profile) {
-			past.add(p.Usage)
+	for _, slug := range results.Slugs() {
+		provenance, _, unreadable := results.Lookup(slug)
+		if unreadable == nil && costsAlike(provenance.Profile, plan.Method.Profile) {
+			past.Add(provenance.Usage)
 			sampled++
 		}
 		if sampled == sample {
 			break
 		}
 	}
-	records, err := q.existing(ctx)
-	if sampled > 0 || records == nil {
-		return past.usage(), err
+	if sampled > 0 {
+		return past.Usage(), nil
 	}
-	for run, err := range records.WithEvidence(ctx) {
+	for run, err := range p.Records.Runs(ctx, plan.Method.Name, model.Published, model.Integrated, model.Local) {
 		if err != nil {
-			return usage.Unknown(), err
+			return usage.Usage{}, err
 		}
-		made := run.Plan.Method
-		whole := run.Status == model.Published || run.Status.Finished()
-		if whole && made.Name == plan.Method.Name && costsAlike(profileRef(made.Profile), plan.Method.Profile) {
-			past.add(run.Usage)
+		if run.Origin == "" && costsAlike(profileRef(run.Plan.Method.Profile), plan.Method.Profile) {
+			past.Add(run.Usage)
 		}
 	}
-	return past.usage(), nil
+	return past.Usage(), nil
 }
