@@ -111,7 +111,7 @@ func wait(ctx context.Context, path string, how int) (*Lease, error) {
 		case <-ctx.Done():
 			// A blocked flock cannot be interrupted; drop the lock when it comes.
 			go func() {
-				<-taken
+				<-taken //nolint:errcheck // Whether or not the lock came, closing the file drops it.
 				_ = file.Close()
 			}()
 			return nil, context.Cause(ctx)

@@ -17,8 +17,10 @@ type pace []time.Duration
 func (p *pace) note(t model.Target) {
 	whole := t.Status.Finished() || t.Status == model.Published
 	if whole && !t.Started.IsZero() && t.Ended.After(t.Started) {
-		latest := (*p)[max(0, len(*p)-paceSample+1):]
-		*p = append(latest, t.Ended.Sub(t.Started))
+		*p = append(*p, t.Ended.Sub(t.Started))
+		if len(*p) > paceSample {
+			*p = (*p)[1:]
+		}
 	}
 }
 

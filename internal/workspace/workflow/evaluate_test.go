@@ -157,6 +157,9 @@ func TestAudit(t *testing.T) {
 }
 
 func TestRunawaysAreStopped(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each case computes until it reaches a limit")
+	}
 	for name, test := range map[string]struct{ body, want string }{
 		"loop":               {"parallel([spin] * 1000)", "step limit"},
 		"printing":           {"while True: print(1)", "step limit"},
