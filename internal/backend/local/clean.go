@@ -26,39 +26,27 @@ const runsPerWrite = 500
 
 // Clean removes the evidence of finished runs or, for targets that are named,
 // of all their runs. Committed results are never touched.
-func (q *Queue) Clean(ctx context.Context, names app.Names, what model.Removal) (done app.Cleaning, err error) {
+func (q *Queue) Clean(ctx context.Context, names app.Names, what model.Removal) (app.Cleaning, error) {
+	var done app.Cleaning
 	records, err := q.existing(ctx)
 	if err != nil {
 		return done, err
 	}
-	// A result that has left its branch is unintegrated, whatever the records say.
-	if records != nil {
-		if err := q.republishLeft(ctx, records); err != nil {
-			return done, err
-		}
-	}
-	var runs []model.Run
-	if len(names.Targets) > 0 {
-		runs, err = q.namedForCleaning(ctx, records, names)
-	} else if records != nil {
-		runs, err = gather(records.WithEvidence(ctx))
-	}
+	candidates, err := q.forCleaning(ctx, records, names)
 	if err != nil {
 		return done, err
 	}
-	runs = slices.DeleteFunc(runs, func(run model.Run) bool {
-		j := q.job(run.ID)
-		if !durable.Exists(string(j)) && run.Status != model.Published || what == model.RemoveSources && !j.HasSource() ||
-			names.Method != "" && run.Plan.Method.Name != names.Method {
-			return true
-		}
-		keep := len(names.Targets) == 0 && !run.Status.Finished() && (!run.Cleaned || run.Status == model.Published)
-		if keep {
+	var due []model.Run
+	for _, run := range candidates {
+		switch {
+		case names.Method != "" && run.Plan.Method.Name != names.Method, !q.hasAnythingToRemove(run, what):
+		case len(names.Targets) == 0 && needsEvidence(run):
 			done.Kept++
+		default:
+			due = append(due, run)
 		}
-		return keep
-	})
-	for some := range slices.Chunk(runs, runsPerWrite) {
+	}
+	for some := range slices.Chunk(due, runsPerWrite) {
 		removed, err := q.remove(ctx, records, some, what)
 		done.Removed += removed
 		if err != nil {
@@ -68,29 +56,57 @@ func (q *Queue) Clean(ctx context.Context, names app.Names, what model.Removal) 
 	return done, nil
 }
 
-func (q *Queue) namedForCleaning(ctx context.Context, records *store.Store, names app.Names) (runs []model.Run, err error) {
+// needsEvidence reports whether a run is unintegrated, unsettled or stopped, and so kept unless it is named.
+func needsEvidence(run model.Run) bool {
+	if run.Status == model.Published {
+		return true
+	}
+	return !run.Status.Finished() && !run.Cleaned
+}
+
+func (q *Queue) hasAnythingToRemove(run model.Run, what model.Removal) bool {
+	j := q.job(run.ID)
+	if what == model.RemoveSources {
+		return j.HasSource()
+	}
+	// A published run is given up even if its folder is gone.
+	return durable.Exists(string(j)) || run.Status == model.Published
+}
+
+// forCleaning returns all runs of the named targets or, with no name, every run that may have a folder.
+func (q *Queue) forCleaning(ctx context.Context, records *store.Store, names app.Names) ([]model.Run, error) {
+	if records == nil {
+		return q.FindAll(ctx, names) // any name is unknown
+	}
+	// A result that has left its branch is unintegrated, whatever the records say.
+	if err := q.republishLeft(ctx, records); err != nil {
+		return nil, err
+	}
+	if len(names.Targets) == 0 {
+		return store.Collect(records.WithEvidence(ctx))
+	}
+	if !q.Controlled() {
+		if err := q.collectEnded(ctx, records); err != nil {
+			return nil, err
+		}
+	}
 	named, err := q.FindAll(ctx, names)
-	if err == nil && !q.Controlled() {
-		err = q.collectEnded(ctx, records)
-	}
-	if err == nil {
-		named, err = q.FindAll(ctx, names)
-	}
 	if err != nil {
 		return nil, err
 	}
+	runs := slices.Clone(named)
 	for _, run := range named {
 		if err := q.checkAtRest(ctx, run); err != nil {
 			return nil, fmt.Errorf("%s: %w", run.Target.Identity, err)
 		}
-		runs = append(runs, run)
-		if run.Latest {
-			history, err := records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
-			if err != nil {
-				return nil, err
-			}
-			runs = append(runs, history...)
+		if !run.Latest {
+			continue
 		}
+		history, err := records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, history...)
 	}
 	// A superseded run may have been named beside its target.
 	slices.SortFunc(runs, func(a, b model.Run) int { return strings.Compare(a.ID, b.ID) })
@@ -108,41 +124,45 @@ func (q *Queue) checkAtRest(ctx context.Context, run model.Run) error {
 	inspection, _ := q.evidence(ctx, run)
 	for _, l := range inspection.Launches {
 		if len(l.Alive) > 0 {
-			return fmt.Errorf("processes of its unsettled launch are still alive; end them with: %s", launch.KillCommand(l.Alive))
+			return fmt.Errorf("processes of its unsettled launch are still alive; end them with: %s",
+				launch.KillCommand(l.Alive))
 		}
 	}
 	return nil
 }
 
-// remove writes down what it is about to remove first, so that no run is ever
-// taken up again with half its records.
-func (q *Queue) remove(ctx context.Context, records *store.Store, runs []model.Run, what model.Removal) (removed int, err error) {
-	if what == model.RemoveAll && len(runs) > 0 {
+// remove returns how many runs' evidence it removed. It first writes down what it is about
+// to remove, so that no run is ever taken up again with half its records.
+func (q *Queue) remove(ctx context.Context, records *store.Store, runs []model.Run, what model.Removal) (int, error) {
+	if what == model.RemoveAll {
+		var err error
 		if runs, err = records.Discard(ctx, runs, "its evidence was removed by clean"); err != nil {
 			return 0, err
 		}
 	}
 	sessions := session.In(q.State)
 	defer sessions.Close()
-	var done atomic.Int64
+	var removed atomic.Int64
 	var removing errgroup.Group
 	removing.SetLimit(removalsAtOnce)
+	var forgetErr error
 	for _, run := range runs {
 		if what == model.RemoveAll {
-			if err = sessions.Forget(ctx, run.ID); err != nil {
-				break
-			}
+			forgetErr = sessions.Forget(ctx, run.ID)
+		}
+		if forgetErr != nil {
+			break
 		}
 		removing.Go(func() error {
-			err := q.job(run.ID).Remove(what)
-			if err == nil {
-				done.Add(1)
+			if err := q.job(run.ID).Remove(what); err != nil {
+				return fmt.Errorf("remove the evidence of run %s: %w", run.ID, err)
 			}
-			return err
+			removed.Add(1)
+			return nil
 		})
 	}
-	err = errors.Join(err, removing.Wait())
-	return int(done.Load()), err
+	removeErr := removing.Wait()
+	return int(removed.Load()), errors.Join(forgetErr, removeErr)
 }
 
 // cleanAsPlanned carries out --clean for the runs that have finished.

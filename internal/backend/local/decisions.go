@@ -152,7 +152,7 @@ func (q *Queue) collectEndedIf(ctx context.Context, records *store.Store, wanted
 		if err != nil || !wanted(run) || q.job(run.ID).Alive() {
 			continue
 		}
-		if receipt := q.lastWord(ctx, run); receipt.Status != model.Pending {
+		if receipt := q.finalReceipt(ctx, run); receipt.Status != model.Pending {
 			_, err = records.Settle(ctx, run.ID, receipt)
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
@@ -18,141 +18,87 @@ const (
 	roundSize = 256
 	// verdictsAtOnce keeps a round's transactions short, since claims wait for them.
 	verdictsAtOnce = 32
-	// A round's cost hardly depends on its size, so between rounds the integrator
-	// rests restFactor times as long as it worked, up to longestRest.
-	restFactor  = 12
-	longestRest = 3 * time.Second
 )
-
-// integrator commits publications beside the slots, so that none waits for Git.
-type integrator struct {
-	offered   chan struct{}
-	finishing chan struct{}
-	// failed receives the first fault; done receives what the last round returned.
-	failed, done chan error
-}
-
-func (c *Controller) startIntegrator(ctx context.Context) *integrator {
-	in := &integrator{
-		offered: make(chan struct{}, 1), finishing: make(chan struct{}),
-		failed: make(chan error, 1), done: make(chan error, 1),
-	}
-	if c.Settings.Stage != "" || c.Settings.Trial {
-		in.done <- nil
-		return in
-	}
-	work := func() error {
-		err := c.queue.integrateWaiting(ctx, c.records, func(run model.Run) { c.observe(app.Event{Target: new(c.queue.view(run))}) })
-		return errors.Join(err, c.queue.cleanAsPlanned(ctx, c.records))
-	}
-	go func() {
-		// A result may leave the branch at any time, also while this command is at work.
-		// What has left it before intake, Start has seen to.
-		republish := func() error { return c.queue.republishLeft(ctx, c.records) }
-		first := c.records.OfferRefused(ctx)
-		if !c.republished {
-			first = errors.Join(first, republish())
-		}
-		for err := first; ; err = nil {
-			began := time.Now()
-			if err = errors.Join(err, work()); err != nil && ctx.Err() == nil {
-				select {
-				case in.failed <- err:
-				default:
-				}
-			}
-			if !in.await(min(restFactor*time.Since(began), longestRest)) {
-				in.done <- errors.Join(republish(), work())
-				return
-			}
-		}
-	}()
-	return in
-}
-
-// await rests, then waits for an offer. It returns false when it is time to finish.
-func (in *integrator) await(rest time.Duration) bool {
-	select {
-	case <-time.After(rest):
-	case <-in.finishing:
-		return false
-	}
-	select {
-	case <-in.offered:
-		return true
-	case <-in.finishing:
-		return false
-	}
-}
-
-func (in *integrator) offer() {
-	select {
-	case in.offered <- struct{}{}:
-	default:
-	}
-}
-
-// finish integrates what is left.
-func (in *integrator) finish() error {
-	close(in.finishing)
-	return <-in.done
-}
 
 // integrateWaiting repairs an interrupted round, and then commits or refuses every waiting publication.
 func (q *Queue) integrateWaiting(ctx context.Context, records *store.Store, changed func(model.Run)) error {
 	for {
 		runs, err := records.Waiting(ctx, roundSize)
-		if err == nil {
-			err = q.integrate(ctx, records, runs, false, changed)
-		}
-		if err != nil || len(runs) < roundSize {
+		if err != nil {
 			return err
+		}
+		if err := q.integrate(ctx, records, runs, false, changed); err != nil {
+			return err
+		}
+		if len(runs) < roundSize {
+			return nil
 		}
 	}
 }
 
-func (q *Queue) integrate(ctx context.Context, records *store.Store, runs []model.Run, force bool, changed func(model.Run)) (err error) {
-	runs, err = q.recoverPublications(ctx, records, runs, changed)
+// integrate is one round. It calls changed with each latest run whose record it changes.
+func (q *Queue) integrate(
+	ctx context.Context, records *store.Store, runs []model.Run, force bool, changed func(model.Run),
+) error {
+	runs, err := q.recoverPublications(ctx, records, runs, changed)
 	if err != nil {
 		return err
 	}
 	publications := make([]integrate.Publication, len(runs))
 	for i, run := range runs {
-		publications[i] = integrate.Publication{
-			Run: run.ResultRun(), Branch: run.Plan.Branch, Path: run.Order().ResultPath(),
-			Dir: q.job(run.ResultRun()).Publication(), Force: force || run.Plan.Force,
-		}
-		// Only a withheld publication can have been recorded on a detached HEAD.
-		if run.Plan.Branch == "" {
-			if publications[i].Branch, err = q.Workspace.Branch(ctx); err != nil {
-				return err
-			}
+		if publications[i], err = q.publicationOf(ctx, run, force); err != nil {
+			return err
 		}
 	}
-	return integrate.New(q.Workspace, q.State.Path("integration")).Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
-		verdicts := make([]model.Verdict, len(outcomes))
-		for i, o := range outcomes {
-			verdicts[i] = model.Verdict{Run: o.Run, Commit: o.Commit, Refusal: o.Refusal}
-		}
-		for some := range slices.Chunk(verdicts, verdictsAtOnce) {
-			runs, err := records.RecordIntegration(ctx, some)
-			if err != nil {
-				return err
-			}
-			for _, run := range runs {
-				changed(run)
-			}
-		}
-		for _, o := range outcomes {
-			if o.Refusal != "" {
-				continue
-			}
-			if err := q.dropRecovered(o.Run); err != nil {
-				return err
-			}
-		}
-		return nil
+	integrator := integrate.New(q.Workspace, q.State.Path("integration"))
+	return integrator.Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
+		return q.recordOutcomes(ctx, records, outcomes, changed)
 	})
+}
+
+func (q *Queue) publicationOf(ctx context.Context, run model.Run, force bool) (integrate.Publication, error) {
+	publication := integrate.Publication{
+		Run:    run.ResultRun(),
+		Branch: run.Plan.Branch,
+		Path:   run.Order().ResultPath(),
+		Dir:    q.job(run.ResultRun()).Publication(),
+		Force:  force || run.Plan.Force,
+	}
+	if publication.Branch != "" {
+		return publication, nil
+	}
+	// Only a withheld publication can have been recorded on a detached HEAD.
+	var err error
+	publication.Branch, err = q.Workspace.Branch(ctx)
+	return publication, err
+}
+
+func (q *Queue) recordOutcomes(
+	ctx context.Context, records *store.Store, outcomes []integrate.Outcome, changed func(model.Run),
+) error {
+	verdicts := make([]model.Verdict, len(outcomes))
+	for i, o := range outcomes {
+		slog.Debug("integration", "run", o.Run, "commit", o.Commit, "refusal", o.Refusal)
+		verdicts[i] = model.Verdict{Run: o.Run, Commit: o.Commit, Refusal: o.Refusal}
+	}
+	for some := range slices.Chunk(verdicts, verdictsAtOnce) {
+		runs, err := records.RecordIntegration(ctx, some)
+		if err != nil {
+			return err
+		}
+		for _, run := range runs {
+			changed(run)
+		}
+	}
+	for _, verdict := range verdicts {
+		if verdict.Refusal != "" {
+			continue
+		}
+		if err := q.dropRecovered(verdict.Run); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Integrate commits the publications of the named targets, or else all that
@@ -174,24 +120,38 @@ func (q *Queue) Integrate(ctx context.Context, names app.Names, force bool) (mod
 	if err != nil {
 		return model.Summary{}, err
 	}
+	due, err := dueForIntegration(runs, len(names.Targets) > 0)
+	if err != nil {
+		return model.Summary{}, err
+	}
+	integrateErr := q.integrateNow(ctx, records, due, force)
+	cleanErr := q.cleanAsPlanned(ctx, records)
+	if err := errors.Join(integrateErr, cleanErr); err != nil {
+		return model.Summary{}, err
+	}
+	return q.reread(ctx, runs)
+}
+
+// dueForIntegration returns those of the runs that have a publication to commit.
+// It refuses one that was named and can have none.
+func dueForIntegration(runs []model.Run, named bool) ([]model.Run, error) {
 	var due []model.Run
 	for _, run := range runs {
+		trial := run.Plan.Method.Trial
 		switch {
 		case run.Integration == model.Waiting:
 			due = append(due, run)
-		case run.Status.Finished() || run.Integration == model.Committed || run.Plan.Method.Trial && len(names.Targets) == 0:
-		case run.Plan.Method.Trial:
-			return model.Summary{}, fmt.Errorf("%s has a trial result; commit the method and run `drover analyse`, which reuses it", run.Target.Identity)
+		case run.Status.Finished() || run.Integration == model.Committed || trial && !named:
+		case trial:
+			return nil, fmt.Errorf("%s has a trial result; commit the method and run `drover analyse`, which reuses it",
+				run.Target.Identity)
 		case run.Integration == model.Unpublished:
-			return model.Summary{}, fmt.Errorf("%s is %s and has nothing to integrate", run.Target.Identity, run.Status)
+			return nil, fmt.Errorf("%s is %s and has nothing to integrate", run.Target.Identity, run.Status)
 		default:
 			due = append(due, run)
 		}
 	}
-	if err = errors.Join(q.integrateNow(ctx, records, due, force), q.cleanAsPlanned(ctx, records)); err != nil {
-		return model.Summary{}, err
-	}
-	return q.reread(ctx, runs)
+	return due, nil
 }
 
 // republish makes due again all results that have left their branch, and the named ones that were deleted.
@@ -208,10 +168,18 @@ func (q *Queue) republish(ctx context.Context, records *store.Store, names app.N
 
 // integrateNow offers these runs' publications, withheld or refused though they were.
 func (q *Queue) integrateNow(ctx context.Context, records *store.Store, runs []model.Run, force bool) error {
-	err := records.Offer(ctx, ids(runs))
-	// Even with no run, one round repairs an interrupted one.
-	for start := 0; err == nil && (start == 0 || start < len(runs)); start += roundSize {
-		err = q.integrate(ctx, records, runs[start:min(start+roundSize, len(runs))], force, func(model.Run) {})
+	if err := records.Offer(ctx, model.IDs(runs)); err != nil {
+		return err
 	}
-	return err
+	quietly := func(model.Run) {}
+	if len(runs) == 0 {
+		// An empty round still repairs an interrupted one.
+		return q.integrate(ctx, records, nil, force, quietly)
+	}
+	for some := range slices.Chunk(runs, roundSize) {
+		if err := q.integrate(ctx, records, some, force, quietly); err != nil {
+			return err
+		}
+	}
+	return nil
 }

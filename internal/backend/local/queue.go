@@ -1,6 +1,6 @@
-// Package local is the controller and the operations on its records: intake,
-// claims, reconciliation and the operator's decisions. The command line, the MCP
-// server and the web page all call it.
+// Package local is the backend that runs a queue on one machine: the controller, and the
+// operations on its records. Start records targets and returns a Controller; its Run claims
+// them, hands each to a pinned child through package job, and integrates what they publish.
 package local
 
 import (
@@ -79,17 +79,22 @@ func (q *Queue) bellPath() string     { return q.State.Path("controller.bell") }
 func (q *Queue) LogPath() string { return q.State.Path("controller.log") }
 
 // records opens the queue's database, creating it if need be.
-func (q *Queue) records(ctx context.Context) (_ *store.Store, err error) {
+func (q *Queue) records(ctx context.Context) (*store.Store, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.store == nil {
-		if err := q.State.Create(); err != nil {
-			return nil, err
-		}
-		q.tie()
-		q.store, err = store.Open(ctx, q.databasePath())
+	if q.store != nil {
+		return q.store, nil
 	}
-	return q.store, err
+	if err := q.State.Create(); err != nil {
+		return nil, err
+	}
+	q.tie()
+	opened, err := store.Open(ctx, q.databasePath())
+	if err != nil {
+		return nil, err
+	}
+	q.store = opened
+	return opened, nil
 }
 
 // existing is records for readers: nil if nothing was ever recorded.
@@ -106,10 +111,10 @@ func (q *Queue) Controlled() bool { return lease.Held(q.lockPath()) }
 // lock takes the controller's lock.
 func (q *Queue) lock(ctx context.Context) (*lease.Lease, *store.Store, error) {
 	records, err := q.records(ctx)
-	if err == nil {
-		err = q.State.CheckLocking()
-	}
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := q.State.CheckLocking(); err != nil {
 		return nil, nil, err
 	}
 	held, err := lease.Try(q.lockPath())
@@ -120,7 +125,7 @@ func (q *Queue) lock(ctx context.Context) (*lease.Lease, *store.Store, error) {
 		return nil, nil, fmt.Errorf("take the controller's lock: %w", err)
 	}
 	q.State.KeepReserve()
-	// The lock's time tells watchers when the shift began.
+	// The lock's time tells watchers when the invocation began.
 	_ = os.Chtimes(q.lockPath(), time.Time{}, time.Now())
 	return held, records, nil
 }

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/job"
@@ -11,9 +12,9 @@ import (
 // reconcile takes over the runs that an earlier controller left running, before
 // anything new is claimed. Those that have ended are collected, those in doubt
 // go to attention, and those still alive are adopted and take up slots. An
-// interrupted one goes on by replay if it is among this shift's targets.
+// interrupted one goes on by replay if it is among this invocation's targets.
 func (c *Controller) reconcile(ctx context.Context) {
-	left, err := gather(c.records.List(ctx, store.AnyInvocation, model.Running))
+	left, err := store.Collect(c.records.List(ctx, store.AnyInvocation, model.Running))
 	if err != nil {
 		c.fault(ctx, err)
 		return
@@ -22,22 +23,27 @@ func (c *Controller) reconcile(ctx context.Context) {
 	for _, run := range left {
 		if c.queue.job(run.ID).Alive() {
 			c.adopt(ctx, run)
-		} else if receipt := c.queue.lastWord(ctx, run); receipt.Code == model.Interrupted && run.Invocation == c.Invocation {
-			interrupted = append(interrupted, run)
-		} else {
-			c.collectLeftover(ctx, run, receipt)
+			continue
 		}
+		receipt := c.queue.finalReceipt(ctx, run)
+		if receipt.Code == model.Interrupted && run.Invocation == c.Invocation {
+			interrupted = append(interrupted, run)
+			continue
+		}
+		c.collectLeftover(ctx, run, receipt)
 	}
+	// Those that are alive have taken their slots by now.
 	for _, run := range interrupted {
 		if len(c.slots) < c.Settings.Jobs && c.queue.job(run.ID).Allocated() {
 			c.adopt(ctx, run)
 		} else {
-			c.collectLeftover(ctx, run, c.queue.lastWord(ctx, run))
+			c.collectLeftover(ctx, run, c.queue.finalReceipt(ctx, run))
 		}
 	}
 }
 
 func (c *Controller) adopt(ctx context.Context, run model.Run) {
+	slog.Debug("adopt a run", "run", run.ID, "target", run.Target.Identity)
 	reach := job.WaitOnly
 	if run.Invocation == c.Invocation {
 		reach = reachOf(c.Settings)
@@ -50,18 +56,20 @@ func (c *Controller) adopt(ctx context.Context, run model.Run) {
 }
 
 // collectLeftover is collect for a run that ended under an earlier controller.
-// If it merely had to wait, then that shift's cap or hold was the reason, and
+// If it merely had to wait, then that invocation's cap or hold was the reason, and
 // this one may claim it again.
 func (c *Controller) collectLeftover(ctx context.Context, run model.Run, receipt model.Receipt) {
 	if receipt.Status != model.Pending {
 		c.collect(ctx, run, receipt)
-	} else if err := c.records.Requeue(ctx, run.ID, receipt); err != nil {
+		return
+	}
+	if err := c.records.Requeue(ctx, run.ID, receipt); err != nil {
 		c.fault(ctx, err)
 	}
 }
 
-// lastWord is the receipt of a running run that has no process left.
-func (q *Queue) lastWord(ctx context.Context, run model.Run) model.Receipt {
+// finalReceipt is the receipt of a running run that has no process left.
+func (q *Queue) finalReceipt(ctx context.Context, run model.Run) model.Receipt {
 	receipt, ended := q.job(run.ID).Receipt(run.Entry)
 	if !ended {
 		receipt = q.job(run.ID).Interrupted(ctx, run.Plan.Drover)
@@ -77,10 +85,11 @@ func (q *Queue) observe(ctx context.Context, run model.Run) model.Run {
 		return run
 	}
 	if j := q.job(run.ID); q.Controlled() || j.Alive() {
-		if used := j.Progress().Usage; used.KnownUSD > run.Usage.KnownUSD || used.KnownTokens() > run.Usage.KnownTokens() || used.CostUnknown {
+		used := j.Progress().Usage
+		if used.KnownUSD > run.Usage.KnownUSD || used.KnownTokens() > run.Usage.KnownTokens() || used.CostUnknown {
 			run.Usage = used
 		}
 		return run.Doubted(q.doubts.Of(ctx, j))
 	}
-	return run.Ending(q.lastWord(ctx, run))
+	return run.Ending(q.finalReceipt(ctx, run))
 }

@@ -14,14 +14,16 @@ import (
 
 // A result that was paid for is committed again, not bought again, whatever took it off the branch.
 
-// recoverPublication makes sure that the publication of maker is whole in its folder. If
+// recoverPublication makes sure that the publication of a run is whole in its folder. If
 // it was cleaned away, or made elsewhere, it is taken from commit or any other that Git still has.
-func (q *Queue) recoverPublication(ctx context.Context, order model.Order, maker, commit string) (result.Provenance, error) {
-	dir := q.job(maker).Publication()
+func (q *Queue) recoverPublication(
+	ctx context.Context, order model.Order, runID, commit string,
+) (result.Provenance, error) {
+	dir := q.job(runID).Publication()
 	if provenance, _, err := result.Read(dir); err == nil {
 		return provenance, nil
 	}
-	was := result.Committed{Run: maker, Path: order.ResultPath(), Commit: commit}
+	was := result.Committed{Run: runID, Path: order.ResultPath(), Commit: commit}
 	if err := result.Recover(ctx, q.Workspace, was, dir); err != nil {
 		return result.Provenance{}, fmt.Errorf("recover %s: %w", was.Path, err)
 	}
@@ -65,7 +67,7 @@ func (q *Queue) recoverPublications(
 const lostReason = "its result has left the branch, and neither Git nor the state folder has it any more; " +
 	"typing the target again starts a new run"
 
-// canReuse reports whether a basis that Screen has chosen really stands in for the order.
+// canReuse reports whether a basis that model.Decide has chosen really stands in for the order.
 func (q *Queue) canReuse(ctx context.Context, order model.Order, basis model.Basis) (bool, error) {
 	if basis.Status != model.Published {
 		return true, nil
@@ -82,8 +84,8 @@ func (q *Queue) canReuse(ctx context.Context, order model.Order, basis model.Bas
 }
 
 // dropRecovered removes the folder of a run that holds nothing but a recovered publication.
-func (q *Queue) dropRecovered(maker string) error {
-	j := q.job(maker)
+func (q *Queue) dropRecovered(runID string) error {
+	j := q.job(runID)
 	if durable.Exists(j.OrderPath()) || j.Allocated() {
 		return nil
 	}

@@ -20,19 +20,20 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
-// intakePatience is how long CleanUnused waits for intakes, which may be asking many sources.
-const intakePatience = 10 * time.Second
+// intakeTimeout is how long CleanUnused waits for intakes, which may be asking many sources.
+const intakeTimeout = 10 * time.Second
 
 // CleanUnused removes the snapshots, pinned binaries and trial refs that no run or session needs.
 func (q *Queue) CleanUnused(ctx context.Context) (done app.Unused, err error) {
 	if !durable.Exists(string(q.State)) {
 		return done, nil
 	}
-	patience, cancel := context.WithTimeout(ctx, intakePatience)
+	waiting, cancel := context.WithTimeout(ctx, intakeTimeout)
 	defer cancel()
-	exclusive, err := q.State.ExcludePinning(patience)
+	exclusive, err := q.State.ExcludePinning(waiting)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return app.Unused{Skipped: "unused snapshots, binaries and try refs stay, since another drover is recording new work"}, nil
+		done.Skipped = "unused snapshots, binaries and try refs stay, since another drover is recording new work"
+		return done, nil
 	}
 	if err != nil {
 		return done, fmt.Errorf("wait for intakes: %w", err)
@@ -146,7 +147,7 @@ func (n *needs) readFleetOrders(dir state.Dir, queued map[string]bool) error {
 func (n *needs) readOrders(folder string, orderOf func(name string) (path string, wanted bool)) error {
 	entries, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return fmt.Errorf("list the orders: %w", err)
 	}
 	for _, entry := range entries {
 		path, wanted := orderOf(entry.Name())
