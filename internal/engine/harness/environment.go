@@ -11,22 +11,21 @@ import (
 	"github.com/drover-cli/drover/internal/sys/git"
 )
 
-// googleVariables choose a Google Cloud account and project.
-var googleVariables = []string{"GOOGLE_*", "GCLOUD_PROJECT", "CLOUDSDK_*"}
+// Env maps variables to their values.
+type Env map[string]string
 
-// environment maps variables to their values.
-type environment map[string]string
-
-func environmentOf(entries []string) environment {
-	env := make(environment, len(entries))
-	env.set(entries...)
+// EnvOf reads entries of the form NAME=value.
+func EnvOf(entries []string) Env {
+	env := make(Env, len(entries))
+	env.Set(entries...)
 	return env
 }
 
-func ownEnvironment() environment { return environmentOf(os.Environ()) }
+// OwnEnv is this process's environment.
+func OwnEnv() Env { return EnvOf(os.Environ()) }
 
-// set takes entries of the form NAME=value.
-func (e environment) set(entries ...string) {
+// Set takes entries of the form NAME=value.
+func (e Env) Set(entries ...string) {
 	for _, entry := range entries {
 		if name, value, ok := strings.Cut(entry, "="); ok {
 			e[name] = value
@@ -34,13 +33,15 @@ func (e environment) set(entries ...string) {
 	}
 }
 
-func (e environment) setDefault(name, value string) {
+// SetDefault sets a variable that is unset or empty.
+func (e Env) SetDefault(name, value string) {
 	if e[name] == "" {
 		e[name] = value
 	}
 }
 
-func (e environment) list() []string {
+// List returns sorted entries of the form NAME=value.
+func (e Env) List() []string {
 	entries := make([]string, 0, len(e))
 	for _, name := range slices.Sorted(maps.Keys(e)) {
 		entries = append(entries, name+"="+e[name])
@@ -48,30 +49,30 @@ func (e environment) list() []string {
 	return entries
 }
 
-// expand resolves a leading "~/".
-func (e environment) expand(path string) string {
+// Expand resolves a leading "~/".
+func (e Env) Expand(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(e["HOME"], rest)
 	}
 	return path
 }
 
-// forProgram is all of the environment but its secrets, and what a Git hook
+// ForProgram is all of the environment but its secrets, and what a Git hook
 // leaves there, which would aim the program's git at the workspace.
-func (e environment) forProgram(request Request) environment {
+func (e Env) ForProgram(request Request) Env {
 	return e.forWorker(request, func(name, value string) bool {
-		return !secret.IsName(name) && !secret.HasPassword(value) && !lendsGitLogin(name) && !git.Redirects(name)
+		return !secret.IsName(name) && !secret.HasPassword(value) && !givesGitLogin(name) && !git.Redirects(name)
 	})
 }
 
-// forAgent is the basics, and the variables whose names match the CLI's own patterns.
-func (e environment) forAgent(request Request, own ...string) environment {
+// ForAgent is the basics, and the variables whose names match the CLI's own patterns.
+func (e Env) ForAgent(request Request, own ...string) Env {
 	env := e.forWorker(request, func(name, _ string) bool {
-		return matches(name, own...) || matches(name,
+		return Matches(name, own...) || Matches(name,
 			"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE", "LC_*",
 			"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "DO_NOT_TRACK",
 			"DROVER_STATE", "DROVER_CRASH_*") ||
-			matches(strings.ToUpper(name), "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+			Matches(strings.ToUpper(name), "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 	})
 	// A relative entry would have the CLI run programs from the copy of the source.
 	dirs := slices.DeleteFunc(filepath.SplitList(env["PATH"]), func(dir string) bool { return !filepath.IsAbs(dir) })
@@ -79,15 +80,15 @@ func (e environment) forAgent(request Request, own ...string) environment {
 	return env
 }
 
-func (e environment) forWorker(request Request, keep func(name, value string) bool) environment {
-	env := make(environment, len(e))
+func (e Env) forWorker(request Request, keep func(name, value string) bool) Env {
+	env := make(Env, len(e))
 	for name, value := range e {
 		if !describesLaunch(name) && (keep(name, value) || slices.Contains(request.Profile.Env, name)) {
 			env[name] = value
 		}
 	}
-	env.set(request.Vars...)
-	env.setDefault("PATH", "/usr/local/bin:/usr/bin:/bin")
+	env.Set(request.Vars...)
+	env.SetDefault("PATH", "/usr/local/bin:/usr/bin:/bin")
 	if request.Places.Drover != "" {
 		env["PATH"] = filepath.Dir(request.Places.Drover) + string(filepath.ListSeparator) + env["PATH"]
 	}
@@ -95,9 +96,9 @@ func (e environment) forWorker(request Request, keep func(name, value string) bo
 	return env
 }
 
-// secrets are the texts to mask in whatever a worker leaves behind, given its
+// Secrets are the texts to mask in whatever a worker leaves behind, given its
 // environment and the other credentials that it can reach.
-func (e environment) secrets(credentials ...string) []string {
+func (e Env) Secrets(credentials ...string) []string {
 	var found []string
 	for name, value := range e {
 		found = append(found, secret.InVariable(name, value)...)
@@ -109,8 +110,8 @@ func (e environment) secrets(credentials ...string) []string {
 	return slices.Compact(found)
 }
 
-// matches reports whether name is one of the patterns; a final "*" stands for any ending.
-func matches(name string, patterns ...string) bool {
+// Matches reports whether name is one of the patterns; a final "*" stands for any ending.
+func Matches(name string, patterns ...string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		prefix, open := strings.CutSuffix(pattern, "*")
 		return name == pattern || open && strings.HasPrefix(name, prefix)
@@ -121,11 +122,14 @@ func matches(name string, patterns ...string) bool {
 // worker starts drover, its own must not pass for those of the inner launches.
 func describesLaunch(name string) bool {
 	rest, ours := strings.CutPrefix(name, "DROVER_")
-	return ours && matches(rest, "OUTPUT", "OUTPUTS", "INPUT", "SOURCE", "WORKTREE", "TARGET", "ROLE", "ATTEMPT", "AGENT",
-		"SESSION", "TURN", "DESK", "LAUNCH", "RESET_FILE", "USAGE_FILE", "INSTRUCTIONS", "MODEL")
+	return ours && Matches(rest, "OUTPUT", "OUTPUTS", "INPUT", "SOURCE", "WORKTREE", "TARGET", "ROLE", "ATTEMPT",
+		"AGENT", "SESSION", "TURN", "DESK", "LAUNCH", "RESET_FILE", "USAGE_FILE", "INSTRUCTIONS", "MODEL")
 }
 
-func lendsGitLogin(name string) bool {
-	return matches(name, "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_*", "GIT_CONFIG_VALUE_*", "GIT_CONFIG_PARAMETERS",
+func givesGitLogin(name string) bool {
+	return Matches(name, "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_*", "GIT_CONFIG_VALUE_*", "GIT_CONFIG_PARAMETERS",
 		"GIT_ASKPASS", "SSH_ASKPASS", "SSH_AUTH_SOCK")
 }
+
+// Secrets lists the values in an environment that must be masked in records.
+func Secrets(environ []string) []string { return EnvOf(environ).Secrets() }

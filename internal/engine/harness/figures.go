@@ -1,9 +1,11 @@
 package harness
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 )
 
@@ -18,8 +20,8 @@ const (
 	maxResetYear = 5000
 )
 
-// credible returns used with any figure that cannot be true counted as unknown.
-func credible(used usage.Usage) usage.Usage {
+// Credible returns used with any figure that cannot be true counted as unknown.
+func Credible(used usage.Usage) usage.Usage {
 	tokens := []int64{used.InputTokens, used.OutputTokens, used.CacheReadTokens, used.CacheWriteTokens}
 	if slices.Min(tokens) < 0 || slices.Max(tokens) > maxTokens {
 		used.InputTokens, used.OutputTokens, used.CacheReadTokens, used.CacheWriteTokens = 0, 0, 0, 0
@@ -30,14 +32,29 @@ func credible(used usage.Usage) usage.Usage {
 		used.KnownUSD, used.CostUnknown = 0, true
 	}
 	var models []string
-	for _, model := range used.Models[:min(len(used.Models), maxModels)] {
-		models = append(models, clip(model, maxModelName))
+	for _, name := range used.Models[:min(len(used.Models), maxModels)] {
+		models = append(models, Clip(name, maxModelName))
 	}
 	used.Models = models
 	return used
 }
 
-// credibleReset reports whether a usage limit that was met at ended can end at reset.
-func credibleReset(reset, ended time.Time) bool {
+// CredibleReset reports whether a usage limit that was met at ended can end at reset.
+func CredibleReset(reset, ended time.Time) bool {
 	return reset.After(ended) && reset.Year() < maxResetYear
+}
+
+// Priced fills in a cost that the worker did not report from the profile's prices.
+func Priced(used usage.Usage, prices *model.Prices) usage.Usage {
+	if prices == nil || !used.CostUnknown {
+		return used
+	}
+	readPrice := *cmp.Or(prices.CacheRead, &prices.Input)
+	writePrice := *cmp.Or(prices.CacheWrite, &prices.Input)
+	used.KnownUSD = (float64(used.InputTokens)*prices.Input +
+		float64(used.OutputTokens)*prices.Output +
+		float64(used.CacheReadTokens)*readPrice +
+		float64(used.CacheWriteTokens)*writePrice) / 1e6
+	used.CostUnknown = used.TokensUnknown
+	return used
 }

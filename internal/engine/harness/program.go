@@ -13,12 +13,12 @@ import (
 // Program builds the process for a program of the method. It is found, and gets
 // its environment, as a command worker does, and it is never confined.
 func Program(argv []string, request Request) (Invocation, error) {
-	env := environmentOf(request.Environ).forProgram(request)
-	argv, err := resolveFor(argv, request, env)
+	env := EnvOf(request.Environ).ForProgram(request)
+	argv, err := ResolveFor(argv, request, env)
 	if err != nil {
 		return Invocation{}, err
 	}
-	return Invocation{Argv: argv, Env: env.list(), Stdin: []byte(request.Prompt), Secrets: env.secrets()}, nil
+	return Invocation{Argv: argv, Env: env.List(), Stdin: []byte(request.Prompt), Secrets: env.Secrets()}, nil
 }
 
 // Resolve makes argv independent of the cwd and checks that its program can
@@ -31,22 +31,24 @@ func Resolve(argv []string, worktree, path string) ([]string, error) {
 	}
 	argv = slices.Clone(argv)
 	for i, arg := range argv[1:] {
-		script := i == 0 && !inWorktree(argv[0]) && inWorktree(arg) && filepath.IsLocal(arg)
+		script := i == 0 && !InWorktree(argv[0]) && InWorktree(arg) && filepath.IsLocal(arg)
 		if script || strings.HasPrefix(arg, "./") {
 			if _, err := os.Lstat(filepath.Join(worktree, arg)); err == nil {
 				argv[i+1] = filepath.Join(worktree, arg)
 			}
 		}
 	}
-	if !inWorktree(argv[0]) {
-		program, err := lookPath(argv[0], path)
+	if !InWorktree(argv[0]) {
+		program, err := LookPath(argv[0], path)
 		argv[0] = program
 		return argv, err
 	}
 	program := filepath.Join(worktree, argv[0])
-	switch _, err := exec.LookPath(program); {
+	_, err := exec.LookPath(program)
+	switch {
 	case errors.Is(err, os.ErrNotExist):
-		return nil, fmt.Errorf("%s is not in the worktree; commit it, and list its folder in the method's include", argv[0])
+		return nil, fmt.Errorf("%s is not in the worktree; commit it, and list its folder in the method's include",
+			argv[0])
 	case err != nil:
 		return nil, fmt.Errorf("%s is not an executable file; chmod +x it and commit that", argv[0])
 	}
@@ -57,23 +59,25 @@ func Resolve(argv []string, worktree, path string) ([]string, error) {
 	return argv, nil
 }
 
-// pinnedName is how workers and methods call the pinned binary.
-const pinnedName = "drover"
+// PinnedName is how workers and methods call the pinned binary.
+const PinnedName = "drover"
 
-func resolveFor(argv []string, request Request, env environment) ([]string, error) {
-	if len(argv) > 0 && argv[0] == pinnedName && request.Places.Drover != "" {
+// ResolveFor is Resolve for one launch, in which "drover" means the pinned binary.
+func ResolveFor(argv []string, request Request, env Env) ([]string, error) {
+	if len(argv) > 0 && argv[0] == PinnedName && request.Places.Drover != "" {
 		argv = slices.Concat([]string{request.Places.Drover}, argv[1:])
 	}
 	return Resolve(argv, request.Places.Worktree, env["PATH"])
 }
 
-func inWorktree(program string) bool {
+// InWorktree reports whether a program is named by a path relative to the worktree.
+func InWorktree(program string) bool {
 	return strings.Contains(program, "/") && !filepath.IsAbs(program)
 }
 
-// lookPath finds a bare or absolute program. Relative entries of path are
+// LookPath finds a bare or absolute program. Relative entries of path are
 // skipped: they would lead into a folder that workers write.
-func lookPath(program, path string) (string, error) {
+func LookPath(program, path string) (string, error) {
 	if filepath.IsAbs(program) {
 		if _, err := exec.LookPath(program); err != nil {
 			return "", fmt.Errorf("cannot run %s: %w", program, errors.Unwrap(err))

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +15,7 @@ import (
 func (a *commandLine) skillCommand() *cobra.Command {
 	var onlyPrint bool
 	command := &cobra.Command{
-		Use:   "skill [claude|codex|pi]...",
+		Use:   "skill [" + strings.Join(skill.CLIs(), "|") + "]...",
 		Short: "Teach your own agent to use drover",
 		Long: `Install a short skill in your own settings for Claude Code, Codex and Pi, or for
 those named. It has the agent ask for missing targets and leave decisions to you.

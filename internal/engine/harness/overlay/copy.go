@@ -44,7 +44,10 @@ func (o Overlay) Copy() error {
 	if err != nil {
 		return fmt.Errorf("copy the source: %w", err)
 	}
-	return os.WriteFile(o.copiedMark(), nil, 0o600)
+	if err := os.WriteFile(o.copiedMark(), nil, 0o600); err != nil {
+		return fmt.Errorf("mark the source as copied: %w", err)
+	}
+	return nil
 }
 
 // blocksOutput is true of an entry that stands where an output goes. Even a plain
@@ -64,7 +67,7 @@ func (o Overlay) copyEntry(name string, entry fs.DirEntry) error {
 		return skip(entry)
 	}
 	if entry.IsDir() {
-		return os.Mkdir(to, 0o755)
+		return makeDir(to)
 	}
 	create := copyFile
 	if entry.Type() == fs.ModeSymlink {
@@ -83,13 +86,13 @@ func (o Overlay) spreadLink(name string) error {
 	if len(entries) == 0 || durable.Exists(filepath.Join(o.Output, name)) {
 		return nil
 	}
-	if err := os.Mkdir(filepath.Join(o.Output, name), 0o755); err != nil {
+	if err := makeDir(filepath.Join(o.Output, name)); err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		inner := filepath.Join(name, entry.Name())
 		if err := os.Symlink(filepath.Join(o.Source, inner), filepath.Join(o.Output, inner)); err != nil {
-			return err
+			return fmt.Errorf("link to an entry of %s: %w", name, err)
 		}
 		if err := o.markAsCopy(inner); err != nil {
 			return err
@@ -100,37 +103,51 @@ func (o Overlay) spreadLink(name string) error {
 
 func (o Overlay) markAsCopy(name string) error {
 	at := unix.NsecToTimeval(stamp(name).UnixNano())
-	return unix.Lutimes(filepath.Join(o.Output, name), []unix.Timeval{at, at})
+	if err := unix.Lutimes(filepath.Join(o.Output, name), []unix.Timeval{at, at}); err != nil {
+		return fmt.Errorf("set the time of %s: %w", name, err)
+	}
+	return nil
+}
+
+func makeDir(path string) error {
+	if err := os.Mkdir(path, 0o755); err != nil {
+		return fmt.Errorf("make a folder: %w", err)
+	}
+	return nil
 }
 
 func copyLink(from, to string) error {
 	destination, err := os.Readlink(from)
 	if err != nil {
-		return err
+		return fmt.Errorf("read a link: %w", err)
 	}
-	return os.Symlink(destination, to)
+	if err := os.Symlink(destination, to); err != nil {
+		return fmt.Errorf("make a link: %w", err)
+	}
+	return nil
 }
 
 func copyFile(from, to string) error {
 	original, err := os.Open(from)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the original: %w", err)
 	}
 	defer original.Close()
 	info, err := original.Stat()
 	if err != nil {
-		return err
+		return fmt.Errorf("read the original: %w", err)
 	}
 	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
 	if err != nil {
-		return err
+		return fmt.Errorf("write the copy: %w", err)
 	}
 	_, err = io.Copy(file, original)
 	if err = errors.Join(err, file.Close()); err != nil {
 		// Half a file would pass for one that the agent wrote.
 		_ = os.Remove(to)
+		return fmt.Errorf("write the copy: %w", err)
 	}
-	return err
+	return nil
 }
 
 // stamp is the modification time that marks an untouched copy, so that no list
@@ -149,8 +166,11 @@ func RemoveCopies(output string) error {
 			return os.Chmod(path, 0o700)
 		}
 		info, err := entry.Info()
-		if err != nil || !info.ModTime().Equal(stamp(name)) {
-			return err
+		if err != nil {
+			return fmt.Errorf("tell whether %s is a copy: %w", name, err)
+		}
+		if !info.ModTime().Equal(stamp(name)) {
+			return nil
 		}
 		emptied[filepath.Dir(name)] = true
 		return os.Remove(path)
@@ -167,12 +187,16 @@ func RemoveCopies(output string) error {
 
 // walk visits all below root by relative name. Unlike fs.WalkDir, it takes names that are not UTF-8.
 func walk(root string, visit func(name string, entry fs.DirEntry) error) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == root {
 			return err
 		}
 		return visit(strings.TrimPrefix(path, root+"/"), entry)
 	})
+	if err != nil {
+		return fmt.Errorf("go through %s: %w", root, err)
+	}
+	return nil
 }
 
 func skip(entry fs.DirEntry) error {

@@ -69,19 +69,32 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 		return errors.New("usage: drover " + Role + " SOURCE OUTPUT STATE [NAME...]")
 	}
 	o := Overlay{Source: args[0], Output: args[1], State: args[2], Outputs: args[3:]}
-	input, err := o.prepare(stdin)
-	if err == nil && !o.Worked() {
-		err = durable.Mark(o.workingMark())
-	}
-	reply := answer{Event: "PreToolUse", Input: input}
-	if err != nil {
+	reply := answer{Event: "PreToolUse"}
+	input, err := o.serve(stdin)
+	switch {
+	case err != nil:
 		// The CLIs would run the tool after a hook that only fails.
 		_ = os.Remove(o.workingMark())
-		reply = answer{Event: reply.Event, Decision: "deny", Reason: "drover cannot show the source: " + err.Error()}
-	} else if input == nil {
+		reply.Decision = "deny"
+		reply.Reason = "drover cannot show the source: " + err.Error()
+	case input == nil:
 		return nil
+	default:
+		reply.Input = input
 	}
-	return json.NewEncoder(stdout).Encode(map[string]answer{"hookSpecificOutput": reply})
+	if err := json.NewEncoder(stdout).Encode(map[string]answer{"hookSpecificOutput": reply}); err != nil {
+		return fmt.Errorf("answer the CLI's hook call: %w", err)
+	}
+	return nil
+}
+
+// serve is prepare, and leaves the mark that Worked looks for.
+func (o Overlay) serve(stdin io.Reader) (arguments, error) {
+	input, err := o.prepare(stdin)
+	if err != nil || o.Worked() {
+		return input, err
+	}
+	return input, durable.Mark(o.workingMark())
 }
 
 // prepare gets ready for a tool, and returns its new arguments if they change.

@@ -7,13 +7,20 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/harness/claude"
+	"github.com/drover-cli/drover/internal/engine/harness/codex"
+	"github.com/drover-cli/drover/internal/engine/harness/command"
+	"github.com/drover-cli/drover/internal/engine/harness/pi"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // all has every harness, in the order in which a query prefers them.
-var all = harness.All()
+var all = []harness.Harness{claude.New(), codex.New(), pi.New(), command.New()}
 
-func init() { model.RegisterHarnessCheck(validate) }
+func init() {
+	model.RegisterHarnessCheck(validate)
+	harness.For = For //nolint:staticcheck // this is where it is set
+}
 
 func validate(profile model.ProfileSettings) error {
 	adapter, err := For(profile.Harness)

@@ -1,0 +1,118 @@
+package harness
+
+import (
+	"time"
+
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/usage"
+)
+
+// Places are the absolute paths that a launch works with.
+type Places struct {
+	// Output is the cwd. It is empty at every launch and the same for a whole session.
+	Output string
+	Input  string
+	// Source is empty in a session outside an analysis.
+	Source   string
+	Worktree string
+	// Readable is more that the worker may read, such as a run's traces for its audit.
+	Readable []string
+	// State is private to the session and lasts as long as it does.
+	State string
+	// Launch is the launch's own folder.
+	Launch string
+	// Desk is where the worker's delegations go; empty if it may not delegate.
+	Desk string
+	// Drover is the pinned binary.
+	Drover string
+}
+
+// Thread is what carries a CLI's conversation from one launch to the next.
+type Thread struct {
+	// ID resumes the conversation. It is empty until there is one to resume.
+	ID string `json:"id,omitempty"`
+	// Totals is the running sum that some CLIs report in place of a launch's own usage.
+	Totals usage.Usage `json:"totals,omitzero"`
+}
+
+// Request is one launch to build.
+type Request struct {
+	Profile model.ProfileSettings
+	Places  Places
+	Thread  Thread
+	Prompt  string
+	// Instructions are standing ones: the method's AGENTS.md or CLAUDE.md, and the agent's own.
+	Instructions string
+	// Delegates are the agents that the worker may call through Places.Desk.
+	Delegates []string
+	// Environ is drover's environment, from which the harness picks what the worker gets.
+	Environ []string
+	// Vars are the DROVER_ variables, as NAME=value. All of them reach the worker.
+	Vars []string
+}
+
+// Invocation is a process to start in Places.Output.
+type Invocation struct {
+	// Argv is recorded, so it holds no credential. Argv[0] is absolute.
+	Argv  []string
+	Env   []string
+	Stdin []byte
+	// Secrets are masked wherever they turn up in the launch's logs and outputs.
+	Secrets []string
+	// Stall is how long the worker may stay silent; 0 means for ever.
+	Stall time.Duration
+}
+
+// Progress is what a running worker's log shows so far.
+type Progress struct {
+	// Replied is true once the model has answered at all.
+	Replied bool
+	// Final is true while the last word is a terminal event, after which the worker should exit.
+	Final bool
+}
+
+// Ended describes a launch whose processes are gone.
+type Ended struct {
+	Profile model.ProfileSettings
+	Places  Places
+	// Thread is the one that the launch was given.
+	Thread Thread
+	// Stdout and Stderr are paths.
+	Stdout, Stderr string
+	// ExitCode is -1 if the worker did not exit by itself, or nobody saw it exit.
+	ExitCode int
+	At       time.Time
+	// FilesOnly says that nobody reads Report.Reply, so a huge one need not be loaded.
+	FilesOnly bool
+}
+
+// Class says what is to be done about a launch.
+type Class string
+
+// The classes of outcome.
+const (
+	Answered  Class = "answered"  // the turn is complete
+	Spent     Class = "spent"     // the worker failed; an attempt is spent
+	Transient Class = "transient" // a passing fault; relaunch with backoff, a bounded number of times
+	Limited   Class = "limited"   // a usage limit; hold the profile
+	Rejected  Class = "rejected"  // a rejected login or no credit; pause the queue
+)
+
+// Report is a harness's reading of an ended launch.
+type Report struct {
+	Class Class `json:"class"`
+	// Reply is the worker's last message, whole.
+	Reply string `json:"-"`
+	// Message says what went wrong, in the worker's or provider's words.
+	Message string `json:"message,omitempty"`
+	// ResetAt is when a usage limit ends, if the worker said.
+	ResetAt time.Time `json:"reset_at,omitzero"`
+	// Usage covers this launch alone.
+	Usage usage.Usage `json:"usage,omitzero"`
+	// Thread is what the session's next launch must be given.
+	Thread Thread `json:"thread,omitzero"`
+	// Entered is true if this launch's prompt is in the history that Thread resumes.
+	Entered bool `json:"entered,omitempty"`
+	// Troubles lists failed and denied tool calls, for audits.
+	Troubles []string `json:"troubles,omitempty"`
+}

@@ -1,0 +1,169 @@
+// Package pi drives the Pi coding agent.
+package pi
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/harness/agent"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/confine"
+	"github.com/drover-cli/drover/internal/sys/durable"
+)
+
+//go:embed extension.js
+var extensionSource string
+
+// driver is the Pi coding agent. It has no confinement of its own, so it runs under
+// Landlock, with an agent folder that is made anew for each launch.
+type driver struct{}
+
+// New returns the harness.
+func New() agent.Harness { return agent.New(driver{}) }
+
+func (driver) Traits() agent.Traits {
+	return agent.Traits{
+		CLI: harness.CLI{
+			Package: "@mariozechner/pi-coding-agent", HomeVariable: "PI_CODING_AGENT_DIR", DefaultHome: ".pi/agent",
+		},
+		Name:    "pi",
+		Tested:  "0.73.1",
+		Offline: []string{"PI_OFFLINE=1"},
+		Help:    []string{"--no-extensions", "--help"},
+		Flags: []string{"--mode", "--session", "--tools", "--extension", "--no-extensions", "--no-skills",
+			"--no-prompt-templates", "--no-themes", "--no-context-files", "--append-system-prompt"},
+		Variables: []string{"PI_*"},
+	}
+}
+
+func (driver) Validate(profile model.ProfileSettings) error {
+	if profile.Allows(model.AllowWeb) && !profile.Allows(model.AllowShell) {
+		return errors.New(`pi has no web tool and reaches the web through its shell; use allow = ["shell", "web"]`)
+	}
+	return nil
+}
+
+func (driver) NeedsLandlock(model.ProfileSettings) bool { return true }
+
+func (driver) Check(probe agent.Probe, found *harness.Findings) error {
+	setup, err := readUserSetup(probe.User, probe.Profile)
+	found.ReportsCost = probe.Profile.Prices != nil || !setup.unpriced()
+	if len(searchTools(setup.home, probe.User)) < 2 && !probe.Profile.Allows(model.AllowShell) {
+		found.Warnings = append(found.Warnings,
+			"pi searches with ripgrep and fd; without both it can only list and read files")
+	}
+	return errors.Join(err, setup.checkProject(probe.User["PWD"], probe.Profile))
+}
+
+// extensionOptions is what the extension is told.
+type extensionOptions struct {
+	// Reach is nil for a worker that is not confined.
+	Reach     *confine.Rules `json:"reach"`
+	Drover    string         `json:"drover"`
+	Delegates []string       `json:"delegates"`
+	ResetFile string         `json:"resetFile"`
+	// Hook is the overlay's command line; nil if there is no source.
+	Hook []string `json:"hook"`
+}
+
+func (c driver) Build(p *agent.Plan) error {
+	p.Intent.Home = filepath.Join(p.Places.State, "pi")
+	p.Intent.Mark = agent.MarkOf(p.Prompt)
+	home := filepath.Join(p.Intent.Home, "agent")
+	setup, err := readUserSetup(p.User, p.Profile)
+	if err != nil {
+		return err
+	}
+	session, err := c.session(p)
+	if err != nil {
+		return err
+	}
+	if err := durable.RemoveAll(home); err != nil {
+		return fmt.Errorf("remove the agent folder of pi's last launch: %w", err)
+	}
+	own, err := setup.install(p, home)
+	if err != nil {
+		return err
+	}
+
+	tools := []string{"read", "ls", "write", "edit"}
+	for tool, program := range searchTools(setup.home, p.Env) {
+		tools = append(tools, tool)
+		own.Read = append(own.Read, harness.ProgramFiles(program)...)
+	}
+	if p.Profile.Allows(model.AllowShell) {
+		tools = append(tools, "bash")
+	}
+	options := extensionOptions{Drover: p.Places.Drover, ResetFile: p.Places.ResetFile()}
+	if p.Places.Desk != "" && len(p.Delegates) > 0 {
+		tools = append(tools, "delegate", "delegate_async")
+		options.Delegates = p.Delegates
+	}
+	if p.Intent.Hooked {
+		options.Hook = p.Overlay.Hook(p.Places.Drover)
+	}
+	if agent.Confined(p.Profile) {
+		options.Reach = new(harness.Reach(p.Request))
+	}
+	source := "const options = " + agent.AsJSON(options) + ";\n" + extensionSource
+	extension, err := harness.WritePrivate(p.Places.WorkerDir(), "drover.js", source)
+	if err != nil {
+		return err
+	}
+	slices.Sort(tools) // a steady order keeps the prompt cache valid
+	p.Add("--print", "--mode", "json", "--session", session, "--tools", strings.Join(tools, ","),
+		"--extension", extension, "--no-extensions",
+		"--no-skills", "--no-prompt-templates", "--no-themes", "--no-context-files")
+	p.Option("--model", p.Profile.Model)
+	p.Option("--thinking", p.Profile.Effort)
+	if p.Instructions != "" {
+		file, err := harness.WritePrivate(p.Places.WorkerDir(), "instructions.md", p.Instructions)
+		if err != nil {
+			return err
+		}
+		p.Add("--append-system-prompt", file)
+	}
+	p.Add(p.Profile.Args...)
+
+	p.Env.Set("PI_CODING_AGENT_DIR="+home, "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1")
+	if agent.Confined(p.Profile) {
+		own.Read = slices.Concat(own.Read, p.Wrapped("pi"), []string{p.Env["PI_PACKAGE_DIR"]})
+		own.Write = append(own.Write, p.Intent.Home, p.Places.WorkerDir(), p.Env["TMPDIR"])
+		p.Argv = harness.UnderLandlock(p.Argv, p.Request, p.Env, own)
+	}
+	return nil
+}
+
+// session returns the value of Pi's --session.
+func (c driver) session(p *agent.Plan) (string, error) {
+	file := c.HistoryFile(p.Intent.Home, "")
+	if p.Thread.ID == "" {
+		if err := os.RemoveAll(file); err != nil {
+			return "", fmt.Errorf("remove the session that a killed launch began: %w", err)
+		}
+		return file, nil
+	}
+	if !durable.Exists(file) {
+		// Given the missing file, Pi would start afresh and say nothing. Given an ID, it fails.
+		return p.Thread.ID, nil
+	}
+	return file, nil
+}
+
+// searchTools maps the search tools that can work to their programs. Pi would download a missing one.
+func searchTools(userHome string, env harness.Env) map[string]string {
+	path := filepath.Join(userHome, "bin") + string(filepath.ListSeparator) + env["PATH"]
+	tools := map[string]string{}
+	for _, need := range []struct{ tool, program string }{{"grep", "rg"}, {"find", "fdfind"}, {"find", "fd"}} {
+		if program, err := harness.LookPath(need.program, path); err == nil {
+			tools[need.tool] = program
+		}
+	}
+	return tools
+}

@@ -1,0 +1,61 @@
+package pi
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/engine/harness/agent"
+	"github.com/drover-cli/drover/internal/engine/secret"
+	"github.com/drover-cli/drover/internal/model"
+)
+
+// passValues gives Pi what it needs to resolve keys and headers.
+func passValues(p *agent.Plan, values ...string) {
+	for _, value := range values {
+		p.PassLogin(value)
+		if !strings.HasPrefix(value, "!") {
+			continue
+		}
+		for _, word := range regexp.MustCompile(`\w+`).FindAllString(value, -1) {
+			if secret.IsName(word) {
+				p.PassLogin(word)
+			}
+		}
+		p.PassHelperEnv(!p.Profile.Allows(model.AllowShell))
+	}
+}
+
+// sdkVariables are those that the library behind an API reads by itself.
+func sdkVariables(api string) []string {
+	family, _, _ := strings.Cut(api, "-")
+	return map[string][]string{
+		"anthropic": {"ANTHROPIC_AUTH_TOKEN"}, "openai": {"OPENAI_ORG_ID", "OPENAI_PROJECT_ID"},
+		"azure": {"AZURE_OPENAI_*"}, "bedrock": {"AWS_*"},
+	}[family]
+}
+
+// providerVariables has the variables with which Pi logs in to its built-in providers, by the start of their names.
+var providerVariables = map[string][]string{
+	"amazon":      {"AWS_*"},
+	"anthropic":   {"ANTHROPIC_API_KEY", "ANTHROPIC_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"},
+	"azure":       {"AZURE_OPENAI_*"},
+	"cerebras":    {"CEREBRAS_API_KEY"},
+	"cloudflare":  {"CLOUDFLARE_API_KEY", "CLOUDFLARE_ACCOUNT_ID", "CLOUDFLARE_GATEWAY_ID"},
+	"deepseek":    {"DEEPSEEK_API_KEY"},
+	"fireworks":   {"FIREWORKS_API_KEY"},
+	"github":      {"COPILOT_GITHUB_TOKEN"}, // Pi would also take GH_TOKEN, which is Git's
+	"google":      append([]string{"GEMINI_API_KEY"}, agent.GoogleVariables...),
+	"groq":        {"GROQ_API_KEY"},
+	"huggingface": {"HF_TOKEN"},
+	"kimi":        {"KIMI_API_KEY"},
+	"minimax":     {"MINIMAX_*"},
+	"mistral":     {"MISTRAL_API_KEY"},
+	"moonshotai":  {"MOONSHOT_API_KEY"},
+	"openai":      {"OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"},
+	"opencode":    {"OPENCODE_API_KEY"},
+	"openrouter":  {"OPENROUTER_API_KEY"},
+	"vercel":      {"AI_GATEWAY_API_KEY"},
+	"xai":         {"XAI_API_KEY"},
+	"xiaomi":      {"XIAOMI_*"},
+	"zai":         {"ZAI_API_KEY"},
+}
