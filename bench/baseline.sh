@@ -2,12 +2,12 @@
 # What people script when they have no drover: for each URL a worktree, a shallow
 # clone, the worker and a commit on a branch of its own; then a merge for each.
 #
-#   baseline.sh plain|tuned WORKSPACE LIST SCRATCH WORKER JOBS
+#   baseline.sh WORKSPACE LIST SCRATCH WORKER JOBS
 #
-# A plain worktree holds the whole workspace. A tuned one is sparse.
+# It is tuned: each worktree is sparse, so that it does not hold the whole workspace.
 set -euo pipefail
-export style=$1 workspace=$2 scratch=$4 worker=$5
-list=$3 jobs=$6
+export workspace=$1 scratch=$3 worker=$4
+list=$2 jobs=$5
 
 analyse() {
   set -e
@@ -16,7 +16,7 @@ analyse() {
 
   # Git cannot add two worktrees at once. Filling them needs no lock.
   flock "$scratch/turn" git -C "$workspace" worktree add --quiet --no-checkout -b "analysis-$number" "$checkout" HEAD
-  [[ $style == plain ]] || git -C "$checkout" sparse-checkout set --sparse-index methods "$result"
+  git -C "$checkout" sparse-checkout set --sparse-index methods "$result"
   git -C "$checkout" checkout --quiet
   git clone --quiet --depth 1 "$url" "$clone"
 
@@ -29,7 +29,7 @@ analyse() {
 export -f analyse
 
 mkdir -p "$scratch"
-[[ $style == plain ]] || git -C "$workspace" config extensions.worktreeConfig true
+git -C "$workspace" config extensions.worktreeConfig true
 parallel --will-cite --jobs "$jobs" --joblog "$scratch/jobs.log" analyse '{#}' '{}' :::: "$list"
 
 count=$(wc -l <"$list")

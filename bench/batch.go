@@ -19,34 +19,35 @@ import (
 type contender string
 
 const (
-	plain   contender = "plain"
-	tuned   contender = "tuned"
-	drover  contender = "drover"
-	cloning contender = "drover, made to clone"
+	tuned  contender = "tuned script"
+	drover contender = "drover"
+	// inPlace is given file:// URLs, which drover reads without a clone. All others clone.
+	inPlace contender = "drover, with `file://` sources"
 )
 
-// lap is one contender's batch. Its figures are for each target.
-type lap struct {
+// batchRun is one contender's batch. Its figures are for each target.
+type batchRun struct {
 	place
 	*process
 	targets   int
 	wall, cpu time.Duration
 }
 
-// race runs a batch in a fresh workspace, under the wrapper if there is one, and checks what it committed.
-func (r *rig) race(who contender, targets int, wrapper ...string) lap {
+// runBatch runs a batch in a fresh workspace, under the wrapper if there is one, and checks what it committed.
+func (r *rig) runBatch(who contender, targets int, wrapper ...string) batchRun {
 	list := r.list(targets)
-	if who == cloning {
-		list = r.listOf("", targets, remote)
+	if who == inPlace {
+		list = r.listOf("", targets, r.onDisk)
 	}
 	p := r.workspace()
 	argv := []string{r.drover, "batch", list, "--jobs", jobs, "--json"}
-	if who == plain || who == tuned {
-		argv = []string{filepath.Join(r.module, "bench", "baseline.sh"), string(who), p.root, list, p.state(), filepath.Join(p.root, worker), jobs}
+	if who == tuned {
+		script := filepath.Join(r.module, "bench", "baseline.sh")
+		argv = []string{script, p.root, list, p.state(), filepath.Join(p.root, worker), jobs}
 	}
 	batch := start(p.command(append(wrapper, argv...)...)).wait(0)
 	p.checkResults(targets)
-	return lap{p, batch, targets, batch.took / time.Duration(targets), batch.cpu() / time.Duration(targets)}
+	return batchRun{p, batch, targets, batch.took / time.Duration(targets), batch.cpu() / time.Duration(targets)}
 }
 
 // checkResults insists on a commit for each target, with the right report, in a clean checkout.
@@ -61,57 +62,56 @@ func (p place) checkResults(targets int) {
 }
 
 // disk is the scratch space that the batch left, which for drover includes the pinned binary.
-func (l lap) disk() int64 {
+func (l batchRun) disk() int64 {
 	kib := strings.Fields(start(l.command("du", "-sk", l.state())).wait(0).text())[0]
 	return must(strconv.ParseInt(kib, 10, 64)) << 10 / int64(l.targets)
 }
 
-func (l lap) String() string { return fmt.Sprintf("%s (CPU %s)", duration(l.wall), duration(l.cpu)) }
+func (l batchRun) String() string {
+	return fmt.Sprintf("%s (CPU %s)", duration(l.wall), duration(l.cpu))
+}
 
-// medianLaps has the contenders take turns, so that a busy minute falls on all alike.
-func (r *rig) medianLaps(targets, rounds int, contenders ...contender) map[contender]lap {
-	laps := map[contender][]lap{}
+// medianRuns has the contenders take turns, so that a busy minute falls on all alike.
+func (r *rig) medianRuns(targets, rounds int, contenders ...contender) map[contender]batchRun {
+	runs := map[contender][]batchRun{}
 	for range rounds {
 		for _, who := range contenders {
-			laps[who] = append(laps[who], r.race(who, targets))
+			runs[who] = append(runs[who], r.runBatch(who, targets))
 		}
 	}
-	medians := map[contender]lap{}
+	medians := map[contender]batchRun{}
 	for _, who := range contenders {
-		slices.SortFunc(laps[who], func(a, b lap) int { return cmp.Compare(a.wall, b.wall) })
-		medians[who] = laps[who][rounds/2]
+		slices.SortFunc(runs[who], func(a, b batchRun) int { return cmp.Compare(a.wall, b.wall) })
+		medians[who] = runs[who][rounds/2]
 		r.note(fmt.Sprintf("time for each of %s targets: %s", count(targets), who), medians[who].String())
 	}
 	return medians
 }
 
-func (r *rig) compare(ours, theirs lap, who contender, least float64) {
+func (r *rig) compare(ours, theirs batchRun, least float64) {
 	ratio := float64(theirs.wall) / float64(ours.wall)
-	r.row(fmt.Sprintf("speed against %s, %s targets", who, count(ours.targets)), times(ratio), atLeast(ratio, least, "x"))
+	r.row(fmt.Sprintf("speed against the script, %s targets", count(ours.targets)),
+		times(ratio), atLeast(ratio, least, "x"))
 }
 
-func (r *rig) compareDisk(ours, tuned lap) {
+func (r *rig) compareDisk(ours, tuned batchRun) {
 	our, their := ours.disk(), tuned.disk()
 	ratio := float64(our) / float64(their)
-	r.row(fmt.Sprintf("scratch disk for each of %s targets, against tuned", count(ours.targets)),
+	r.row(fmt.Sprintf("scratch disk for each of %s targets, against the script", count(ours.targets)),
 		fmt.Sprintf("%s against %s: %s", megabytes(our), megabytes(their), times(ratio)), atMost(ratio, 2, "x"))
 }
 
 func smallBatch(r *rig) {
-	laps := r.medianLaps(r.small, r.rounds, drover, cloning, tuned)
-	// It comes last and once, since it writes gigabytes.
-	whole := r.medianLaps(r.small, 1, plain)[plain]
-	r.compare(laps[drover], whole, plain, 10)
-	r.compare(laps[drover], laps[tuned], tuned, 2)
-	r.compareDisk(laps[drover], laps[tuned])
-	r.note("scratch disk for each target: plain", megabytes(whole.disk()))
+	runs := r.medianRuns(r.small, r.batches, drover, tuned, inPlace)
+	r.compare(runs[drover], runs[tuned], 2)
+	r.compareDisk(runs[drover], runs[tuned])
 }
 
 func mediumBatch(r *rig) {
-	laps := r.medianLaps(r.medium, 1, drover, tuned)
-	r.compare(laps[drover], laps[tuned], tuned, 3)
-	r.compareDisk(laps[drover], laps[tuned])
-	r.refills(laps[drover])
+	runs := r.medianRuns(r.medium, 1, drover, tuned)
+	r.compare(runs[drover], runs[tuned], 3)
+	r.compareDisk(runs[drover], runs[tuned])
+	r.refills(runs[drover])
 }
 
 // listed decodes the targets of a command's --json output.
@@ -122,7 +122,7 @@ func (p *process) listed() []model.Target {
 }
 
 // refills measures from each pinned child's receipt to the next claim of its slot.
-func (r *rig) refills(l lap) {
+func (r *rig) refills(l batchRun) {
 	targets := l.listed()
 	slices.SortFunc(targets, func(a, b model.Target) int { return a.Started.Compare(b.Started) })
 	var gaps []time.Duration

@@ -20,9 +20,9 @@ func calls(r *rig) {
 		r.note(fmt.Sprintf("%s, %s targets", what, count(r.small)),
 			fmt.Sprintf("%.2f starts, %.2f syncs", float64(starts)/float64(r.small), float64(syncs)/float64(r.small)))
 	}
-	var last lap
-	for _, who := range []contender{tuned, cloning, drover} {
-		last = r.race(who, r.small, strace...)
+	var last batchRun
+	for _, who := range []contender{tuned, inPlace, drover} {
+		last = r.runBatch(who, r.small, strace...)
 		report(string(who))
 	}
 	start(last.command(append(strace, r.drover, "resume")...)).wait(0)

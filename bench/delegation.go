@@ -15,13 +15,15 @@ import (
 func delegation(r *rig) {
 	out := r.goTool("test", "./cmd/drover", "-run=^$", "-bench=Delivery$", fmt.Sprintf("-benchtime=%dx", r.deliveries))
 	worst := reported(out, `([\d.]+) p99-ms`, time.Millisecond)
+	median := reported(out, `([\d.]+) median-ms`, time.Millisecond)
 	r.row("a child's settlement to its idle parent's launch",
-		fmt.Sprintf("median %s, p99 %s", duration(reported(out, `([\d.]+) median-ms`, time.Millisecond)), duration(worst)),
+		fmt.Sprintf("median %s, p99 %s", duration(median), duration(worst)),
 		within(worst, 50*time.Millisecond))
 
 	const few = 1000
 	many := 10 * r.queued
-	out = r.goTool("test", "./delegation", "-run=^$", "-bench=LookUps", fmt.Sprint("-benchtime=", r.idle/10), fmt.Sprint("-delivered=", many))
+	out = r.goTool("test", "./delegation", "-run=^$", "-bench=LookUps",
+		fmt.Sprint("-benchtime=", r.idle/10), fmt.Sprint("-delivered=", many))
 	for _, name := range []string{"FindByChildTask", "Undelivered"} {
 		among := func(records int) time.Duration {
 			return reported(out, fmt.Sprintf(`%s/%d\b\S*\s+\d+\s+([\d.]+) ns/op`, name, records), time.Nanosecond)

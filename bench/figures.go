@@ -46,12 +46,14 @@ func (r *rig) note(measure, figure string) { r.row(measure, figure, goal{}) }
 
 func (r *rig) machine() string {
 	model := "unknown model"
-	if found := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(must(os.ReadFile("/proc/cpuinfo"))); found != nil {
+	cpus := must(os.ReadFile("/proc/cpuinfo"))
+	if found := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(cpus); found != nil {
 		model = string(found[1])
 	}
 	kernel := strings.TrimSpace(string(must(os.ReadFile("/proc/sys/kernel/osrelease"))))
+	size := megabytes(must(os.Stat(r.drover)).Size())
 	return fmt.Sprintf("%d cores (%s), Linux %s, %s, %s; drover is %s",
-		runtime.NumCPU(), model, kernel, place{r, r.dir}.git("version"), runtime.Version(), megabytes(must(os.Stat(r.drover)).Size()))
+		runtime.NumCPU(), model, kernel, place{r, r.dir}.git("version"), runtime.Version(), size)
 }
 
 func duration(d time.Duration) string {

@@ -128,21 +128,37 @@ func (p place) settle() {
 	syscall.Sync()
 }
 
-// source returns the URL of the source with a number, from 0.
+// source returns a URL under which the source with a number, from 0, must be cloned.
 func (r *rig) source(number int) string {
-	name := func(number int) string { return r.path("sources", fmt.Sprintf("repo-%06d", number)) }
-	for template := r.path("source.git"); r.sources <= number; r.sources++ {
-		check(fs.WalkDir(os.DirFS(template), ".", func(path string, entry fs.DirEntry, err error) error {
-			if check(err); entry.IsDir() {
-				return os.MkdirAll(filepath.Join(name(r.sources), path), 0o755)
-			}
-			return os.Link(filepath.Join(template, path), filepath.Join(name(r.sources), path))
-		}))
-	}
-	return "file://" + name(number)
+	r.makeSources(number + 1)
+	return remote(number)
 }
 
-// remote is a URL under which a source must be cloned.
+// onDisk returns the file:// URL of the same source.
+func (r *rig) onDisk(number int) string {
+	r.makeSources(number + 1)
+	return "file://" + r.sourceDir(number)
+}
+
+func (r *rig) sourceDir(number int) string {
+	return r.path("sources", fmt.Sprintf("repo-%06d", number))
+}
+
+func (r *rig) makeSources(n int) {
+	template := r.path("source.git")
+	for ; r.sources < n; r.sources++ {
+		dir := r.sourceDir(r.sources)
+		check(fs.WalkDir(os.DirFS(template), ".", func(path string, entry fs.DirEntry, err error) error {
+			check(err)
+			if entry.IsDir() {
+				return os.MkdirAll(filepath.Join(dir, path), 0o755)
+			}
+			return os.Link(filepath.Join(template, path), filepath.Join(dir, path))
+		}))
+	}
+}
+
+// remote is the URL of a source that may not have been made.
 func remote(number int) string { return fmt.Sprintf("%srepo-%06d", remoteHost, number) }
 
 // list writes a list of n sources, and returns its path.

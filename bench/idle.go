@@ -38,10 +38,10 @@ func (r *rig) waiting(profile, what, sign string) {
 	}
 	waiters := []waiter{
 		{"controller", []int{controller.Process.Pid}, true},
-		{"pinned child", p.playing(job.ChildRole), true},
+		{"pinned child", p.inRole(job.ChildRole), true},
 	}
 	if profile != "limited" {
-		waiters = append(waiters, waiter{"keeper", p.playing(launch.KeeperRole), true})
+		waiters = append(waiters, waiter{"keeper", p.inRole(launch.KeeperRole), true})
 	}
 	if profile == "agent" {
 		for _, args := range [][]string{{"logs", "-f", r.source(0)}, {"status", "--watch"}} {

@@ -48,7 +48,8 @@ func (p place) bigResult() {
 	write(p.path("big.md"), prose(seeded(), p.result))
 	p.write(worker, fmt.Sprintf("#!/bin/sh\ntee report.md <%q\n", p.path("big.md")))
 	p.commit()
-	p.timeOnce(fmt.Sprintf("`analyse` with a result and a log of %s each", megabytes(int64(p.result))), "analyse", p.source(0))
+	size := megabytes(int64(p.result))
+	p.timeOnce(fmt.Sprintf("`analyse` with a result and a log of %s each", size), "analyse", p.source(0))
 	p.timeOnce("`logs` of it", "logs", p.source(0))
 	p.timeOnce("`report` of it as HTML", "report", "-o", p.path("big.html"))
 	for _, t := range append(p.tools(p.source(0))[3:], p.page()[2]) {
@@ -61,7 +62,8 @@ func (p place) longHistory() {
 	p.run("analyse", p.source(0))
 	var stream strings.Builder
 	for i := range p.commits {
-		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter Bench <bench@example.invalid> %d +0000\ndata 5\nEdit\n", time.Now().Unix())
+		stream.WriteString("commit refs/heads/main\n")
+		fmt.Fprintf(&stream, "committer Bench <bench@example.invalid> %d +0000\ndata 5\nEdit\n", time.Now().Unix())
 		if i == 0 {
 			stream.WriteString("from refs/heads/main^0\n")
 		}

@@ -23,6 +23,7 @@ import (
 type sizes struct {
 	workspaceFiles                int
 	small, medium, large, queued  int // targets
+	batches                       int // repeats of the small batch
 	rounds, deliveries            int
 	commits, contextFiles, result int
 	// realSource is a folder of Go's own source.
@@ -32,12 +33,14 @@ type sizes struct {
 
 var (
 	full = sizes{
-		workspaceFiles: 2500, small: 100, medium: 1000, large: 10_000, queued: 100_000, rounds: 3, deliveries: 200,
+		workspaceFiles: 2500, small: 100, medium: 1000, large: 10_000, queued: 100_000,
+		batches: 5, rounds: 3, deliveries: 200,
 		commits: 100_000, contextFiles: 30_000, result: 50 << 20, realSource: "src", idle: 10 * time.Second,
 	}
 	// quick only shows that the benchmark works.
 	quick = sizes{
-		workspaceFiles: 25, small: 5, medium: 6, large: 8, queued: 2000, rounds: 1, deliveries: 2,
+		workspaceFiles: 25, small: 5, medium: 6, large: 8, queued: 2000,
+		batches: 1, rounds: 1, deliveries: 2,
 		commits: 50, contextFiles: 30, result: 1 << 16, realSource: "src/sort", idle: 100 * time.Millisecond,
 	}
 )
@@ -86,7 +89,7 @@ func bench(ctx context.Context, args []string, out io.Writer) (err error) {
 		r.sizes = quick
 	}
 	if r.dir, err = os.MkdirTemp("", "drover-bench-"); err != nil {
-		return err
+		return fmt.Errorf("make the scratch folder: %w", err)
 	}
 	defer func() {
 		if *keep {
@@ -125,7 +128,8 @@ func choose(only string) (chosen []section, _ error) {
 		}
 		for _, program := range sections[i].needs {
 			if _, err := exec.LookPath(program); err != nil {
-				return nil, fmt.Errorf("section %s needs %s: %w; on Debian, run `apt-get install %[2]s`", name, program, exec.ErrNotFound)
+				return nil, fmt.Errorf("section %s needs %s: %w; on Debian, run `apt-get install %[2]s`",
+					name, program, exec.ErrNotFound)
 			}
 		}
 		chosen = append(chosen, sections[i])

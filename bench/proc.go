@@ -27,8 +27,8 @@ func (p *process) peakMemory() (bytes int64) {
 	}
 }
 
-// playing finds the processes in one of drover's roles that work in the place's state folder.
-func (p place) playing(role string) (pids []int) {
+// inRole finds the processes in one of drover's roles that work in the place's state folder.
+func (p place) inRole(role string) (pids []int) {
 	for _, file := range must(filepath.Glob("/proc/[0-9]*/cmdline")) {
 		line, _ := os.ReadFile(file)
 		if strings.HasPrefix(string(line), p.state()+"/") && strings.Contains(string(line), "\x00"+role+"\x00") {

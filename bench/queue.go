@@ -54,6 +54,7 @@ func (r *rig) memory(p place, what string, args ...string) *process {
 	if bytes == 0 {
 		failf("the memory of %s could not be read", controller)
 	}
-	r.row(fmt.Sprintf("controller's peak memory at %s queued: %s", count(r.queued), what), megabytes(bytes), atMost(float64(bytes)/1e6, 100, " MB"))
+	measure := fmt.Sprintf("controller's peak memory at %s queued: %s", count(r.queued), what)
+	r.row(measure, megabytes(bytes), atMost(float64(bytes)/1e6, 100, " MB"))
 	return controller
 }

@@ -151,7 +151,8 @@ type process struct {
 
 func start(cmd *exec.Cmd) *process {
 	p := &process{Cmd: cmd, began: time.Now(), exited: make(chan struct{})}
-	if cmd.Stderr = &p.stderr; cmd.Stdout == nil {
+	cmd.Stderr = &p.stderr
+	if cmd.Stdout == nil {
 		cmd.Stdout = &p.stdout
 	}
 	cmd.WaitDelay = time.Second
@@ -165,7 +166,8 @@ func start(cmd *exec.Cmd) *process {
 }
 
 func (p *process) wait(code int) *process {
-	if <-p.exited; p.ProcessState.ExitCode() != code {
+	<-p.exited
+	if p.ProcessState.ExitCode() != code {
 		said := p.stdout.String() + p.stderr.String()
 		failf("%.200s: %s\n%s", p.String(), p.ProcessState, said[max(0, len(said)-2000):])
 	}

@@ -16,9 +16,11 @@ import (
 
 func largeBatch(r *rig) {
 	r.source(r.large + r.rounds)
-	small, large := r.medianLaps(r.small, r.rounds, drover)[drover], r.medianLaps(r.large, 1, drover)[drover]
+	small := r.medianRuns(r.small, r.rounds, drover)[drover]
+	large := r.medianRuns(r.large, 1, drover)[drover]
 	ratio := float64(large.wall) / float64(small.wall)
-	r.row(fmt.Sprintf("time for each target, %s against %s", count(r.large), count(r.small)), times(ratio), atMost(ratio, 1.25, "x"))
+	measure := fmt.Sprintf("time for each target, %s against %s", count(r.large), count(r.small))
+	r.row(measure, times(ratio), atMost(ratio, 1.25, "x"))
 	r.refills(large)
 
 	var claims []time.Duration
@@ -27,10 +29,11 @@ func largeBatch(r *rig) {
 		claims = append(claims, large.run("resume", "--json").firstClaim())
 	}
 	claim := percentile(claims, 50)
-	r.row(fmt.Sprintf("first claim after a restart with %s finished", count(r.large)), duration(claim), within(claim, 200*time.Millisecond))
+	measure = fmt.Sprintf("first claim after a restart with %s finished", count(r.large))
+	r.row(measure, duration(claim), within(claim, 200*time.Millisecond))
 
 	fmt.Fprintf(r.out, "\n| command | %s finished | %s finished |\n|---|---|---|\n", count(r.small), count(r.large))
-	few, many := tour(small), tour(large)
+	few, many := afterBatch(small), afterBatch(large)
 	for i := range few {
 		fmt.Fprintf(r.out, "| %s | %s | %s |\n", few[i].name, duration(few[i].took), duration(many[i].took))
 	}
@@ -41,8 +44,8 @@ type timing struct {
 	took time.Duration
 }
 
-// tour times what a user does after a batch. It ends with what changes the workspace.
-func tour(l lap) (timings []timing) {
+// afterBatch times what a user does after a batch. It ends with what changes the workspace.
+func afterBatch(l batchRun) (timings []timing) {
 	list, target := l.list(l.targets), l.source(l.targets/2)
 	spelling := strings.NewReplacer("LIST", list, "TARGET", target)
 	add := func(line string, measure func(args ...string) time.Duration) {
@@ -52,7 +55,10 @@ func tour(l lap) (timings []timing) {
 		}
 		timings = append(timings, timing{"`" + line + "`", measure(args...)})
 	}
-	for _, line := range []string{"status", "status --json", "inspect TARGET", "logs TARGET", "resume", "integrate", "batch LIST --dry-run"} {
+	repeatable := []string{
+		"status", "status --json", "inspect TARGET", "logs TARGET", "resume", "integrate", "batch LIST --dry-run",
+	}
+	for _, line := range repeatable {
 		add(line, l.typical)
 	}
 	for _, format := range []string{"csv", "json", "html"} {
@@ -71,7 +77,8 @@ func (p place) tools(target string) (timings []timing) {
 	server := must(client.Connect(p.ctx, &sdk.CommandTransport{Command: p.command(p.drover, "mcp")}, nil))
 	defer server.Close()
 	named := fmt.Sprintf(`{"target": %q}`, target)
-	for _, call := range [][2]string{{"workspace", "{}"}, {"status", "{}"}, {"inspect", named}, {"logs", named}, {"result", named}} {
+	calls := [][2]string{{"workspace", "{}"}, {"status", "{}"}, {"inspect", named}, {"logs", named}, {"result", named}}
+	for _, call := range calls {
 		timings = append(timings, timing{"MCP `" + call[0] + "`", p.median(func() {
 			reply := must(server.CallTool(p.ctx, &sdk.CallToolParams{Name: call[0], Arguments: json.RawMessage(call[1])}))
 			if reply.IsError {
