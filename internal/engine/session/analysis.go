@@ -2,10 +2,11 @@ package session
 
 import (
 	"context"
-	"database/sql"
 	"path/filepath"
 	"slices"
 
+	"github.com/drover-cli/drover/internal/engine/session/driver"
+	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -24,104 +25,81 @@ func (r *Registry) Attempt(ctx context.Context, runner turn.Runner, m model.Meth
 	if own := m.Agents[t.Label.Agent].Profile; own != nil {
 		profile = *own
 	}
-	root := node{id: t.Label.Session, tree: t.Label.Session, agent: t.Label.Agent, profile: profile.Name, folder: t.Folder}
-	turns, err := r.turns(ctx, root.id)
+	root := store.Session{
+		ID: t.Label.Session, Tree: t.Label.Session, Run: runner.Run, Scope: runner.Scope,
+		Agent: t.Label.Agent, Profile: profile.Name, Folder: t.Folder,
+	}
+	turns, err := r.store.Turns(ctx, root.ID)
 	if err != nil {
 		return turn.Outcome{}, err
 	}
-	if later := slices.IndexFunc(turns, func(row turnRow) bool { return row.attempt > t.Label.Attempt }); later > 0 {
-		return r.outcomeOf(ctx, root.id, turns[later-1])
+	// If a later attempt has begun, this one ended with the turn before it.
+	later := slices.IndexFunc(turns, func(row store.Turn) bool { return row.Attempt > t.Label.Attempt })
+	if later > 0 {
+		return r.store.Outcome(ctx, root.ID, turns[later-1])
 	}
-	if len(turns) == 0 || turns[len(turns)-1].attempt < t.Label.Attempt {
-		if err := r.beginAttempt(ctx, runner, root, t); err != nil {
+	if len(turns) == 0 || turns[len(turns)-1].Attempt < t.Label.Attempt {
+		if err := r.store.BeginAttempt(ctx, root, t.Label.Attempt, t.Prompt); err != nil {
 			return turn.Outcome{}, err
 		}
 	}
-	d := &driver{
-		Registry: r, method: m, folders: filepath.Dir(string(t.Folder)), instructions: t.Instructions,
-		runner: func() (turn.Runner, error) { return runner, nil }, rung: func() {}, rootSettled: func() {},
+	config := driver.Config{
+		Store: r.store, Scope: runner.Scope, Method: m,
+		Folders: filepath.Dir(string(t.Folder)), Instructions: t.Instructions,
+		Runner: func() (turn.Runner, error) { return runner, nil },
 	}
-	stop, err := d.listen(runner.Scope, root.id)
-	if err != nil {
-		return turn.Outcome{}, err
-	}
-	defer stop()
-	return (&conversation{driver: d, self: root, profile: profile, task: t}).drive(ctx)
-}
-
-func (r *Registry) beginAttempt(ctx context.Context, runner turn.Runner, root node, t turn.Turn) error {
-	return r.write(ctx, "begin attempt", func(ctx context.Context, tx *sql.Tx) error {
-		if t.Label.Attempt > 1 {
-			_, err := appendTurn(ctx, tx, root.id, Prompt, t.Label.Attempt, t.Prompt)
-			return err
-		}
-		if _, err := tx.ExecContext(ctx, `INSERT INTO trees (id, run, scope) VALUES (?, ?, ?)`, root.id, runner.Run, string(runner.Scope)); err != nil {
-			return err
-		}
-		return r.insert(ctx, tx, root, "", t.Prompt)
-	})
+	return driver.Drive(ctx, config, driver.Root{ID: root.ID, Profile: profile, Task: t})
 }
 
 // FailedDelivery returns the halt for a delivery of the run that waits to be acknowledged, or nil.
 func (r *Registry) FailedDelivery(ctx context.Context, run string) (*model.Halt, error) {
-	if exists, err := r.exists(ctx); !exists {
+	if opened, err := r.openExisting(ctx); !opened {
 		return nil, err
 	}
-	stuck, err := r.nodes(ctx, `t.run = ? AND EXISTS (SELECT 1 FROM turns WHERE session = s.id AND status = 'attention')`, run)
+	stuck, err := r.store.WithFailedDelivery(ctx, run)
 	if err != nil || len(stuck) == 0 {
 		return nil, err
 	}
-	turns, err := r.turns(ctx, stuck[0].id)
+	turns, err := r.store.Turns(ctx, stuck[0].ID)
+	if err != nil {
+		return nil, err
+	}
 	for _, row := range turns {
-		if row.status == TurnAttention {
-			return stuck[0].named(deliveryFailed(row.number, row.Failure)), nil
+		if row.Status == TurnAttention {
+			return stuck[0].Attribute(row.DeliveryHalt()), nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 // AcknowledgeRun allows each failed delivery of the run one more launch.
 func (r *Registry) AcknowledgeRun(ctx context.Context, run string) error {
-	if exists, err := r.exists(ctx); !exists {
+	if opened, err := r.openExisting(ctx); !opened {
 		return err
 	}
-	sessions, err := r.nodes(ctx, `t.run = ?`, run)
+	sessions, err := r.store.OfRun(ctx, run)
 	if err != nil {
 		return err
 	}
-	return r.excuse(ctx, sessions)
+	return r.reopenDeliveries(ctx, sessions)
 }
 
 // Forget removes the sessions and delegations of a run whose evidence is being removed.
 func (r *Registry) Forget(ctx context.Context, run string) error {
+	// The standalone sessions have this for their run.
 	if run == "" {
 		return nil
 	}
-	return r.forget(ctx, `t.run = ?`, run)
+	if opened, err := r.openExisting(ctx); !opened {
+		return err
+	}
+	return r.store.DeleteRun(ctx, run)
 }
 
 // ForgetStep removes the tree of the ask in folder, which another is to replace.
 func (r *Registry) ForgetStep(ctx context.Context, run string, folder turn.Folder) error {
-	return r.forget(ctx, `t.run = ? AND t.id IN (SELECT id FROM sessions WHERE tree = t.id AND folder = ?)`, run, string(folder))
-}
-
-func (r *Registry) forget(ctx context.Context, where string, args ...any) error {
-	if exists, err := r.exists(ctx); !exists {
+	if opened, err := r.openExisting(ctx); !opened {
 		return err
 	}
-	sessions, err := r.nodes(ctx, where, args...)
-	if err != nil || len(sessions) == 0 {
-		return err
-	}
-	return r.write(ctx, "forget sessions", func(ctx context.Context, tx *sql.Tx) error {
-		for _, n := range sessions {
-			if err := r.delegations.In(tx).Delete(ctx, n.delegation); err != nil {
-				return err
-			}
-			if _, err := tx.ExecContext(ctx, `DELETE FROM trees WHERE id = ?`, n.id); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return r.store.DeleteStep(ctx, run, folder)
 }

@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/drover-cli/drover/delegation"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/mailbox"
+	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -49,67 +46,20 @@ type Ticket struct {
 // Ask recovers the workspace's sessions, queues a turn, and has a detached
 // driver take it. It does not wait: Await does.
 func (r *Registry) Ask(ctx context.Context, ws workspace.Workspace, request Request) (Ticket, error) {
-	if err := cmp.Or(r.checkCaller(), request.check()); err != nil {
+	if err := r.checkRequest(request); err != nil {
 		return Ticket{}, err
 	}
 	if request.Session != "" {
-		return r.follow(ctx, request)
+		return r.continueSession(ctx, request)
 	}
-	root, err := r.begin(ctx, ws, request, "")
-	return Ticket{Session: root.id, Turn: 1}, err
+	root, err := r.beginSession(ctx, ws, request, "")
+	return Ticket{Session: root.ID, Turn: 1}, err
 }
 
-// Delegate starts a delegation for a caller that is no session of drover's, such
-// as a person's own agent. Nothing is delivered: the caller has to Collect.
-func (r *Registry) Delegate(ctx context.Context, ws workspace.Workspace, request Request) (delegation.Record, error) {
-	if request.Session != "" {
-		return delegation.Record{}, errors.New("a delegation begins a session of its own")
+func (r *Registry) checkRequest(q Request) error {
+	if err := r.checkCaller(); err != nil {
+		return err
 	}
-	if err := cmp.Or(r.checkCaller(), request.check()); err != nil {
-		return delegation.Record{}, err
-	}
-	root, err := r.begin(ctx, ws, request, "d"+newID())
-	if err != nil {
-		return delegation.Record{}, err
-	}
-	return r.delegations.Find(context.WithoutCancel(ctx), root.delegation)
-}
-
-// Collect claims and returns the finished delegations that have no parent
-// session: those with the given IDs, or all. Each is returned once, to one
-// caller; Delegation reads it again.
-func (r *Registry) Collect(ctx context.Context, ids ...string) (collected []delegation.Record, err error) {
-	if exists, err := r.exists(ctx); !exists {
-		return nil, err
-	}
-	err = r.write(ctx, "collect", func(ctx context.Context, tx *sql.Tx) error {
-		store := r.delegations.In(tx)
-		waiting, err := store.UndeliveredTo(ctx, "")
-		if err != nil {
-			return err
-		}
-		for _, record := range waiting {
-			if len(ids) > 0 && !slices.Contains(ids, record.ID) {
-				continue
-			}
-			claimed, err := store.ClaimDelivery(ctx, record.ID)
-			if err == nil && claimed {
-				record, err = store.Find(ctx, record.ID)
-				collected = append(collected, record)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return collected, nil
-}
-
-func (q Request) check() error {
 	switch {
 	case q.Agent == "":
 		return errors.New("name an agent: one of the [agents.NAME] tables in drover.toml")
@@ -123,45 +73,49 @@ func (q Request) check() error {
 	return nil
 }
 
+// checkCaller refuses a worker of this workspace. A session that it began would
+// escape its depth, delegates and caps; a driver that it started would be ended
+// with its turn; and it could wait for itself.
+func (r *Registry) checkCaller() error {
+	if strings.HasPrefix(os.Getenv(mailbox.Variable), string(r.dir)+string(filepath.Separator)) {
+		return errors.New("a worker cannot begin or recover sessions; it hands work on with `drover delegate`")
+	}
+	return nil
+}
+
 func newID() string {
 	var id [8]byte
 	_, _ = rand.Read(id[:]) // it never fails
 	return fmt.Sprintf("%x", id)
 }
 
-// begin records a new tree and starts its driver.
-func (r *Registry) begin(ctx context.Context, ws workspace.Workspace, request Request, delegationID string) (root node, err error) {
-	defer r.dir.HoldPins(ctx)()
-	t, err := r.plant(ctx, ws, request)
+// beginSession records a new tree, starts its driver, and returns its root.
+func (r *Registry) beginSession(
+	ctx context.Context, ws workspace.Workspace, request Request, delegationID string,
+) (store.Session, error) {
+	releasePins := r.dir.HoldPins(ctx)
+	defer releasePins()
+	t, err := r.newTree(ctx, ws, request)
 	if err != nil {
-		return root, err
+		return store.Session{}, err
 	}
-	if err := errors.Join(r.open(ctx), r.Recover(ctx)); err != nil {
-		return root, err
+	if err := r.open(ctx); err != nil {
+		return store.Session{}, err
 	}
-	root = node{
-		id: t.id, tree: t.id, delegation: delegationID, agent: request.Agent, profile: t.plan.Method.Profile.Name,
-		folder: turn.Folder(filepath.Join(t.folders(), "session."+t.id)),
+	if err := r.Recover(ctx); err != nil {
+		return store.Session{}, err
+	}
+	root := store.Session{
+		ID: t.ID, Tree: t.ID, Delegation: delegationID, Agent: request.Agent, Profile: t.Plan.Method.Profile.Name,
+		Folder: turn.Folder(filepath.Join(t.Folders(), "session."+t.ID)),
 	}
 	if delegationID != "" {
-		root.depth = 1
+		root.Depth = 1
 	}
-	encoded, err := json.Marshal(t.plan)
-	if err != nil {
+	if err := r.store.CreateStandalone(ctx, t, root, request.Prompt); err != nil {
 		return root, err
 	}
-	err = r.write(ctx, "begin session", func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO trees (id, run, scope, workers, timeout, calls, plan) VALUES (?, '', ?, ?, ?, 1, ?)`,
-			t.id, string(t.scope), t.workers, int64(t.timeout), string(encoded))
-		if err != nil {
-			return err
-		}
-		return r.insert(ctx, tx, root, "", request.Prompt)
-	})
-	if err != nil {
-		return root, err
-	}
-	return root, r.summon(ctx, t)
+	return root, r.ensureDriver(ctx, t)
 }
 
 // The bounds of a tree, unless the operator sets others. They are those of a run.
@@ -170,92 +124,95 @@ const (
 	defaultTimeout = 2 * time.Hour
 )
 
-// plant checks a request and makes all that a new tree needs besides its records.
-func (r *Registry) plant(ctx context.Context, ws workspace.Workspace, request Request) (t tree, err error) {
-	t = tree{id: newID(), workers: cmp.Or(request.Workers, defaultWorkers), timeout: cmp.Or(request.Timeout, defaultTimeout)}
-	t.scope = launch.Scope(r.dir.Path("sessions", t.id))
+// newTree makes all that a new tree needs besides its records: the method's
+// snapshot, the pinned binary, its folder and its account.
+func (r *Registry) newTree(ctx context.Context, ws workspace.Workspace, request Request) (store.Tree, error) {
 	if err := r.dir.Create(); err != nil {
-		return t, err
+		return store.Tree{}, err
 	}
 	selection := method.Selection{Agent: request.Agent, Profile: request.Profile, Revision: request.Revision}
-	if t.plan.Method, err = method.Select(ctx, ws, selection, r.dir.Snapshots()); err != nil {
-		return t, err
+	selected, err := method.Select(ctx, ws, selection, r.dir.Snapshots())
+	if err != nil {
+		return store.Tree{}, err
 	}
-	if err := checkProfiles(ctx, t.plan.Method, request.Terms); err != nil {
-		return t, err
+	if err := checkProfiles(ctx, selected, request.Terms); err != nil {
+		return store.Tree{}, err
 	}
-	if t.plan.Drover, err = r.dir.PinSelf(); err != nil {
-		return t, err
+	pinned, err := r.dir.PinSelf()
+	if err != nil {
+		return store.Tree{}, err
 	}
 	r.dir.KeepReserve()
-	if err := durable.MkdirAll(t.waiters()); err != nil {
-		return t, err
+	id := newID()
+	t := store.Tree{
+		ID:      id,
+		Scope:   launch.Scope(r.dir.Path("sessions", id)),
+		Workers: cmp.Or(request.Workers, defaultWorkers),
+		Timeout: cmp.Or(request.Timeout, defaultTimeout),
+		Plan:    store.Plan{Method: selected, Drover: pinned},
 	}
-	return t, r.ledger.Begin(ctx, t.account(), request.Terms)
+	if err := durable.MkdirAll(t.Waiters()); err != nil {
+		return store.Tree{}, fmt.Errorf("make the session's folder: %w", err)
+	}
+	return t, r.ledger.Begin(ctx, t.Account(), request.Terms)
 }
 
-// follow queues a turn in a session that exists.
-func (r *Registry) follow(ctx context.Context, request Request) (Ticket, error) {
+// continueSession queues a turn in a session that exists.
+func (r *Registry) continueSession(ctx context.Context, request Request) (Ticket, error) {
 	root, err := r.find(ctx, request.Session)
 	if err != nil {
 		return Ticket{}, err
 	}
-	switch {
-	case root.run != "":
-		return Ticket{}, fmt.Errorf("session %s belongs to an analysis, which alone gives it turns", root.id)
-	case root.depth > 0:
-		return Ticket{}, fmt.Errorf("session %s works on a delegated task and takes no other turns", root.id)
-	case !durable.Exists(string(root.scope)):
-		return Ticket{}, fmt.Errorf("session %s has been cleaned and takes no more turns; begin a new one", root.id)
-	case root.agent != request.Agent:
-		return Ticket{}, fmt.Errorf("session %s is with %s, not %s", root.id, root.agent, request.Agent)
-	case request.Profile != "" && request.Profile != root.profile:
-		return Ticket{}, fmt.Errorf("session %s keeps its profile %s; leave out --profile, or begin a new session", root.id, root.profile)
+	if err := checkContinuable(root, request); err != nil {
+		return Ticket{}, err
 	}
-	t, err := r.tree(ctx, root.id)
+	if err := r.makeReady(ctx, root); err != nil {
+		return Ticket{}, err
+	}
+	t, err := r.store.Tree(ctx, root.ID)
 	if err != nil {
 		return Ticket{}, err
 	}
-	if err := r.ready(ctx, t, root); err != nil {
-		return Ticket{}, err
-	}
-	if t, err = r.tree(ctx, root.id); err != nil {
-		return Ticket{}, err
-	}
-	if err := r.rebound(ctx, t, request.Bounds); err != nil {
+	if err := r.setBounds(ctx, t, request.Bounds); err != nil {
 		return Ticket{}, err
 	}
 	if err := r.Recover(ctx); err != nil {
 		return Ticket{}, err
 	}
-	ticket := Ticket{Session: root.id}
-	err = r.write(ctx, "queue prompt", func(ctx context.Context, tx *sql.Tx) (err error) {
-		// Results that were there first come first.
-		if _, err = r.claim(ctx, tx, root.id); err != nil {
-			return err
-		}
-		if ticket.Turn, err = appendTurn(ctx, tx, root.id, Prompt, 1, request.Prompt); err != nil {
-			return err
-		}
-		_, err = tx.ExecContext(ctx, countCall, root.id)
-		return err
-	})
+	number, err := r.store.QueuePrompt(ctx, root.ID, request.Prompt)
 	if err != nil {
 		return Ticket{}, err
 	}
-	wakeup.SignalAll(t.waiters())
-	return ticket, r.summon(ctx, t)
+	wakeup.SignalAll(t.Waiters())
+	return Ticket{Session: root.ID, Turn: number}, r.ensureDriver(ctx, t)
 }
 
-// ready lets a cancelled session go on, and refuses one in attention with its halt.
-func (r *Registry) ready(ctx context.Context, t tree, root node) error {
-	cancelled := durable.Exists(root.cancelMarker())
+func checkContinuable(root store.Session, request Request) error {
+	switch {
+	case root.Run != "":
+		return fmt.Errorf("session %s belongs to an analysis, which alone gives it turns", root.ID)
+	case root.Depth > 0:
+		return fmt.Errorf("session %s works on a delegated task and takes no other turns", root.ID)
+	case !durable.Exists(string(root.Scope)):
+		return fmt.Errorf("session %s has been cleaned and takes no more turns; begin a new one", root.ID)
+	case root.Agent != request.Agent:
+		return fmt.Errorf("session %s is with %s, not %s", root.ID, root.Agent, request.Agent)
+	case request.Profile != "" && request.Profile != root.Profile:
+		return fmt.Errorf("session %s keeps its profile %s; leave out --profile, or begin a new session",
+			root.ID, root.Profile)
+	}
+	return nil
+}
+
+// makeReady lets a cancelled session go on, and refuses one in attention with its halt.
+func (r *Registry) makeReady(ctx context.Context, root store.Session) error {
+	cancelled := durable.Exists(root.CancelMarker())
 	if cancelled {
-		if err := r.finishCancel(ctx, t); err != nil {
+		if err := r.finishCancel(ctx, root.ID); err != nil {
 			return err
 		}
 	}
-	now, err := r.Find(ctx, root.id)
+	now, err := r.Find(ctx, root.ID)
 	if err != nil {
 		return err
 	}
@@ -265,8 +222,11 @@ func (r *Registry) ready(ctx context.Context, t tree, root node) error {
 	if !cancelled {
 		return nil
 	}
-	if err := os.Remove(root.cancelMarker()); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
+	if err := os.Remove(root.CancelMarker()); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("lift the cancel of session %s: %w", root.ID, err)
 	}
-	return errors.Join(durable.Sync(string(t.scope)), r.noteHalt(ctx, root.id, model.Halt{}))
+	if err := durable.Sync(string(root.Scope)); err != nil {
+		return fmt.Errorf("lift the cancel of session %s: %w", root.ID, err)
+	}
+	return r.store.SetHalt(ctx, root.ID, model.Halt{})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -21,32 +22,37 @@ type Bounds struct {
 	model.Terms
 }
 
-// rebound gives a tree new bounds. A tree at rest begins a new invocation; one
-// that is under way keeps the terms that are not given.
-func (r *Registry) rebound(ctx context.Context, t tree, b Bounds) (err error) {
-	if t.calls == t.served {
-		if err = t.checkCaps(ctx, b.Terms); err == nil {
-			err = r.ledger.Begin(ctx, t.account(), b.Terms)
-		}
-	} else if b.Terms != (model.Terms{}) {
-		err = r.amend(ctx, t, b.Terms, !b.WaitUntil.IsZero())
-	}
-	if err != nil {
+// setBounds gives a tree new bounds.
+func (r *Registry) setBounds(ctx context.Context, t store.Tree, b Bounds) error {
+	if err := r.setTerms(ctx, t, b.Terms); err != nil {
 		return err
 	}
 	if b.Workers == 0 && b.Timeout == 0 {
 		return nil
 	}
-	return r.exec(ctx, "set bounds", `UPDATE trees SET workers = ?, timeout = ? WHERE id = ?`,
-		cmp.Or(b.Workers, t.workers), int64(cmp.Or(b.Timeout, t.timeout)), t.id)
+	return r.store.SetBounds(ctx, t.ID, cmp.Or(b.Workers, t.Workers), cmp.Or(b.Timeout, t.Timeout))
 }
 
-// amend replaces the caps that terms gives and, with newWait, how long a limit is waited out.
-func (r *Registry) amend(ctx context.Context, t tree, terms model.Terms, newWait bool) error {
-	if err := t.checkCaps(ctx, terms); err != nil {
+// setTerms begins a new invocation for a tree at rest. One that is under way keeps the terms that are not given.
+func (r *Registry) setTerms(ctx context.Context, t store.Tree, terms model.Terms) error {
+	if t.HasWork() {
+		if terms == (model.Terms{}) {
+			return nil
+		}
+		return r.amendTerms(ctx, t, terms, !terms.WaitUntil.IsZero())
+	}
+	if err := checkCaps(ctx, t, terms); err != nil {
 		return err
 	}
-	account, err := r.ledger.Account(ctx, t.account())
+	return r.ledger.Begin(ctx, t.Account(), terms)
+}
+
+// amendTerms replaces the caps that terms gives and, with newWait, how long a limit is waited out.
+func (r *Registry) amendTerms(ctx context.Context, t store.Tree, terms model.Terms, newWait bool) error {
+	if err := checkCaps(ctx, t, terms); err != nil {
+		return err
+	}
+	account, err := r.ledger.Account(ctx, t.Account())
 	if err != nil {
 		return err
 	}
@@ -59,14 +65,14 @@ func (r *Registry) amend(ctx context.Context, t tree, terms model.Terms, newWait
 	if newWait {
 		account.WaitUntil = terms.WaitUntil
 	}
-	return r.ledger.Set(ctx, t.account(), account)
+	return r.ledger.Set(ctx, t.Account(), account)
 }
 
-func (t tree) checkCaps(ctx context.Context, terms model.Terms) error {
+func checkCaps(ctx context.Context, t store.Tree, terms model.Terms) error {
 	if terms.MaxCost == 0 && terms.MaxTokens == 0 {
 		return nil
 	}
-	return checkProfiles(ctx, t.plan.Method, terms)
+	return checkProfiles(ctx, t.Plan.Method, terms)
 }
 
 // checkProfiles refuses a tree in which some worker cannot run, or cannot be held to the caps.

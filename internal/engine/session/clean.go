@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
@@ -19,18 +19,19 @@ import (
 // that is answered and has delivered everything, and counts the others as kept.
 // Prompts, replies and results stay on record, since nobody may have read them.
 func (r *Registry) Clean(ctx context.Context) (removed, kept int, err error) {
-	if exists, err := r.exists(ctx); !exists {
+	if opened, err := r.openExisting(ctx); !opened {
 		return 0, 0, err
 	}
-	trees, err := r.trees(ctx, `WHERE run = ''`)
+	trees, err := r.store.StandaloneTrees(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
 	for _, t := range trees {
-		if !durable.Exists(string(t.scope)) {
+		if !durable.Exists(string(t.Scope)) {
 			continue
 		}
-		switch err := r.discardFinished(ctx, t); {
+		err := r.discardFinished(ctx, t)
+		switch {
 		case err == nil:
 			removed++
 		case errors.Is(err, errAtWork), errors.Is(err, errUnfinished):
@@ -49,17 +50,21 @@ func (r *Registry) Remove(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	if n.run != "" || n.parent != "" {
-		return fmt.Errorf("it is removed only with all of session %s", n.tree)
+	if n.Run != "" || n.Parent != "" {
+		return fmt.Errorf("it is removed only with all of session %s", n.Tree)
 	}
-	t, err := r.tree(ctx, n.id)
+	t, err := r.store.Tree(ctx, n.ID)
 	if err != nil {
 		return err
 	}
-	if err := r.discard(t, t.checkQuiet); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err = r.discard(t, func() error { return checkQuiet(t) })
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return errors.Join(r.forget(ctx, `t.id = ?`, t.id), durable.RemoveAll(r.discarded()))
+	if err := r.store.DeleteTree(ctx, t.ID); err != nil {
+		return err
+	}
+	return durable.RemoveAll(r.discarded())
 }
 
 var (
@@ -71,15 +76,16 @@ func (r *Registry) discarded() string { return r.dir.Path("sessions", "discarded
 
 // discard takes a tree's folder away if check allows. That is one step, under the
 // tree's lease, so no driver ever finds half of the launches and repeats the rest.
-func (r *Registry) discard(t tree, check func() error) error {
-	held, err := lease.Try(leasePath(t.scope))
+func (r *Registry) discard(t store.Tree, check func() error) error {
+	held, err := lease.Try(leasePath(t.Scope))
 	if errors.Is(err, lease.ErrHeld) {
 		return errAtWork
-	} else if err != nil {
-		return err
+	}
+	if err != nil {
+		return fmt.Errorf("take the lease of session %s: %w", t.ID, err)
 	}
 	defer held.Release()
-	if t.scope.Busy() {
+	if t.Scope.Busy() {
 		return errAtWork
 	}
 	if err := check(); err != nil {
@@ -88,18 +94,20 @@ func (r *Registry) discard(t tree, check func() error) error {
 	if err := durable.MkdirAll(r.discarded()); err != nil {
 		return err
 	}
-	return durable.Rename(string(t.scope), filepath.Join(r.discarded(), t.id))
+	return durable.Rename(string(t.Scope), filepath.Join(r.discarded(), t.ID))
 }
 
-func (r *Registry) discardFinished(ctx context.Context, t tree) error {
-	check := func() error { return r.checkFinished(ctx, t.id) }
+func (r *Registry) discardFinished(ctx context.Context, t store.Tree) error {
+	check := func() error { return r.checkFinished(ctx, t.ID) }
 	if err := check(); err != nil {
 		return err
 	}
 	err := r.discard(t, check)
 	if errors.Is(err, errUnfinished) {
 		// A prompt came between the two checks, and its sender may have taken our lease for a driver's.
-		return cmp.Or(r.summon(ctx, t), err)
+		if err := r.ensureDriver(ctx, t); err != nil {
+			return err
+		}
 	}
 	return err
 }
@@ -113,17 +121,20 @@ func (r *Registry) checkFinished(ctx context.Context, id string) error {
 		return errUnfinished
 	}
 	// A cancelled child may have left results of its own children, and a root's result waits to be collected.
-	undelivered, err := r.nodes(ctx, `s.tree = ? AND EXISTS (SELECT 1 FROM delegations WHERE id = s.delegation AND status <> 'delivered')`, id)
-	if err == nil && len(undelivered) > 0 {
+	undelivered, err := r.store.Undelivered(ctx, id)
+	if err != nil {
+		return err
+	}
+	if len(undelivered) > 0 {
 		return errUnfinished
 	}
-	return err
+	return nil
 }
 
 // checkQuiet refuses while a process of an unsettled launch is alive.
-func (t tree) checkQuiet() error {
+func checkQuiet(t store.Tree) error {
 	// Evidence that cannot be read is all the more reason to let it be removed.
-	traces, _ := turn.Traces(t.folders())
+	traces, _ := turn.Traces(t.Folders())
 	for _, trace := range traces {
 		if trace.State == launch.Unsettled {
 			if err := trace.Launch.CheckQuiet(); err != nil {
@@ -137,20 +148,17 @@ func (t tree) checkQuiet() error {
 // EachPinned visits the binary and the snapshot of each session in dir that is outside
 // an analysis and can still take a turn. It leaves the records as they are.
 func EachPinned(ctx context.Context, dir state.Dir, visit func(binary, snapshot string)) error {
-	r := In(dir)
-	defer r.Close()
-	if !durable.Exists(r.path()) {
+	if !durable.Exists(databasePath(dir)) {
 		return nil
 	}
-	var err error
-	if r.database, err = schema().Peek(ctx, r.path()); err != nil {
+	trees, err := store.PeekStandaloneTrees(ctx, databasePath(dir))
+	if err != nil {
 		return err
 	}
-	trees, err := r.trees(ctx, `WHERE run = ''`)
 	for _, t := range trees {
-		if durable.Exists(string(t.scope)) {
-			visit(t.plan.Drover.Path, t.plan.Method.Snapshot)
+		if durable.Exists(string(t.Scope)) {
+			visit(t.Plan.Drover.Path, t.Plan.Method.Snapshot)
 		}
 	}
-	return err
+	return nil
 }

@@ -5,17 +5,28 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/sys/lease"
 )
 
 // Answered is the status of a session that is quiet after a reply. Its other
 // statuses are a target's: pending, running, stopped, failed and attention.
 const Answered model.Status = "answered"
+
+// TurnStatus is how far a turn has come.
+type TurnStatus = store.TurnStatus
+
+// The statuses of a turn.
+const (
+	TurnPending   = store.TurnPending
+	TurnAnswered  = store.TurnAnswered
+	TurnFailed    = store.TurnFailed
+	TurnCancelled = store.TurnCancelled
+	TurnAttention = store.TurnAttention
+)
 
 // State is a status and, where there is one, its cause.
 type State struct {
@@ -24,7 +35,7 @@ type State struct {
 	Code   model.Code   `json:"reason_code"`
 }
 
-// Halted is the standing of a session that met halt.
+// Halted is the state of a session that met halt.
 func Halted(halt *model.Halt) State {
 	return State{Status: halt.Code.Status(), Reason: model.Text(halt.Reason), Code: halt.Code}
 }
@@ -55,7 +66,7 @@ type Session struct {
 type Turn struct {
 	ID     string     `json:"id"`
 	Number int        `json:"number"`
-	Kind   Kind       `json:"kind"`
+	Kind   store.Kind `json:"kind"`
 	Status TurnStatus `json:"status"`
 	Error  string     `json:"error,omitempty"`
 	Prompt string     `json:"prompt,omitempty"`
@@ -66,83 +77,93 @@ type Turn struct {
 	Output string `json:"output,omitempty"`
 }
 
-func (r *Registry) describeAll(ctx context.Context, nodes []node) (_ []Session, err error) {
-	sessions := make([]Session, len(nodes))
-	for i, n := range nodes {
-		if sessions[i], err = r.describe(ctx, n); err != nil {
+func (r *Registry) describeAll(ctx context.Context, rows []store.Session) ([]Session, error) {
+	views := make([]Session, len(rows))
+	for i, row := range rows {
+		view, err := r.describe(ctx, row)
+		if err != nil {
 			return nil, err
 		}
+		views[i] = view
 	}
-	return sessions, nil
+	return views, nil
 }
 
-func (r *Registry) describe(ctx context.Context, n node) (Session, error) {
-	s := Session{
-		ID: n.id, Agent: n.agent, Profile: n.profile, Parent: n.parent, Delegation: n.delegation, Run: n.run, Depth: n.depth,
-		Folder: string(n.folder), Log: n.scope.LogPath(), CreatedAt: time.Unix(0, n.created).UTC(),
-	}
-	turns, err := r.turns(ctx, n.id)
-	last, err := first(turns, err, n.id)
+func (r *Registry) describe(ctx context.Context, s store.Session) (Session, error) {
+	turns, err := r.store.Turns(ctx, s.ID)
 	if err != nil {
-		return s, err
+		return Session{}, err
 	}
-	for _, last = range turns {
-		s.Turns = append(s.Turns, Turn{ID: taskID(n.id, last.number), Number: last.number, Kind: last.kind, Status: last.status, Error: last.Failure})
-		s.Usage = s.Usage.Add(last.Usage)
+	if len(turns) == 0 { // it was removed a moment ago
+		return Session{}, store.NotFound(s.ID)
 	}
-	s.State = last.standing()
-	if n.busy || last.open() {
-		traces, err := n.folder.Traces()
+	last := turns[len(turns)-1]
+	view := Session{
+		ID: s.ID, Agent: s.Agent, Profile: s.Profile, Parent: s.Parent, Delegation: s.Delegation, Run: s.Run,
+		Depth: s.Depth, State: stateAfter(last), Folder: string(s.Folder), Log: s.Scope.LogPath(), CreatedAt: s.CreatedAt,
+	}
+	for _, t := range turns {
+		id := store.TurnID(s.ID, t.Number)
+		view.Turns = append(view.Turns, Turn{ID: id, Number: t.Number, Kind: t.Kind, Status: t.Status, Error: t.Failure})
+		view.Usage = view.Usage.Add(t.Usage)
+	}
+	if s.Busy || last.Open() {
+		traces, err := s.Folder.Traces()
 		if err != nil {
-			return s, err
+			return Session{}, err
 		}
-		s.Usage = turn.Total(traces)
-		s.State, err = r.busyStanding(ctx, n, turns, traces)
+		view.Usage = turn.Total(traces)
+		view.State, err = r.busyState(ctx, s, turns, traces)
 		if err != nil {
-			return s, err
+			return Session{}, err
 		}
 	}
-	s.CostUSD = s.Usage.Cost()
-	return s, nil
+	view.CostUSD = view.Usage.Cost()
+	return view, nil
 }
 
-// standing is that of a quiet session whose last turn is t.
-func (t turnRow) standing() State {
-	switch t.status {
+// stateAfter is the state of a quiet session, given its last turn.
+func stateAfter(last store.Turn) State {
+	switch last.Status {
 	case TurnAnswered:
 		return State{Status: Answered}
 	case TurnCancelled:
 		return Halted(model.ErrCancelled)
 	default:
-		return Halted(&model.Halt{Code: model.AttemptsSpent, Reason: t.Failure})
+		return Halted(&model.Halt{Code: model.AttemptsSpent, Reason: last.Failure})
 	}
 }
 
-// busyStanding looks at the launches too, since no driver may be alive to note a doubt.
-func (r *Registry) busyStanding(ctx context.Context, n node, turns []turnRow, traces []turn.Trace) (State, error) {
-	if next := slices.IndexFunc(turns, turnRow.open); next >= 0 {
+// busyState looks at the launches too, since no driver may be alive to record a doubt.
+func (r *Registry) busyState(
+	ctx context.Context, s store.Session, turns []store.Turn, traces []turn.Trace,
+) (State, error) {
+	if next := slices.IndexFunc(turns, store.Turn.Open); next >= 0 {
 		open := turns[next]
-		if open.status == TurnAttention {
-			return Halted(deliveryFailed(open.number, open.Failure)), nil
+		if open.Status == TurnAttention {
+			return Halted(open.DeliveryHalt()), nil
 		}
-		if doubt := ownDoubt(open, traces); doubt != nil {
+		if doubt := open.Doubt(traces); doubt != nil {
 			return Halted(doubt), nil
 		}
 	}
-	if n.halt.Code != "" {
-		return Halted(&n.halt), nil
+	if s.Halt.Code != "" {
+		return Halted(&s.Halt), nil
 	}
-	if lease.Held(leasePath(n.scope)) && !durable.Exists(n.cancelMarker()) {
+	if hasDriver(s.Scope) && !durable.Exists(s.CancelMarker()) {
 		return State{Status: model.Running}, nil
 	}
-	family, err := r.traces(ctx, n.id)
+	family, err := r.store.Traces(ctx, s.ID)
+	if err != nil {
+		return State{}, err
+	}
 	switch doubt := turn.Doubt(family); {
 	case doubt != nil:
-		return Halted(doubt), err
-	case slices.ContainsFunc(family, func(t turn.Trace) bool { return t.State == launch.Alive }):
-		return State{Status: model.Running}, err
-	case durable.Exists(n.cancelMarker()):
-		return Halted(model.ErrCancelled), err
+		return Halted(doubt), nil
+	case slices.ContainsFunc(family, turn.Trace.Alive):
+		return State{Status: model.Running}, nil
+	case durable.Exists(s.CancelMarker()):
+		return Halted(model.ErrCancelled), nil
 	}
-	return Halted(model.Haltf(model.Interrupted, "it has no driver; it goes on from where it was")), err
+	return Halted(model.Haltf(model.Interrupted, "it has no driver; it goes on from where it was")), nil
 }

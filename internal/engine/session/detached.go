@@ -2,13 +2,18 @@ package session
 
 import (
 	"context"
-	"database/sql"
 	"errors"
+	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/session/driver"
+	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
@@ -22,150 +27,170 @@ import (
 // DriverRole is the hidden command under which the drover binary runs Drive: drover __drive STATE SESSION.
 const DriverRole = "__drive"
 
-// countCall asks for a driver's attention. A tree has work for as long as it has
-// more calls than were served, so that none is lost when a driver is killed or
-// is just leaving. Each call also counts as a retry of what was turned away.
-const countCall = `UPDATE trees SET calls = calls + 1 WHERE id = ? AND run = ''`
+// leasePath is where a run keeps its lease too, so it shows either kind of driver.
+func leasePath(scope launch.Scope) string { return filepath.Join(string(scope), "lease") }
 
-// summon has a driver look at the tree: the one at work, or else a new one.
-func (r *Registry) summon(ctx context.Context, t tree) error {
-	held, err := lease.Try(leasePath(t.scope))
-	switch {
-	case errors.Is(err, lease.ErrHeld):
-		t.scope.Wake()
-		return nil
-	case err == nil:
-		defer held.Leave()
-		err = r.startDriver(t, held)
-	}
-	if err == nil || model.IsDiskFault(err) {
+func hasDriver(scope launch.Scope) bool { return lease.Held(leasePath(scope)) }
+
+// callDriver records that a tree has work, and sees that a driver learns of it.
+func (r *Registry) callDriver(ctx context.Context, t store.Tree) error {
+	if err := r.store.CallDriver(ctx, t.ID); err != nil {
 		return err
 	}
-	// On record, the refusal holds up this tree alone.
-	return r.leave(ctx, t.id, -1, model.Haltf(model.GuardRefused, "the session's driver cannot be started: %v", err))
+	return r.ensureDriver(ctx, t)
 }
 
-func (r *Registry) startDriver(t tree, held *lease.Lease) error {
-	if err := state.VerifyBinary(t.plan.Drover); err != nil {
+// ensureDriver wakes the tree's driver, or starts one if it has none.
+func (r *Registry) ensureDriver(ctx context.Context, t store.Tree) error {
+	held, err := lease.Try(leasePath(t.Scope))
+	if errors.Is(err, lease.ErrHeld) {
+		t.Scope.Wake()
+		return nil
+	}
+	if err != nil {
+		return r.cannotStart(ctx, t, err)
+	}
+	defer held.Leave()
+	if err := r.startDriver(t, held); err != nil {
+		return r.cannotStart(ctx, t, err)
+	}
+	return nil
+}
+
+// cannotStart records the cause on the tree, where it holds up no other. A disk fault concerns them all.
+func (r *Registry) cannotStart(ctx context.Context, t store.Tree, cause error) error {
+	if model.IsDiskFault(cause) {
+		return cause
+	}
+	return r.giveUp(ctx, t.ID, model.Haltf(model.GuardRefused, "the session's driver cannot be started: %v", cause))
+}
+
+// giveUp answers all of a tree's calls with a halt.
+func (r *Registry) giveUp(ctx context.Context, tree string, halt *model.Halt) error {
+	return r.store.MarkServed(ctx, tree, store.AllCalls, *halt)
+}
+
+func (r *Registry) startDriver(t store.Tree, held *lease.Lease) error {
+	if err := state.VerifyBinary(t.Plan.Drover); err != nil {
 		return err
 	}
-	log, err := t.scope.OpenLog()
+	log, err := t.Scope.OpenLog()
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	process := exec.Command(t.plan.Drover.Path, DriverRole, string(r.dir), t.id)
-	process.Dir, process.Stdout, process.Stderr = string(t.scope), log, log
+	process := exec.Command(t.Plan.Drover.Path, DriverRole, string(r.dir), t.ID)
+	process.Dir = string(t.Scope)
+	process.Stdout, process.Stderr = log, log
 	process.ExtraFiles = []*os.File{held.File()}
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	crash.Point("before start driver")
 	if err := process.Start(); err != nil {
-		return err
+		return fmt.Errorf("run the pinned drover: %w", err)
 	}
 	crash.Point("after start driver")
+	slog.Debug("driver started", "session", t.ID, "pid", process.Process.Pid)
 	go func() { _ = process.Wait() }()
 	return nil
 }
 
-// leave records that a driver has served the given number of calls, or all of them for -1.
-func (r *Registry) leave(ctx context.Context, id string, calls int, cause error) error {
-	halt := haltOf(cause)
-	return r.write(ctx, "leave tree", func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE trees SET served = iif(?1 < 0, calls, ?1), stuck = ?2 WHERE id = ?3`, calls, string(halt.Code), id)
-		if err == nil && cause != nil {
-			_, err = tx.ExecContext(ctx, `UPDATE sessions SET halt_code = ?, halt_reason = ? WHERE id = ?`, string(halt.Code), halt.Reason, id)
-		}
-		return err
-	})
-}
-
-// Drive is the driver of a tree outside an analysis. It is given the tree's
+// Drive is the process that drives a standalone tree. It is given the tree's
 // lease as descriptor 3, and returns when every call has been served.
 func Drive(ctx context.Context, args []string) error {
 	if len(args) != 2 {
 		return errors.New("a session's driver is started by drover alone")
 	}
-	held, r := lease.Inherit(3), In(state.Dir(args[0]))
+	held := lease.Inherit(3)
+	id := args[1]
+	r := In(state.Dir(args[0]))
 	defer r.Close()
 	if err := r.open(ctx); err != nil {
 		return err
 	}
 	for {
-		t, err := r.tree(ctx, args[1])
-		if err == nil && t.calls > t.served {
-			err = r.leave(ctx, t.id, t.calls, r.serve(ctx, t))
-		}
+		err := r.serveCalls(ctx, id)
 		held.Release()
-		// Whoever called while the lease was held counts on this look.
-		if err == nil {
-			t, err = r.tree(ctx, t.id)
-		}
-		if err != nil || t.calls == t.served {
+		if err != nil {
 			return err
 		}
-		if held, err = lease.Try(leasePath(t.scope)); errors.Is(err, lease.ErrHeld) {
+		// Whoever called while we held the lease started no driver, so check once more.
+		t, err := r.store.Tree(ctx, id)
+		if err != nil || !t.HasWork() {
+			return err
+		}
+		held, err = lease.Try(leasePath(t.Scope))
+		if errors.Is(err, lease.ErrHeld) {
 			return nil
-		} else if err != nil {
-			return err
+		}
+		if err != nil {
+			return fmt.Errorf("take the lease of session %s: %w", id, err)
 		}
 	}
 }
 
-// serve drives the tree as far as it can go.
-func (r *Registry) serve(ctx context.Context, t tree) error {
-	if err := t.prepare(); err != nil {
+// serveCalls drives the tree if it has work, and records how that ended.
+func (r *Registry) serveCalls(ctx context.Context, id string) error {
+	t, err := r.store.Tree(ctx, id)
+	if err != nil || !t.HasWork() {
+		return err
+	}
+	halt := driver.HaltOf(r.driveTree(ctx, t))
+	slog.Debug("calls served", "session", id, "calls", t.Calls, "halt", halt.Code)
+	return r.store.MarkServed(ctx, id, t.Calls, halt)
+}
+
+func (r *Registry) driveTree(ctx context.Context, t store.Tree) error {
+	if err := prepareWorktree(t); err != nil {
 		return model.Gravest(err, model.Because(model.GuardRefused))
 	}
-	d := &driver{Registry: r, method: t.plan.Method, folders: t.folders(), rootSettled: func() { wakeup.SignalAll(t.waiters()) }}
-	workers, err := turn.NewWorkers(t.workers, t.scope, t.folders(), nil)
+	workers, err := turn.NewWorkers(t.Workers, t.Scope, t.Folders(), nil)
 	if err != nil {
 		return err
 	}
-	if d.instructions, err = method.Instructions(t.plan.Method, t.worktree()); err != nil {
-		return err
-	}
-	d.runner = func() (turn.Runner, error) {
-		now, err := r.tree(ctx, t.id)
-		return turn.Runner{
-			Scope: t.scope, Places: harness.Places{Drover: t.plan.Drover.Path, Worktree: t.worktree()},
-			Ledger: r.ledger, Account: t.account(), Run: t.id, Workers: workers, Timeout: now.timeout, Grant: now.calls,
-		}, err
-	}
-	// The scope is woken for the driver's own reasons too, which are no cause to try again.
-	seen := t.calls
-	d.rung = func() {
-		if now, err := r.tree(ctx, t.id); err == nil && now.calls > seen {
-			seen = now.calls
-			d.retryHalted()
-		}
-	}
-	stop, err := d.listen(t.scope, t.id)
+	instructions, err := method.Instructions(t.Plan.Method, t.Worktree())
 	if err != nil {
 		return err
 	}
-	defer stop()
-	root := &conversation{driver: d, self: node{id: t.id}, profile: t.plan.Method.Profile}
-	last, err := root.drive(ctx)
-	if err == nil && root.self.delegation != "" {
-		err = r.complete(ctx, root.self, last)
+	seenCalls := t.Calls
+	config := driver.Config{
+		Store: r.store, Scope: t.Scope, Method: t.Plan.Method, Folders: t.Folders(), Instructions: instructions,
+		Runner: func() (turn.Runner, error) {
+			now, err := r.store.Tree(ctx, t.ID)
+			return turn.Runner{
+				Scope: t.Scope, Places: harness.Places{Drover: t.Plan.Drover.Path, Worktree: t.Worktree()},
+				Ledger: r.ledger, Account: t.Account(), Run: t.ID,
+				Workers: workers, Timeout: now.Timeout, Grant: now.Calls,
+			}, err
+		},
+		// The driver wakes the scope too, so only a new call is a reason to try again.
+		ShouldRetry: func() bool {
+			now, err := r.store.Tree(ctx, t.ID)
+			if err != nil || now.Calls <= seenCalls {
+				return false
+			}
+			seenCalls = now.Calls
+			return true
+		},
+		OnRootTurn: func() { wakeup.SignalAll(t.Waiters()) },
 	}
+	_, err = driver.Drive(ctx, config, driver.Root{ID: t.ID, Profile: t.Plan.Method.Profile})
 	return err
 }
 
-// prepare makes sure of the recorded code. A worktree holds nothing but the
+// prepareWorktree makes sure of the recorded code. A worktree holds nothing but the
 // snapshot, so one that differs is made again, unless a worker is using it.
-func (t tree) prepare() error {
-	if err := state.VerifySelf(t.plan.Drover); err != nil {
+func prepareWorktree(t store.Tree) error {
+	if err := state.VerifySelf(t.Plan.Drover); err != nil {
 		return err
 	}
-	if err := method.Verify(t.plan.Method, t.worktree()); err == nil || t.scope.Busy() {
+	if err := method.Verify(t.Plan.Method, t.Worktree()); err == nil || t.Scope.Busy() {
 		return err
 	}
-	if err := durable.RemoveAll(t.worktree()); err != nil {
+	if err := durable.RemoveAll(t.Worktree()); err != nil {
+		return fmt.Errorf("remove the session's old worktree: %w", err)
+	}
+	if err := method.Checkout(t.Plan.Method, t.Worktree()); err != nil {
 		return err
 	}
-	if err := method.Checkout(t.plan.Method, t.worktree()); err != nil {
-		return err
-	}
-	return method.Verify(t.plan.Method, t.worktree())
+	return method.Verify(t.Plan.Method, t.Worktree())
 }

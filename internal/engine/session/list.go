@@ -2,38 +2,42 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/drover-cli/drover/delegation"
+	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // ErrNotFound means that no session has the ID.
-var ErrNotFound = errors.New("no such session")
-
-func notFound(id string) error {
-	return fmt.Errorf("%w: %s; `drover sessions` lists them", ErrNotFound, id)
-}
+var ErrNotFound = store.ErrNotFound
 
 // shortestPrefix keeps a short word from being taken for a session.
 const shortestPrefix = 6
 
 // find takes a session's ID, the start of one, or the ID of the delegation that it works on.
-func (r *Registry) find(ctx context.Context, id string) (node, error) {
-	if exists, err := r.exists(ctx); !exists || len(id) < shortestPrefix {
-		return first[node](nil, err, id)
+func (r *Registry) find(ctx context.Context, id string) (store.Session, error) {
+	opened, err := r.openExisting(ctx)
+	if err != nil {
+		return store.Session{}, err
 	}
-	if record, err := r.delegations.Find(context.WithoutCancel(ctx), id); err == nil {
+	if !opened || len(id) < shortestPrefix {
+		return store.Session{}, store.NotFound(id)
+	}
+	if record, err := r.store.Delegation(ctx, id); err == nil {
 		id = record.ChildSessionID
 	}
-	found, err := r.nodes(ctx, `s.id >= ?1 AND s.id < ?1 || 'g' AND substr(s.id, 1, length(?1)) = ?1`, id)
-	if len(found) > 1 {
-		return node{}, fmt.Errorf("%d sessions start with %s; give more of the ID", len(found), id)
+	found, err := r.store.WithPrefix(ctx, id)
+	switch {
+	case err != nil:
+		return store.Session{}, err
+	case len(found) == 0:
+		return store.Session{}, store.NotFound(id)
+	case len(found) > 1:
+		return store.Session{}, fmt.Errorf("%d sessions start with %s; give more of the ID", len(found), id)
 	}
-	return first(found, err, id)
+	return found[0], nil
 }
 
 // Find returns the session with an ID, or with the only ID that starts so.
@@ -51,31 +55,37 @@ func (r *Registry) Show(ctx context.Context, id string) (Session, error) {
 	if err != nil {
 		return s, err
 	}
-	rows, err := r.turns(ctx, s.ID)
+	rows, err := r.store.Turns(ctx, s.ID)
 	if err != nil {
 		return s, err
 	}
 	for i := range min(len(rows), len(s.Turns)) {
 		t := &s.Turns[i]
 		t.Output = rows[i].Output
-		if t.Prompt, t.Reply, err = r.texts(ctx, s.ID, t.Number); err != nil {
+		t.Prompt, t.Reply, err = r.store.Texts(ctx, s.ID, t.Number)
+		if err != nil {
 			return s, err
 		}
 	}
-	delivered, err := r.nodes(ctx, `s.parent = ? AND s.delivered_in BETWEEN 1 AND ?`, s.ID, len(s.Turns))
-	for _, child := range delivered {
-		t := &s.Turns[child.deliveredIn-1]
-		t.Delivers = append(t.Delivers, child.delegation)
+	delivered, err := r.store.DeliveredIn(ctx, s.ID, 1, len(s.Turns))
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	for _, child := range delivered {
+		t := &s.Turns[child.DeliveredIn-1]
+		t.Delivers = append(t.Delivers, child.Delegation)
+	}
+	return s, nil
 }
 
 // List returns every session, oldest first, so a parent comes before its children.
-func (r *Registry) List(ctx context.Context) ([]Session, error) { return r.list(ctx, `true`) }
+func (r *Registry) List(ctx context.Context) ([]Session, error) {
+	return r.list(ctx, func() ([]store.Session, error) { return r.store.All(ctx) })
+}
 
 // OfRun is List for the sessions of one analysis.
 func (r *Registry) OfRun(ctx context.Context, run string) ([]Session, error) {
-	return r.list(ctx, `t.run = ?`, run)
+	return r.list(ctx, func() ([]store.Session, error) { return r.store.OfRun(ctx, run) })
 }
 
 // Standalone is List for the sessions outside analyses.
@@ -83,29 +93,30 @@ func (r *Registry) Standalone(ctx context.Context) ([]Session, error) { return r
 
 // Family is List for one session and its descendants.
 func (r *Registry) Family(ctx context.Context, id string) ([]Session, error) {
-	return r.list(ctx, inFamily, id)
+	return r.list(ctx, func() ([]store.Session, error) { return r.store.Family(ctx, id) })
 }
 
 // Unfinished is List for the roots outside analyses that have work left.
 func (r *Registry) Unfinished(ctx context.Context) ([]Session, error) {
-	return r.list(ctx, `s.id IN (SELECT id FROM trees WHERE calls > served OR stuck <> '')`)
+	return r.list(ctx, func() ([]store.Session, error) { return r.store.UnfinishedRoots(ctx) })
 }
 
 // WaitForResume reports whether an analysis has a session that its pinned child left in the middle.
 func (r *Registry) WaitForResume(ctx context.Context) (bool, error) {
-	roots, err := r.list(ctx, `t.run <> '' AND s.parent = '' AND `+isBusy)
+	roots, err := r.list(ctx, func() ([]store.Session, error) { return r.store.BusyRootsOfRuns(ctx) })
 	return slices.ContainsFunc(roots, func(s Session) bool { return s.Status == model.Pending }), err
 }
 
-func (r *Registry) list(ctx context.Context, where string, args ...any) ([]Session, error) {
-	if exists, err := r.exists(ctx); !exists {
+// list describes the sessions that query finds, if there is a database to ask.
+func (r *Registry) list(ctx context.Context, query func() ([]store.Session, error)) ([]Session, error) {
+	if opened, err := r.openExisting(ctx); !opened {
 		return []Session{}, err
 	}
-	nodes, err := r.nodes(ctx, where, args...)
+	rows, err := query()
 	if err != nil {
 		return nil, err
 	}
-	return r.describeAll(ctx, nodes)
+	return r.describeAll(ctx, rows)
 }
 
 // Traces lists the launches of a session and its descendants, oldest first.
@@ -114,39 +125,5 @@ func (r *Registry) Traces(ctx context.Context, id string) ([]turn.Trace, error) 
 	if err != nil {
 		return nil, err
 	}
-	return r.traces(ctx, n.id)
-}
-
-// Delegations lists the delegations, or only the undelivered ones, oldest first.
-func (r *Registry) Delegations(ctx context.Context, undelivered bool) ([]delegation.Record, error) {
-	if exists, err := r.exists(ctx); !exists {
-		return nil, err
-	}
-	if undelivered {
-		return r.delegations.Undelivered(ctx)
-	}
-	return r.delegations.All(ctx)
-}
-
-// DelegationsOfRun lists the delegations of one analysis, oldest first.
-func (r *Registry) DelegationsOfRun(ctx context.Context, run string) ([]delegation.Record, error) {
-	if exists, err := r.exists(ctx); !exists {
-		return nil, err
-	}
-	children, err := r.nodes(ctx, `t.run = ? AND s.delegation <> ''`, run)
-	records := make([]delegation.Record, len(children))
-	for i := 0; err == nil && i < len(children); i++ {
-		records[i], err = r.delegations.Find(ctx, children[i].delegation)
-	}
-	return records, err
-}
-
-// Delegation reads one delegation, and claims nothing.
-func (r *Registry) Delegation(ctx context.Context, id string) (delegation.Record, error) {
-	if exists, err := r.exists(ctx); err != nil {
-		return delegation.Record{}, err
-	} else if !exists {
-		return delegation.Record{}, fmt.Errorf("%w: %s", delegation.ErrNotFound, id)
-	}
-	return r.delegations.Find(ctx, id)
+	return r.store.Traces(ctx, n.ID)
 }

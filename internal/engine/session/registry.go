@@ -1,33 +1,23 @@
-// Package session holds conversations with agents and carries out their
-// delegations.
+// Package session is what the rest of drover can do with conversations: ask an
+// agent, wait for the reply, and list, cancel, recover or clean sessions.
 //
-// A root session and its descendants form a tree, which has one driver at a
-// time: the pinned child inside an analysis, and a detached process outside
-// one. The driver keeps nothing that is not on record. It takes each session's
-// turns in order, and taking a turn again replays its launches, so a new driver
-// simply starts from the top.
-//
-// Sessions, turns and delegations share one database. That lets a delegation be
-// recorded with its child's first turn, and claimed with its parent's next.
+// A root session and its descendants form a tree. Package store keeps its
+// records, and package driver takes its turns. A tree has one driver at a time:
+// the run's pinned child inside an analysis (analysis.go), and a detached process
+// for a standalone tree, which is one outside an analysis (detached.go).
 package session
 
 import (
 	"context"
-	"database/sql"
-	"embed"
 	"errors"
-	"io/fs"
 	"sync"
 
-	"github.com/drover-cli/drover/delegation"
 	"github.com/drover-cli/drover/internal/engine/ledger"
-	"github.com/drover-cli/drover/internal/sys/db"
+	"github.com/drover-cli/drover/internal/engine/session/store"
+	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // Registry is the sessions of one workspace. Its database is made by the first
 // session; until then every question costs one look for that file.
@@ -35,9 +25,9 @@ type Registry struct {
 	dir    state.Dir
 	ledger *ledger.Ledger
 
-	mu          sync.Mutex
-	database    *sql.DB
-	delegations *delegation.Store
+	mu sync.Mutex
+	// store is nil until open.
+	store *store.Store
 }
 
 // In returns the registry kept in a workspace's state folder.
@@ -47,59 +37,61 @@ func In(dir state.Dir) *Registry { return &Registry{dir: dir, ledger: ledger.In(
 func (r *Registry) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.database == nil {
-		return r.ledger.Close()
+	var storeErr error
+	if r.store != nil {
+		storeErr = r.store.Close()
 	}
-	return errors.Join(r.database.Close(), r.ledger.Close())
+	ledgerErr := r.ledger.Close()
+	return errors.Join(storeErr, ledgerErr)
 }
 
-func (r *Registry) path() string { return r.dir.Path("sessions.db") }
-
-func schema() db.Schema {
-	files, _ := fs.Sub(migrations, "migrations")
-	return db.Schema{VersionTable: "goose_db_version", Migrations: files}
-}
+func databasePath(dir state.Dir) string { return dir.Path("sessions.db") }
 
 // open makes the database if need be.
 func (r *Registry) open(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.database != nil {
+	if r.store != nil {
 		return nil
 	}
-	ctx = context.WithoutCancel(ctx)
-	database, err := db.Open(ctx, r.path(), schema())
+	opened, err := store.Open(ctx, databasePath(r.dir))
 	if err != nil {
 		return err
 	}
-	if r.delegations, err = delegation.New(ctx, database); err != nil {
-		return errors.Join(err, database.Close())
-	}
-	// Goroutines then queue for the connection, instead of sleeping on SQLite's lock.
-	database.SetMaxOpenConns(1)
-	r.database = database
+	r.store = opened
 	return nil
 }
 
-// exists opens the database if there is one.
-func (r *Registry) exists(ctx context.Context) (bool, error) {
-	if !durable.Exists(r.path()) {
+// openExisting opens the database if there is one. It returns false with any error.
+func (r *Registry) openExisting(ctx context.Context) (bool, error) {
+	if !durable.Exists(databasePath(r.dir)) {
 		return false, nil
 	}
 	err := r.open(ctx)
 	return err == nil, err
 }
 
-// write is not cancelled with ctx: what a worker did stays true.
-func (r *Registry) write(ctx context.Context, name string, change func(context.Context, *sql.Tx) error) error {
-	ctx = context.WithoutCancel(ctx)
-	return db.Write(ctx, r.database, name, func(tx *sql.Tx) error { return change(ctx, tx) })
-}
-
-// exec is write for one statement.
-func (r *Registry) exec(ctx context.Context, name, statement string, args ...any) error {
-	return r.write(ctx, name, func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, statement, args...)
-		return err
-	})
+// Check lists the ways in which the records break the rules that keep a result
+// from being lost or delivered twice. The launches of an analysis are checked with its run.
+func (r *Registry) Check(ctx context.Context) ([]string, error) {
+	if opened, err := r.openExisting(ctx); !opened {
+		return nil, err
+	}
+	problems, err := r.store.Check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	trees, err := r.store.StandaloneTrees(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var all []turn.Trace
+	for _, t := range trees {
+		traces, err := turn.Traces(t.Folders())
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, traces...)
+	}
+	return append(problems, turn.Check(all)...), nil
 }

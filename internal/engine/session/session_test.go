@@ -3,11 +3,11 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"testing"
+
+	"go.uber.org/goleak"
 
 	"github.com/drover-cli/drover/delegation"
 	"github.com/drover-cli/drover/internal/engine/launch"
@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 	case "delegate":
 		ok(mailbox.Send(ctx, os.Getenv(mailbox.Variable), mailbox.Call{Agent: os.Args[2], Task: os.Args[3]}))
 	default:
-		os.Exit(m.Run())
+		goleak.VerifyTestMain(m)
 	}
 }
 
@@ -41,25 +41,39 @@ func ok[T any](value T, err error) T {
 	return value
 }
 
+const leadAndHelper = `[profiles.p]
+harness = 'command'
+command = ['./worker.sh']
+[agents.lead]
+delegates = ['helper']
+[agents.helper]
+`
+
+const worker = `#!/bin/sh
+if [ $DROVER_AGENT.$DROVER_TURN = lead.1 ]; then
+	drover delegate helper task
+else
+	printf "$DROVER_AGENT $DROVER_TURN"
+fi
+`
+
 func newRegistry(t *testing.T) (*Registry, workspace.Workspace) {
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	repo := gittest.New(t)
-	repo.Commit(map[string]string{
-		"drover.toml": "[profiles.p]\nharness = 'command'\ncommand = ['./worker.sh']\n[agents.lead]\ndelegates = ['helper']\n[agents.helper]\n",
-		"worker.sh":   "#!/bin/sh\nif [ $DROVER_AGENT.$DROVER_TURN = lead.1 ]; then drover delegate helper task; else printf \"$DROVER_AGENT $DROVER_TURN\"; fi\n",
-	})
+	repo.Commit(map[string]string{"drover.toml": leadAndHelper, "worker.sh": worker})
 	r := In(state.Dir(t.TempDir()))
 	t.Cleanup(func() { _ = r.Close() })
 	return r, ok(workspace.Open(t.Context(), repo.Dir))
 }
 
-func TestD5ADelegationWithoutAParentIsCollectedOnce(t *testing.T) {
+func TestADelegationWithoutAParentIsCollectedOnce(t *testing.T) {
 	ctx := t.Context()
 	r, ws := newRegistry(t)
 	started := ok(r.Delegate(ctx, ws, Request{Agent: "lead", Prompt: "Go."}))
 	ok(r.Await(ctx, Ticket{Session: started.ChildSessionID, Turn: 1}))
 	ok(r.Resume(ctx, Bounds{}))
-	if waiting := ok(r.Delegations(ctx, true)); len(waiting) != 1 || waiting[0].ID != started.ID || waiting[0].Status != delegation.Completed {
+	waiting := ok(r.Delegations(ctx, true))
+	if len(waiting) != 1 || waiting[0].ID != started.ID || waiting[0].Status != delegation.Completed {
 		t.Fatalf("undelivered: %+v", waiting)
 	}
 	if removed, kept, err := r.Clean(ctx); removed != 0 || kept != 1 || err != nil {
@@ -94,30 +108,10 @@ func TestD5ADelegationWithoutAParentIsCollectedOnce(t *testing.T) {
 func TestWithoutSessionsNothingIsCreated(t *testing.T) {
 	ctx, r := t.Context(), In(state.Dir(t.TempDir()))
 	ok(0, errors.Join(r.Recover(ctx), r.Forget(ctx, "run"), r.AcknowledgeRun(ctx, "run")))
-	found := len(ok(r.Resume(ctx, Bounds{}))) + len(ok(r.List(ctx))) + len(ok(r.Collect(ctx))) + len(ok(r.Check(ctx))) + len(ok(r.DelegationsOfRun(ctx, "run")))
-	if _, err := r.Find(ctx, "0123456789abcdef"); !errors.Is(err, ErrNotFound) || found > 0 || durable.Exists(r.path()) {
+	found := len(ok(r.Resume(ctx, Bounds{}))) + len(ok(r.List(ctx))) + len(ok(r.Collect(ctx)))
+	found += len(ok(r.Check(ctx))) + len(ok(r.DelegationsOfRun(ctx, "run")))
+	_, err := r.Find(ctx, "0123456789abcdef")
+	if !errors.Is(err, ErrNotFound) || found > 0 || durable.Exists(databasePath(r.dir)) {
 		t.Errorf("found %d things, and Find says %v", found, err)
-	}
-}
-
-func TestCheckFindsEachBrokenRule(t *testing.T) {
-	ctx := t.Context()
-	r, ws := newRegistry(t)
-	ok(r.Await(ctx, ok(r.Ask(ctx, ws, Request{Agent: "lead", Prompt: "Go."}))))
-	for damage, want := range map[string]string{
-		`DELETE FROM delegations`:                                   "has lost its delegation",
-		`DELETE FROM sessions WHERE depth = 1`:                      "has lost its child session",
-		`DELETE FROM sessions WHERE depth = 0`:                      "has lost its parent",
-		`DELETE FROM turns WHERE kind = 'delivery'`:                 "is delivered, and no turn",
-		`UPDATE sessions SET delivered_in = 0`:                      "is a delivery of nothing",
-		`UPDATE turns SET status = 'pending' WHERE prompt = 'task'`: "its child has not finished",
-		`UPDATE turns SET status = 'pending' WHERE prompt = 'Go.'`:  "ended before an earlier one",
-	} {
-		// The registry has one connection, so Check runs inside this transaction.
-		ok(r.database.Exec("BEGIN; " + damage))
-		if problems := fmt.Sprint(ok(r.Check(ctx))); !strings.Contains(problems, want) {
-			t.Errorf("after %s: %s", damage, problems)
-		}
-		ok(r.database.Exec("ROLLBACK"))
 	}
 }

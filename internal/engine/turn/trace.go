@@ -27,6 +27,9 @@ type Trace struct {
 // Folder is the session or step that the launch belongs to.
 func (t Trace) Folder() Folder { return Folder(filepath.Dir(string(t.Launch))) }
 
+// Alive reports whether the launch's keeper is at work.
+func (t Trace) Alive() bool { return t.State == launch.Alive }
+
 // Usage is what the launch consumed. A worker's is unknown until it is judged.
 func (t Trace) Usage() usage.Usage {
 	if t.Reservation.Harness != "" && t.Verdict.Class == "" && t.State != launch.Alive {
@@ -41,15 +44,24 @@ func Traces(root string) ([]Trace, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var traces []Trace
+	var found []Folder
 	for _, folder := range folders {
 		if folder.IsDir() {
-			more, err := Folder(filepath.Join(root, folder.Name())).Traces()
-			if err != nil {
-				return nil, err
-			}
-			traces = append(traces, more...)
+			found = append(found, Folder(filepath.Join(root, folder.Name())))
 		}
+	}
+	return TracesIn(found)
+}
+
+// TracesIn lists the launches of the folders, oldest first.
+func TracesIn(folders []Folder) ([]Trace, error) {
+	var traces []Trace
+	for _, folder := range folders {
+		more, err := folder.Traces()
+		if err != nil {
+			return nil, err
+		}
+		traces = append(traces, more...)
 	}
 	return byAge(traces), nil
 }
