@@ -14,6 +14,7 @@ package delegation
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -73,11 +74,15 @@ func (r Record) MarshalJSON() ([]byte, error) {
 		}
 		return &text
 	}
-	return json.Marshal(struct {
+	encoded, err := json.Marshal(struct {
 		fields
 		ParentTaskID    *string `json:"parent_task_id"`
 		ParentSessionID *string `json:"parent_session_id"`
 		ParentAgent     *string `json:"parent_agent"`
 		Error           *string `json:"error"`
 	}{fields(r), orNull(r.ParentTaskID), orNull(r.ParentSessionID), orNull(r.ParentAgent), orNull(r.Error)})
+	if err != nil {
+		return nil, fmt.Errorf("encode delegation %s: %w", r.ID, err)
+	}
+	return encoded, nil
 }

@@ -58,7 +58,8 @@ func ExampleStore_In() {
 	must(database.Exec(`CREATE TABLE inbox (session TEXT, message TEXT)`))
 	store := must(delegation.New(ctx, database))
 
-	record := must(store.Create(ctx, delegation.Lineage{ParentSessionID: "s1", ChildAgent: "researcher", ChildTaskID: "s2.1", Depth: 1}))
+	lineage := delegation.Lineage{ParentSessionID: "s1", ChildAgent: "researcher", ChildTaskID: "s2.1", Depth: 1}
+	record := must(store.Create(ctx, lineage))
 	must(store.MarkCompleted(ctx, record.ID, "three sources agree", nil))
 
 	deliver := func(end func(*sql.Tx) error) {

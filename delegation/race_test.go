@@ -88,7 +88,8 @@ func TestRacingProcessesHaveOneWinnerPerRecord(t *testing.T) {
 	}
 	for _, record := range records {
 		completed, claimed := winners["completed "+record.ID], winners["claimed "+record.ID]
-		if len(completed) != 1 || len(claimed) != 1 || record.Status != Delivered || string(record.Result) != strconv.Itoa(completed[0]) {
+		if len(completed) != 1 || len(claimed) != 1 || record.Status != Delivered ||
+			string(record.Result) != strconv.Itoa(completed[0]) {
 			t.Fatalf("completed by %v and claimed by %v: %+v", completed, claimed, record)
 		}
 	}

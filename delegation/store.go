@@ -60,7 +60,10 @@ func (s *Store) Close() error {
 	if s.owned == nil {
 		return nil
 	}
-	return s.owned.Close()
+	if err := s.owned.Close(); err != nil {
+		return fmt.Errorf("close the delegations' database: %w", err)
+	}
+	return nil
 }
 
 // Create records a delegation as dispatched. If its ID or its child's task is
@@ -75,7 +78,8 @@ func (s *Store) Create(ctx context.Context, l Lineage) (Record, error) {
 	now := time.Now().UnixNano()
 	created, err := db.Changed(s.db.ExecContext(ctx, `INSERT INTO delegations (`+columns+`)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'dispatched', ?9, ?9, NULL, NULL) ON CONFLICT DO NOTHING`,
-		l.ID, l.ParentTaskID, l.ParentSessionID, l.ParentAgent, l.ChildAgent, l.ChildTaskID, l.ChildSessionID, l.Depth, now))
+		l.ID, l.ParentTaskID, l.ParentSessionID, l.ParentAgent,
+		l.ChildAgent, l.ChildTaskID, l.ChildSessionID, l.Depth, now))
 	if err != nil {
 		return Record{}, fmt.Errorf("create delegation %s: %w", l.ID, err)
 	}
@@ -86,7 +90,10 @@ func (s *Store) Create(ctx context.Context, l Lineage) (Record, error) {
 	if errors.Is(err, ErrNotFound) {
 		existing, err = s.FindByChildTask(ctx, l.ChildTaskID)
 	}
-	return existing, cmp.Or(err, fmt.Errorf("%w: %s", ErrExists, existing.ID))
+	if err != nil {
+		return Record{}, err
+	}
+	return existing, fmt.Errorf("%w: %s", ErrExists, existing.ID)
 }
 
 // MarkCompleted records how the child ended: with failure if that is not nil,
@@ -105,26 +112,32 @@ func (s *Store) MarkCompleted(ctx context.Context, id string, result any, failur
 		encoded = sql.NullString{String: string(data), Valid: true}
 	}
 	first, err = db.Changed(s.db.ExecContext(ctx, `UPDATE delegations
-		SET status = 'completed', result = ?, error = ?, updated_at = max(updated_at, ?) WHERE id = ? AND status = 'dispatched'`,
+		SET status = 'completed', result = ?, error = ?, updated_at = max(updated_at, ?)
+		WHERE id = ? AND status = 'dispatched'`,
 		encoded, message, time.Now().UnixNano(), id))
 	if err != nil {
 		return false, fmt.Errorf("complete delegation %s: %w", id, err)
 	}
-	if !first {
-		var record Record
-		// A record that is still dispatched was created after the update looked for it.
-		if record, err = s.Find(ctx, id); err == nil && record.Status == Dispatched {
-			err = fmt.Errorf("%w: %s", ErrNotFound, id)
-		}
+	if first {
+		return true, nil
 	}
-	return first, err
+	record, err := s.Find(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	// A record that is still dispatched was created after the update looked for it.
+	if record.Status == Dispatched {
+		return false, fmt.Errorf("%w: %s", ErrNotFound, id)
+	}
+	return false, nil
 }
 
 // ClaimDelivery moves a completed record to delivered. It returns true to one
 // caller only, and false for a record that is not completed or does not exist.
 func (s *Store) ClaimDelivery(ctx context.Context, id string) (bool, error) {
 	claimed, err := db.Changed(s.db.ExecContext(ctx, `UPDATE delegations
-		SET status = 'delivered', updated_at = max(updated_at, ?) WHERE id = ? AND status = 'completed'`, time.Now().UnixNano(), id))
+		SET status = 'delivered', updated_at = max(updated_at, ?) WHERE id = ? AND status = 'completed'`,
+		time.Now().UnixNano(), id))
 	if err != nil {
 		return false, fmt.Errorf("claim delegation %s: %w", id, err)
 	}
@@ -133,6 +146,8 @@ func (s *Store) ClaimDelivery(ctx context.Context, id string) (bool, error) {
 
 // Delete removes a record for good, whatever its status. An unknown id is no error.
 func (s *Store) Delete(ctx context.Context, id string) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM delegations WHERE id = ?`, id)
-	return err
+	if _, err := s.db.ExecContext(ctx, `DELETE FROM delegations WHERE id = ?`, id); err != nil {
+		return fmt.Errorf("delete delegation %s: %w", id, err)
+	}
+	return nil
 }

@@ -44,7 +44,11 @@ func TestTheStoreFollowsItsModel(t *testing.T) {
 		}
 		same := func(got []Record, keep func(Record) bool) {
 			want := slices.DeleteFunc(slices.Clone(model), func(r Record) bool { return !keep(r) })
-			if !slices.EqualFunc(got, want, func(a, b Record) bool { a.UpdatedAt = b.UpdatedAt; return reflect.DeepEqual(a, b) }) {
+			equal := func(a, b Record) bool {
+				a.UpdatedAt = b.UpdatedAt
+				return reflect.DeepEqual(a, b)
+			}
+			if !slices.EqualFunc(got, want, equal) {
 				t.Fatalf("got %+v, want %+v", got, want)
 			}
 		}
@@ -58,7 +62,8 @@ func TestTheStoreFollowsItsModel(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"create": func(t *rapid.T) {
 				l := Lineage{
-					ID: key.Draw(t, "id"), ChildTaskID: key.Draw(t, "task"), ParentSessionID: parent.Draw(t, "parent"), Depth: rapid.IntRange(0, 5).Draw(t, "depth"),
+					ID: key.Draw(t, "id"), ChildTaskID: key.Draw(t, "task"),
+					ParentSessionID: parent.Draw(t, "parent"), Depth: rapid.IntRange(0, 5).Draw(t, "depth"),
 					ParentTaskID: "pt", ParentAgent: "pa", ChildAgent: "ca", ChildSessionID: "cs",
 				}
 				got, err := store.Create(ctx, l)
@@ -107,7 +112,8 @@ func TestTheStoreFollowsItsModel(t *testing.T) {
 				got, err = store.FindByChildTask(ctx, k)
 				found(withTask(k), got, err)
 				same(ok(store.Undelivered(ctx)), func(r Record) bool { return r.Status != Delivered })
-				same(ok(store.UndeliveredTo(ctx, p)), func(r Record) bool { return r.Status != Delivered && r.ParentSessionID == p })
+				waiting := func(r Record) bool { return r.Status != Delivered && r.ParentSessionID == p }
+				same(ok(store.UndeliveredTo(ctx, p)), waiting)
 			},
 			"": func(*rapid.T) { same(ok(store.All(ctx)), func(Record) bool { return true }) },
 		})
@@ -116,13 +122,15 @@ func TestTheStoreFollowsItsModel(t *testing.T) {
 
 func TestResultsRoundTripAsJSON(t *testing.T) {
 	ctx, store := t.Context(), open(t)
-	for i, text := range []string{`null`, `""`, `9007199254740993`, `{"a":[1,"é\u0000",null]}`, `"` + strings.Repeat("x", 3<<20) + `"`} {
+	huge := `"` + strings.Repeat("x", 3<<20) + `"`
+	for i, text := range []string{`null`, `""`, `9007199254740993`, `{"a":[1,"é\u0000",null]}`, huge} {
 		record := ok(store.Create(ctx, Lineage{ChildAgent: "a", ChildTaskID: fmt.Sprint(i)}))
 		ok(store.MarkCompleted(ctx, record.ID, json.RawMessage(text), nil))
 		record = ok(store.Find(ctx, record.ID))
 		var again Record
 		encoded := ok(json.Marshal(record))
-		if err := json.Unmarshal(encoded, &again); err != nil || string(record.Result) != text || !reflect.DeepEqual(record, again) {
+		err := json.Unmarshal(encoded, &again)
+		if err != nil || string(record.Result) != text || !reflect.DeepEqual(record, again) {
 			t.Errorf("%.50s came back as %.50s and %.50s (%v)", text, record.Result, again.Result, err)
 		}
 		if !strings.Contains(string(encoded), `"parent_session_id":null`) {
@@ -186,7 +194,8 @@ func BenchmarkLookUps(b *testing.B) {
 	for _, delivered := range []int{1_000, *manyDelivered} {
 		ctx, store := b.Context(), open(b)
 		ok(store.owned.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-			INSERT INTO delegations (`+columns+`) SELECT 'd' || i, '', 'p' || i, '', 'a', 't' || i, '', 1, 'delivered', 0, 0, NULL, '1' FROM n`, delivered))
+			INSERT INTO delegations (`+columns+`)
+			SELECT 'd' || i, '', 'p' || i, '', 'a', 't' || i, '', 1, 'delivered', 0, 0, NULL, '1' FROM n`, delivered))
 		for i := range 10 {
 			ok(store.Create(ctx, Lineage{ChildAgent: "a", ChildTaskID: fmt.Sprint("open", i)}))
 		}

@@ -2,8 +2,15 @@
 // and the controller's side of it.
 //
 // The two may be different releases of drover. So the types in this file and the
-// paths in job.go only ever gain fields, and everything under Job.Evidence
+// paths in folder.go only ever gain fields, and everything under Job.Evidence
 // belongs to the child alone.
+//
+//   - contract.go: the child's verbs, and what it answers
+//   - folder.go: the layout of a run's folder
+//   - supervise.go: taking a claimed run to its receipt
+//   - prepare.go, install.go: making the worktree
+//   - child.go, memory.go: running the child once, and reading how it died
+//   - calls.go: asking the child to inspect or acknowledge
 package job
 
 import (
@@ -35,7 +42,8 @@ const UseAnswer = "use-answer"
 // which is never written down.
 const CredentialVariable = "DROVER_SOURCE_CREDENTIAL"
 
-// CredentialRepoVariable hands the child the target's Lender.
+// CredentialRepoVariable hands the child the target's CredentialRepo. Pinned
+// children of older releases read it under this name.
 const CredentialRepoVariable = "DROVER_SOURCE_CREDENTIAL_LENDER"
 
 // Progress is what a running child is doing, for live views.

@@ -47,6 +47,7 @@ func (j Job) endOutOfMemory(ctx context.Context, a Assignment) error {
 		mistake := workflow.OutOfMemory(a.Order.Plan.Method.Folder)
 		receipt = receipt.Halted(model.Haltf(model.WorkflowError, "%v", mistake))
 	}
-	receipt.Entry, receipt.Ended = a.Entry.Number, time.Now()
+	receipt.Entry = a.Entry.Number
+	receipt.Ended = time.Now()
 	return durable.CacheJSON(j.ReceiptPath(), receipt)
 }

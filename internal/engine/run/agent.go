@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -30,7 +31,7 @@ func (s *steps) checkAgent(name string) error {
 func (s *steps) attemptAsAgent(ctx context.Context, t turn.Turn) (turn.Outcome, error) {
 	if !durable.Exists(s.agentsMark()) {
 		if err := durable.Mark(s.agentsMark()); err != nil {
-			return turn.Outcome{}, err
+			return turn.Outcome{}, fmt.Errorf("record that the run has sessions: %w", err)
 		}
 	}
 	sessions := session.In(s.State())

@@ -29,7 +29,8 @@ func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask)
 		Profile: profile.Settings, Prompt: ask.Prompt, Instructions: s.instructions,
 		Inputs: ask.Inputs, Outputs: ask.Outputs, Schemas: ask.Schemas,
 	}
-	for attempt, spent := 1, 0; ; attempt++ {
+	spent := 0
+	for attempt := 1; ; attempt++ {
 		t.Label.Attempt, t.Label.Turn = attempt, attempt
 		taken, err := s.attempt(ctx, t)
 		if err != nil {
@@ -47,7 +48,9 @@ func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask)
 			return nil, model.Haltf(model.AttemptsSpent, "%s failed after %s: %.2000s",
 				ask.Role, plural(attempt, "attempt"), strings.Join(problems, "; "))
 		}
-		t.History, t.Background, t.Prompt = taken.History, ask.Prompt, correction(problems)
+		t.History = taken.History
+		t.Background = ask.Prompt
+		t.Prompt = correction(problems)
 	}
 }
 
@@ -60,7 +63,9 @@ func (s *steps) attempt(ctx context.Context, t turn.Turn) (turn.Outcome, error) 
 }
 
 // judgeAttempt returns the files of a good attempt, or the problems of a bad one.
-func judgeAttempt(ctx context.Context, ask workflow.Ask, attempt int, taken turn.Outcome) (workflow.Files, []string, error) {
+func judgeAttempt(
+	ctx context.Context, ask workflow.Ask, attempt int, taken turn.Outcome,
+) (workflow.Files, []string, error) {
 	if taken.Failure != "" {
 		return nil, []string{taken.Failure}, nil
 	}
@@ -84,7 +89,8 @@ func judgeAttempt(ctx context.Context, ask workflow.Ask, attempt int, taken turn
 }
 
 func correction(problems []string) string {
-	return "Your last attempt was not accepted. Fix these problems and write the files again:\n- " + strings.Join(problems, "\n- ") + "\n"
+	return "Your last attempt was not accepted. Fix these problems and write the files again:\n- " +
+		strings.Join(problems, "\n- ") + "\n"
 }
 
 func plural(n int, noun string) string {

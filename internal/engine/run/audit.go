@@ -14,7 +14,10 @@ import (
 
 const auditPrefix = "audit."
 
-var errAuditInterrupted = &model.Halt{Code: model.AuditInterrupted, Reason: "the audit was interrupted; the result itself is safe"}
+var errAuditInterrupted = &model.Halt{
+	Code:   model.AuditInterrupted,
+	Reason: "the audit was interrupted; the result itself is safe",
+}
 
 // auditRecord is the end of an audit.
 type auditRecord struct {
@@ -47,18 +50,28 @@ func (r *run) audit(ctx context.Context, files workflow.Files) (summary string, 
 	if err := durable.Mark(r.auditing()); err != nil {
 		return "", err
 	}
-	findings, err := r.program.Audit(ctx, steps, r.target, files)
-	if err == nil && len(findings) > 0 {
-		summary, err = "the audit has findings in "+r.findings(), r.saveFindings(findings)
-	}
+	summary, err = r.runAudit(ctx, steps, files)
 	if err != nil {
 		halt := model.Gravest(err, explain)
 		if status := halt.Code.Status(); status == model.Pending || status == model.Attention {
-			return "", errors.Join(halt, os.Remove(r.auditing()))
+			// It halted in good order, so the next entry may go on with it.
+			unmarkErr := os.Remove(r.auditing())
+			return "", errors.Join(halt, unmarkErr)
 		}
 		summary = fmt.Sprint("the audit failed: ", halt.Reason)
 	}
 	return summary, durable.WriteJSON(r.audited(), auditRecord{Summary: summary})
+}
+
+func (r *run) runAudit(ctx context.Context, steps *steps, files workflow.Files) (summary string, err error) {
+	findings, err := r.program.Audit(ctx, steps, r.target, files)
+	if err != nil || len(findings) == 0 {
+		return "", err
+	}
+	if err := r.saveFindings(findings); err != nil {
+		return "", fmt.Errorf("save the findings: %w", err)
+	}
+	return "the audit has findings in " + r.findings(), nil
 }
 
 func (r records) saveFindings(findings workflow.Files) error {

@@ -2,14 +2,11 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
@@ -46,20 +43,28 @@ func (r records) inspect(ctx context.Context) (job.Inspection, error) {
 		inspection.Findings = r.findings()
 	}
 	inspection.Problems = turn.Check(traces)
-	if inspection.Doubt = turn.Doubt(traces); inspection.Doubt != nil {
-		return inspection, nil
+	inspection.Doubt, err = r.doubt(ctx, traces)
+	return inspection, err
+}
+
+// doubt returns the first thing in the records that the operator has to acknowledge, or nil.
+func (r records) doubt(ctx context.Context, traces []turn.Trace) (*model.Halt, error) {
+	if halt := turn.Doubt(traces); halt != nil {
+		return halt, nil
 	}
 	if steps := r.mismatched(); len(steps) > 0 {
-		inspection.Doubt = mismatch(steps[0])
-	} else if r.auditInterrupted() {
-		inspection.Doubt = errAuditInterrupted
-	} else {
-		err = r.withSessions(func(sessions *session.Registry, run string) (err error) {
-			inspection.Doubt, err = sessions.FailedDelivery(ctx, run)
-			return err
-		})
+		return mismatch(steps[0]), nil
 	}
-	return inspection, err
+	if r.auditInterrupted() {
+		return errAuditInterrupted, nil
+	}
+	var halt *model.Halt
+	err := r.withSessions(func(sessions *session.Registry, run string) error {
+		var err error
+		halt, err = sessions.FailedDelivery(ctx, run)
+		return err
+	})
+	return halt, err
 }
 
 // mismatched names the steps that carry a mismatchMark.
@@ -69,59 +74,6 @@ func (r records) mismatched() []string {
 		marks[i] = filepath.Dir(mark)
 	}
 	return marks
-}
-
-// acknowledge clears every doubt, so that the next entry goes on.
-func (r records) acknowledge(ctx context.Context, useAnswer bool) error {
-	traces, err := turn.Traces(r.steps())
-	if err != nil {
-		return err
-	}
-	if err := turn.Acknowledge(traces, useAnswer); err != nil {
-		return err
-	}
-	err = r.withSessions(func(sessions *session.Registry, run string) error {
-		for _, step := range r.mismatched() {
-			if err := sessions.ForgetStep(ctx, run, turn.Folder(filepath.Join(r.steps(), step))); err != nil {
-				return err
-			}
-		}
-		return sessions.AcknowledgeRun(ctx, run)
-	})
-	if err != nil {
-		return err
-	}
-	for _, step := range r.mismatched() {
-		// The old step stays as evidence, and its cost stays in the run's.
-		dir := filepath.Join(r.steps(), step)
-		aside := fmt.Sprintf("%s~superseded-%d", dir, time.Now().Unix())
-		if err := durable.Rename(dir, aside); err != nil {
-			return err
-		}
-		if err := os.Remove(filepath.Join(aside, mismatchMark)); err != nil {
-			return err
-		}
-	}
-	if err := r.Scope().UnmarkDoubt(); err != nil {
-		return err
-	}
-	if r.auditInterrupted() {
-		return errors.Join(os.Remove(r.auditing()), durable.Sync(r.Evidence()))
-	}
-	return nil
-}
-
-// acknowledgeLaunches is the part of acknowledge that is safe beside a child at
-// work, since a launch has a lock of its own.
-func (r records) acknowledgeLaunches(useAnswer bool) error {
-	traces, err := turn.Traces(r.steps())
-	if err != nil {
-		return err
-	}
-	if turn.Doubt(traces) == nil {
-		return errors.New("its other workers are still at work; acknowledge when they have ended, or `drover cancel` them")
-	}
-	return turn.Acknowledge(traces, useAnswer)
 }
 
 // PrintTraces is `drover tool traces`: it prints the launches of the run whose
@@ -145,8 +97,9 @@ func PrintTraces(_ []string, stdout io.Writer) error {
 	traces := []trace{}
 	for _, l := range inspection.Launches {
 		if l.Harness != "" {
-			traces = append(traces, trace{Launch: l, Class: l.Class, Message: l.Message, Troubles: append([]string{}, l.Troubles...)})
+			troubles := append([]string{}, l.Troubles...)
+			traces = append(traces, trace{Launch: l, Class: l.Class, Message: l.Message, Troubles: troubles})
 		}
 	}
-	return json.NewEncoder(stdout).Encode(traces)
+	return printJSON(stdout, traces)
 }

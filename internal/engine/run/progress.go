@@ -42,7 +42,8 @@ func (p *reporter) start(workers *turn.Workers) {
 			}
 			// Progress is only ever shown, so a failure to write it is no failure of the run.
 			traces, _ := turn.Traces(p.records.steps())
-			_ = durable.CacheJSON(p.records.ProgressPath(), job.Progress{Roles: workers.Roles(), Usage: turn.Total(traces)})
+			progress := job.Progress{Roles: workers.Roles(), Usage: turn.Total(traces)}
+			_ = durable.CacheJSON(p.records.ProgressPath(), progress)
 		}
 	})
 }

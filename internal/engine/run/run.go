@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -30,8 +31,11 @@ type run struct {
 	runner  turn.Runner
 }
 
-func (r *run) carryOut(ctx context.Context) (err error) {
-	if r.order, err = r.readOrder(); err != nil {
+// carryOut is the whole run, in order. Each stage replays what is on record.
+func (r *run) carryOut(ctx context.Context) error {
+	var err error
+	r.order, err = r.readOrder()
+	if err != nil {
 		return err
 	}
 	bound, err := r.allocate(r.order, r.entry)
@@ -39,7 +43,8 @@ func (r *run) carryOut(ctx context.Context) (err error) {
 		return err
 	}
 	r.receipt.Allocated = true
-	if r.source, err = r.acquire(ctx, r.order.Target); err != nil {
+	r.source, err = r.acquire(ctx, r.order.Target)
+	if err != nil {
 		return err
 	}
 	r.receipt.Revision = r.source.Revision
@@ -48,7 +53,7 @@ func (r *run) carryOut(ctx context.Context) (err error) {
 	}
 	progress := newReporter(r.records)
 	defer progress.stop()
-	if err := r.equip(progress); err != nil {
+	if err := r.makeRunner(progress); err != nil {
 		return err
 	}
 	files, err := r.analyse(ctx)
@@ -64,14 +69,15 @@ func (r *run) carryOut(ctx context.Context) (err error) {
 }
 
 func (r *run) loadWorkflow(started time.Time) error {
-	t, folder := r.order.Target, r.order.Plan.Method.Folder
+	t := r.order.Target
+	folder := r.order.Plan.Method.Folder
 	r.target = workflow.Target{
 		Identity: t.Identity, Name: t.Name, Kind: string(t.Kind), Params: t.Params.Map(),
 		Revision: r.source.Revision, Gaps: r.source.Gaps(), Started: started,
 	}
 	previous, found, err := durable.ReadJSON[workflow.Previous](r.PreviousPath())
 	if err != nil {
-		return err
+		return fmt.Errorf("read the previous result: %w", err)
 	}
 	if found {
 		r.target.Previous = &previous
@@ -80,7 +86,7 @@ func (r *run) loadWorkflow(started time.Time) error {
 	return err
 }
 
-func (r *run) equip(progress *reporter) error {
+func (r *run) makeRunner(progress *reporter) error {
 	workers, err := turn.NewWorkers(r.entry.Workers, r.Scope(), r.steps(), progress.changed)
 	if err != nil {
 		return err
@@ -126,14 +132,17 @@ func (r *run) publish(analysed workflow.Outcome) error {
 	if err != nil {
 		return err
 	}
-	t, m := r.order.Target, r.order.Plan.Method
+	t := r.order.Target
+	m := r.order.Plan.Method
 	provenance := result.Provenance{
 		Identity: t.Identity, Name: t.Name, Kind: t.Kind, Run: r.order.Run, Source: r.source,
 		Method: result.MethodRef{Name: m.Name, Commit: m.Commit, Digest: m.Digest, Programs: m.Programs},
 		Profile: result.ProfileRef{
-			Name: m.Profile.Name, Harness: m.Profile.Settings.Harness, Model: m.Profile.Settings.Model, Digest: m.Profile.Digest,
+			Name: m.Profile.Name, Harness: m.Profile.Settings.Harness,
+			Model: m.Profile.Settings.Model, Digest: m.Profile.Digest,
 		},
-		Usage: turn.Total(traces), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(), Drover: host.ProgramVersion(),
+		Usage: turn.Total(traces), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(),
+		Drover: host.ProgramVersion(),
 	}
 	if analysed.ReadParams {
 		provenance.Params = t.Params.Map()

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
@@ -24,7 +25,7 @@ type acquisition struct {
 func (r records) acquire(ctx context.Context, t target.Target) (source.Source, error) {
 	old, found, err := durable.ReadJSON[acquisition](r.acquisition())
 	if err != nil {
-		return source.Source{}, err
+		return source.Source{}, fmt.Errorf("read the record of the source: %w", err)
 	}
 	if found && durable.Exists(r.Source()) {
 		if old.Boot == host.Boot() {
@@ -38,7 +39,7 @@ func (r records) acquire(ctx context.Context, t target.Target) (source.Source, e
 		t.Revision = old.Source.Revision
 	}
 	if found {
-		// Whatever a kill leaves in the source's place from here on must prove itself by its digest.
+		// A kill from here on may leave half a source, so the next entry must check its digest.
 		old.Boot = ""
 		if err := durable.WriteJSON(r.acquisition(), old); err != nil {
 			return source.Source{}, err
@@ -48,14 +49,17 @@ func (r records) acquire(ctx context.Context, t target.Target) (source.Source, e
 		return source.Source{}, err
 	}
 	fresh := acquisition{Boot: host.Boot()}
-	if fresh.Source, err = source.Acquire(ctx, t, r.Source()); err != nil {
+	fresh.Source, err = source.Acquire(ctx, t, r.Source())
+	if err != nil {
 		return source.Source{}, job.SourceHalt(ctx, err)
 	}
 	if found && fresh.Source.Revision != old.Source.Revision {
-		return source.Source{}, errors.Join(durable.RemoveAll(r.Source()), model.Haltf(model.SourceUnavailable,
+		removeErr := durable.RemoveAll(r.Source())
+		return source.Source{}, errors.Join(removeErr, model.Haltf(model.SourceUnavailable,
 			"the frozen copy of the source was lost, and the original has changed since; start a new run with --force"))
 	}
-	if fresh.Digest, err = source.Digest(r.Source()); err != nil {
+	fresh.Digest, err = source.Digest(r.Source())
+	if err != nil {
 		return source.Source{}, err
 	}
 	return fresh.Source, durable.WriteJSON(r.acquisition(), fresh)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -85,27 +86,42 @@ func (s *steps) folderName(place workflow.Place) string {
 func (s *steps) claim(place workflow.Place, asked any, stray string) (turn.Folder, request, error) {
 	text, err := json.Marshal(asked)
 	if err != nil {
-		return "", request{}, err
+		return "", request{}, fmt.Errorf("encode the request of step %s: %w", place, err)
 	}
 	want := request{Place: place, Digest: fmt.Sprintf("%x", sha256.Sum256(text)), Bytes: stray}
-	name := s.folderName(place)
-	dir := filepath.Join(s.steps(), name)
-	recorded, found, err := durable.ReadJSON[request](filepath.Join(dir, requestFile))
-	switch {
-	case err != nil:
-	case !found:
-		if err = durable.MkdirAll(dir); err == nil {
-			err = durable.WriteJSON(filepath.Join(dir, requestFile), want)
-		}
-	case !recorded.matches(want):
-		err = errors.Join(mismatch(name), durable.Mark(filepath.Join(dir, mismatchMark)))
-		s.Scope().MarkDoubt()
+	dir := filepath.Join(s.steps(), s.folderName(place))
+	return turn.Folder(dir), want, s.recordRequest(dir, want)
+}
+
+// recordRequest writes a step's request the first time, and compares it on replay.
+func (r records) recordRequest(dir string, want request) error {
+	step := filepath.Base(dir)
+	path := filepath.Join(dir, requestFile)
+	recorded, found, err := durable.ReadJSON[request](path)
+	if err != nil {
+		return fmt.Errorf("read the request of step %s: %w", step, err)
 	}
-	return turn.Folder(dir), want, err
+	slog.Debug("step", "name", step, "replay", found)
+	if found && recorded.matches(want) {
+		return nil
+	}
+	if found {
+		markErr := durable.Mark(filepath.Join(dir, mismatchMark))
+		r.Scope().MarkDoubt()
+		return errors.Join(mismatch(step), markErr)
+	}
+	if err := durable.MkdirAll(dir); err != nil {
+		return fmt.Errorf("make the folder of step %s: %w", step, err)
+	}
+	if err := durable.WriteJSON(path, want); err != nil {
+		return fmt.Errorf("record the request of step %s: %w", step, err)
+	}
+	return nil
 }
 
 func mismatch(step string) *model.Halt {
-	return model.Haltf(model.ReplayMismatch, "on replay the workflow asked for something else at step %s than is on record", step)
+	return model.Haltf(model.ReplayMismatch,
+		"on replay the workflow asked for something else at step %s than is on record", step)
 }
 
 // Run implements workflow.Host.

@@ -14,7 +14,8 @@ func Check(traces []Trace) (problems []string) {
 	report := func(t Trace, problem string) {
 		problems = append(problems, fmt.Sprint("launch ", t.Launch, " ", problem))
 	}
-	last, living := map[Folder]Trace{}, launch.Living()
+	last := map[Folder]Trace{}
+	living := launch.Living()
 	for _, trace := range traces {
 		if before, ok := last[trace.Folder()]; ok {
 			switch sameTurn := before.Reservation.Turn == trace.Reservation.Turn; {

@@ -21,13 +21,7 @@ const MaxFile = 64 << 20
 // layOut makes a launch's empty output folder and fills its input folder.
 func layOut(places harness.Places, inputs map[string]string, previous []string) error {
 	for _, dir := range []string{places.Output, places.Input} {
-		if err := os.Mkdir(dir, 0o700); errors.Is(err, fs.ErrExist) {
-			// No answer is lost: every started launch's output has been archived.
-			err = errors.Join(durable.RemoveAll(dir), os.Mkdir(dir, 0o700))
-			if err != nil {
-				return err
-			}
-		} else if err != nil {
+		if err := makeEmpty(dir); err != nil {
 			return err
 		}
 	}
@@ -36,41 +30,71 @@ func layOut(places harness.Places, inputs map[string]string, previous []string) 
 	}
 	input, err := os.OpenRoot(places.Input)
 	if err != nil {
-		return err
+		return fmt.Errorf("open the input folder: %w", err)
 	}
 	defer input.Close()
 	for _, dir := range previous {
-		if err := handOver(dir, input); err != nil {
+		if err := copyPrevious(dir, input); err != nil {
 			return err
 		}
 	}
 	for name, text := range inputs {
-		if err := input.MkdirAll(path.Dir(name), 0o700); err != nil {
-			return err
-		}
-		if err := input.WriteFile(name, []byte(text), 0o600); err != nil {
+		if err := writeInput(input, name, text); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// handOver copies the regular files of an archived output. What a failed worker
-// left is a courtesy to the next, so only a disk fault is an error.
-func handOver(archive string, input *os.Root) error {
-	return fs.WalkDir(os.DirFS(archive), ".", func(name string, entry fs.DirEntry, err error) error {
-		var text string
-		if err == nil && entry.Type().IsRegular() {
-			if text, err = ReadOutput(archive, name); err == nil {
-				name = path.Join(workflow.PreviousFolder, name)
-				err = errors.Join(input.MkdirAll(path.Dir(name), 0o700), input.WriteFile(name, []byte(text), 0o600))
-			}
-		}
-		if model.IsDiskFault(err) {
-			return err
-		}
+// makeEmpty loses no answer: the output of every launch that started has been archived.
+func makeEmpty(dir string) error {
+	// A new folder is the usual case. Any failure but its existence recurs below.
+	if err := os.Mkdir(dir, 0o700); err == nil {
 		return nil
+	}
+	if err := durable.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return fmt.Errorf("make an empty folder: %w", err)
+	}
+	return nil
+}
+
+func writeInput(input *os.Root, name, text string) error {
+	if err := input.MkdirAll(path.Dir(name), 0o700); err != nil {
+		return fmt.Errorf("make the folder of input %s: %w", name, err)
+	}
+	if err := input.WriteFile(name, []byte(text), 0o600); err != nil {
+		return fmt.Errorf("write input %s: %w", name, err)
+	}
+	return nil
+}
+
+// copyPrevious copies the regular files of an archived output. The next worker
+// can do without them, so only a disk fault is an error.
+func copyPrevious(archive string, input *os.Root) error {
+	err := fs.WalkDir(os.DirFS(archive), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return onlyDiskFault(err)
+		}
+		text, err := ReadOutput(archive, name)
+		if err != nil {
+			return onlyDiskFault(err)
+		}
+		return onlyDiskFault(writeInput(input, path.Join(workflow.PreviousFolder, name), text))
 	})
+	if err != nil {
+		return fmt.Errorf("copy the previous output: %w", err)
+	}
+	return nil
+}
+
+func onlyDiskFault(err error) error {
+	if model.IsDiskFault(err) {
+		return err
+	}
+	return nil
 }
 
 // ReadOutput reads a file that a worker wrote. No link leads out of the folder.
@@ -78,7 +102,7 @@ func handOver(archive string, input *os.Root) error {
 func ReadOutput(archive, name string) (string, error) {
 	root, err := os.OpenRoot(archive)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("open the output folder: %w", err)
 	}
 	defer root.Close()
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -96,13 +120,15 @@ func readLimited(file *os.File, name string) (string, error) {
 	info, err := file.Stat()
 	switch {
 	case err != nil:
-		return "", err
+		return "", fmt.Errorf("read %s: %w", name, err)
 	case !info.Mode().IsRegular():
 		return "", fmt.Errorf("%s is not a regular file", name)
 	case info.Size() > MaxFile:
 		return "", fmt.Errorf("%s is over the limit of %d MiB", name, MaxFile>>20)
 	}
 	data := make([]byte, info.Size())
-	_, err = io.ReadFull(file, data)
-	return string(data), err
+	if _, err := io.ReadFull(file, data); err != nil {
+		return "", fmt.Errorf("read %s: %w", name, err)
+	}
+	return string(data), nil
 }

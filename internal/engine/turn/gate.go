@@ -13,6 +13,7 @@ import (
 const probeLookEvery = 250 * time.Millisecond
 
 // gate admits one launch: after its backoff, within the caps, and past any hold.
+// The first launch after a hold is its probe, whose reply shows that the limit is over.
 type gate struct {
 	admit func() error
 	// called says that the worker has delegated, which shows a reply as its log would.
@@ -21,30 +22,31 @@ type gate struct {
 	close func()
 }
 
-func (s *taking) newGate(ctx context.Context, l launch.Launch) gate {
+func (a *activeTurn) newGate(ctx context.Context, l launch.Launch) gate {
 	var probe *ledger.Probe
 	var watching sync.WaitGroup
 	ended, called := make(chan struct{}), make(chan struct{})
 	return gate{
 		called: sync.OnceFunc(func() { close(called) }),
-		admit: func() (err error) {
+		admit: func() error {
 			if probe != nil {
 				return nil
 			}
 			select {
-			case <-time.After(time.Until(s.notBefore)):
+			case <-time.After(time.Until(a.retries.notBefore)):
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}
-			probe, err = s.Ledger.Admit(ctx, ledger.Applicant{
-				Account: s.Account, Run: s.Run, Launch: l.ID(), Profile: s.turn.Label.Profile, Since: s.since,
+			var err error
+			probe, err = a.Ledger.Admit(ctx, ledger.Applicant{
+				Account: a.Account, Run: a.Run, Launch: l.ID(), Profile: a.turn.Label.Profile, Since: a.since,
 			})
 			if probe != nil {
 				watching.Go(func() {
-					// Kept past its reply, the right to probe would bar the probe of the
-					// next hold, perhaps by a child that this worker waits for.
+					// Give up the right to probe at the first reply: a child that this
+					// worker waits for may have to probe the next hold.
 					defer probe.End()
-					s.liftOnReply(ctx, l, called, ended)
+					a.liftOnReply(ctx, l, called, ended)
 				})
 			}
 			return err
@@ -58,11 +60,13 @@ func (s *taking) newGate(ctx context.Context, l launch.Launch) gate {
 
 // liftOnReply frees the held launches as soon as the probe gets a reply, rather
 // than an hour later when it ends.
-func (s *taking) liftOnReply(ctx context.Context, l launch.Launch, called, ended <-chan struct{}) {
+func (a *activeTurn) liftOnReply(ctx context.Context, l launch.Launch, called, ended <-chan struct{}) {
 	launched := time.Now()
-	log, watch := launch.NewTail(l.Stdout()), s.adapter.Watch()
+	log := launch.NewTail(l.Stdout())
+	watch := a.adapter.Watch()
 	defer log.Flush(func([]byte) {})
-	for replied := false; ; {
+	replied := false
+	for {
 		select {
 		case <-ended:
 			return
@@ -73,7 +77,7 @@ func (s *taking) liftOnReply(ctx context.Context, l launch.Launch, called, ended
 		// Waiting one more look lets a worker that only printed the limit's notice exit first.
 		if replied {
 			// If this fails, the next probe lifts the hold.
-			_ = s.Ledger.Lift(ctx, s.turn.Label.Profile, launched)
+			_ = a.Ledger.Lift(ctx, a.turn.Label.Profile, launched)
 			return
 		}
 		log.Read(func(line []byte) { replied = replied || watch(line).Replied })

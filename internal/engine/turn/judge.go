@@ -18,11 +18,12 @@ import (
 func verdictPath(l launch.Launch) string { return filepath.Join(string(l), "verdict.json") }
 
 // judge reads a settled launch and tells the ledger what it cost and met.
-func (s *taking) judge(ctx context.Context, l launch.Launch, record launch.Record) (harness.Report, error) {
-	report, err := s.adapter.Judge(harness.Ended{
-		Profile: s.turn.Profile, Places: s.turn.Folder.places(s.Places, l), Thread: s.outcome.History.Thread,
-		Stdout: l.Stdout(), Stderr: l.Stderr(), ExitCode: record.Settlement.ExitCode, At: record.Settlement.At,
-		FilesOnly: s.turn.Label.Agent == "",
+func (a *activeTurn) judge(ctx context.Context, l launch.Launch, record launch.Record) (harness.Report, error) {
+	report, err := a.adapter.Judge(harness.Ended{
+		Profile: a.turn.Profile, Places: a.turn.Folder.places(a.Places, l),
+		Thread: a.outcome.History.Thread, Stdout: l.Stdout(), Stderr: l.Stderr(),
+		ExitCode: record.Settlement.ExitCode, At: record.Settlement.At,
+		FilesOnly: a.turn.Label.Agent == "",
 	})
 	if err != nil {
 		return report, err
@@ -33,39 +34,47 @@ func (s *taking) judge(ctx context.Context, l launch.Launch, record launch.Recor
 		verdict.Reply = report.Reply
 		return verdict, nil
 	}
-	profile, launched := s.turn.Label.Profile, record.Reservation.At
+	profile := a.turn.Label.Profile
+	launched := record.Reservation.At
 	// A superseded step's replacement has the same path, so the ID alone is not enough.
 	charge := fmt.Sprint(l.ID(), "@", launched.UnixNano())
-	if err := s.Ledger.Charge(ctx, s.Account, s.Run, charge, report.Usage); err != nil {
+	if err := a.Ledger.Charge(ctx, a.Account, a.Run, charge, report.Usage); err != nil {
 		return report, err
 	}
 	switch report.Class {
 	case harness.Limited:
-		err = s.Ledger.Hold(ctx, ledger.Limit{Profile: profile, Message: report.Message, ResetAt: report.ResetAt, Launched: launched})
+		err = a.Ledger.Hold(ctx, ledger.Limit{
+			Profile: profile, Message: report.Message, ResetAt: report.ResetAt, Launched: launched,
+		})
 	case harness.Answered:
-		err = s.Ledger.Lift(ctx, profile, launched)
+		err = a.Ledger.Lift(ctx, profile, launched)
 	default:
 	}
 	if err != nil {
 		return report, err
 	}
-	if err := durable.WriteJSON(verdictPath(l), report); err != nil || report.Class != harness.Answered {
-		return report, err
+	if err := durable.WriteJSON(verdictPath(l), report); err != nil {
+		return report, fmt.Errorf("save the verdict on launch %s: %w", l.ID(), err)
 	}
-	return report, s.checkMetered(ctx, report.Usage)
+	if report.Class != harness.Answered {
+		return report, nil
+	}
+	return report, a.checkMetered(ctx, report.Usage)
 }
 
 // checkMetered halts after an answer that a cap in force could not count, or the
 // cap would never be reached. It comes after the verdict, so a replay uses the answer.
-func (s *taking) checkMetered(ctx context.Context, used usage.Usage) error {
-	noCost, noTokens := used.CostUnknown && used.KnownUSD == 0, used.TokensUnknown && used.KnownTokens() == 0
+func (a *activeTurn) checkMetered(ctx context.Context, used usage.Usage) error {
+	noCost := used.CostUnknown && used.KnownUSD == 0
+	noTokens := used.TokensUnknown && used.KnownTokens() == 0
 	if !noCost && !noTokens {
 		return nil
 	}
-	account, err := s.Ledger.Account(context.WithoutCancel(ctx), s.Account)
+	account, err := a.Ledger.Account(context.WithoutCancel(ctx), a.Account)
 	if noCost && account.CapsCost() || noTokens && account.MaxTokens > 0 {
-		return model.Haltf(model.Budget, "the cap cannot be enforced, because profile %s answered without reporting what it used; "+
-			"the answer is kept, and the run goes on when resumed without the cap", s.turn.Label.Profile)
+		return model.Haltf(model.Budget,
+			"the cap cannot be enforced, because profile %s answered without reporting what it used; "+
+				"the answer is kept, and the run goes on when resumed without the cap", a.turn.Label.Profile)
 	}
 	return err
 }

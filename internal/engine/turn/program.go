@@ -2,8 +2,8 @@ package turn
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,10 +37,11 @@ type Exit struct {
 // Execute runs or replays a program until it ends by its own exit. What one
 // that was cut short has printed is never returned. Its errors are those of Take.
 func (r *Runner) Execute(ctx context.Context, p Program) (Exit, error) {
-	deaths, disk := 0, newDiskGuard()
+	deaths := 0
+	disk := newDiskGuard()
 	for try := 1; ; try++ {
 		l := p.Folder.launch(1, try)
-		record, err := r.run(ctx, job{
+		record, err := r.run(ctx, launchSpec{
 			folder: p.Folder, launch: l, label: launch.Label{Role: "run"}, inputs: p.Inputs, vars: p.Vars,
 			stdoutData: MaxFile, stderrData: MaxFile, disk: disk,
 			invoke: func(request harness.Request) (harness.Invocation, error) {
@@ -51,31 +52,36 @@ func (r *Runner) Execute(ctx context.Context, p Program) (Exit, error) {
 		if err != nil {
 			return Exit{}, err
 		}
-		if err := r.barred(record); err != nil {
-			return Exit{}, err
-		}
-		settled, retried := record.Settlement, record.Reservation.Grant < r.Grant
-		switch {
-		case retried && discarded(l):
-		case exitedByItself(settled):
-			stdout, errOut := readLog(l.Stdout(), "the output of "+p.Argv[0])
-			stderr, errErr := readLog(l.Stderr(), "the error output of "+p.Argv[0])
-			return Exit{Code: settled.ExitCode, Stdout: stdout, Stderr: stderr}, errors.Join(errOut, errErr)
-		case retried || settled.DiskFull:
-		case settled.End == launch.TimedOut:
-			return Exit{}, model.Haltf(model.AttemptsSpent,
-				"%s ran past the timeout of %s", p.Argv[0], record.Reservation.Timeout)
-		case settled.End == launch.Flooded:
-			return Exit{}, model.Haltf(model.AttemptsSpent, "%s was ended: %s", p.Argv[0], settled.Message)
-		case settled.End == launch.Exited:
+		next := afterProgram(p.Argv[0], record, r.Grant, discarded(l))
+		slog.Debug("program ended", "launch", l, "end", record.Settlement.End, "next", next.action)
+		switch next.action {
+		case accept:
+			return readExit(p.Argv[0], l, record.Settlement.ExitCode)
+		case halt:
+			return Exit{}, next.halt
+		case fail:
 			deaths++
 			if deaths == maxDeaths {
+				signal := fatalSignal(record.Settlement)
 				return Exit{}, model.Haltf(model.AttemptsSpent,
 					"%s died %d times, last of signal %d (%v); it crashes, or memory is short. Its errors are in %s",
-					p.Argv[0], deaths, fatalSignal(settled), fatalSignal(settled), l.Stderr())
+					p.Argv[0], deaths, signal, signal, l.Stderr())
 			}
+		case relaunch, backOff:
 		}
 	}
+}
+
+func readExit(program string, l launch.Launch, code int) (Exit, error) {
+	stdout, err := readLog(l.Stdout(), "the output of "+program)
+	if err != nil {
+		return Exit{}, err
+	}
+	stderr, err := readLog(l.Stderr(), "the error output of "+program)
+	if err != nil {
+		return Exit{}, err
+	}
+	return Exit{Code: code, Stdout: stdout, Stderr: stderr}, nil
 }
 
 func exitedByItself(s launch.Settlement) bool {
@@ -121,7 +127,7 @@ func discarded(l launch.Launch) bool { return durable.Exists(discardMark(l)) }
 func readLog(path, name string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("read %s: %w", name, err)
 	}
 	defer file.Close()
 	return readLimited(file, name)

@@ -14,7 +14,7 @@ func TestTheBriefingNamesASourceFileThatAnOutputHides(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(source, "report.md"), []byte("theirs"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s := taking{turn: Turn{Outputs: []string{"report.md", "summary.json"}}}
+	s := activeTurn{turn: Turn{Outputs: []string{"report.md", "summary.json"}}}
 	text := s.briefing(harness.Places{Source: source})
 	if !strings.Contains(text, source+"/report.md") || strings.Contains(text, source+"/summary.json") {
 		t.Errorf("the briefing is %s", text)

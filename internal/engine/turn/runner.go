@@ -52,12 +52,15 @@ func (f Folder) launch(turn, try int) launch.Launch {
 }
 
 func (f Folder) places(shared harness.Places, l launch.Launch) harness.Places {
-	shared.Output, shared.Input, shared.State, shared.Launch = f.path("out"), f.Input(), f.path("state"), string(l)
+	shared.Output = f.path("out")
+	shared.Input = f.Input()
+	shared.State = f.path("state")
+	shared.Launch = string(l)
 	return shared
 }
 
-// job is one launch to run.
-type job struct {
+// launchSpec is one launch to run.
+type launchSpec struct {
 	folder        Folder
 	launch        launch.Launch
 	label         launch.Label
@@ -74,17 +77,20 @@ type job struct {
 	invoke func(harness.Request) (harness.Invocation, error)
 }
 
-// run returns the job's settled record, or the halt that its end calls for.
-func (r *Runner) run(ctx context.Context, j job) (launch.Record, error) {
-	defer r.Workers.release(j.launch)
-	record, err := j.launch.Run(func() (launch.Start, error) { return r.stage(ctx, j) })
-	if err == nil && record.State == launch.Unsettled {
-		// The doubt is what the operator must hear of, whether or not this works.
-		_ = j.launch.StartTrimmer(r.Places.Drover)
-		err = unsettled(record.Reservation.Label)
+// run returns the launch's settled record, or the halt that its end calls for.
+func (r *Runner) run(ctx context.Context, spec launchSpec) (launch.Record, error) {
+	defer r.Workers.release(spec.launch)
+	record, err := spec.launch.Run(func() (launch.Start, error) { return r.stage(ctx, spec) })
+	spec.disk.note(record.Settlement)
+	if err != nil {
+		return record, err
 	}
-	j.disk.note(record.Settlement)
-	return record, err
+	if record.State == launch.Unsettled {
+		// The operator must hear of the unsettled launch, whether or not this works.
+		_ = spec.launch.StartTrimmer(r.Places.Drover)
+		return record, unsettled(record.Reservation.Label)
+	}
+	return record, nil
 }
 
 func unsettled(label launch.Label) *model.Halt {
@@ -92,73 +98,59 @@ func unsettled(label launch.Label) *model.Halt {
 		"the %s launch started and its keeper died, so nobody saw how it ended", label.Role)
 }
 
-// barred returns the halt for a launch that only a retry may follow, or nil.
-func (r *Runner) barred(record launch.Record) error {
-	if record.Reservation.Grant < r.Grant {
-		return nil
+// stage waits until the launch may start, and makes its folders.
+func (r *Runner) stage(ctx context.Context, spec launchSpec) (launch.Start, error) {
+	if err := r.Workers.acquire(ctx, spec.launch, spec.label.Role); err != nil {
+		return launch.Start{}, err
 	}
-	switch record.Settlement.End {
-	case launch.Cancelled:
-		return model.ErrCancelled
-	case launch.Unstartable:
-		return model.Haltf(model.Unstartable, "the %s worker could not be started: %s", record.Reservation.Role, record.Settlement.Message)
-	default:
-		return nil
-	}
-}
-
-// stage waits for the launch's turn and makes its folders.
-func (r *Runner) stage(ctx context.Context, j job) (start launch.Start, err error) {
-	if err := r.Workers.acquire(ctx, j.launch, j.label.Role); err != nil {
-		return start, err
-	}
-	if j.admit != nil {
-		if err := j.admit(); err != nil {
-			return start, err
+	if spec.admit != nil {
+		if err := spec.admit(); err != nil {
+			return launch.Start{}, err
 		}
 	}
 	switch {
 	case ctx.Err() != nil:
-		return start, context.Cause(ctx)
-	case r.Scope.Cancelled() || slices.ContainsFunc(j.cancelMarkers, durable.Exists):
-		return start, model.ErrCancelled
+		return launch.Start{}, context.Cause(ctx)
+	case r.Scope.Cancelled() || slices.ContainsFunc(spec.cancelMarkers, durable.Exists):
+		return launch.Start{}, model.ErrCancelled
 	}
-	if err := j.disk.admit(string(j.folder)); err != nil {
-		return start, err
+	if err := spec.disk.admit(string(spec.folder)); err != nil {
+		return launch.Start{}, err
 	}
-	places := j.folder.places(r.Places, j.launch)
-	if err := layOut(places, j.inputs, j.previous); err != nil {
-		return start, err
+	places := spec.folder.places(r.Places, spec.launch)
+	if err := layOut(places, spec.inputs, spec.previous); err != nil {
+		return launch.Start{}, fmt.Errorf("make the folders of the %s worker: %w", spec.label.Role, err)
 	}
-	invocation, err := j.invoke(harness.Request{Places: places, Environ: os.Environ(), Vars: r.vars(j, places)})
+	invocation, err := spec.invoke(harness.Request{Places: places, Environ: os.Environ(), Vars: r.vars(spec, places)})
 	if err != nil {
-		return start, model.Gravest(fmt.Errorf("the %s worker cannot be started: %w", j.label.Role, err), model.Because(model.Unstartable))
+		err = fmt.Errorf("the %s worker cannot be started: %w", spec.label.Role, err)
+		return launch.Start{}, model.Gravest(err, model.Because(model.Unstartable))
 	}
-	j.label.Grant = r.Grant
+	spec.label.Grant = r.Grant
 	return launch.Start{
 		Reservation: launch.Reservation{
-			Label: j.label, Argv: invocation.Argv, Dir: places.Output, Archive: true,
-			Timeout: r.Timeout, Stall: invocation.Stall, Scope: r.Scope, CancelMarkers: j.cancelMarkers,
-			StdoutData: j.stdoutData, StderrData: j.stderrData,
+			Label: spec.label, Argv: invocation.Argv, Dir: places.Output, Archive: true,
+			Timeout: r.Timeout, Stall: invocation.Stall, Scope: r.Scope, CancelMarkers: spec.cancelMarkers,
+			StdoutData: spec.stdoutData, StderrData: spec.stderrData,
 		},
 		Drover: r.Places.Drover, Env: invocation.Env, Stdin: invocation.Stdin, Secrets: invocation.Secrets,
 	}, nil
 }
 
-func (r *Runner) vars(j job, places harness.Places) []string {
-	// The desk is named even where it is not open, so that a drover inside a
-	// worker never inherits the desk of a worker further up.
+func (r *Runner) vars(spec launchSpec, places harness.Places) []string {
+	// The mailbox is named even where it is not open, so that a drover inside a
+	// worker never inherits the mailbox of a worker further up.
 	return append([]string{
 		"DROVER_OUTPUT=" + places.Output,
 		"DROVER_INPUT=" + places.Input,
 		"DROVER_SOURCE=" + places.Source,
 		"DROVER_WORKTREE=" + places.Worktree,
 		"DROVER_TARGET=" + r.Target,
-		"DROVER_ROLE=" + j.label.Role,
-		"DROVER_ATTEMPT=" + strconv.Itoa(max(j.label.Attempt, 1)),
-		"DROVER_AGENT=" + j.label.Agent,
-		"DROVER_SESSION=" + j.label.Session,
-		"DROVER_TURN=" + strconv.Itoa(max(j.label.Turn, 1)),
-		mailbox.Variable + "=" + j.launch.Mailbox(),
-	}, j.vars...)
+		"DROVER_ROLE=" + spec.label.Role,
+		"DROVER_ATTEMPT=" + strconv.Itoa(max(spec.label.Attempt, 1)),
+		"DROVER_AGENT=" + spec.label.Agent,
+		"DROVER_SESSION=" + spec.label.Session,
+		"DROVER_TURN=" + strconv.Itoa(max(spec.label.Turn, 1)),
+		mailbox.Variable + "=" + spec.launch.Mailbox(),
+	}, spec.vars...)
 }

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,7 +43,7 @@ func (t Trace) Usage() usage.Usage {
 func Traces(root string) ([]Trace, error) {
 	folders, err := os.ReadDir(root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, fmt.Errorf("list launches: %w", err)
 	}
 	var found []Folder
 	for _, folder := range folders {
@@ -70,7 +71,7 @@ func TracesIn(folders []Folder) ([]Trace, error) {
 func (f Folder) Traces() ([]Trace, error) {
 	entries, err := os.ReadDir(string(f))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, fmt.Errorf("list launches: %w", err)
 	}
 	var traces []Trace
 	for _, entry := range entries {
@@ -78,7 +79,8 @@ func (f Folder) Traces() ([]Trace, error) {
 			continue
 		}
 		trace := Trace{Launch: launch.Launch(f.path(entry.Name()))}
-		if trace.Record, err = trace.Launch.Read(); err != nil {
+		trace.Record, err = trace.Launch.Read()
+		if err != nil {
 			return nil, err
 		}
 		trace.Verdict, _, _ = durable.ReadJSON[harness.Report](verdictPath(trace.Launch))
@@ -125,8 +127,9 @@ func (t Trace) HasAnswer() bool {
 		return false
 	}
 	report, err := adapter.Judge(harness.Ended{
-		Profile: model.ProfileSettings{Harness: t.Reservation.Harness}, Places: t.Folder().places(harness.Places{}, t.Launch),
-		Stdout: t.Launch.Stdout(), Stderr: t.Launch.Stderr(), ExitCode: -1,
+		Profile: model.ProfileSettings{Harness: t.Reservation.Harness},
+		Places:  t.Folder().places(harness.Places{}, t.Launch),
+		Stdout:  t.Launch.Stdout(), Stderr: t.Launch.Stderr(), ExitCode: -1,
 	})
 	return err == nil && report.Class == harness.Answered
 }
@@ -136,7 +139,9 @@ func (t Trace) HasAnswer() bool {
 // if a process of any of them is alive, or if there is no answer to use.
 func Acknowledge(traces []Trace, useAnswer bool) error {
 	// An acknowledgement that was cut short may have taken the answer already.
-	taken := slices.ContainsFunc(traces, func(t Trace) bool { return t.Settlement.End == launch.Adopted && t.Verdict.Class == "" })
+	taken := slices.ContainsFunc(traces, func(t Trace) bool {
+		return t.Settlement.End == launch.Adopted && t.Verdict.Class == ""
+	})
 	traces = slices.DeleteFunc(slices.Clone(traces), func(t Trace) bool { return t.State != launch.Unsettled })
 	for _, trace := range traces {
 		if err := trace.Launch.CheckQuiet(); err != nil {
@@ -144,7 +149,8 @@ func Acknowledge(traces []Trace, useAnswer bool) error {
 		}
 	}
 	if useAnswer && !taken && !slices.ContainsFunc(traces, Trace.HasAnswer) {
-		return errors.New("no unsettled launch has a complete answer in its log; acknowledge without --use-answer to allow a replacement")
+		return errors.New("no unsettled launch has a complete answer in its log; " +
+			"acknowledge without --use-answer to allow a replacement")
 	}
 	for _, trace := range traces {
 		end := launch.Abandoned

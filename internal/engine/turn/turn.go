@@ -1,10 +1,11 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -14,15 +15,6 @@ import (
 	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
-)
-
-const (
-	// maxRelaunches bounds one turn's relaunches after passing faults. The waits
-	// between them double from firstBackoff.
-	maxRelaunches = 5
-	firstBackoff  = time.Second
-	// stallWeight counts a stall for more, since each takes long to show.
-	stallWeight = 2
 )
 
 // Turn is one prompt for one session.
@@ -78,7 +70,7 @@ type Outcome struct {
 }
 
 // Take returns the turn's outcome, or an error if it cannot have one now. Such
-// an error is an outcome.Halt, a disk fault or ctx's cause, and no keeper of the
+// an error is a model.Halt, a disk fault or ctx's cause, and no keeper of the
 // turn is alive when it returns. ctx ends waiting, never a worker.
 func (r *Runner) Take(ctx context.Context, t Turn) (Outcome, error) {
 	adapter, err := registry.For(t.Profile.Harness)
@@ -86,21 +78,37 @@ func (r *Runner) Take(ctx context.Context, t Turn) (Outcome, error) {
 		return Outcome{}, err
 	}
 	t.Label.Harness = t.Profile.Harness
-	s := &taking{Runner: r, turn: t, adapter: adapter, since: time.Now(), outcome: Outcome{History: t.History}}
-	s.disk = newDiskGuard()
+	a := &activeTurn{
+		Runner: r, turn: t, adapter: adapter, since: time.Now(), outcome: Outcome{History: t.History},
+		retries: retries{excused: t.Label.Excused}, disk: newDiskGuard(),
+	}
 	for try := 1; ; try++ {
-		record, report, err := s.try(ctx, t.Folder.launch(t.Label.Turn, try))
+		l := t.Folder.launch(t.Label.Turn, try)
+		record, report, err := a.runLaunch(ctx, l)
 		if err != nil {
-			return s.outcome, err
+			return a.outcome, err
 		}
-		if done, err := s.conclude(record, report); done || err != nil {
-			return s.outcome, err
+		a.absorb(l, record, report)
+		next := afterLaunch(record, report, r.Grant, t.Label.Profile)
+		next = a.retries.limit(next, record.Settlement.At)
+		slog.Debug("launch ended", "launch", l, "end", record.Settlement.End, "class", report.Class, "next", next.action)
+		switch next.action {
+		case accept:
+			a.outcome.Reply = report.Reply
+			a.outcome.History.Left = []string{a.outcome.Output}
+			return a.outcome, nil
+		case fail:
+			a.outcome.Failure = cmp.Or(next.reason, "the worker failed without saying why")
+			return a.outcome, nil
+		case halt:
+			return a.outcome, next.halt
+		case relaunch, backOff:
 		}
 	}
 }
 
-// taking is a turn under way.
-type taking struct {
+// activeTurn is a turn under way.
+type activeTurn struct {
 	*Runner
 	turn    Turn
 	adapter harness.Harness
@@ -109,117 +117,69 @@ type taking struct {
 	since time.Time
 	// entered says that the prompt is in the worker's history already.
 	entered bool
-	faults  int
-	// failures counts the launches that would have ended the turn, had none been excused.
-	failures int
-	// notBefore delays the next launch.
-	notBefore time.Time
-	disk      *diskGuard
+	retries retries
+	disk    *diskGuard
 }
 
-// try runs or replays one launch, and books what it used.
-func (s *taking) try(ctx context.Context, l launch.Launch) (launch.Record, harness.Report, error) {
-	gate := s.newGate(ctx, l)
+// runLaunch runs or replays one launch, and books what it used.
+func (a *activeTurn) runLaunch(ctx context.Context, l launch.Launch) (launch.Record, harness.Report, error) {
+	gate := a.newGate(ctx, l)
 	defer gate.close()
-	closeDesk, err := s.serveDesk(ctx, l, gate.called)
+	closeMailbox, err := a.serveMailbox(ctx, l, gate.called)
 	if err != nil {
 		return launch.Record{}, harness.Report{}, err
 	}
-	record, err := s.run(ctx, job{
-		folder: s.turn.Folder, launch: l, label: s.turn.Label, cancelMarkers: s.turn.CancelMarkers,
-		inputs: s.turn.Inputs, previous: s.outcome.History.Left, vars: s.outputVars(), admit: gate.admit, invoke: s.invoke,
-		stdoutData: s.replyLimit(), disk: s.disk,
-	})
-	var report harness.Report
-	if err == nil {
-		report, err = s.judge(ctx, l, record)
-	}
+	record, report, err := a.runAndJudge(ctx, l, gate)
 	gate.close()
-	if err = errors.Join(err, closeDesk()); err != nil {
-		return record, report, err
+	closeErr := closeMailbox()
+	return record, report, errors.Join(err, closeErr)
+}
+
+func (a *activeTurn) runAndJudge(ctx context.Context, l launch.Launch, g gate) (launch.Record, harness.Report, error) {
+	record, err := a.run(ctx, launchSpec{
+		folder: a.turn.Folder, launch: l, label: a.turn.Label, cancelMarkers: a.turn.CancelMarkers,
+		inputs: a.turn.Inputs, previous: a.outcome.History.Left, vars: a.outputVars(),
+		stdoutData: a.replyLimit(), disk: a.disk, admit: g.admit, invoke: a.invoke,
+	})
+	if err != nil {
+		return record, harness.Report{}, err
 	}
-	if record.Reservation.At.Before(s.since) {
-		s.since = record.Reservation.At
+	report, err := a.judge(ctx, l, record)
+	return record, report, err
+}
+
+// absorb adds an ended launch to the turn's history and usage.
+func (a *activeTurn) absorb(l launch.Launch, record launch.Record, report harness.Report) {
+	if record.Reservation.At.Before(a.since) {
+		a.since = record.Reservation.At
 	}
-	history := &s.outcome.History
-	s.entered = report.Thread.ID != "" && (report.Entered || s.entered)
-	history.Remembers = report.Thread.ID != "" && (report.Entered || history.Remembers)
+	history := &a.outcome.History
+	resumable := report.Thread.ID != ""
+	a.entered = resumable && (report.Entered || a.entered)
+	history.Remembers = resumable && (report.Entered || history.Remembers)
 	history.Thread = report.Thread
 	history.Left = append(slices.Clip(history.Left), l.Output())
-	s.outcome.Usage = s.outcome.Usage.Add(report.Usage)
-	s.outcome.Output, s.outcome.Grant = l.Output(), record.Reservation.Grant
-	return record, report, nil
+	a.outcome.Usage = a.outcome.Usage.Add(report.Usage)
+	a.outcome.Output = l.Output()
+	a.outcome.Grant = record.Reservation.Grant
 }
 
 // replyLimit is how much of the worker's stdout is its reply, as it stands.
-func (s *taking) replyLimit() int64 {
-	if s.adapter.Capabilities().StdoutIsReply && s.turn.Label.Agent != "" {
+func (a *activeTurn) replyLimit() int64 {
+	if a.adapter.Capabilities().StdoutIsReply && a.turn.Label.Agent != "" {
 		return harness.MaxReply
 	}
 	return 0
 }
 
-func (s *taking) invoke(request harness.Request) (harness.Invocation, error) {
-	request.Profile, request.Thread = s.turn.Profile, s.outcome.History.Thread
-	request.Prompt, request.Instructions = s.prompt(request.Places), s.turn.Instructions
-	if len(s.turn.Delegates) > 0 {
-		request.Places.Desk, request.Delegates = launch.Launch(request.Places.Launch).Mailbox(), s.turn.Delegates
+func (a *activeTurn) invoke(request harness.Request) (harness.Invocation, error) {
+	request.Profile = a.turn.Profile
+	request.Thread = a.outcome.History.Thread
+	request.Prompt = a.prompt(request.Places)
+	request.Instructions = a.turn.Instructions
+	if len(a.turn.Delegates) > 0 {
+		request.Places.Desk = launch.Launch(request.Places.Launch).Mailbox()
+		request.Delegates = a.turn.Delegates
 	}
-	return s.adapter.Invoke(request)
-}
-
-// conclude says whether a launch ends the turn. It depends on records alone, so
-// a replay comes to the same conclusion.
-func (s *taking) conclude(record launch.Record, report harness.Report) (done bool, err error) {
-	end := record.Settlement.End
-	switch {
-	case end == launch.Abandoned || end == launch.Suspended:
-		return false, nil
-	case record.Settlement.DiskFull && record.Settlement.ExitCode == 0:
-		return s.backOff(record, 0, "") // its reply may be cut short
-	case report.Class == harness.Answered:
-		// Also if it was cancelled or timed out after its last word: the answer is paid for.
-		s.outcome.Reply, s.outcome.History.Left = report.Reply, []string{s.outcome.Output}
-		return true, nil
-	case end == launch.Cancelled || end == launch.Unstartable:
-		return false, s.barred(record)
-	case report.Class == harness.Limited:
-		return false, nil
-	case report.Class == harness.Rejected:
-		if record.Reservation.Grant < s.Grant {
-			return false, nil
-		}
-		return false, model.Haltf(model.LoginRejected, "profile %s was turned away: %s", s.turn.Label.Profile, report.Message)
-	case end == launch.TimedOut:
-		return s.spend("the worker ran past the timeout of %s", record.Reservation.Timeout)
-	case end == launch.Flooded:
-		return s.spend("the worker was ended: %s", record.Settlement.Message)
-	case end == launch.Stalled:
-		return s.backOff(record, stallWeight, fmt.Sprintf("the worker was silent for %s", record.Reservation.Stall))
-	case record.Settlement.DiskFull:
-		return s.backOff(record, 0, "")
-	case report.Class == harness.Transient:
-		return s.backOff(record, 1, report.Message)
-	default:
-		return s.spend("%s", report.Message)
-	}
-}
-
-func (s *taking) backOff(record launch.Record, weight int, message string) (done bool, err error) {
-	s.notBefore = record.Settlement.At.Add(firstBackoff << s.faults)
-	if s.faults += weight; s.faults > maxRelaunches {
-		return s.spend("%s (also after several relaunches)", message)
-	}
-	return false, nil
-}
-
-func (s *taking) spend(format string, args ...any) (done bool, err error) {
-	if s.failures++; s.failures <= s.turn.Label.Excused {
-		s.faults, s.notBefore = 0, time.Time{}
-		return false, nil
-	}
-	if s.outcome.Failure = fmt.Sprintf(format, args...); s.outcome.Failure == "" {
-		s.outcome.Failure = "the worker failed without saying why"
-	}
-	return true, nil
+	return a.adapter.Invoke(request)
 }

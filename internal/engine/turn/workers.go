@@ -16,7 +16,7 @@ type Workers struct {
 
 	mu      sync.Mutex
 	working map[launch.Launch]string // to role
-	// freed is closed, and replaced, whenever a place becomes free.
+	// freed is closed, and replaced, whenever a slot becomes free.
 	freed chan struct{}
 }
 
@@ -37,16 +37,18 @@ func NewWorkers(limit int, scope launch.Scope, root string, changed func()) (*Wo
 	for _, trace := range traces {
 		if trace.State == launch.Alive {
 			w.working[trace.Launch] = trace.Reservation.Role
-			go func() {
-				_ = trace.Launch.Await(context.Background())
-				// An unstarted launch gets its place afresh; that one is not ours to free.
-				if record, err := trace.Launch.Read(); err != nil || record.State != launch.Alive {
-					w.release(trace.Launch)
-				}
-			}()
+			go w.releaseWhenEnded(trace.Launch)
 		}
 	}
 	return w, err
+}
+
+func (w *Workers) releaseWhenEnded(l launch.Launch) {
+	_ = l.Await(context.Background()) // the read below tells
+	// If it is alive again, it had never started, and has now acquired a slot of its own.
+	if record, err := l.Read(); err != nil || record.State != launch.Alive {
+		w.release(l)
+	}
 }
 
 // Roles lists what the workers at work are doing.
@@ -60,7 +62,8 @@ func (w *Workers) acquire(ctx context.Context, l launch.Launch, role string) err
 	for {
 		w.mu.Lock()
 		_, has := w.working[l]
-		if has = has || len(w.working) < w.limit; has {
+		has = has || len(w.working) < w.limit
+		if has {
 			w.working[l] = role
 		}
 		freed := w.freed

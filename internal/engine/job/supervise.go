@@ -2,15 +2,9 @@ package job
 
 import (
 	"context"
-	"encoding/json"
-	"io"
-	"os"
-	"os/exec"
-	"syscall"
+	"fmt"
 
-	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/logfile"
@@ -60,7 +54,7 @@ func (j Job) Work(ctx context.Context, a Assignment) (model.Receipt, error) {
 		return model.Receipt{}, err
 	}
 	if err != nil && receipt.Code == model.Crashed {
-		// Doubt outranks the crash: the next command would clear a failure's pause.
+		// Attention outranks the crash: it must wait for the operator, and a failure would not.
 		if left := j.Interrupted(context.WithoutCancel(ctx), a.Order.Plan.Drover); left.Status == model.Attention {
 			receipt = left
 		}
@@ -74,17 +68,24 @@ func (j Job) Work(ctx context.Context, a Assignment) (model.Receipt, error) {
 	return receipt, nil
 }
 
+// begun reports whether anything has been done for the run, by this controller or another.
+func (j Job) begun(entry model.Entry) bool {
+	return entry.Allocated || durable.Exists(j.preparedPath()) || j.Allocated() || j.Alive()
+}
+
 func (j Job) work(ctx context.Context, a Assignment) (model.Receipt, error) {
 	// This comes before the run's folder, so that a current target leaves none.
-	if a.Reach != WaitOnly && !a.Entry.Allocated && !durable.Exists(j.preparedPath()) && !j.Allocated() && !j.Alive() {
-		if receipt, err := a.FindExisting(ctx); err != nil {
+	if a.Reach != WaitOnly && !j.begun(a.Entry) {
+		receipt, err := a.FindExisting(ctx)
+		if err != nil {
 			return model.Receipt{}, err
-		} else if receipt != nil {
+		}
+		if receipt != nil {
 			return *receipt, nil
 		}
 	}
 	if err := durable.MkdirAll(string(j)); err != nil {
-		return model.Receipt{}, err
+		return model.Receipt{}, fmt.Errorf("make the run's folder: %w", err)
 	}
 	held, err := lease.Wait(ctx, j.leasePath())
 	if err != nil {
@@ -114,61 +115,13 @@ func (j Job) work(ctx context.Context, a Assignment) (model.Receipt, error) {
 		if a.Reach == PrepareOnly {
 			return model.Receipt{Status: model.Pending}, nil
 		}
-		if err := j.enter(ctx, a, held); err != nil {
+		if err := j.runChild(ctx, a, held); err != nil {
 			return model.Receipt{}, err
 		}
 	}
 	if receipt, ended := j.Receipt(a.Entry.Number); ended {
 		return receipt, nil
 	}
-	return model.Receipt{}, model.Haltf(model.Interrupted, "the pinned child was killed %d times in a row; is memory short?", maxRestarts)
-}
-
-// enter runs the pinned child once. It returns nil if the child left a receipt
-// or was killed from outside, which calls for another entry.
-func (j Job) enter(ctx context.Context, a Assignment, held *lease.Lease) error {
-	entry, err := json.Marshal(a.Entry)
-	if err != nil {
-		return err
-	}
-	log, err := j.Scope().OpenLog()
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	logged, err := log.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
-	child := exec.Command(a.Order.Plan.Drover.Path, ChildRole, VerbRun, string(j), string(entry))
-	child.Dir = j.Worktree()
-	if !durable.Exists(child.Dir) {
-		return model.Haltf(model.GuardRefused, "the worktree %s is gone", child.Dir)
-	}
-	child.Env = append(os.Environ(), CredentialVariable+"="+a.Order.Target.Credential, CredentialRepoVariable+"="+a.Order.Target.CredentialRepo)
-	child.Stdout, child.Stderr = log, log
-	child.ExtraFiles = []*os.File{held.File()}
-	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	crash.Point("before start child")
-	if err := child.Start(); err != nil {
-		return err
-	}
-	crash.Point("after start child")
-	exited := make(chan struct{})
-	go func() { _ = child.Wait(); close(exited) }()
-	select {
-	case <-exited:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	if _, ended := j.Receipt(a.Entry.Number); ended || !child.ProcessState.Exited() {
-		return nil
-	}
-	if child.ProcessState.ExitCode() == launch.ExitDiskFault {
-		return model.Haltf(model.DiskFault, "the disk at %s is full or failing", j.State())
-	}
-	if diedOfMemory(log.Name(), logged) {
-		return j.endOutOfMemory(ctx, a)
-	}
-	return model.Haltf(model.Crashed, "the pinned child crashed (%s); its last words are in %s", child.ProcessState, log.Name())
+	return model.Receipt{}, model.Haltf(model.Interrupted,
+		"the pinned child was killed %d times in a row; is memory short?", maxRestarts)
 }

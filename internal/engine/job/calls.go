@@ -23,19 +23,26 @@ import (
 // Inspect asks the pinned child for the run's evidence. It changes nothing, and
 // works while the run is alive.
 func (j Job) Inspect(ctx context.Context, drover model.Binary) (Inspection, error) {
-	return j.InspectBy(func() (inspection Inspection, err error) {
+	return j.InspectBy(func() (Inspection, error) {
 		out, err := j.call(ctx, drover, nil, VerbInspect, "")
-		if err == nil {
-			err = json.Unmarshal(out, &inspection)
+		if err != nil {
+			return Inspection{}, err
 		}
-		return inspection, err
+		var inspection Inspection
+		if err := json.Unmarshal(out, &inspection); err != nil {
+			return Inspection{}, fmt.Errorf("decode the inspection of %s: %w", j, err)
+		}
+		return inspection, nil
 	})
 }
 
 // InspectBy is Inspect with the pinned child's part done by child.
-func (j Job) InspectBy(child func() (Inspection, error)) (inspection Inspection, err error) {
+func (j Job) InspectBy(child func() (Inspection, error)) (Inspection, error) {
+	var inspection Inspection
 	if j.Allocated() {
-		if inspection, err = child(); err != nil {
+		var err error
+		inspection, err = child()
+		if err != nil {
 			return Inspection{}, err
 		}
 	}
@@ -50,9 +57,16 @@ func (j Job) InspectBy(child func() (Inspection, error)) (inspection Inspection,
 // Interrupted is the receipt of a run whose pinned child died without leaving
 // one: attention if its records are in doubt, and otherwise pending.
 func (j Job) Interrupted(ctx context.Context, drover model.Binary) model.Receipt {
-	receipt := model.Receipt{Allocated: j.Allocated(), Published: durable.Exists(j.Publication())}
 	// If the child cannot even be asked, the next entry says why.
 	inspection, _ := j.Inspect(ctx, drover)
+	receipt := interruptedReceipt(inspection, j.Scope().Cancelled())
+	receipt.Allocated = j.Allocated()
+	receipt.Published = durable.Exists(j.Publication())
+	return receipt
+}
+
+func interruptedReceipt(inspection Inspection, cancelled bool) model.Receipt {
+	var receipt model.Receipt
 	for _, l := range inspection.Launches {
 		receipt.Usage = receipt.Usage.Add(l.Usage)
 	}
@@ -62,7 +76,7 @@ func (j Job) Interrupted(ctx context.Context, drover model.Binary) model.Receipt
 	switch {
 	case inspection.Doubt != nil:
 		return receipt.Halted(inspection.Doubt)
-	case j.Scope().Cancelled():
+	case cancelled:
 		return receipt.Halted(model.ErrCancelled)
 	}
 	return receipt.Halted(model.Haltf(model.Interrupted, "interrupted; it goes on from where it was"))
@@ -105,24 +119,32 @@ func (j Job) call(ctx context.Context, drover model.Binary, hold []*os.File, ver
 	}
 	var stderr bytes.Buffer
 	child := exec.CommandContext(ctx, drover.Path, ChildRole, verb, string(j), argument)
-	child.Dir, child.Stderr, child.ExtraFiles = string(j), &stderr, hold
+	child.Dir = string(j)
+	child.Stderr = &stderr
+	child.ExtraFiles = hold
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	out, err := child.Output()
 	if err != nil && stderr.Len() > 0 {
-		err = errors.New(strings.TrimSpace(stderr.String()))
+		return nil, errors.New(strings.TrimSpace(stderr.String()))
 	}
-	return out, err
+	if err != nil {
+		return nil, fmt.Errorf("ask the pinned child to %s: %w", verb, err)
+	}
+	return out, nil
 }
 
 // Describe is a launch's trace in the interface's terms.
 func Describe(trace turn.Trace) Launch {
-	label, used := trace.Reservation.Label, trace.Usage()
+	label := trace.Reservation.Label
+	used := trace.Usage()
 	described := Launch{
 		ID: trace.Launch.ID(), Step: filepath.Base(string(trace.Folder())),
-		Role: label.Role, Agent: label.Agent, Session: label.Session, Harness: label.Harness, Attempt: label.Attempt, Turn: label.Turn,
+		Role: label.Role, Agent: label.Agent, Session: label.Session, Harness: label.Harness,
+		Attempt: label.Attempt, Turn: label.Turn,
 		State: string(trace.State), End: string(trace.Settlement.End),
-		Class: string(trace.Verdict.Class), Message: trace.Verdict.Message + trace.Settlement.Message, Troubles: trace.Verdict.Troubles,
-		Started: trace.Reservation.At, Ended: trace.Settlement.At, Usage: used, CostUSD: used.Cost(),
+		Class: string(trace.Verdict.Class), Message: trace.Verdict.Message + trace.Settlement.Message,
+		Troubles: trace.Verdict.Troubles,
+		Started:  trace.Reservation.At, Ended: trace.Settlement.At, Usage: used, CostUSD: used.Cost(),
 		Stdout: trace.Launch.Stdout(), Stderr: trace.Launch.Stderr(), Output: trace.Launch.Output(),
 	}
 	described.Masked, _ = trace.Launch.Maskings() // a damaged list must not hide the launch
@@ -130,7 +152,9 @@ func Describe(trace turn.Trace) Launch {
 		described.ExitCode = &trace.Settlement.ExitCode
 	}
 	if trace.State == launch.Unsettled {
-		described.Rebooted, described.Alive, described.HasAnswer = trace.Reservation.Rebooted(), trace.Launch.Processes(), trace.HasAnswer()
+		described.Rebooted = trace.Reservation.Rebooted()
+		described.Alive = trace.Launch.Processes()
+		described.HasAnswer = trace.HasAnswer()
 	}
 	return described
 }

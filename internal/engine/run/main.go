@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"runtime"
 	"slices"
@@ -29,13 +30,14 @@ func Main(ctx context.Context, args []string, stdout io.Writer) error {
 	if len(args) != 3 {
 		return errors.New("the pinned child is started by drover alone")
 	}
-	verb, records, argument := args[0], records{job.Job(args[1])}, args[2]
+	verb, argument := args[0], args[2]
+	records := records{job.Job(args[1])}
 	if verb == job.VerbInspect {
 		inspection, err := records.inspect(ctx)
 		if err != nil {
 			return err
 		}
-		return json.NewEncoder(stdout).Encode(inspection)
+		return printJSON(stdout, inspection)
 	}
 	if verb == job.VerbAcknowledgeLaunches {
 		return records.acknowledgeLaunches(argument == job.UseAnswer)
@@ -47,11 +49,18 @@ func Main(ctx context.Context, args []string, stdout io.Writer) error {
 	case job.VerbRun:
 		var entry model.Entry
 		if err := json.Unmarshal([]byte(argument), &entry); err != nil {
-			return err
+			return fmt.Errorf("decode the entry: %w", err)
 		}
 		return enter(ctx, records, entry)
 	}
 	return fmt.Errorf("unknown verb %q", verb)
+}
+
+func printJSON(stdout io.Writer, value any) error {
+	if err := json.NewEncoder(stdout).Encode(value); err != nil {
+		return fmt.Errorf("print the run's evidence: %w", err)
+	}
+	return nil
 }
 
 // enter takes the run as far as it can go and leaves the receipt.
@@ -61,7 +70,7 @@ func enter(ctx context.Context, records records, entry model.Entry) error {
 	scope := records.Scope()
 	woken, err := scope.Listen("child")
 	if err != nil {
-		return err
+		return fmt.Errorf("listen for a cancel: %w", err)
 	}
 	defer woken.Close()
 	go func() {
@@ -74,15 +83,27 @@ func enter(ctx context.Context, records records, entry model.Entry) error {
 	r := &run{records: records, entry: entry, receipt: model.Receipt{Entry: entry.Number}}
 	err = r.carryOutAcknowledged(ctx)
 	traces, traceErr := turn.Traces(records.steps())
+	receipt := finishReceipt(r.receipt, errors.Join(err, traceErr), traces)
+	receipt.Published = durable.Exists(records.Publication())
+	receipt.Ended = time.Now()
+	slog.Debug("run ended", "run", r.order.Run, "entry", entry.Number, "status", receipt.Status, "code", receipt.Code)
+	if err := durable.CacheJSON(records.ReceiptPath(), receipt); err != nil {
+		return fmt.Errorf("write the receipt: %w", err)
+	}
+	return nil
+}
+
+// finishReceipt adds what the launches used and, unless all went well, the gravest
+// cause. An unsettled launch is such a cause even if the workflow did not meet it.
+func finishReceipt(receipt model.Receipt, err error, traces []turn.Trace) model.Receipt {
+	receipt.Usage = turn.Total(traces)
 	if doubt := turn.Doubt(traces); doubt != nil {
 		err = errors.Join(doubt, err)
 	}
-	if err = errors.Join(err, traceErr); err != nil {
-		r.receipt = r.receipt.Halted(model.Gravest(err, explain))
+	if err == nil {
+		return receipt
 	}
-	r.receipt.Published = durable.Exists(records.Publication())
-	r.receipt.Usage, r.receipt.Ended = turn.Total(traces), time.Now()
-	return durable.CacheJSON(records.ReceiptPath(), r.receipt)
+	return receipt.Halted(model.Gravest(err, explain))
 }
 
 // carryOutAcknowledged goes through the run again if the operator acknowledged a
@@ -101,6 +122,7 @@ func (r *run) carryOutAcknowledged(ctx context.Context) error {
 	}
 }
 
+// explain gives the cause of an error that is no halt.
 func explain(err error) model.Code {
 	if _, ok := errors.AsType[*workflow.Stop](err); ok {
 		return model.WorkflowStop
@@ -115,22 +137,36 @@ func explain(err error) model.Code {
 	return model.Crashed
 }
 
-// readOrder returns the order once it is sure to be the recorded code in the
-// recorded worktree.
+// readOrder returns the order, with the source's credential from the environment.
 func (r records) readOrder() (model.Order, error) {
-	order, found, err := durable.ReadJSON[model.Order](r.OrderPath())
-	switch {
-	case err != nil:
-	case !found:
-		err = fmt.Errorf("%s is missing", r.OrderPath())
-	case order.Format != model.OrderFormat:
-		err = fmt.Errorf("the order has format %d, and this drover reads %d", order.Format, model.OrderFormat)
-	default:
-		err = errors.Join(state.VerifySelf(order.Plan.Drover), method.Verify(order.Plan.Method, r.Worktree()))
-	}
+	order, err := r.verifiedOrder()
 	if err != nil {
 		return order, model.Gravest(err, model.Because(model.GuardRefused))
 	}
-	order.Target.Credential, order.Target.CredentialRepo = os.Getenv(job.CredentialVariable), os.Getenv(job.CredentialRepoVariable)
-	return order, errors.Join(os.Unsetenv(job.CredentialVariable), os.Unsetenv(job.CredentialRepoVariable))
+	order.Target.Credential = os.Getenv(job.CredentialVariable)
+	order.Target.CredentialRepo = os.Getenv(job.CredentialRepoVariable)
+	// No worker may inherit them.
+	for _, name := range []string{job.CredentialVariable, job.CredentialRepoVariable} {
+		if err := os.Unsetenv(name); err != nil {
+			return order, fmt.Errorf("unset %s: %w", name, err)
+		}
+	}
+	return order, nil
+}
+
+// verifiedOrder makes sure that this is the recorded binary in the recorded worktree.
+func (r records) verifiedOrder() (model.Order, error) {
+	order, found, err := durable.ReadJSON[model.Order](r.OrderPath())
+	switch {
+	case err != nil:
+		return order, err
+	case !found:
+		return order, fmt.Errorf("%s is missing", r.OrderPath())
+	case order.Format != model.OrderFormat:
+		return order, fmt.Errorf("the order has format %d, and this drover reads %d", order.Format, model.OrderFormat)
+	}
+	if err := state.VerifySelf(order.Plan.Drover); err != nil {
+		return order, err
+	}
+	return order, method.Verify(order.Plan.Method, r.Worktree())
 }
