@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+
+	"go.uber.org/goleak"
 )
 
 const (
@@ -25,7 +27,7 @@ func TestMain(m *testing.M) {
 		race(path, ok(strconv.Atoi(os.Args[1])))
 		return
 	}
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 // race tries to complete and to claim every record, and prints its wins. Pairs
@@ -47,6 +49,9 @@ func race(path string, racer int) {
 }
 
 func TestRacingProcessesHaveOneWinnerPerRecord(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it syncs every write of several processes")
+	}
 	ctx, path := t.Context(), filepath.Join(t.TempDir(), "race.db")
 	store := ok(Open(ctx, path))
 	defer store.Close()

@@ -61,7 +61,9 @@ func (c *conversation) loop(ctx context.Context) error {
 	for {
 		// Ask before the step: it may miss the result of a child that ends during it.
 		wasIdle := c.children.idle()
-		if halt == nil {
+		// A halted session takes no step before a retry, while its children go on.
+		halted := halt != nil
+		if !halted {
 			retry = c.nextRetry()
 			more, err := c.step(ctx)
 			if more && err == nil {
