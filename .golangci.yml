@@ -9,6 +9,16 @@ linters:
     # The layers, from the top: ui, backend, app, engine, tools, workspace, sys, model.
     depguard:
       rules:
+        ui:
+          list-mode: lax
+          files: ["**/internal/ui/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/backend, desc: use app.Backend; each main.go chooses the backend}
+        fleet:
+          list-mode: lax
+          files: ["**/internal/backend/fleet/**", "!$test"]
+          deny:
+            - {pkg: github.com/drover-cli/drover/internal/backend/local, desc: what backends share belongs in app}
         backend:
           list-mode: lax
           files: ["**/internal/backend/**", "!$test"]

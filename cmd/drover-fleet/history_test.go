@@ -48,8 +48,8 @@ func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
 			t.Errorf("%s has %d events: %v", id, events, err)
 		}
 	}
-	if control, err := b.Control(t.Context()); err != nil || control.Shift <= changes {
-		t.Errorf("the control has seen %d commands: %v", control.Shift, err)
+	if control, err := b.Control(t.Context()); err != nil || control.Invocation <= changes {
+		t.Errorf("the control has seen %d commands: %v", control.Invocation, err)
 	}
 	r.want("running", r.Status().Counts[model.Running], 1)
 	r.Write("open", "")

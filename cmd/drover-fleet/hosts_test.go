@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
@@ -79,7 +80,7 @@ func cancelEndsWorkersAndNeedsNoHost(t *testing.T, s *server) {
 	list := r.list("x")
 	work(r.Sandbox, 0, "1 pending", "batch", list, "--detach")
 	work(r.Sandbox, 0, "1 stopped", "cancel", "x")
-	r.Await("the detached command to end", func() bool { return len(r.Processes("__follow")) == 0 })
+	r.Await("the detached command to end", func() bool { return len(r.Processes(app.DetachedRole)) == 0 })
 	work(r.Sandbox, 2, "1 stopped", "batch", list)
 	work(r.Sandbox, 0, "1 pending", "retry", r.locator("x"))
 

@@ -4,14 +4,8 @@ package main
 import (
 	"os"
 
-	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/ui/cli"
 )
 
-func main() {
-	os.Exit(cli.FleetMain(os.Args[1:], func(q *local.Queue, server map[string]string, observe func(app.Event)) cli.Fleet[*fleet.Invocation] {
-		return fleet.Open(q, server, observe)
-	}))
-}
+func main() { os.Exit(cli.FleetMain(os.Args[1:], fleet.Open)) }

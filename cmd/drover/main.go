@@ -5,7 +5,8 @@ package main
 import (
 	"os"
 
+	"github.com/drover-cli/drover/internal/backend/local/adapter"
 	"github.com/drover-cli/drover/internal/ui/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() { os.Exit(cli.Main(os.Args[1:], adapter.Open)) }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
@@ -187,7 +187,7 @@ func TestSignalDrainsADetachedController(t *testing.T) {
 	r.hold("a")
 	r.Run(append([]string{"analyse", "--detach", "--jobs", "1"}, r.folders("a", "b")...)...).Exits(0)
 	r.awaitStarts(1)
-	r.must(syscall.Kill(r.Processes(local.ControllerRole)[0], syscall.SIGTERM))
+	r.must(syscall.Kill(r.Processes(app.DetachedRole)[0], syscall.SIGTERM))
 	r.awaitDrain()
 	r.release("a")
 	r.awaitQuiet()

@@ -30,6 +30,8 @@ type Detail struct {
 	Findings model.Text     `json:"audit_findings"`
 	Source   *source.Source `json:"source"`
 	Launches []job.Launch   `json:"launches"`
+	// EvidenceNote says why a fleet shows no evidence, or only a part.
+	EvidenceNote model.Text `json:"evidence_note,omitempty"`
 	// Earlier are the runs that this one superseded, newest first.
 	Earlier []model.Target `json:"earlier_runs"`
 	// Next is what the operator should type, if anything.

@@ -8,12 +8,6 @@ import (
 	"unicode"
 )
 
-// Step is a command for the operator to type.
-type Step struct {
-	Command string `json:"command"`
-	Why     string `json:"why"`
-}
-
 // Caps are what the present or last working command may spend. Zero is no cap.
 type Caps struct {
 	MaxCost          float64 `json:"max_cost,omitempty"`
@@ -23,19 +17,19 @@ type Caps struct {
 
 // resume repeats the caps, since a pasted command without them would spend with no bound.
 func (c Caps) resume(waiting ...Target) Step {
-	step := Step{"drover resume", "goes on"}
+	args, why := "resume", "goes on"
 	dollars := func(amount float64) string { return strconv.FormatFloat(amount, 'f', -1, 64) }
 	if c.MaxCost > 0 {
-		step.Command += " --max-cost " + dollars(c.MaxCost)
+		args += " --max-cost " + dollars(c.MaxCost)
 	}
 	if c.MaxTokens > 0 {
-		step.Command += fmt.Sprint(" --max-tokens ", c.MaxTokens)
+		args += fmt.Sprint(" --max-tokens ", c.MaxTokens)
 	}
 	if c.MaxCost > 0 || c.MaxTokens > 0 {
-		step.Why += ", and may spend that much again"
+		why += ", and may spend that much again"
 	}
 	if c.MaxCostPerTarget == 0 {
-		return step
+		return NewStep(args, why)
 	}
 	// This cap counts all that a target has ever cost, so the same one would let nothing go on.
 	raised := c.MaxCostPerTarget
@@ -44,10 +38,11 @@ func (c Caps) resume(waiting ...Target) Step {
 			raised *= 2
 		}
 	}
-	if step.Command += " --max-cost-per-target " + dollars(raised); raised > c.MaxCostPerTarget {
-		step.Why += ", under a higher cap for each target"
+	args += " --max-cost-per-target " + dollars(raised)
+	if raised > c.MaxCostPerTarget {
+		why += ", under a higher cap for each target"
 	}
-	return step
+	return NewStep(args, why)
 }
 
 // Steps is what to type for a target that needs the operator, in order.
@@ -61,12 +56,14 @@ func (t Target) Steps(caps Caps) []Step {
 
 // decision is the step that the target waits for, if any, and whether a resume follows.
 func (t Target) decision(name string) (steps []Step, resumes bool) {
-	retry := func(why string) ([]Step, bool) { return []Step{{"drover retry " + name, why}}, true }
+	retry := func(why string) ([]Step, bool) { return []Step{NewStep("retry "+name, why)}, true }
 	switch {
+	case t.Code == HostUnreachable:
+		return []Step{giveUpOnHost(name)}, true
 	case t.Code == AuditInterrupted:
-		return []Step{{"drover acknowledge " + name, "lets the audit go on"}}, true
+		return []Step{NewStep("acknowledge "+name, "lets the audit go on")}, true
 	case t.Status == Attention:
-		return []Step{{"drover acknowledge " + name, "allows one replacement launch"}}, true
+		return []Step{NewStep("acknowledge "+name, "allows one replacement launch")}, true
 	case t.Code == Cancelled && t.Worktree == "":
 		return nil, false // it was cleaned, so there is no run to retry
 	case t.Code == Cancelled:
@@ -76,23 +73,30 @@ func (t Target) decision(name string) (steps []Step, resumes bool) {
 	case t.Code == ResultEdited:
 		return retry("once the edit is undone; or repeat your command with --force to replace it")
 	case t.Code == WorkflowError:
-		return retry("if the method is not at fault; otherwise commit a fix and repeat your command, which starts a new run")
+		return retry("if the method is not at fault; otherwise commit a fix and repeat your command, " +
+			"which starts a new run")
 	case t.Status == Stopped || t.Status == Failed:
 		return retry("once the cause is dealt with; finished steps are not repeated")
 	case t.Code == IntegrationRefused:
-		return []Step{{"drover integrate", "once the cause is dealt with; no worker runs again"}}, false
+		return []Step{NewStep("integrate", "once the cause is dealt with; no worker runs again")}, false
 	case t.Code == LeftBranch:
-		return []Step{{"drover integrate", "commits again what has left the branch; no worker runs"}}, false
+		return []Step{NewStep("integrate", "commits again what has left the branch; no worker runs")}, false
 	case t.Code == ResultDeleted:
 		return nil, false // a person chose this
 	case t.Status == Published && t.Trial:
-		return []Step{{"git commit", "the method, once it is right; analyse and batch then reuse what was tried, with no launch"}}, false
+		const why = "the method, once it is right; analyse and batch then reuse what was tried, with no launch"
+		return []Step{{Command: "git commit", Why: why}}, false
 	case t.Status == Published && name == everyTarget:
-		return []Step{{"drover integrate", "commits the results"}}, false
+		return []Step{NewStep("integrate", "commits the results")}, false
 	case t.Status == Published:
-		return []Step{{"drover integrate " + name, "commits the result"}}, false
+		return []Step{NewStep("integrate "+name, "commits the result")}, false
 	}
 	return nil, t.Status == Pending
+}
+
+func giveUpOnHost(name string) Step {
+	const why = "only if the unreachable host is gone for good: its runs begin anew elsewhere, and are paid for again"
+	return NewStep("acknowledge "+name, why)
 }
 
 const everyTarget = "--all"
@@ -104,6 +108,9 @@ func (s Summary) Steps() ([]Step, error) {
 	if s.Forecast != nil {
 		return steps, nil
 	}
+	if s.Unreachable > 0 {
+		steps = append(steps, giveUpOnHost(everyTarget))
+	}
 	var waiting []Target
 	for _, status := range []Status{Attention, Failed, Stopped, Published, Pending} {
 		targets, err := s.First(mostRead, status)
@@ -114,9 +121,9 @@ func (s Summary) Steps() ([]Step, error) {
 			name := Quote(t.Identity)
 			named := len(targets) == 1 || status == Attention && len(targets) <= mostNamed
 			if (status == Attention || status == Failed) && (named || i == 0) {
-				steps = append(steps, Step{"drover inspect " + name + " --method " + Quote(t.Method), "shows the evidence"})
+				steps = append(steps, NewStep("inspect "+name+" --method "+Quote(t.Method), "shows the evidence"))
 			}
-			if !named {
+			if !named || t.Code == HostUnreachable {
 				name = everyTarget
 			}
 			own, resumes := t.decision(name)
@@ -132,49 +139,15 @@ func (s Summary) Steps() ([]Step, error) {
 	}
 	switch {
 	case s.Controlled && s.Counts[Pending]+s.Counts[Running] > 0:
-		steps = append(steps, Step{"drover status --watch", "follows the controller that is at work"})
+		steps = append(steps, NewStep("status --watch", "follows the work under way"))
 	case len(waiting) > 0:
 		steps = append(steps, s.Caps.resume(waiting...))
 	case s.Counts[Running] > 0:
-		steps = append(steps, Step{s.Caps.resume().Command, "collects the runs that are going on by themselves"})
+		collect := s.Caps.resume()
+		collect.Why = "collects the runs that are going on by themselves"
+		steps = append(steps, collect)
 	}
-	if s.Dialect != nil {
-		return s.Dialect.Steps(steps), nil
-	}
-	return StepsIn(s.Directory, steps), nil
-}
-
-// Dialect turns drover's advice into that of another program.
-type Dialect interface {
-	Steps([]Step) []Step
-	Text(string) string
-}
-
-// Text makes the commands that a message quotes work for the summary's reader.
-func (s Summary) Text(text string) string {
-	if s.Dialect != nil {
-		return s.Dialect.Text(text)
-	}
-	return TextIn(s.Directory, text)
-}
-
-// StepsIn makes steps work for an operator who reaches the workspace with -C dir.
-func StepsIn(dir string, steps []Step) []Step {
-	for i, step := range steps {
-		if rest, ours := strings.CutPrefix(step.Command, "drover "); ours && dir != "" {
-			steps[i].Command = "drover -C " + Quote(dir) + " " + rest
-		}
-	}
-	return steps
-}
-
-// TextIn is StepsIn for the commands that a message quotes in backticks.
-func TextIn(dir, text string) string {
-	if dir == "" {
-		return text
-	}
-	program := "drover -C " + Quote(dir) + " "
-	return strings.NewReplacer("`drover -C ", "`drover -C ", "`drover ", "`"+program, "&& drover ", "&& "+program).Replace(text)
+	return s.Program.Steps(steps), nil
 }
 
 // Quote makes text one word for a POSIX shell.

@@ -111,10 +111,10 @@ type Summary struct {
 	Caps       Caps `json:"caps,omitzero"`
 	// Began is when the controller at work began, for those who watch it from outside.
 	Began time.Time `json:"-"`
-	// Directory is the -C that the operator needs to reach the workspace, if any.
-	Directory string `json:"-"`
-	// Dialect is set if the reader types another program than drover.
-	Dialect Dialect `json:"-"`
+	// Program is how the reader starts drover.
+	Program Program `json:"-"`
+	// Unreachable counts the targets whose host is silent.
+	Unreachable int `json:"-"`
 	// Forecast is set by a dry run.
 	Forecast *Forecast `json:"forecast,omitempty"`
 	// Sessions lists those that a decision applied to besides the targets.

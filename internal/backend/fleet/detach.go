@@ -3,75 +3,88 @@ package fleet
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"syscall"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/sys/host"
 )
 
-// handover is all that a detached process needs to go on with a shift.
+// handover is all that a detached process needs to go on with an invocation.
 type handover struct {
 	Number    int64           `json:"Number"`
 	Scope     map[string]bool `json:"Scope"`
 	Branch    string          `json:"Branch"`
 	Withholds bool            `json:"Withholds"`
+	Push      bool            `json:"Push"`
 }
 
-// Detach hands the shift to this program, started with args in a session of its
-// own, which must call TakeOver. It returns the path of that process's log.
-func (s *Invocation) Detach(args ...string) (string, error) {
-	f := s.fleet
+// Detach implements app.Invocation.
+func (in *invocation) Detach() (string, error) {
+	f := in.fleet
 	self, err := host.Executable()
-	if err == nil {
-		err = f.local.State.Create()
-	}
 	if err != nil {
 		return "", err
 	}
-	log, err := os.OpenFile(f.local.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
+	if err := f.state.Create(); err != nil {
 		return "", err
+	}
+	log, err := os.OpenFile(f.state.Path("controller.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return "", fmt.Errorf("open the background process's log: %w", err)
 	}
 	defer log.Close()
-	detached := exec.Command(self, args...)
-	detached.Dir, detached.Stdout, detached.Stderr = f.depot.Root, log, log
-	detached.Env = append(detached.Environ(), "DROVER_STATE="+f.local.State.Root())
+	detached := exec.Command(self, app.DetachedRole)
+	detached.Dir = f.origin.Root
+	detached.Stdout = log
+	detached.Stderr = log
+	detached.Env = append(detached.Environ(), "DROVER_STATE="+f.state.Root())
 	// These may include a key, which an argument would show to every user.
-	for name, value := range f.server {
+	for name, value := range f.options.Server {
 		detached.Env = append(detached.Env, name+"="+value)
 	}
 	detached.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	pipe, err := detached.StdinPipe()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("start the background process: %w", err)
 	}
 	defer pipe.Close()
 	if err := detached.Start(); err != nil {
-		return "", err
+		return "", fmt.Errorf("start the background process: %w", err)
 	}
-	return log.Name(), json.NewEncoder(pipe).Encode(handover{s.number, s.scope, s.branch, s.withholds})
+	given := handover{Number: in.number, Scope: in.scope, Branch: in.branch, Withholds: in.withholds, Push: f.options.Push}
+	if err := json.NewEncoder(pipe).Encode(given); err != nil {
+		return "", fmt.Errorf("hand the work to the background process: %w", err)
+	}
+	return log.Name(), nil
 }
 
-// TakeOver is the other end of Detach.
-func (f *Fleet) TakeOver(ctx context.Context, from io.Reader) (*Invocation, error) {
-	var h handover
-	if err := json.NewDecoder(from).Decode(&h); err != nil {
-		return nil, err
+// TakeOver implements app.Starter.
+func (f *Fleet) TakeOver(ctx context.Context, stdin io.Reader) (app.Invocation, error) {
+	var given handover
+	if err := json.NewDecoder(stdin).Decode(&given); err != nil {
+		return nil, fmt.Errorf("read the work to take over: %w", err)
 	}
+	f.options.Push = given.Push
 	if err := f.look(ctx); err != nil {
 		return nil, err
 	}
 	// The server's index may not have caught up with what was just submitted.
 	var stale []string
-	for key := range h.Scope {
-		if record, known := f.records[key]; !known || record.Invocation < h.Number {
+	for key := range given.Scope {
+		record, found := f.known(key)
+		if !found || record.Invocation < given.Number {
 			stale = append(stale, key)
 		}
 	}
-	shift := &Invocation{fleet: f, number: h.Number, scope: h.Scope, branch: h.Branch, withholds: h.Withholds}
-	shift.control.Store(&workflows.Control{})
-	return shift, each(ctx, stale, f.refresh)
+	if err := each(ctx, stale, f.refresh); err != nil {
+		return nil, err
+	}
+	in := &invocation{fleet: f, number: given.Number, scope: given.Scope, branch: given.Branch, withholds: given.Withholds}
+	in.control.Store(&workflows.Control{})
+	return in, nil
 }

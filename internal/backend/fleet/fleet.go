@@ -7,182 +7,162 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
+	"github.com/drover-cli/drover/internal/backend/fleet/evidence"
 	"github.com/drover-cli/drover/internal/backend/fleet/node"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/workspace"
 )
 
-// callsAtOnce bounds a command's calls to the server.
-const callsAtOnce = 16
-
-// Fleet is a fleet as one clone sees it, for one command.
+// Fleet is a fleet as one clone sees it, for one command. It implements app.Fleet.
 type Fleet struct {
-	// local makes intake's checks. Its state folder has no queue.
-	local  *local.Queue
-	depot  origin.Remote
-	server cluster.Server
-	// board is nil until it is needed, and for as long as origin has no fleet.
-	board *cluster.Client
-	clone string
+	options app.Options
+	state   state.Dir
+	origin  origin.Remote
 
-	mu      sync.Mutex
-	observe func(app.Event)
+	// connecting guards the fields below it, which connect sets.
+	connecting sync.Mutex
+	cluster    *cluster.Client
+	evidence   *evidence.Client
+	clone      string
+	// founded says that origin had a fleet when this clone connected.
+	founded bool
+
+	mu sync.Mutex
 	// records are the newest known, by key.
 	records map[string]workflows.Record
+	// version counts the changes to records.
+	version int64
+	// staleAt is when those who poll list the records again.
+	staleAt time.Time
 	// refused has the integrations that this command has tried in vain, and
 	// integrated those that it has made, by run.
 	refused    map[string]string
 	integrated map[string]bool
+	// scratch is the temporary folder of fetched publications, if there is one.
+	scratch string
 }
 
-// Open prepares to reach the fleet of q's workspace.
-func Open(q *local.Queue, server cluster.Server, observe func(app.Event)) *Fleet {
+// Open is the app.Opener of a fleet. It reaches neither origin nor the server yet.
+func Open(ctx context.Context, options app.Options) (app.Fleet, error) {
+	ws, err := workspace.Open(ctx, options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := state.For(ws.Root, ws.GitDir)
+	if err != nil {
+		return nil, err
+	}
 	return &Fleet{
+		options: options,
 		// A folder of its own keeps the fleet's ledger apart from that of a drover in the same clone.
-		local: &local.Queue{Workspace: q.Workspace, State: q.State + "-fleet", Ledger: q.Ledger},
-		depot: origin.Remote{Workspace: q.Workspace}, server: server, observe: observe,
-		records: map[string]workflows.Record{}, refused: map[string]string{}, integrated: map[string]bool{},
-	}
+		state:      dir + "-fleet",
+		origin:     origin.Remote{Workspace: ws},
+		records:    map[string]workflows.Record{},
+		refused:    map[string]string{},
+		integrated: map[string]bool{},
+	}, nil
 }
 
-// Close hangs up.
-func (f *Fleet) Close() {
-	if f.board != nil {
-		f.board.Close()
+// Workspace implements app.Backend.
+func (f *Fleet) Workspace() workspace.Workspace { return f.origin.Workspace }
+
+// State implements app.Backend.
+func (f *Fleet) State() state.Dir { return f.state }
+
+// Close disconnects, and removes what was fetched for reading.
+func (f *Fleet) Close() error {
+	if f.cluster != nil {
+		f.evidence.Close()
+		f.cluster.Close()
 	}
+	if f.scratch == "" {
+		return nil
+	}
+	return durable.RemoveAll(f.scratch)
 }
 
 // connect reaches the server. With found it founds the fleet if origin has none yet.
 func (f *Fleet) connect(ctx context.Context, found bool) error {
-	if f.board != nil {
+	f.connecting.Lock()
+	defer f.connecting.Unlock()
+	if f.founded {
 		return nil
 	}
-	name, err := f.depot.Fleet(ctx, found)
-	if err == nil {
-		f.clone, err = f.depot.Clone(ctx)
-	}
+	id, err := f.origin.Fleet(ctx, found)
 	if err != nil {
 		return err
 	}
-	if name == "" {
-		name = "unfounded" // it has no targets, but a wrong address is still an error
+	if f.cluster != nil && id == "" {
+		return nil
 	}
-	f.board, err = cluster.Dial(ctx, f.server, name, found, func(text string) { f.note("%s", text) })
-	return err
+	f.clone, err = f.origin.Clone(ctx)
+	if err != nil {
+		return err
+	}
+	// A fleet that is not founded has no targets, but a wrong address is still an error.
+	client, err := cluster.Dial(ctx, f.options.Server, id.Name(), found, func(text string) { f.note("%s", text) })
+	if err != nil {
+		return err
+	}
+	if f.cluster != nil {
+		f.cluster.Close()
+	}
+	f.cluster = client
+	f.evidence = &evidence.Client{Secret: evidence.Secret(id), Transport: client.AskHost}
+	f.founded = id != ""
+	return nil
 }
 
-// Work makes this clone a host, until drain is closed and its runs are delivered, or ctx ends.
+// Work implements app.Fleet.
 func (f *Fleet) Work(ctx context.Context, drain <-chan struct{}, jobs int) error {
 	if err := f.connect(ctx, true); err != nil {
 		return err
 	}
 	// Runs inherit this environment, and an agent has no business with the server's key.
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "TEMPORAL_") {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "TEMPORAL_") {
 			_ = os.Unsetenv(name)
 		}
 	}
-	return node.Run(ctx, drain, node.Config{Board: f.board, Depot: f.depot, State: f.local.State, Jobs: jobs, Observe: f.observe})
+	return node.Run(ctx, drain, node.Config{
+		Cluster: f.cluster,
+		Origin:  f.origin,
+		State:   f.state,
+		Secret:  f.evidence.Secret,
+		Jobs:    jobs,
+		Observe: f.options.Observe,
+	})
 }
 
 func (f *Fleet) note(format string, args ...any) {
-	f.observe(app.Event{Note: fmt.Sprintf(format, args...)})
+	f.options.Observe(app.Event{Note: fmt.Sprintf(format, args...)})
 }
 
-// learn keeps a record, unless a newer one is known.
-func (f *Fleet) learn(record workflows.Record) {
-	key := record.Key()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if known, ok := f.records[key]; !ok || record.Version >= known.Version {
-		f.records[key] = record
+// finishIntegration pushes the branch if asked to, and removes the refs that origin then no longer needs.
+func (f *Fleet) finishIntegration(ctx context.Context, branch string, push bool) error {
+	if push && branch == "" {
+		return errors.New("--push needs a branch, and HEAD is detached")
 	}
-}
-
-// pick returns the known records that keep accepts.
-func (f *Fleet) pick(keep func(workflows.Record) bool) (picked []workflows.Record) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, record := range f.records {
-		if keep(record) {
-			picked = append(picked, record)
+	if push {
+		if err := f.origin.Git().PushBranch(ctx, branch); err != nil {
+			return fmt.Errorf("%w\nthe results are committed here; run `git pull`, then `git push`", err)
 		}
 	}
-	return inOrder(picked)
-}
-
-// rereadMost bounds the records that are read one by one to make up for the index's lag.
-const rereadMost = 300
-
-// survey learns every record. The running ones are exact, and unless they are very many all unfinished ones.
-func (f *Fleet) survey(ctx context.Context) error {
-	if err := f.board.List(ctx, f.learn); err != nil {
-		return err
-	}
-	unfinished := f.pick(func(r workflows.Record) bool { return !r.Status.Finished() })
-	if len(unfinished) > rereadMost {
-		unfinished = slices.DeleteFunc(unfinished, func(r workflows.Record) bool { return r.Status != model.Running })
-	}
-	return each(ctx, unfinished, func(ctx context.Context, r workflows.Record) error { return f.refresh(ctx, r.Key()) })
-}
-
-// glance learns every record from the index. It reads one running target too, to notice if no host is left.
-func (f *Fleet) glance(ctx context.Context) error {
-	var running string
-	err := f.board.List(ctx, func(r workflows.Record) {
-		if f.learn(r); r.Status == model.Running && !r.Unreachable {
-			running = r.Key()
-		}
-	})
-	if err != nil || running == "" {
-		return err
-	}
-	return f.refresh(ctx, running)
-}
-
-// refresh learns a record as it is now.
-func (f *Fleet) refresh(ctx context.Context, key string) error {
-	record, err := f.board.Settled(ctx, key)
-	if err == nil {
-		f.learn(record)
-	} else if errors.Is(err, cluster.ErrUnknown) {
+	if branch == "" {
 		return nil
 	}
-	return err
-}
-
-// change sends a command about a record's run.
-func (f *Fleet) change(ctx context.Context, r workflows.Record, command workflows.Command) error {
-	command.Run, command.Clone = r.ID, f.clone
-	record, err := f.board.Change(ctx, r.Key(), command)
-	if err != nil {
-		return fmt.Errorf("%s: %w", r.Target.Identity, err)
+	if err := f.origin.DropArchive(ctx, f.clone, branch); err != nil {
+		f.note("note: refs under refs/drover/ stay on origin until the next command: %v", err)
 	}
-	f.learn(record)
 	return nil
-}
-
-// each makes a call for every item, several at once and roughly in order, until one fails.
-func each[T any](ctx context.Context, items []T, call func(context.Context, T) error) error {
-	group, calling := errgroup.WithContext(ctx)
-	group.SetLimit(callsAtOnce)
-	for _, item := range items {
-		if calling.Err() == nil {
-			group.Go(func() error { return call(calling, item) })
-		}
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return context.Cause(ctx)
 }

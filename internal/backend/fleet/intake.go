@@ -44,7 +44,7 @@ func (f *Fleet) plan(ctx context.Context, in app.Intake, terms model.Terms) (mod
 	if err := f.checkTargets(in.Targets); err != nil {
 		return model.Plan{}, err
 	}
-	defer f.local.State.HoldPins(ctx)()
+	defer f.state.HoldPins(ctx)()
 	plan, err := f.planner().Plan(ctx, in, terms)
 	if err != nil {
 		return plan, err
@@ -73,7 +73,7 @@ func (f *Fleet) plan(ctx context.Context, in app.Intake, terms model.Terms) (mod
 // often ahead by results alone, so its newest shared ancestor will do if that
 // gives a run the very same files and settings.
 func (f *Fleet) sharedCommit(ctx context.Context, m model.Method, selection method.Selection) (string, error) {
-	shared, err := f.depot.NewestShared(ctx, m.Commit)
+	shared, err := f.origin.NewestShared(ctx, m.Commit)
 	if err != nil {
 		return "", fmt.Errorf("%w\na fleet's hosts take the method from the remote named origin", err)
 	}
@@ -82,7 +82,7 @@ func (f *Fleet) sharedCommit(ctx context.Context, m model.Method, selection meth
 	}
 	if shared != "" && selection.Revision == "" {
 		selection.Revision, selection.Checked = shared, true
-		older, err := method.Select(ctx, f.depot.Workspace, selection, f.local.State.Snapshots())
+		older, err := method.Select(ctx, f.origin.Workspace, selection, f.state.Snapshots())
 		older.Commit, older.Excluded, older.AssumedPrograms = m.Commit, m.Excluded, m.AssumedPrograms
 		if err == nil && reflect.DeepEqual(older, m) {
 			return shared, nil
@@ -106,15 +106,15 @@ func (f *Fleet) Preview(
 	return f.planner().Preview(ctx, in, plan, settings, askSources)
 }
 
-// Submit hands the intake's targets to the fleet, and begins an invocation for them.
-func (f *Fleet) Submit(ctx context.Context, in app.Intake, settings app.Settings) (*Invocation, error) {
+// Start implements app.Starter. It hands the intake's targets to the fleet.
+func (f *Fleet) Start(ctx context.Context, in app.Intake, settings app.Settings) (app.Invocation, error) {
 	in.Elsewhere = true
 	request, err := f.check(ctx, in, settings.Terms)
 	if err != nil {
 		return nil, err
 	}
 	plan := request.Plan
-	invocation := &Invocation{
+	begun := &invocation{
 		fleet:     f,
 		scope:     map[string]bool{},
 		branch:    plan.Branch,
@@ -122,22 +122,20 @@ func (f *Fleet) Submit(ctx context.Context, in app.Intake, settings app.Settings
 		skipped:   request.Skipped,
 	}
 	for _, c := range request.Candidates {
-		invocation.scope[workflows.KeyOf(c.Target.Identity, plan.Method.Name)] = true
+		begun.scope[workflows.KeyOf(c.Target.Identity, plan.Method.Name)] = true
 	}
-	if err := invocation.integrateFirst(ctx, request); err != nil {
+	if err := begun.integrateFirst(ctx, request); err != nil {
 		return nil, err
 	}
 	records, err := f.newRecords(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range request.Notes {
-		f.note("note: %s", note)
-	}
-	if err := invocation.begin(ctx, settings, f.newBudget(ctx, plan)); err != nil {
+	begun.notes = request.Notes
+	if err := begun.begin(ctx, settings, f.newBudget(ctx, plan)); err != nil {
 		return nil, err
 	}
-	return invocation, invocation.send(ctx, records)
+	return begun, begun.send(ctx, records)
 }
 
 // check makes every refusal that intake can make, and learns where the targets stand.
@@ -166,15 +164,15 @@ func (f *Fleet) check(ctx context.Context, in app.Intake, terms model.Terms) (*i
 
 // integrateFirst commits the publications that the request's targets still have,
 // so that none is paid for and then superseded unseen.
-func (s *Invocation) integrateFirst(ctx context.Context, request *intake.Request) error {
-	f, plan := s.fleet, request.Plan
+func (in *invocation) integrateFirst(ctx context.Context, request *intake.Request) error {
+	f, plan := in.fleet, request.Plan
 	if plan.NoIntegrate {
 		return nil
 	}
 	if err := f.integrateLeft(ctx, plan.Branch); err != nil {
 		return err
 	}
-	due := f.pick(s.due)
+	due := f.pick(in.due)
 	for _, record := range due {
 		request.NoteIntegration(record.Run)
 	}

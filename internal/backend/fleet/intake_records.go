@@ -10,7 +10,7 @@ import (
 )
 
 func (f *Fleet) planner() intake.Planner {
-	return intake.Planner{Workspace: f.depot.Workspace, State: f.local.State, Records: intakeRecords{f}}
+	return intake.Planner{Workspace: f.origin.Workspace, State: f.state, Records: intakeRecords{f}}
 }
 
 // intakeRecords implements intake.Records, from the records that the fleet has learned.

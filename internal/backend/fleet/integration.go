@@ -22,12 +22,12 @@ const roundSize = 256
 
 // Integrate commits the publications of the named targets, or else all that no
 // clone has integrated, also those that --no-integrate withheld.
-func (f *Fleet) Integrate(ctx context.Context, names app.Names, force, push bool) (model.Summary, error) {
+func (f *Fleet) Integrate(ctx context.Context, names app.Names, force bool) (model.Summary, error) {
 	named, err := f.find(ctx, names)
 	if err != nil {
 		return model.Summary{}, err
 	}
-	branch, err := f.depot.Branch(ctx)
+	branch, err := f.origin.Branch(ctx)
 	if err != nil {
 		return model.Summary{}, err
 	}
@@ -53,10 +53,10 @@ func (f *Fleet) Integrate(ctx context.Context, names app.Names, force, push bool
 	if len(names.Targets) == 0 {
 		named = due
 	}
-	if err = f.integrate(ctx, due, branch, force); err == nil {
-		err = f.tidy(ctx, branch, push)
+	if err := f.integrate(ctx, due, branch, force); err != nil {
+		return model.Summary{}, err
 	}
-	if err != nil {
+	if err := f.finishIntegration(ctx, branch, f.options.Push); err != nil {
 		return model.Summary{}, err
 	}
 	return f.reread(ctx, named)
@@ -68,16 +68,16 @@ func (f *Fleet) integrate(ctx context.Context, due []workflows.Record, branch st
 	if len(due) == 0 {
 		return nil
 	}
-	if err := f.local.State.Create(); err != nil {
+	if err := f.state.Create(); err != nil {
 		return err
 	}
-	lock, err := f.depot.Lock(ctx, "integration")
+	lock, err := f.origin.Lock(ctx, "integration")
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
 	for records := range slices.Chunk(due, roundSize) {
-		r := round{Fleet: f, records: map[string]workflows.Record{}, shelves: map[origin.Archive]map[string]string{}}
+		r := round{Fleet: f, records: map[string]workflows.Record{}, archives: map[origin.Archive]map[string]string{}}
 		if err := r.run(ctx, records, branch, force); err != nil {
 			return err
 		}
@@ -91,8 +91,8 @@ type round struct {
 	records  map[string]workflows.Record
 	branches map[string]string
 	verdicts []model.Verdict
-	// shelves has the trees that were integrated, by where they went and by run.
-	shelves map[origin.Archive]map[string]string
+	// archives has the trees that were integrated, by where they went and by run.
+	archives map[origin.Archive]map[string]string
 }
 
 func (r *round) run(ctx context.Context, records []workflows.Record, branch string, force bool) error {
@@ -103,7 +103,7 @@ func (r *round) run(ctx context.Context, records []workflows.Record, branch stri
 	}
 	var publications []integrate.Publication
 	r.branches = map[string]string{}
-	err := r.depot.Read(ctx, trees, func(tree string, files map[string]string) error {
+	err := r.origin.Read(ctx, trees, func(tree string, files map[string]string) error {
 		record := byTree[tree]
 		delete(byTree, tree)
 		want, _ := record.Want(r.clone)
@@ -125,12 +125,12 @@ func (r *round) run(ctx context.Context, records []workflows.Record, branch stri
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	for _, record := range byTree {
-		refusal := fmt.Sprintf("fetch the result: %v; once that is dealt with, run `drover resume`", err)
+		refusal := fmt.Sprintf("fetch the result: %v; once that is dealt with, run `drover-fleet resume`", err)
 		r.verdicts = append(r.verdicts, model.Verdict{Run: record.ResultRun(), Refusal: refusal})
 	}
 	// In the order of the list, whichever fetch brought each.
 	slices.SortFunc(publications, func(a, b integrate.Publication) int { return r.records[a.Run].Queued.Compare(r.records[b.Run].Queued) })
-	err = integrate.New(r.depot.Workspace, r.local.State.Path("integration")).Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
+	err = integrate.New(r.origin.Workspace, r.state.Path("integration")).Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
 		for _, o := range outcomes {
 			// A run of an interrupted round that is not due now is offered again when it is.
 			if _, ours := r.branches[o.Run]; ours {
@@ -145,7 +145,7 @@ func (r *round) run(ctx context.Context, records []workflows.Record, branch stri
 	return r.conclude(ctx)
 }
 
-func (r *round) inbox(run string) string { return r.local.State.Path("inbox", run) }
+func (r *round) inbox(run string) string { return r.state.Path("inbox", run) }
 
 // conclude tidies origin before it tells the fleet, so that a command killed in between does both again.
 func (r *round) conclude(ctx context.Context) error {
@@ -157,14 +157,14 @@ func (r *round) conclude(ctx context.Context) error {
 		}
 		r.integrated[v.Run] = true
 		where := origin.Archive{Clone: r.clone, Branch: r.branches[v.Run]}
-		if r.shelves[where] == nil {
-			r.shelves[where] = map[string]string{}
+		if r.archives[where] == nil {
+			r.archives[where] = map[string]string{}
 		}
-		r.shelves[where][v.Run] = r.records[v.Run].Tree
+		r.archives[where][v.Run] = r.records[v.Run].Tree
 	}
 	r.mu.Unlock()
-	for where, runs := range r.shelves {
-		if err := r.depot.Archive(ctx, where, runs); err != nil {
+	for where, runs := range r.archives {
+		if err := r.origin.Archive(ctx, where, runs); err != nil {
 			r.note("note: the refs of %d integrated results stay on origin: %v", len(runs), err)
 		}
 	}

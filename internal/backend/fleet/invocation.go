@@ -1,11 +1,9 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -16,20 +14,9 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
 
-const (
-	// Between looks a command rests restFactor times as long as the last took, within these bounds.
-	restFactor   = 5
-	shortestRest = 250 * time.Millisecond
-	longestRest  = 2 * time.Second
-	// pauseSettles is how long a placement from before a pause may take to show.
-	pauseSettles = time.Second
-	// hostPatience is how long a command waits when only silent hosts have work left.
-	hostPatience = time.Minute
-)
-
-// Invocation is one working command: it follows its targets and integrates their
-// results. The hosts do not depend on it.
-type Invocation struct {
+// invocation is one working command: it follows its targets and integrates their
+// results. The hosts do not depend on it. It implements app.Invocation.
+type invocation struct {
 	fleet  *Fleet
 	number int64
 	// scope has the keys of its targets, and is nil for all.
@@ -38,23 +25,19 @@ type Invocation struct {
 	branch    string
 	withholds bool
 	skipped   int
+	notes     []string
 	control   atomic.Pointer[workflows.Control]
 
 	// The rest belongs to Run.
-	shown map[string]standing
-	// told has the pause and the holds that were last reported.
-	told                     []string
+	observe func(app.Event)
+	// notifier is nil for one who only watches.
+	notifier                 *app.Notifier
+	reported                 reported
 	pausedSince, silentSince time.Time
 }
 
-// standing is as much of a record as is news when it changes.
-type standing struct {
-	status model.Status
-	code   model.Code
-}
-
-// Resume begins a shift for the named targets, or else for all.
-func (f *Fleet) Resume(ctx context.Context, names app.Names, settings app.Settings) (*Invocation, error) {
+// Resume implements app.Starter.
+func (f *Fleet) Resume(ctx context.Context, names app.Names, settings app.Settings) (app.Invocation, error) {
 	if err := f.connect(ctx, true); err != nil {
 		return nil, err
 	}
@@ -62,57 +45,63 @@ func (f *Fleet) Resume(ctx context.Context, names app.Names, settings app.Settin
 	if err != nil {
 		return nil, err
 	}
-	shift := &Invocation{fleet: f}
+	in := &invocation{fleet: f}
 	// A detached HEAD only matters to a result that has no branch on record.
-	shift.branch, _ = f.depot.Branch(ctx)
+	in.branch, _ = f.origin.Branch(ctx)
 	if len(names.Targets) > 0 || names.Method != "" {
-		shift.scope = map[string]bool{}
+		if len(named) == 0 {
+			return nil, app.UnknownMethod(f.options.Program, names.Method)
+		}
+		in.scope = map[string]bool{}
 		for _, record := range named {
-			shift.scope[record.Key()] = true
+			in.scope[record.Key()] = true
 		}
 	}
 	var budget app.Budget
-	if i := slices.IndexFunc(named, func(r workflows.Record) bool { return r.Status == model.Pending }); i >= 0 && settings.Terms.Capped() {
-		budget = f.newBudget(ctx, *named[i].Plan)
+	if pending := withStatus(named, model.Pending); len(pending) > 0 && settings.Terms.Capped() {
+		budget = f.newBudget(ctx, *pending[0].Plan)
 	}
-	if err := shift.begin(ctx, settings, budget); err != nil {
+	if err := in.begin(ctx, settings, budget); err != nil {
 		return nil, err
 	}
-	if shift.scope == nil {
-		if err := shift.sendLeftovers(ctx); err != nil {
+	if in.scope == nil {
+		if err := in.sendLeftovers(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return shift, shift.call(ctx, model.Pending, model.Running)
+	return in, in.call(ctx, model.Pending, model.Running)
 }
 
-func (s *Invocation) begin(ctx context.Context, settings app.Settings, budget app.Budget) error {
-	f := s.fleet
+func (in *invocation) begin(ctx context.Context, settings app.Settings, budget app.Budget) error {
+	f := in.fleet
 	cleared, err := f.outOfAttention(ctx)
 	if err != nil {
 		return err
 	}
-	busy := len(f.pick(func(r workflows.Record) bool { return r.Called || r.Status == model.Running })) > 0
-	control, err := f.board.Tell(ctx, workflows.News{Cleared: cleared, Begin: &workflows.Beginning{Settings: settings, Budget: budget, Busy: busy}})
+	active := f.pick(func(r workflows.Record) bool { return r.Called || r.Status == model.Running })
+	beginning := workflows.Beginning{Settings: settings, Budget: budget, Busy: len(active) > 0}
+	control, err := f.cluster.Tell(ctx, workflows.News{Cleared: cleared, Begin: &beginning})
 	if err != nil {
 		return err
 	}
 	if control.Settings.Terms.Capped() && !settings.Terms.Capped() {
-		f.note("note: the caps of the work under way stay in force; name a cap to replace them")
+		in.notes = append(in.notes, "the caps of the work under way stay in force; name a cap to replace them")
 	}
-	s.number = control.Shift
-	s.control.Store(&control)
+	slog.Debug("begin an invocation", "number", control.Invocation, "joins", beginning.Busy)
+	in.number = control.Invocation
+	in.control.Store(&control)
 	return nil
 }
 
 // outOfAttention lists the runs that pause the fleet although they have been acknowledged.
-func (f *Fleet) outOfAttention(ctx context.Context) (cleared []string, err error) {
-	control, err := f.board.Control(ctx)
+func (f *Fleet) outOfAttention(ctx context.Context) ([]string, error) {
+	control, err := f.cluster.Control(ctx)
 	if err != nil {
 		return nil, err
 	}
+	var cleared []string
 	for run, key := range control.Attention {
-		record, err := f.board.Record(ctx, key)
+		record, err := f.cluster.Record(ctx, key)
 		if err != nil && !errors.Is(err, cluster.ErrUnknown) {
 			return nil, err
 		}
@@ -124,207 +113,57 @@ func (f *Fleet) outOfAttention(ctx context.Context) (cleared []string, err error
 	return cleared, nil
 }
 
-func (s *Invocation) covers(r workflows.Record) bool { return s.scope == nil || s.scope[r.Key()] }
+func (in *invocation) covers(r workflows.Record) bool { return in.scope == nil || in.scope[r.Key()] }
 
-// call asks for the shift's targets with one of these statuses that it has not asked for yet.
-func (s *Invocation) call(ctx context.Context, statuses ...model.Status) error {
-	f := s.fleet
-	records := f.pick(func(r workflows.Record) bool { return r.Status.In(statuses) && r.Invocation < s.number && s.covers(r) })
+// call asks the fleet to work on the invocation's targets with one of these statuses, unless it has already.
+func (in *invocation) call(ctx context.Context, statuses ...model.Status) error {
+	f := in.fleet
+	records := f.pick(func(r workflows.Record) bool {
+		return r.Status.In(statuses) && r.Invocation < in.number && in.covers(r)
+	})
 	if err := f.addPriors(ctx, records); err != nil {
 		return err
 	}
 	return each(ctx, records, func(ctx context.Context, r workflows.Record) error {
-		return f.change(ctx, r, workflows.Command{Verb: workflows.Call, Shift: s.number, Prior: &r.Prior})
+		return f.change(ctx, r, workflows.Command{Verb: workflows.Call, Invocation: in.number, Prior: &r.Prior})
 	})
 }
 
-// due reports whether the shift has a result to integrate for a record.
-func (s *Invocation) due(r workflows.Record) bool {
-	if _, refused := s.fleet.refused[r.ResultRun()]; r.Tree == "" || refused {
+// due reports whether the invocation has a result to integrate for a record.
+func (in *invocation) due(r workflows.Record) bool {
+	if _, refused := in.fleet.refused[r.ResultRun()]; r.Tree == "" || refused {
 		return false
 	}
-	_, wanted := r.Want(s.fleet.clone)
-	return wanted || (r.Integration == model.Waiting || r.Integration == model.Refused) && !s.withholds && s.covers(r)
+	if _, wanted := r.Want(in.fleet.clone); wanted {
+		return true
+	}
+	waits := r.Integration == model.Waiting || r.Integration == model.Refused
+	return waits && !in.withholds && in.covers(r)
 }
 
-// Run follows the targets until none can go further. When drain is closed it
-// pauses the fleet and waits for the runs at work. When ctx ends it leaves them going.
-func (s *Invocation) Run(ctx context.Context, drain <-chan struct{}) error {
-	err := s.follow(ctx, drain)
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
-}
+// Notes implements app.Invocation.
+func (in *invocation) Notes() []string { return in.notes }
 
-func (s *Invocation) follow(ctx context.Context, drain <-chan struct{}) error {
-	f := s.fleet
-	if hosts, err := f.board.HasHosts(ctx); err == nil && !hosts && len(f.pick(func(r workflows.Record) bool { return r.Called })) > 0 {
-		f.note("waiting for a host: run `drover-fleet worker` in a clone on each")
-	}
-	for {
-		began := time.Now()
-		if err := f.glance(ctx); err != nil {
-			return err
-		}
-		listing := time.Since(began)
-		over, err := s.step(ctx)
-		if err != nil {
-			return err
-		}
-		if over {
-			return s.finish(ctx)
-		}
-		select {
-		// However huge the fleet, listing it takes at most half the time.
-		case <-time.After(max(shortestRest, min(restFactor*time.Since(began), longestRest), listing)):
-		case <-ctx.Done():
-			return nil
-		case <-drain:
-			drain = nil
-			if _, err := f.board.Tell(ctx, workflows.News{Drain: model.Signalled}); err != nil {
-				return err
-			}
-		}
-	}
-}
+// Close implements app.Invocation. An invocation of a fleet holds nothing.
+func (in *invocation) Close() {}
 
-// step acts on what is known, and reports whether there is nothing left to wait for.
-func (s *Invocation) step(ctx context.Context) (over bool, err error) {
-	f := s.fleet
-	control, err := f.board.Control(ctx)
-	if err != nil {
-		return false, err
-	}
-	s.control.Store(&control)
-	// What the operator has retried or acknowledged meanwhile is taken up at once.
-	if s.number >= control.Floor {
-		if err := s.call(ctx, model.Pending); err != nil {
-			return false, err
-		}
-	}
-	if err := f.integrate(ctx, f.pick(s.due), s.branch, false); err != nil {
-		return false, err
-	}
-	s.report(control)
-	if !s.atRest(control) {
-		return false, nil
-	}
-	if s.pausedSince.IsZero() && s.silentSince.IsZero() {
-		return true, nil
-	}
-	err = f.survey(ctx)
-	return s.atRest(control), err
-}
+// Progress implements app.Invocation.
+func (in *invocation) Progress(context.Context) (model.Summary, error) { return in.recorded(), nil }
 
-func (s *Invocation) atRest(control workflows.Control) bool {
-	var called, running, silent bool
-	s.fleet.pick(func(r workflows.Record) bool {
-		if active := r.Called || r.Status == model.Running; active && s.covers(r) {
-			called = called || r.Called && !r.Unreachable
-			running = running || r.Status == model.Running && !r.Unreachable
-			silent = silent || r.Unreachable
-		}
-		return false
-	})
-	paused := control.Pause(time.Now()) != "" || s.number < control.Floor
-	pauseSettled := lasted(&s.pausedSince, paused, pauseSettles)
-	gaveUp := lasted(&s.silentSince, silent && !running, hostPatience)
-	return !running && (!called || pauseSettled) && (!silent || gaveUp || pauseSettled)
-}
-
-// lasted reports whether a condition has held for long enough.
-func lasted(since *time.Time, holds bool, enough time.Duration) bool {
-	if !holds {
-		*since = time.Time{}
-		return false
-	}
-	*since = cmp.Or(*since, time.Now())
-	return time.Since(*since) >= enough
-}
-
-// report tells the operator what has changed.
-func (s *Invocation) report(control workflows.Control) {
-	f := s.fleet
-	first := s.shown == nil
-	if first {
-		s.shown = map[string]standing{}
-	}
-	news := f.pick(func(r workflows.Record) bool {
-		view := f.view(control.Shown(r))
-		now, key := standing{view.Status, view.Code}, r.Key()
-		if s.shown[key] == now || !s.covers(r) {
-			return false
-		}
-		s.shown[key] = now
-		return !first && now != standing{status: model.Pending} || now.status == model.Running
-	})
-	for _, record := range news {
-		f.observe(app.Event{Target: new(f.view(control.Shown(record)))})
-	}
-	var notes []string
-	if pause := control.Pause(time.Now()); pause != "" {
-		notes = append(notes, "paused: "+pause)
-	}
-	for _, held := range control.Holds {
-		notes = append(notes, held.Hold.String())
-	}
-	for _, note := range notes {
-		if !slices.Contains(s.told, note) {
-			f.note("%s", note)
-		}
-	}
-	s.told = notes
-}
-
-// finish offers refused results once more, since the cause may have passed.
-func (s *Invocation) finish(ctx context.Context) error {
-	f := s.fleet
-	f.mu.Lock()
-	clear(f.refused)
-	f.mu.Unlock()
-	err := f.integrate(ctx, f.pick(s.due), s.branch, false)
-	if !s.withholds {
-		err = errors.Join(err, f.integrateLeft(ctx, s.branch))
-	}
-	s.report(*s.control.Load())
-	return err
-}
-
-// Summary is where the shift's targets stand. It may be called while Run is at work.
-func (s *Invocation) Summary() model.Summary {
-	summary := s.fleet.summary(s.fleet.pick(s.covers), *s.control.Load())
-	summary.Skipped = s.skipped
+func (in *invocation) recorded() model.Summary {
+	summary := in.fleet.summary(in.fleet.pick(in.covers), *in.control.Load())
+	summary.Skipped = in.skipped
 	return summary
 }
 
-// Ending is Summary once Run has returned, checked against Git.
-func (s *Invocation) Ending(ctx context.Context) (model.Summary, error) {
+// Status implements app.Invocation.
+func (in *invocation) Status(ctx context.Context) (model.Summary, error) {
 	standard := health.Requested
-	if s.scope == nil {
+	if in.scope == nil {
 		standard = health.Committed
 	}
-	return s.fleet.local.Checked(ctx, s.Summary(), standard)
+	return in.fleet.checked(ctx, in.recorded(), standard)
 }
 
-// Tidy pushes the branch if asked to, and removes the refs that origin then no longer needs.
-func (s *Invocation) Tidy(ctx context.Context, push bool) error {
-	return s.fleet.tidy(ctx, s.branch, push)
-}
-
-func (f *Fleet) tidy(ctx context.Context, branch string, push bool) error {
-	if push {
-		if branch == "" {
-			return errors.New("--push needs a branch, and HEAD is detached")
-		}
-		if err := f.depot.Git().PushBranch(ctx, branch); err != nil {
-			return fmt.Errorf("%w\nthe results are committed here; run `git pull`, then `git push`", err)
-		}
-	}
-	if branch != "" {
-		if err := f.depot.DropArchive(ctx, f.clone, branch); err != nil {
-			f.note("note: refs under refs/drover/ stay on origin until the next command: %v", err)
-		}
-	}
-	return nil
-}
+// Summary implements app.Invocation. The hosts may go on after Run, so it is the same as Status.
+func (in *invocation) Summary(ctx context.Context) (model.Summary, error) { return in.Status(ctx) }

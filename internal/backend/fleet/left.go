@@ -26,7 +26,7 @@ func (f *Fleet) withFate(ctx context.Context, records []workflows.Record, wanted
 			targets = append(targets, f.view(r))
 		}
 	}
-	checker := f.local.Checker()
+	checker := health.NewChecker(f.origin.Workspace, f.state)
 	defer checker.Close()
 	fates, err := checker.Locate(ctx, targets)
 	if err != nil {

@@ -20,31 +20,31 @@ import (
 // outgoing is a list on its way to the server, which takes a target at a time.
 // It is on disk meanwhile, so that a command that is killed loses none of it.
 type outgoing struct {
-	Shift   int64              `json:"Shift"`
-	Records []workflows.Record `json:"Records"`
+	Invocation int64              `json:"Shift"`
+	Records    []workflows.Record `json:"Records"`
 }
 
-func (f *Fleet) outbox() string { return f.local.State.Path("outbox") }
+func (f *Fleet) outbox() string { return f.state.Path("outbox") }
 
 // send submits new records.
-func (s *Invocation) send(ctx context.Context, records []workflows.Record) error {
-	f := s.fleet
-	path := filepath.Join(f.outbox(), fmt.Sprintf("%s.%d.json", f.board.Queue, s.number))
-	if err := cmp.Or(f.local.State.Create(), durable.MkdirAll(f.outbox())); err != nil {
+func (in *invocation) send(ctx context.Context, records []workflows.Record) error {
+	f := in.fleet
+	path := filepath.Join(f.outbox(), fmt.Sprintf("%s.%d.json", f.cluster.Queue, in.number))
+	if err := cmp.Or(f.state.Create(), durable.MkdirAll(f.outbox())); err != nil {
 		return err
 	}
-	if err := durable.WriteJSON(path, outgoing{s.number, records}); err != nil {
+	if err := durable.WriteJSON(path, outgoing{in.number, records}); err != nil {
 		return err
 	}
 	for i := range records {
-		records[i].Invocation = s.number
+		records[i].Invocation = in.number
 	}
 	if err := f.addPriors(ctx, records); err != nil {
 		return err
 	}
 	err := each(ctx, records, func(ctx context.Context, fresh workflows.Record) error {
 		crash.Point("before submit")
-		record, err := f.board.Submit(ctx, fresh)
+		record, err := f.cluster.Submit(ctx, fresh)
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (f *Fleet) leftovers() (map[string][]workflows.Record, error) {
 	files, _ := os.ReadDir(f.outbox()) // there is none before the first command
 	unsent := map[string][]workflows.Record{}
 	for _, file := range files {
-		if ours, _ := filepath.Match(f.board.Queue+".*.json", file.Name()); !ours {
+		if ours, _ := filepath.Match(f.cluster.Queue+".*.json", file.Name()); !ours {
 			continue
 		}
 		path := filepath.Join(f.outbox(), file.Name())
@@ -72,7 +72,7 @@ func (f *Fleet) leftovers() (map[string][]workflows.Record, error) {
 		}
 		unsent[path] = slices.DeleteFunc(left.Records, func(r workflows.Record) bool {
 			known, found := f.records[r.Key()]
-			return found && (known.Invocation >= left.Shift || !known.Queued.Before(r.Queued))
+			return found && (known.Invocation >= left.Invocation || !known.Queued.Before(r.Queued))
 		})
 	}
 	return unsent, nil
@@ -94,13 +94,13 @@ func (f *Fleet) unsentRuns() ([]model.Run, error) {
 }
 
 // sendLeftovers submits what killed commands in this clone had not sent yet.
-func (s *Invocation) sendLeftovers(ctx context.Context) error {
-	unsent, err := s.fleet.leftovers()
+func (in *invocation) sendLeftovers(ctx context.Context) error {
+	unsent, err := in.fleet.leftovers()
 	if err != nil {
 		return err
 	}
 	for _, path := range slices.Sorted(maps.Keys(unsent)) {
-		if err := s.send(ctx, unsent[path]); err != nil {
+		if err := in.send(ctx, unsent[path]); err != nil {
 			return err
 		}
 		if err := os.RemoveAll(path); err != nil {
@@ -131,24 +131,24 @@ func (f *Fleet) addPriors(ctx context.Context, records []workflows.Record) error
 }
 
 func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*workflows.Record) error {
-	shelf, err := result.OpenReader(ctx, f.depot.Workspace, where.branch, where.path)
+	results, err := result.OpenReader(ctx, f.origin.Workspace, where.branch, where.path)
 	if err != nil {
 		return err
 	}
-	defer shelf.Close()
+	defer results.Close()
 	for _, r := range records {
-		if r.Prior, err = readPrior(shelf, *r); err != nil {
+		if r.Prior, err = readPrior(results, *r); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readPrior(shelf *result.Reader, r workflows.Record) (workflows.Prior, error) {
+func readPrior(results *result.Reader, r workflows.Record) (workflows.Prior, error) {
 	const mostEdits = 5
 	slug := r.Target.Slug()
-	prior := workflows.Prior{Tree: shelf.Tree(slug)}
-	provenance, found, err := shelf.Lookup(slug)
+	prior := workflows.Prior{Tree: results.Tree(slug)}
+	provenance, found, err := results.Lookup(slug)
 	switch {
 	case !found:
 		return prior, nil
@@ -165,12 +165,12 @@ func readPrior(shelf *result.Reader, r workflows.Record) (workflows.Prior, error
 	if prior.SameMethod = provenance.Basis().SameMethod(r.Plan.Method, r.Target); r.Plan.Force {
 		return prior, nil
 	}
-	missing, err := shelf.Missing(slug, provenance)
+	missing, err := results.Missing(slug, provenance)
 	if err != nil {
 		return prior, err
 	}
 	prior.Missing = missing[:min(len(missing), mostEdits)]
-	edited, err := shelf.Edited(slug)
+	edited, err := results.Edited(slug)
 	prior.Edited = edited[:min(len(edited), mostEdits)]
 	return prior, err
 }

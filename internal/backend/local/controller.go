@@ -50,7 +50,7 @@ type Controller struct {
 	callOff    map[int]context.CancelCauseFunc
 	ended      chan claimEnd
 	integrator *integrator
-	notifier   *notifier
+	notifier   *app.Notifier
 	breaker    model.Breaker
 	budget     app.Budget
 	// budgetSeeded says that budget has taken in the method's earlier results.
@@ -96,7 +96,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	}
 	defer func() { woken.Close() }()
 	c.observe = oneAtATime(observe)
-	c.notifier = c.newNotifier()
+	c.notifier = app.NewNotifier(c.queue.Workspace, c.queue.State, c, c.observe)
 	c.integrator = c.startIntegrator(ctx)
 	// The records stay usable after ctx ends, for the summary's sake.
 	lasting := context.WithoutCancel(ctx)
@@ -154,9 +154,9 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	}
 	c.reportHolds(lasting)
 	if c.Settings.Stage == "" {
-		c.notifier.notify(lasting, eventFinished)
+		c.notifier.Notify(lasting, app.OnFinished)
 	}
-	c.notifier.wait()
+	c.notifier.Wait()
 	return c.faults
 }
 

@@ -21,7 +21,7 @@ import (
 // targets pending. With useAnswer, an answer found in an unsettled launch's log
 // is used instead of a replacement launch.
 func (q *Queue) Acknowledge(ctx context.Context, names app.Names, useAnswer bool) (model.Summary, error) {
-	return q.decide(ctx, names, "acknowledge", []model.Status{model.Attention}, func(records *store.Store, runs []model.Run) error {
+	return q.decide(ctx, names, model.Acknowledge, func(records *store.Store, runs []model.Run) error {
 		var refusals []error
 		for _, run := range runs {
 			if err := q.acknowledge(ctx, records, run, useAnswer); err != nil {
@@ -34,7 +34,7 @@ func (q *Queue) Acknowledge(ctx context.Context, names app.Names, useAnswer bool
 
 // Retry makes stopped and failed targets pending, with fresh attempts for the step that failed.
 func (q *Queue) Retry(ctx context.Context, names app.Names) (model.Summary, error) {
-	return q.decide(ctx, names, "retry", []model.Status{model.Stopped, model.Failed}, func(records *store.Store, runs []model.Run) error {
+	return q.decide(ctx, names, model.Retry, func(records *store.Store, runs []model.Run) error {
 		for _, run := range runs {
 			if run.Cleaned && len(names.Targets) > 0 {
 				return fmt.Errorf("%s has been cleaned, so there is no run to retry; start a new one with `drover analyse`", run.Target.Identity)
@@ -49,7 +49,7 @@ func (q *Queue) Retry(ctx context.Context, names app.Names) (model.Summary, erro
 
 // Cancel stops pending and running targets, and returns when their workers have ended.
 func (q *Queue) Cancel(ctx context.Context, names app.Names) (model.Summary, error) {
-	return q.decide(ctx, names, "cancel", []model.Status{model.Pending, model.Running}, func(records *store.Store, runs []model.Run) error {
+	return q.decide(ctx, names, model.Cancel, func(records *store.Store, runs []model.Run) error {
 		// The pending go first, or a controller would claim them for the slots that come free.
 		// If they cannot be recorded, the spending must end all the same.
 		var unrecorded error
@@ -85,59 +85,37 @@ func (q *Queue) Cancel(ctx context.Context, names app.Names) (model.Summary, err
 	})
 }
 
-func (q *Queue) decide(ctx context.Context, names app.Names, verb string, from []model.Status, apply func(*store.Store, []model.Run) error) (model.Summary, error) {
+func (q *Queue) decide(
+	ctx context.Context, names app.Names, decision model.Transition, apply func(*store.Store, []model.Run) error,
+) (model.Summary, error) {
 	records, err := q.existing(ctx)
-	if err == nil && records != nil && !q.Controlled() {
-		err = q.collectEnded(ctx, records)
-	}
 	if err != nil {
 		return model.Summary{}, err
 	}
-	named, err := q.choose(ctx, names, append(from, model.Running)...)
-	if err != nil {
-		return model.Summary{}, err
-	}
-	runs := slices.DeleteFunc(slices.Clone(named), func(run model.Run) bool {
-		return !run.Status.In(from) && !q.observe(ctx, run).Status.In(from)
-	})
-	if len(names.Targets) == 0 {
-		named = slices.Clone(runs)
-	}
-	fits := make(map[string]bool, len(runs))
-	for _, run := range runs {
-		fits[run.Target.Identity] = true
-	}
-	for _, run := range named {
-		if fits[run.Target.Identity] {
-			continue
-		}
-		// Saying the same thing twice is no error.
-		if status := q.observe(ctx, run).Status; status != decided[verb] {
-			return model.Summary{}, fmt.Errorf("%s is %s, so there is nothing to %s%s", run.Target.Identity, status, verb, instead(status))
-		}
-	}
-	if len(runs) > 0 {
-		defer q.wake()
-		if err := apply(records, runs); err != nil {
+	if records != nil && !q.Controlled() {
+		if err := q.collectEnded(ctx, records); err != nil {
 			return model.Summary{}, err
 		}
 	}
-	return q.reread(ctx, named)
-}
-
-var decided = map[string]model.Status{"acknowledge": model.Pending, "retry": model.Pending, "cancel": model.Stopped}
-
-func instead(status model.Status) string {
-	switch status {
-	case model.Attention:
-		return "; see `drover inspect`, then `drover acknowledge`"
-	case model.Stopped, model.Failed:
-		return "; `drover retry` gives it another go"
-	case model.Published:
-		return "; `drover integrate` commits its result"
-	default:
-		return ""
+	// A run that is running on record may be shown as something else.
+	statuses := slices.Concat(app.DecisionStatuses(decision), []model.Status{model.Running})
+	runs, err := q.choose(ctx, names, statuses...)
+	if err != nil {
+		return model.Summary{}, err
 	}
+	chosen, err := app.Choose(model.Program{}, decision, names, runs, func(run model.Run) app.Subject {
+		return app.Subject{Identity: run.Target.Identity, Recorded: run.Status, Shown: q.observe(ctx, run).Status}
+	})
+	if err != nil {
+		return model.Summary{}, err
+	}
+	if len(chosen.Due) > 0 {
+		defer q.wake()
+		if err := apply(records, chosen.Due); err != nil {
+			return model.Summary{}, err
+		}
+	}
+	return q.reread(ctx, chosen.Reported)
 }
 
 // collectEnded records the end of every run that outlived its controller. One

@@ -8,13 +8,11 @@ import (
 	"os/exec"
 	"syscall"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/logfile"
 )
-
-// ControllerRole is the hidden command of a detached controller.
-const ControllerRole = "__control"
 
 // Detach hands the shift, and the lock with it, to a process in a session of its
 // own that writes to LogPath. The caller must Close c and not Run it.
@@ -35,7 +33,7 @@ func (c *Controller) Detach() error {
 		return err
 	}
 	defer log.Close()
-	detached := exec.Command(drover.Path, ControllerRole)
+	detached := exec.Command(drover.Path, app.DetachedRole)
 	detached.Dir, detached.Stdout, detached.Stderr = c.queue.Workspace.Root, log, log
 	detached.Env = append(detached.Environ(), "DROVER_STATE="+c.queue.State.Root())
 	detached.ExtraFiles = []*os.File{c.lock.File()}

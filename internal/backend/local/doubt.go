@@ -22,7 +22,7 @@ func (c *Controller) noticeDoubts(ctx context.Context) bool {
 		case !c.doubted[run.ID]:
 			c.doubted[run.ID] = true
 			c.observe(app.Event{Note: fmt.Sprintf("paused: %s needs attention: %s", run.Target.Identity, doubt.Reason)})
-			c.notifier.notify(context.WithoutCancel(ctx), eventAttention)
+			c.notifier.Notify(context.WithoutCancel(ctx), app.OnAttention)
 		}
 	}
 	return len(c.doubted) > 0

@@ -2,15 +2,11 @@ package local
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
 // FindAll returns the latest runs of the named targets, under every method
@@ -20,62 +16,11 @@ func (q *Queue) FindAll(ctx context.Context, names app.Names) ([]model.Run, erro
 	if err != nil {
 		return nil, err
 	}
-	var all []model.Run
-	var problems []error
-	seen := map[string]bool{}
-	for _, name := range names.Targets {
-		runs, err := q.find(ctx, records, name, names.Dir)
-		runs = slices.DeleteFunc(runs, func(run model.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method })
-		if err == nil && len(runs) == 0 {
-			err = fmt.Errorf("%s %w", locator.Redact(name), app.ErrUnknownTarget)
-		}
-		problems = append(problems, err)
-		for _, run := range runs {
-			if !seen[run.ID] {
-				seen[run.ID], all = true, append(all, run)
-			}
-		}
+	resolver := app.Resolver{Index: app.RunList(nil), Workspace: q.Workspace.Root}
+	if records != nil {
+		resolver.Index = records
 	}
-	return all, errors.Join(problems...)
-}
-
-func (q *Queue) find(ctx context.Context, records *store.Store, name, dir string) ([]model.Run, error) {
-	if records == nil || name == "" {
-		return nil, nil
-	}
-	for _, identity := range append([]string{name}, locator.Identities(name, locator.Options{Dir: dir, Workspace: q.Workspace.Root})...) {
-		if runs, err := records.Named(ctx, identity); err != nil || len(runs) > 0 {
-			return runs, err
-		}
-	}
-	if run, found, err := records.ByID(ctx, name); err != nil || found {
-		return []model.Run{run}, err
-	}
-	similar, err := records.Resembling(ctx, name, mostSimilar+1)
-	if err != nil || len(similar) == 0 {
-		return nil, err
-	}
-	identity, err := meant(name, similar)
-	if err != nil {
-		return nil, err
-	}
-	return records.Named(ctx, identity)
-}
-
-// mostSimilar bounds the identities that an ambiguous name is said to fit.
-const mostSimilar = 5
-
-// meant chooses among the identities that resemble name. Those that end in it come first.
-func meant(name string, similar []string) (string, error) {
-	// "api" means .../api even beside .../api-docs.
-	endsInName := func(i int) bool { return strings.HasSuffix(similar[i], "/"+name) }
-	if len(similar) == 1 || endsInName(0) && !endsInName(1) {
-		return similar[0], nil
-	}
-	if len(similar) > mostSimilar {
-		similar = append(similar[:mostSimilar], "and more")
-	}
-	return "", fmt.Errorf("%q is ambiguous: it fits %s; give more of the name", name, strings.Join(similar, ", "))
+	return resolver.FindAll(ctx, names)
 }
 
 // choose returns the named runs or, if none is named, all with one of the given statuses.
@@ -88,5 +33,5 @@ func (q *Queue) choose(ctx context.Context, names app.Names, all ...model.Status
 		return nil, err
 	}
 	runs, err := gather(records.List(ctx, store.AnyInvocation, all...))
-	return slices.DeleteFunc(runs, func(run model.Run) bool { return names.Method != "" && run.Plan.Method.Name != names.Method }), err
+	return slices.DeleteFunc(runs, func(run model.Run) bool { return !names.CoversMethod(run) }), err
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/run"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -23,10 +22,7 @@ func (q *Queue) Inspect(ctx context.Context, names app.Names) (app.Detail, error
 		return app.Detail{}, err
 	}
 	run := q.observe(ctx, runs[0])
-	detail := app.Detail{
-		Target: q.view(run), Kind: run.Target.Kind, Locator: run.Target.Locator, Branch: run.Plan.Branch,
-		Excluded: append([]string{}, run.Plan.Method.Excluded...), Launches: []job.Launch{}, Earlier: []model.Target{},
-	}
+	detail := app.NewDetail(run, q.view(run))
 	checker := q.Checker()
 	defer checker.Close()
 	amended, err := checker.AmendTargets(ctx, []model.Target{detail.Target}, health.Committed)
@@ -50,7 +46,7 @@ func (q *Queue) Inspect(ctx context.Context, names app.Names) (app.Detail, error
 	if err := q.addEvidence(ctx, &detail, maker); err != nil {
 		return detail, err
 	}
-	detail.Next = nextSteps(detail, q.caps(ctx))
+	detail.Next = detail.NextSteps(q.caps(ctx))
 	return detail, nil
 }
 
@@ -60,28 +56,10 @@ func (q *Queue) addEvidence(ctx context.Context, detail *app.Detail, maker model
 		return nil
 	}
 	inspection, err := q.evidence(ctx, maker)
-	detail.Evidence, detail.Log = model.Text(j), model.Text(j.Scope().LogPath())
-	detail.Findings, detail.Source = model.Text(inspection.Findings), inspection.Source
-	detail.Launches = append(detail.Launches, inspection.Launches...)
+	detail.AddEvidence(j, inspection)
 	return err
 }
 
 func (q *Queue) evidence(ctx context.Context, of model.Run) (job.Inspection, error) {
 	return run.Inspect(ctx, q.job(of.ID), of.Plan.Drover)
-}
-
-func nextSteps(detail app.Detail, caps model.Caps) []model.Step {
-	steps := []model.Step{}
-	for _, l := range detail.Launches {
-		if len(l.Alive) > 0 {
-			steps = append(steps, model.Step{Command: launch.KillCommand(l.Alive), Why: "or wait: the " + l.Role + " launch still has living processes"})
-		}
-		if l.HasAnswer {
-			steps = append(steps, model.Step{
-				Command: "drover acknowledge --use-answer " + model.Quote(detail.Identity),
-				Why:     "takes the complete answer in the " + l.Role + " launch's log, at no cost; or else",
-			})
-		}
-	}
-	return append(steps, detail.Steps(caps)...)
 }

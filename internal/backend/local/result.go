@@ -93,7 +93,7 @@ func (q *Queue) shelvedResult(ctx context.Context, names app.Names, unknown erro
 	if name == "" || len(similar) == 0 {
 		return model.Target{}, nil, unknown
 	}
-	identity, err := meant(name, similar)
+	identity, err := app.Disambiguate(name, similar)
 	if err != nil {
 		return model.Target{}, nil, err
 	}

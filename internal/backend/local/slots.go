@@ -121,7 +121,7 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 		c.integrator.offer()
 	}
 	if run.Status == model.Attention && !c.doubted[run.ID] {
-		c.notifier.notify(ctx, eventAttention)
+		c.notifier.Notify(ctx, app.OnAttention)
 	}
 	// Another shift's run that was only waited for is no news about this one.
 	if run.Invocation != c.Invocation && run.Code == model.Interrupted {

@@ -3,7 +3,6 @@ package local
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/intake"
@@ -88,7 +87,7 @@ func (q *Queue) namedForResume(ctx context.Context, names app.Names) ([]model.Ru
 		return nil, err
 	}
 	if len(runs) == 0 {
-		return nil, fmt.Errorf("no target is recorded under the method %q; `drover status` lists them", names.Method)
+		return nil, app.UnknownMethod(model.Program{}, names.Method)
 	}
 	return runs, nil
 }

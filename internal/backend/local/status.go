@@ -5,10 +5,10 @@ import (
 	"context"
 	"iter"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
 
@@ -137,39 +137,7 @@ func (q *Queue) reread(ctx context.Context, runs []model.Run) (model.Summary, er
 	return q.Checked(ctx, q.listed(ctx, runs), health.Committed)
 }
 
-// view is a run as every interface shows it.
-func (q *Queue) view(run model.Run) model.Target {
-	m := run.Plan.Method
-	view := model.Target{
-		Identity: run.Target.Identity, Name: run.Target.Name, Method: m.Name, Trial: m.Trial, Reused: run.Origin != "",
-		Status: run.Status, Reason: model.Text(run.Reason), Code: run.Code,
-		Run: model.Text(run.ResultRun()), MethodCommit: model.Text(m.Commit), Profile: model.Text(m.Profile.Name),
-		Revision: model.Text(run.Revision), Audit: model.Text(run.Audit),
-		Slot: run.Slot, Started: run.Started, Ended: run.Ended,
-		Record: model.Record{
-			Committed: run.WasCommitted(), Branch: run.Plan.Branch, Commit: run.Commit,
-			MethodDigest: m.Digest, ProfileDigest: m.Profile.Digest, Programs: m.Programs,
-		},
-	}
-	if run.Integration == model.Committed {
-		view.Commit = model.Text(run.Commit)
-	}
-	j := q.job(run.ResultRun())
-	if run.ID != "" && run.Origin == "" && !run.Cleaned {
-		view.Worktree = model.Text(j.Worktree())
-	}
-	if run.Integration != model.Unpublished || run.Status == model.Current && run.Code != model.CompletedLocally {
-		view.Result = model.Text(run.Order().ResultPath())
-	}
-	// The publication of a result that was committed before may have been cleaned away.
-	if run.Integration != model.Unpublished && run.Integration != model.Committed && (run.Commit == "" || durable.Exists(j.Publication())) {
-		view.Publication = model.Text(j.Publication())
-	}
-	if run.Status == model.Running {
-		view.Roles = j.Progress().Roles
-	}
-	return view.WithUsage(run.Usage)
-}
+func (q *Queue) view(run model.Run) model.Target { return app.View(q.State, run) }
 
 func gather(runs iter.Seq2[model.Run, error]) (all []model.Run, _ error) {
 	for run, err := range runs {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -9,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/locator"
 )
@@ -27,7 +25,7 @@ type analysisFlags struct {
 func (a *commandLine) addAnalysisFlags(command *cobra.Command, f *analysisFlags) {
 	a.addIntakeFlags(command, &f.intake)
 	addControlFlags(command, &f.control)
-	addDetachFlag(command, &f.control)
+	a.addInvocationFlags(command, &f.control)
 	addDryRunFlags(command, f)
 }
 
@@ -41,20 +39,23 @@ func (a *commandLine) analyseCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "analyse TARGET...", Aliases: []string{"analyze"},
 		Short: "Analyse repositories, folders or documents, and commit the results",
-		Long: `Analyse each target with a committed method, and commit its result.
-
-A target is a repository (https://, ssh://, git@host:, file:// or host/owner/repo)
+		Long: "Analyse each target with a committed method, and commit its result.\n\n" + a.either(
+			`A target is a repository (https://, ssh://, git@host:, file:// or host/owner/repo)
 or a local folder; with --kind documents it is a file or URL. Typing the same
 command again is always safe: it continues what is unfinished and repeats nothing.`,
-		Example: `  drover analyse github.com/spf13/cobra
-  drover analyse ../service --method inventory
-  drover analyse --kind documents paper.pdf --max-cost 2`,
+			`The fleet's hosts run the targets, so the method must be on origin and targets must
+be URLs. Killing this command loses nothing: the hosts go on, and typing it again
+collects their results. An interrupt pauses the fleet.`),
+		Example: a.examples(
+			"analyse github.com/spf13/cobra",
+			"analyse "+a.either("../service", "github.com/spf13/pflag")+" --method inventory",
+			"analyse --kind documents "+a.either("", "https://example.com/")+"paper.pdf --max-cost 2"),
 		Args: needs("one or more targets", 1, -1),
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-			if err := a.readTargets(q, &f.intake, args, ""); err != nil {
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
+			if err := a.readTargets(backend.Workspace().Root, &f.intake, args, ""); err != nil {
 				return err
 			}
-			return a.analyse(ctx, q, &f)
+			return a.analyse(ctx, backend, &f)
 		}),
 	}
 	a.addAnalysisFlags(command, &f)
@@ -69,22 +70,24 @@ func (a *commandLine) batchCommand() *cobra.Command {
 		Long: `Analyse every target in a list, as analyse does. FILE has one target a line, or is
 CSV, JSON or JSON Lines with a source field; - is stdin. Relative paths in it start
 at the list's folder.`,
-		Example: `  drover batch repos.csv --jobs 8 --max-cost 50
-  gh repo list my-org --json url | drover batch -
-  drover batch repos.txt --only source-changed --min-age 30d --dry-run`,
+		Example: a.examples(
+			"batch repos.csv --jobs 8 --max-cost 50",
+			"batch repos.txt --only source-changed --min-age 30d --dry-run",
+		) + "\n  gh repo list my-org --json url | " + a.name + " batch -",
 		Args: needs("one list file, or - for stdin", 1, 1),
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
 			f.recorded = spareMemory()
-			if err := a.readTargets(q, &f.intake, nil, args[0]); err != nil {
+			if err := a.readTargets(backend.Workspace().Root, &f.intake, nil, args[0]); err != nil {
 				return err
 			}
 			if f.turns != "" {
-				var err error
-				if f.intake.LastAttempts, err = app.ReadLastAttempts(a.path(f.turns)); err != nil {
+				attempts, err := app.ReadLastAttempts(a.path(f.turns))
+				if err != nil {
 					return err
 				}
+				f.intake.LastAttempts = attempts
 			}
-			return a.analyse(ctx, q, &f)
+			return a.analyse(ctx, backend, &f)
 		}),
 	}
 	a.addAnalysisFlags(command, &f)
@@ -93,9 +96,9 @@ at the list's folder.`,
 	return command
 }
 
-func (a *commandLine) analyse(ctx context.Context, q *local.Queue, f *analysisFlags) error {
+func (a *commandLine) analyse(ctx context.Context, backend app.Backend, f *analysisFlags) error {
 	if f.dryRun {
-		summary, err := q.Preview(ctx, f.intake.Intake, f.control.settings(), f.checkSources)
+		summary, err := backend.Preview(ctx, f.intake.Intake, f.control.settings(), f.checkSources)
 		if err != nil {
 			return err
 		}
@@ -106,23 +109,27 @@ func (a *commandLine) analyse(ctx context.Context, q *local.Queue, f *analysisFl
 	}
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
-	controller, err := q.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
+	invocation, err := backend.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
 	if err != nil {
 		return err
 	}
 	// The list is on record now, and a long one is better not kept in memory.
-	if f.intake.Targets = nil; f.recorded != nil {
+	f.intake.Targets = nil
+	if f.recorded != nil {
 		f.recorded()
 	}
-	ending := a.work(interrupts, q, controller, f.control.detach)
+	ending := a.work(interrupts, invocation, "", f.control.detach)
 	if f.turns == "" {
 		return ending
 	}
-	summary, err := controller.Summary(ctx)
-	if err == nil {
-		err = f.intake.LastAttempts.Update(a.path(f.turns), summary)
+	summary, err := invocation.Summary(ctx)
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, ending)
+	if err := f.intake.LastAttempts.Update(a.path(f.turns), summary); err != nil {
+		return err
+	}
+	return ending
 }
 
 // spareMemory has the collector work harder while a list is held whole, since by
@@ -143,11 +150,11 @@ func (a *commandLine) addCommand() *cobra.Command {
 		Short: "Queue targets for the running controller or the next resume",
 		Example: `  drover add github.com/spf13/pflag
   drover add --from more.csv --method inventory`,
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-			if err := a.readTargets(q, &f, args, from); err != nil {
+		RunE: a.withLocal(func(ctx context.Context, backend app.Local, args []string) error {
+			if err := a.readTargets(backend.Workspace().Root, &f, args, from); err != nil {
 				return err
 			}
-			summary, notes, err := q.Add(ctx, f.Intake)
+			summary, notes, err := backend.Add(ctx, f.Intake)
 			if err != nil {
 				return err
 			}
@@ -165,8 +172,8 @@ func addFromFlag(command *cobra.Command, from *string) {
 }
 
 // readTargets fills in the intake's targets from either the arguments or a list file.
-func (a *commandLine) readTargets(q *local.Queue, f *intakeFlags, args []string, file string) (err error) {
-	options := locator.Options{Kind: f.kind, Dir: a.path("."), Workspace: q.Workspace.Root}
+func (a *commandLine) readTargets(workspaceRoot string, f *intakeFlags, args []string, file string) (err error) {
+	options := locator.Options{Kind: f.kind, Dir: a.path("."), Workspace: workspaceRoot}
 	var list locator.List
 	switch {
 	case (len(args) == 0) == (file == ""):

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
@@ -50,12 +50,12 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
   drover ask lead --session 3f9c2a "And the fix?"
   drover ask lead --detach < task.md`,
 		Args: needs("an agent and perhaps one prompt, in quotes", 1, 2),
-		RunE: a.inSessions(func(ctx context.Context, q *local.Queue, sessions *session.Registry, args []string) (err error) {
+		RunE: a.withSessions(func(ctx context.Context, backend app.Backend, sessions *session.Registry, args []string) (err error) {
 			request.Agent, request.Bounds = args[0], flags.bounds()
 			if request.Prompt, err = a.textArgument("prompt", args[1:]); err != nil {
 				return err
 			}
-			ticket, err := sessions.Ask(ctx, q.Workspace, request)
+			ticket, err := sessions.Ask(ctx, backend.Workspace(), request)
 			if halt, ok := errors.AsType[*model.Halt](err); ok {
 				return a.printReply(session.Reply{Session: request.Session, State: session.Halted(halt)})
 			} else if err != nil {
@@ -94,7 +94,7 @@ that stopped at a cap goes on under the caps given now. The sessions of an analy
 go on with drover resume.`,
 		Example: "  drover recover\n  drover recover --max-cost 5",
 		Args:    noArguments(),
-		RunE: a.inSessions(func(ctx context.Context, _ *local.Queue, sessions *session.Registry, _ []string) error {
+		RunE: a.withSessions(func(ctx context.Context, _ app.Backend, sessions *session.Registry, _ []string) error {
 			ctx, release := untilInterrupted(ctx)
 			defer release()
 			roots, err := sessions.Resume(ctx, flags.bounds())

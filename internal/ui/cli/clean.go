@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
@@ -33,18 +32,20 @@ Snapshots of methods, pinned binaries and try refs go once nothing needs them.
 What is unintegrated, undelivered, unsettled or stopped is removed only if you name
 it, and can then no longer be resumed or retried. A named session loses its replies too.`,
 		Example: "  drover clean\n  drover clean --sources\n  drover clean github.com/spf13/cobra",
-		RunE: a.inSessions(func(ctx context.Context, q *local.Queue, sessions *session.Registry, args []string) error {
+		RunE: a.withLocal(func(ctx context.Context, backend app.Local, args []string) error {
+			sessions := session.In(backend.State())
+			defer sessions.Close()
 			what := model.RemoveAll
 			if sources {
 				what = model.RemoveSources
 			}
-			defer q.State.UseReserve()()
-			done, err := clean(ctx, q, sessions, a.naming(names, args), what)
+			defer backend.State().UseReserve()()
+			done, err := clean(ctx, backend, sessions, a.naming(names, args), what)
 			if err != nil {
 				return err
 			}
 			if what == model.RemoveAll {
-				if done.Unused, err = q.CleanUnused(ctx); err != nil {
+				if done.Unused, err = backend.CleanUnused(ctx); err != nil {
 					return err
 				}
 			}
@@ -67,14 +68,14 @@ it, and can then no longer be resumed or retried. A named session loses its repl
 	return command
 }
 
-func clean(ctx context.Context, q *local.Queue, sessions *session.Registry, names app.Names, what model.Removal) (done cleaning, err error) {
+func clean(ctx context.Context, backend app.Local, sessions *session.Registry, names app.Names, what model.Removal) (done cleaning, err error) {
 	all := len(names.Targets) == 0
 	var chosen []session.Session
-	if chosen, names.Targets, err = sortNames(ctx, q, sessions, names.Targets, func(session.Session) bool { return true }); err != nil {
+	if chosen, names.Targets, err = sortNames(ctx, backend, sessions, names.Targets, func(session.Session) bool { return true }); err != nil {
 		return done, err
 	}
 	if all || len(names.Targets) > 0 {
-		done.Cleaning, err = q.Clean(ctx, names, what)
+		done.Cleaning, err = backend.Clean(ctx, names, what)
 	}
 	// A session has no source and no method.
 	if err != nil || what == model.RemoveSources || names.Method != "" {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -16,32 +16,35 @@ import (
 const mostCompletions = 500
 
 // completeFrom offers what list finds in the workspace. A failure offers nothing.
-func (a *commandLine) completeFrom(list func(ctx context.Context, q *local.Queue) []string) ([]string, cobra.ShellCompDirective) {
+func (a *commandLine) completeFrom(list func(ctx context.Context, backend app.Backend) []string) ([]string, cobra.ShellCompDirective) {
 	ctx := context.Background()
-	q, err := local.Open(ctx, a.path("."))
+	backend, err := a.open(ctx, a.options())
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	defer q.Close()
-	return list(ctx, q), cobra.ShellCompDirectiveNoFileComp
+	defer backend.Close()
+	return list(ctx, backend), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *commandLine) completeProfiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return a.completeFrom(func(_ context.Context, q *local.Queue) []string {
-		settings, _ := q.Workspace.Config()
+	return a.completeFrom(func(_ context.Context, backend app.Backend) []string {
+		settings, _ := backend.Workspace().Config()
 		return slices.Sorted(maps.Keys(settings.Profiles))
 	})
 }
 
 func (a *commandLine) completeMethods(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return a.completeFrom(func(_ context.Context, q *local.Queue) []string { return q.Workspace.MethodFolders() })
+	return a.completeFrom(func(_ context.Context, backend app.Backend) []string { return backend.Workspace().MethodFolders() })
 }
 
 // completeTargets offers the recorded targets that have one of the given statuses, or all.
 func (a *commandLine) completeTargets(only ...model.Status) cobra.CompletionFunc {
+	if a.isFleet() {
+		return cobra.NoFileCompletions // a shell must not wait for a server
+	}
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return a.completeFrom(func(ctx context.Context, q *local.Queue) (names []string) {
-			summary, err := q.Recorded(ctx)
+		return a.completeFrom(func(ctx context.Context, backend app.Backend) (names []string) {
+			summary, err := backend.Recorded(ctx)
 			if err != nil {
 				return nil
 			}

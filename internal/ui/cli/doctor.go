@@ -7,14 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/backend/local/doctor"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
 
 func (a *commandLine) doctorCommand() *cobra.Command {
-	var options doctor.Options
+	var options app.CheckOptions
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that the workspace is ready, and that its records are sound",
@@ -23,8 +21,8 @@ place, locks, disk and inodes, and then the records of every run. It starts no w
 and exits with 1 if a check fails.`,
 		Example: "  drover doctor\n  drover doctor --method review --profile codex --jobs 8",
 		Args:    noArguments(),
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, _ []string) error {
-			report := doctor.Examine(ctx, q, options)
+		RunE: a.withLocal(func(ctx context.Context, backend app.Local, _ []string) error {
+			report := backend.Examine(ctx, options)
 			if a.json {
 				if err := a.printJSON(report); err != nil {
 					return err

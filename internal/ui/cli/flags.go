@@ -43,7 +43,7 @@ func (a *commandLine) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
 	a.addTargetFlags(command, f)
 	flags := command.Flags()
 	flags.StringVar(&f.Selection.Revision, "revision", "", "take the method from this `COMMIT` of the workspace instead of HEAD")
-	flags.BoolVar(&f.NoIntegrate, "no-integrate", false, "publish results, and leave committing them to drover integrate")
+	flags.BoolVar(&f.NoIntegrate, "no-integrate", false, "publish results, and leave committing them to the integrate command")
 	addChoice(command, "clean", "", "once a run is finished, remove all its evidence or only its source",
 		map[string]model.Removal{"all": model.RemoveAll, "sources": model.RemoveSources}, func(what model.Removal) { f.Clean = what })
 	flags.Lookup("clean").NoOptDefVal = "all"
@@ -74,7 +74,7 @@ func (f *termsFlags) terms() model.Terms {
 	return terms
 }
 
-// controlFlags bound one controller's shift.
+// controlFlags bound one invocation.
 type controlFlags struct {
 	termsFlags
 	jobs      int
@@ -90,8 +90,15 @@ func addControlFlags(command *cobra.Command, f *controlFlags) {
 	flags.Var(duration(&f.stopAfter, ""), "stop-after", "after this time claim nothing, wait out no limit, and let the runs at work finish")
 }
 
-func addDetachFlag(command *cobra.Command, f *controlFlags) {
+// addInvocationFlags adds the flags of a command whose invocation may go on in the background.
+func (a *commandLine) addInvocationFlags(command *cobra.Command, f *controlFlags) {
 	command.Flags().BoolVar(&f.detach, "detach", false, "work in the background and return at once")
+	a.addPushFlag(command)
+	if a.isFleet() {
+		jobs := command.Flags().Lookup("jobs")
+		jobs.Usage = "most runs at once in the whole fleet"
+		jobs.DefValue = "as many as the hosts take"
+	}
 }
 
 func (f *controlFlags) settings() app.Settings {

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 	"github.com/drover-cli/drover/internal/workspace"
@@ -71,28 +70,28 @@ func (a *commandLine) demo(ctx context.Context, targets []string) error {
 	if err != nil {
 		return err
 	}
-	q, err := ownWorkspace(ctx, scratch, starter.Write)
+	backend, err := a.ownWorkspace(ctx, scratch, starter.Write)
 	if err != nil {
 		return err
 	}
-	defer q.Close()
+	defer backend.Close()
 	var f intakeFlags
 	f.Selection.Method = "inventory"
-	if err := a.readTargets(q, &f, targets, ""); err != nil {
+	if err := a.readTargets(backend.Workspace().Root, &f, targets, ""); err != nil {
 		return errors.Join(err, os.RemoveAll(scratch))
 	}
 	a.note("made a scratch workspace in %s", scratch)
 	a.dir = scratch
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
-	controller, err := q.Start(ctx, f.Intake, app.Settings{})
+	invocation, err := backend.Start(ctx, f.Intake, app.Settings{})
 	if err != nil {
 		return err
 	}
-	defer controller.Close()
-	summary, err := a.runShift(interrupts, controller, nil)
+	defer invocation.Close()
+	summary, err := a.runInvocation(interrupts, invocation, "", nil)
 	if err == nil && !a.json {
-		err = a.showDemoResults(q, summary)
+		err = a.showDemoResults(backend, summary)
 	}
 	if err == nil && (a.json || summary.ExitCode() != model.ExitDone) {
 		err = a.printSummary(summary)
@@ -105,7 +104,7 @@ func (a *commandLine) demo(ctx context.Context, targets []string) error {
 
 // ownWorkspace opens a workspace that drover makes for itself, where it commits
 // under its own name if the user has given git none.
-func ownWorkspace(ctx context.Context, dir string, write func(string) ([]string, error)) (*local.Queue, error) {
+func (a *commandLine) ownWorkspace(ctx context.Context, dir string, write func(string) ([]string, error)) (app.Backend, error) {
 	ws, _, err := workspace.Init(ctx, dir, write)
 	if err == nil && ws.CheckIdentity(ctx) != nil {
 		err = ws.Git().ConfigureAsDrover(ctx)
@@ -113,15 +112,15 @@ func ownWorkspace(ctx context.Context, dir string, write func(string) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	return local.Open(ctx, ws.Root)
+	return a.open(ctx, app.Options{Dir: ws.Root})
 }
 
-func (a *commandLine) showDemoResults(q *local.Queue, summary model.Summary) error {
+func (a *commandLine) showDemoResults(backend app.Backend, summary model.Summary) error {
 	for t, err := range summary.Targets(model.Integrated) {
 		if err != nil {
 			return err
 		}
-		folder := filepath.Join(q.Workspace.Root, string(t.Result))
+		folder := filepath.Join(backend.Workspace().Root, string(t.Result))
 		report, err := os.ReadFile(filepath.Join(folder, "report.md"))
 		if err != nil {
 			return err
@@ -129,6 +128,6 @@ func (a *commandLine) showDemoResults(q *local.Queue, summary model.Summary) err
 		fmt.Fprintf(a.stdout, "\n%s\nThis result is integrated as commit %.10s, with summary.json and provenance.json, in\n  %s\n",
 			tui.Harmless(string(report)), t.Commit, folder)
 	}
-	fmt.Fprintf(a.stdout, "\nLook around with `drover -C %s status`, or make your own workspace with `drover init DIR`.\n", model.Quote(q.Workspace.Root))
+	fmt.Fprintf(a.stdout, "\nLook around with `drover -C %s status`, or make your own workspace with `drover init DIR`.\n", model.Quote(backend.Workspace().Root))
 	return nil
 }

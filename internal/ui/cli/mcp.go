@@ -24,7 +24,7 @@ serves one of its own workers instead.`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			// A worker acts only as its own session, with or without the flag.
 			if deskDir = cmp.Or(deskDir, os.Getenv(mailbox.Variable)); deskDir == "" && !command.Flags().Changed("desk") {
-				return mcp.Serve(command.Context(), a.path("."))
+				return mcp.Serve(command.Context(), a.openLocal, a.path("."))
 			}
 			return mcp.ServeMailbox(command.Context(), deskDir)
 		},

@@ -5,16 +5,15 @@ import (
 	"fmt"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // present runs a shift whose results are for reading at once. It shows each
 // target when it has a result, and the others at the end; with --json, none. It
 // returns what read made of every target, in the summary's order.
-func present[T any](a *commandLine, i *interrupts, controller *local.Controller, read func(model.Target) (T, error), word func(T) string) (model.Summary, []T, error) {
+func present[T any](a *commandLine, i *interrupts, invocation app.Invocation, read func(model.Target) (T, error), word func(T) string) (model.Summary, []T, error) {
 	shown := map[string]bool{}
-	summary, err := a.runShift(i, controller, func(event app.Event) {
+	summary, err := a.runInvocation(i, invocation, "", func(event app.Event) {
 		t := event.Target
 		if a.json || t == nil || t.Result == "" || t.Status == model.Running || shown[t.Identity] {
 			return
@@ -22,7 +21,7 @@ func present[T any](a *commandLine, i *interrupts, controller *local.Controller,
 		// A target that cannot be read is reported below.
 		if item, err := read(*t); err == nil {
 			shown[t.Identity] = true
-			a.progress.Print(a.stdout, word(item))
+			a.progress.Load().Print(a.stdout, word(item))
 		}
 	})
 	items := []T{}

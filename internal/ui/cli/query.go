@@ -10,7 +10,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/query"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
@@ -74,7 +73,7 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 		}{saved})
 	}
 	// Read against no workspace, a folder has the same identity wherever the query is typed.
-	if err := a.readTargets(new(local.Queue), &f.intake, targets, f.from); err != nil {
+	if err := a.readTargets("", &f.intake, targets, f.from); err != nil {
 		return err
 	}
 	f.choice.Dir, f.choice.Profile, f.intake.Selection.Profile = a.path("."), f.intake.Selection.Profile, ""
@@ -94,42 +93,42 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 	if err != nil {
 		return err
 	}
-	q, err := local.Open(ctx, root)
+	backend, err := a.open(ctx, app.Options{Dir: root})
 	if err != nil {
 		return err
 	}
-	defer q.Close()
+	defer backend.Close()
 	a.note("asking %s", profile)
-	return a.answer(ctx, q, f, question, saved)
+	return a.answer(ctx, backend, f, question, saved)
 }
 
 // answer works through a query in its private workspace.
-func (a *commandLine) answer(ctx context.Context, q *local.Queue, f *queryFlags, question query.Question, saved *savedMethod) error {
+func (a *commandLine) answer(ctx context.Context, backend app.Backend, f *queryFlags, question query.Question, saved *savedMethod) error {
 	// From here on, a suggested command has to name the private workspace.
-	root := q.Workspace.Root
+	root := backend.Workspace().Root
 	a.dir = root
 	if f.retry {
-		if err := retryListed(ctx, q, f.intake.Targets); err != nil {
+		if err := retryListed(ctx, backend, f.intake.Targets); err != nil {
 			return err
 		}
 	}
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
-	controller, err := q.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
+	invocation, err := backend.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
 	if errors.Is(err, app.ErrControlled) {
 		return errors.New("this query is running already; watch it with `drover status --watch`")
 	}
 	if err != nil {
 		return err
 	}
-	defer controller.Close()
-	a.notes(controller.Notes)
-	summary, answers, err := present(a, interrupts, controller,
+	defer invocation.Close()
+	a.notes(invocation.Notes())
+	summary, answers, err := present(a, interrupts, invocation,
 		func(t model.Target) (query.Answer, error) { return query.Read(root, t) }, a.wordAnswer)
 	if summary.Targets == nil {
 		return err
 	}
-	summary.Directory = root
+	summary.Program = a.program()
 	if a.json {
 		document, detailErr := detailed(summary, answers)
 		err = errors.Join(err, detailErr, a.printJSON(struct {
@@ -148,8 +147,8 @@ func (a *commandLine) answer(ctx context.Context, q *local.Queue, f *queryFlags,
 }
 
 // retryListed retries those of the targets that have stopped or failed.
-func retryListed(ctx context.Context, q *local.Queue, targets []target.Target) error {
-	summary, err := q.Recorded(ctx)
+func retryListed(ctx context.Context, backend app.Backend, targets []target.Target) error {
+	summary, err := backend.Recorded(ctx)
 	if err != nil {
 		return err
 	}
@@ -168,7 +167,7 @@ func retryListed(ctx context.Context, q *local.Queue, targets []target.Target) e
 		}
 	}
 	if len(names.Targets) > 0 {
-		_, err = q.Retry(ctx, names)
+		_, err = backend.Retry(ctx, names)
 	}
 	return err
 }
@@ -208,7 +207,7 @@ func (a *commandLine) closeQuery(summary model.Summary) {
 	case summary.ExitCode() == model.ExitUnfinished:
 		fmt.Fprintln(a.stdout, "Or type the query again; what is answered is not asked again.")
 	default:
-		fmt.Fprintf(a.stdout, "The answers are kept in %s.\n", tui.Harmless(summary.Directory))
+		fmt.Fprintf(a.stdout, "The answers are kept in %s.\n", tui.Harmless(summary.Program.Dir))
 	}
 }
 

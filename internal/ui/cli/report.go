@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/ui/report"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
@@ -38,9 +38,13 @@ func (a *commandLine) reportCommand() *cobra.Command {
 JSON, with the fields of each summary.json as columns. The format follows the
 file's extension. Without a file the report goes to stdout, but a page is never
 printed on a terminal: it goes to drover's state folder, and you get its address.`,
-		Example: "  drover report\n  drover report -o results.html\n  drover report --method review -o review.csv\n  drover report --json | jq '.targets[].summary'",
-		Args:    needs("at most one file", 0, 1),
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
+		Example: a.examples(
+			"report",
+			"report -o results.html",
+			"report --method review -o review.csv",
+			"report --json | jq '.targets[].summary'"),
+		Args: needs("at most one file", 0, 1),
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
 			if err := f.settle(args, a.json); err != nil {
 				return err
 			}
@@ -48,7 +52,8 @@ printed on a terminal: it goes to drover's state folder, and you get its address
 			if len(args) == 1 && f.format != formatHTML && report.IsOtherData(a.path(f.output)) {
 				return fmt.Errorf("%s is not an earlier report, and would be overwritten: name a new file, or replace it with -o %[1]s", f.output)
 			}
-			loaded, err := (&report.Loader{Queue: q, Method: f.method}).Load(ctx)
+			loader := a.reportLoader(backend, f.method)
+			loaded, err := loader.Load(ctx)
 			if err != nil {
 				return err
 			}
@@ -56,9 +61,9 @@ printed on a terminal: it goes to drover's state folder, and you get its address
 				a.note("%s", note)
 			}
 			if len(loaded.Rows) == 0 {
-				a.note("there are no targets yet; `drover analyse TARGET` adds one")
+				a.note("there are no targets yet; %s adds one", a.program().Mention("analyse TARGET"))
 			}
-			return a.writeReport(ctx, q, loaded, f)
+			return a.writeReport(ctx, backend, loaded, f)
 		}),
 	}
 	a.addMethodFlag(command, &f.method, "only the targets of the method with this `NAME` (default: every method)")
@@ -99,7 +104,7 @@ func (f *reportFlags) settle(args []string, json bool) error {
 
 func (f *reportFlags) toFile() bool { return f.output != "" && f.output != "-" }
 
-func (a *commandLine) writeReport(ctx context.Context, q *local.Queue, loaded *report.Report, f reportFlags) error {
+func (a *commandLine) writeReport(ctx context.Context, backend app.Backend, loaded *report.Report, f reportFlags) error {
 	write := func(w io.Writer) error { return loaded.WriteHTML(ctx, w) }
 	switch {
 	case f.format == formatJSON:
@@ -109,10 +114,10 @@ func (a *commandLine) writeReport(ctx context.Context, q *local.Queue, loaded *r
 	case f.format == formatCSV:
 		write = loaded.WriteCSV
 	case f.output == "" && tui.Attached(a.stdout):
-		if err := q.State.Create(); err != nil {
+		if err := backend.State().Create(); err != nil {
 			return err
 		}
-		f.output = q.State.Path("report.html")
+		f.output = backend.State().Path("report.html")
 	}
 	if !f.toFile() {
 		a.printed = true
@@ -138,4 +143,11 @@ func (a *commandLine) writeReport(ctx context.Context, q *local.Queue, loaded *r
 		a.note("wrote %s", path)
 	}
 	return nil
+}
+
+func (a *commandLine) reportLoader(backend app.Backend, method string) report.Loader {
+	// A report may be read anywhere, so its advice names no folder.
+	program := a.program()
+	program.Dir = ""
+	return report.Loader{Backend: backend, Program: program, Method: method}
 }

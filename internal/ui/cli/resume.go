@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -20,7 +19,8 @@ func (a *commandLine) addNameFlags(command *cobra.Command, names *app.Names, com
 
 // naming returns names with the given targets added.
 func (a *commandLine) naming(names app.Names, targets []string) app.Names {
-	names.Targets, names.Dir = append(names.Targets, targets...), a.path(".")
+	names.Targets = append(names.Targets, targets...)
+	names.Dir = a.path(".")
 	return names
 }
 
@@ -44,64 +44,10 @@ func (a *commandLine) addResumeFlags(command *cobra.Command, f *resumeFlags) {
 
 func (f *resumeFlags) settings(stage app.Stage) app.Settings {
 	settings := f.control.settings()
-	settings.Workers, settings.Timeout, settings.Stage = f.overrides.Workers, f.overrides.Timeout, stage
+	settings.Workers = f.overrides.Workers
+	settings.Timeout = f.overrides.Timeout
+	settings.Stage = stage
 	return settings
-}
-
-func (a *commandLine) resume(ctx context.Context, q *local.Queue, f *resumeFlags, args []string, stage app.Stage) error {
-	interrupts := a.catchInterrupts(ctx)
-	defer interrupts.release()
-	controller, err := q.Resume(ctx, a.naming(f.names, args), f.settings(stage))
-	if err != nil {
-		return err
-	}
-	if stage != "" {
-		return a.work(interrupts, q, controller, false)
-	}
-	sessions := session.In(q.State)
-	defer sessions.Close()
-	roots, err := sessions.RecoverUnder(ctx, controller.Settings.Terms)
-	if err != nil {
-		a.note("some sessions could not be recovered: %v", err)
-	}
-	if len(roots) == 0 && err == nil || f.control.detach || len(f.names.Targets)+len(args) > 0 || f.names.Method != "" {
-		return a.work(interrupts, q, controller, f.control.detach)
-	}
-	return a.workAndAwait(interrupts, controller, sessions, roots, err != nil)
-}
-
-// workAndAwait is work, and then waits for the given sessions, which count toward the exit code.
-// othersLeft says that there are more, which could not be taken up.
-func (a *commandLine) workAndAwait(i *interrupts, controller *local.Controller, sessions *session.Registry, ids []string, othersLeft bool) error {
-	a.notes(controller.Notes)
-	summary, shiftErr := a.runShift(i, controller, nil)
-	// Sessions need no controller, so another may start meanwhile.
-	controller.Close()
-	if summary.Targets == nil {
-		return shiftErr
-	}
-	waiting, stop := context.WithCancel(i.ctx)
-	defer stop()
-	go func() {
-		select {
-		case <-i.drain:
-			stop()
-		case <-waiting.Done():
-		}
-	}()
-	if shiftErr != nil {
-		stop()
-	}
-	a.note("waiting for the sessions outside analyses; they go on if this is interrupted")
-	roots, err := sessions.AwaitAll(waiting, ids)
-	if err := errors.Join(shiftErr, err, a.printWithSessions(summary, roots)); err != nil {
-		return err
-	}
-	if othersLeft {
-		return exitWith(model.ExitUnfinished)
-	}
-	summary.Counts = sessionCounts(summary.Counts, roots)
-	return exitWith(summary.ExitCode())
 }
 
 func (a *commandLine) resumeCommand() *cobra.Command {
@@ -112,12 +58,75 @@ func (a *commandLine) resumeCommand() *cobra.Command {
 		Long: `Reconcile the records with what is really running, then work on every pending
 target, or on those named. Each keeps its recorded run, method and profile. Resume
 acknowledges nothing and grants no attempts. Caps are per command: give them again.
-Without --target it also waits for the sessions that were interrupted or still run.`,
-		Example: `  drover resume
-  drover resume --target cobra --max-cost 5`,
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error { return a.resume(ctx, q, &f, args, "") }),
+` + a.either(
+			"Without --target it also waits for the sessions that were interrupted or still run.",
+			"It clears a failure's pause, and commits the results in this clone."),
+		Example: a.examples("resume", "resume --target cobra --max-cost 5"),
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
+			return a.resume(ctx, backend, &f, args, "")
+		}),
 	}
 	a.addResumeFlags(command, &f)
-	addDetachFlag(command, &f.control)
+	a.addInvocationFlags(command, &f.control)
 	return command
+}
+
+func (a *commandLine) resume(
+	ctx context.Context, backend app.Backend, f *resumeFlags, args []string, stage app.Stage,
+) error {
+	interrupts := a.catchInterrupts(ctx)
+	defer interrupts.release()
+	names := a.naming(f.names, args)
+	settings := f.settings(stage)
+	invocation, err := backend.Resume(interrupts.ctx, names, settings)
+	if err != nil {
+		return err
+	}
+	if stage != "" || a.isFleet() {
+		return a.work(interrupts, invocation, stage, f.control.detach)
+	}
+	sessions := session.In(backend.State())
+	defer sessions.Close()
+	roots, err := sessions.RecoverUnder(ctx, settings.Terms)
+	othersLeft := err != nil
+	if othersLeft {
+		a.note("some sessions could not be recovered: %v", err)
+	}
+	narrowed := len(names.Targets) > 0 || names.Method != ""
+	if narrowed || f.control.detach || len(roots) == 0 && !othersLeft {
+		return a.work(interrupts, invocation, stage, f.control.detach)
+	}
+	return a.workAndAwait(interrupts, invocation, sessions, roots, othersLeft)
+}
+
+// workAndAwait is work, and then waits for the given sessions, which count toward the exit code.
+// othersLeft says that there are more, which could not be taken up.
+func (a *commandLine) workAndAwait(
+	i *interrupts, invocation app.Invocation, sessions *session.Registry, ids []string, othersLeft bool,
+) error {
+	a.notes(invocation.Notes())
+	summary, runErr := a.runInvocation(i, invocation, "", nil)
+	// Sessions need no controller, so another may start meanwhile.
+	invocation.Close()
+	if summary.Targets == nil {
+		return runErr
+	}
+	waiting, stop := context.WithCancel(i.ctx)
+	defer stop()
+	forget := i.onDrain(stop)
+	defer forget()
+	if runErr != nil {
+		stop()
+	}
+	a.note("waiting for the sessions outside analyses; they go on if this is interrupted")
+	roots, awaitErr := sessions.AwaitAll(waiting, ids)
+	printErr := a.printWithSessions(summary, roots)
+	if err := errors.Join(runErr, awaitErr, printErr); err != nil {
+		return err
+	}
+	if othersLeft {
+		return exitWith(model.ExitUnfinished)
+	}
+	summary.Counts = sessionCounts(summary.Counts, roots)
+	return exitWith(summary.ExitCode())
 }

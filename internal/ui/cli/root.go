@@ -12,37 +12,39 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/debuglog"
 	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/ui/tui"
 	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
-// The groups of the root command's help.
-const (
-	groupStart    = "start"
-	groupWork     = "work"
-	groupWatch    = "watch"
-	groupDecide   = "decide"
-	groupSessions = "sessions"
-	groupRepair   = "repair"
-)
-
-// commandLine is what all commands share: the global flags and the streams.
+// commandLine is what all commands share: the backend's opener, the global flags and the streams.
 type commandLine struct {
-	dir    string
-	json   bool
+	// name is the program's.
+	name string
+	// Exactly one of these is set.
+	openLocal app.Opener[app.Local]
+	openFleet app.Opener[app.Fleet]
+
+	dir  string
+	json bool
+	// server and push are drover-fleet's flags, as app.Options has them.
+	server map[string]string
+	push   bool
+
 	stdin  io.Reader
 	stdout io.Writer
 	stderr io.Writer
 	// printed says that the one JSON document has been written.
 	printed bool
-	// progress is the display of the shift that runShift has at work.
-	progress *tui.Progress
+	// progress shows events. It has a live view while an invocation runs.
+	progress atomic.Pointer[tui.Progress]
 }
 
 // exitCode ends a command that has already said all there is to say.
@@ -59,79 +61,38 @@ func exitWith(code int) error {
 }
 
 // Main runs drover and returns its exit code.
-func Main(args []string) int {
-	a := &commandLine{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+func Main(args []string, open app.Opener[app.Local]) int {
+	a := newCommandLine("drover", os.Stdin, os.Stdout, os.Stderr)
+	a.openLocal = open
+	return a.main(args)
+}
+
+// FleetMain runs drover-fleet and returns its exit code.
+func FleetMain(args []string, open app.Opener[app.Fleet]) int {
+	a := newCommandLine("drover-fleet", os.Stdin, os.Stdout, os.Stderr)
+	a.openFleet = open
+	return a.main(args)
+}
+
+func newCommandLine(name string, stdin io.Reader, stdout, stderr io.Writer) *commandLine {
+	a := &commandLine{name: name, dir: ".", server: map[string]string{}, stdin: stdin, stdout: stdout, stderr: stderr}
+	a.progress.Store(tui.NewProgress(stderr, nil))
+	return a
+}
+
+func (a *commandLine) main(args []string) int {
 	if code, isRole := a.playRole(args); isRole {
 		return code
 	}
+	debuglog.Start(a.stderr, a.name)
 	return a.execute(a.root(), args)
 }
 
-func (a *commandLine) root() *cobra.Command {
-	root := a.newRoot("drover", "Have AI agents analyse many repositories or documents, unattended",
-		`Drover runs a bounded, durable queue of analyses, each from a committed method in
-its own worktree, and commits the results to Git. It never pays twice, never
-loses a result and never guesses.`,
-		`  drover demo
-  drover init reviews && cd reviews
-  drover analyse github.com/spf13/cobra
-  drover batch repos.csv --jobs 8 --max-cost 50`)
-	group := func(id, title string, commands ...*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: id, Title: title})
-		for _, command := range commands {
-			command.GroupID = id
-			root.AddCommand(command)
-		}
-	}
-	group(groupStart, "Get started:",
-		a.demoCommand(),
-		a.queryCommand(),
-		a.initCommand(),
-		a.doctorCommand(),
-	)
-	group(groupWork, "Analyse:",
-		a.analyseCommand(),
-		a.batchCommand(),
-		a.tryCommand(),
-		a.addCommand(),
-		a.resumeCommand(),
-	)
-	group(groupWatch, "Look:",
-		a.statusCommand(),
-		a.inspectCommand(),
-		a.logsCommand(),
-		a.reportCommand(),
-		a.serveCommand(),
-	)
-	group(groupDecide, "Decide:",
-		a.acknowledgeCommand(),
-		a.retryCommand(),
-		a.cancelCommand(),
-	)
-	group(groupSessions, "Agents and delegation:",
-		a.askCommand(),
-		a.delegateCommand(),
-		a.sessionsCommand(),
-		a.delegationsCommand(),
-		a.recoverCommand(),
-		a.mcpCommand(),
-		a.skillCommand(),
-	)
-	group(groupRepair, "One step at a time:",
-		a.prepareCommand(),
-		a.runCommand(),
-		a.integrateCommand(),
-		a.cleanCommand(),
-	)
-	root.AddCommand(a.toolCommand())
-	return root
-}
-
 // newRoot makes a program's root command, with the global flags.
-func (a *commandLine) newRoot(name, short, long, example string) *cobra.Command {
+func (a *commandLine) newRoot(short, long, example string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use: name, Short: short, Long: long, Example: example,
+		Use: a.name, Short: short, Long: long, Example: example,
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	showVersion := root.Flags().BoolP("version", "v", false, "print the version")
@@ -144,7 +105,7 @@ func (a *commandLine) newRoot(name, short, long, example string) *cobra.Command 
 				Version string `json:"version"`
 			}{host.ProgramVersion()})
 		}
-		_, err := fmt.Fprintln(a.stdout, name, "version", host.ProgramVersion())
+		_, err := fmt.Fprintln(a.stdout, a.name, "version", host.ProgramVersion())
 		return err
 	}
 	root.AddCommand(a.completionCommand(root))
@@ -216,18 +177,6 @@ func (a *commandLine) path(typed string) string {
 		return absolute
 	}
 	return typed
-}
-
-// inQueue makes the RunE of a command that works on the workspace's queue.
-func (a *commandLine) inQueue(run func(ctx context.Context, q *local.Queue, args []string) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		q, err := local.Open(command.Context(), a.path("."))
-		if err != nil {
-			return err
-		}
-		defer q.Close()
-		return run(command.Context(), q, args)
-	}
 }
 
 // needs is an argument check whose error says what is missing. A negative most is no bound.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/ui/web"
 )
@@ -18,23 +18,22 @@ func (a *commandLine) serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Show the results, logs and delegations on a live page",
-		Long: `Show the page of drover report live, with logs and delegation trees, until
+		Long: `Show the page of the report command live, with logs and delegation trees, until
 interrupted. It is read-only and listens on loopback only. The address that it
 prints holds a secret, without which nobody can read it, and stays the same when
 you start it again.`,
-		Example: "  drover serve\n  drover serve --port 8080 --method review",
+		Example: a.examples("serve", "serve --port 8080 --method review"),
 		Args:    noArguments(),
-		RunE: a.inSessions(func(ctx context.Context, q *local.Queue, sessions *session.Registry, _ []string) error {
-			listener, err := web.Listen(q.State, address)
+		RunE: a.withSessions(func(ctx context.Context, backend app.Backend, sessions *session.Registry, _ []string) error {
+			listener, err := web.Listen(backend.State(), address)
 			if err != nil {
 				return err
 			}
 			defer listener.Close()
-			server, err := web.New(ctx, q, sessions, method)
+			server, err := web.New(ctx, a.reportLoader(backend, method), sessions)
 			if err != nil {
 				return err
 			}
-			defer server.Close()
 			underNohup := signal.Ignored(syscall.SIGHUP)
 			ctx, stop := untilInterrupted(ctx)
 			defer stop()

@@ -11,18 +11,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
 
-// inSessions is inQueue for a command that works on the workspace's sessions.
-func (a *commandLine) inSessions(run func(context.Context, *local.Queue, *session.Registry, []string) error) func(*cobra.Command, []string) error {
-	return a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-		sessions := session.In(q.State)
+// withSessions is withBackend for a command that works on the workspace's sessions.
+func (a *commandLine) withSessions(run func(context.Context, app.Backend, *session.Registry, []string) error) func(*cobra.Command, []string) error {
+	return a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
+		sessions := session.In(backend.State())
 		defer sessions.Close()
-		return run(ctx, q, sessions, args)
+		return run(ctx, backend, sessions, args)
 	})
 }
 
@@ -32,7 +32,7 @@ func (a *commandLine) sessionsCommand() *cobra.Command {
 		Short:   "List the agents' sessions, or show the turns of one",
 		Example: "  drover sessions\n  drover sessions 3f9c2a",
 		Args:    needs("at most one session", 0, 1),
-		RunE: a.inSessions(func(ctx context.Context, _ *local.Queue, sessions *session.Registry, args []string) error {
+		RunE: a.withSessions(func(ctx context.Context, _ app.Backend, sessions *session.Registry, args []string) error {
 			if len(args) == 1 {
 				return a.showSession(ctx, sessions, args[0])
 			}
@@ -157,7 +157,7 @@ func (a *commandLine) delegationsCommand() *cobra.Command {
 		Long:    "List the asynchronous delegations, oldest first. With --json each has its result or error.",
 		Example: "  drover delegations --undelivered\n  drover delegations --json | jq -r '.delegations[-1].result'",
 		Args:    noArguments(),
-		RunE: a.inSessions(func(ctx context.Context, _ *local.Queue, sessions *session.Registry, _ []string) error {
+		RunE: a.withSessions(func(ctx context.Context, _ app.Backend, sessions *session.Registry, _ []string) error {
 			records, err := sessions.Delegations(ctx, undelivered)
 			if err != nil {
 				return err

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
@@ -16,13 +15,13 @@ import (
 
 // namedSession returns the session that name means, if it means one. A target
 // that the name fits too goes first, unless the name is a whole ID.
-func namedSession(ctx context.Context, q *local.Queue, sessions *session.Registry, name string) (session.Session, bool, error) {
+func namedSession(ctx context.Context, backend app.Backend, sessions *session.Registry, name string) (session.Session, bool, error) {
 	found, err := sessions.Find(ctx, name)
 	if errors.Is(err, session.ErrNotFound) {
 		return found, false, nil
 	}
 	if found.ID != name {
-		if _, err := q.FindAll(ctx, app.Names{Targets: []string{name}}); err == nil {
+		if _, err := backend.FindAll(ctx, app.Names{Targets: []string{name}}); err == nil {
 			return found, false, nil
 		}
 	}
@@ -30,10 +29,10 @@ func namedSession(ctx context.Context, q *local.Queue, sessions *session.Registr
 }
 
 // sortNames tells sessions from targets. forTarget says which sessions of an analysis stand for its target.
-func sortNames(ctx context.Context, q *local.Queue, sessions *session.Registry, names []string, forTarget func(session.Session) bool,
+func sortNames(ctx context.Context, backend app.Backend, sessions *session.Registry, names []string, forTarget func(session.Session) bool,
 ) (chosen []session.Session, targets []string, _ error) {
 	for _, name := range names {
-		switch s, isSession, err := namedSession(ctx, q, sessions, name); {
+		switch s, isSession, err := namedSession(ctx, backend, sessions, name); {
 		case err != nil:
 			return nil, nil, err
 		case !isSession:
@@ -57,13 +56,13 @@ type sessionDecision struct {
 
 // decide applies the decision to the sessions among names or, with no name, to
 // every unfinished one. It returns them as they then stand, and the names of targets.
-func (d *sessionDecision) decide(ctx context.Context, q *local.Queue, names []string) (decided []session.Session, targets []string, err error) {
+func (d *sessionDecision) decide(ctx context.Context, backend app.Backend, names []string) (decided []session.Session, targets []string, err error) {
 	if d == nil {
 		return nil, names, nil
 	}
-	sessions := session.In(q.State)
+	sessions := session.In(backend.State())
 	defer sessions.Close()
-	chosen, targets, err := sortNames(ctx, q, sessions, names, d.forTarget)
+	chosen, targets, err := sortNames(ctx, backend, sessions, names, d.forTarget)
 	if len(names) == 0 {
 		chosen, err = sessions.Unfinished(ctx)
 	}
@@ -85,17 +84,21 @@ func (d *sessionDecision) decide(ctx context.Context, q *local.Queue, names []st
 	return decided, targets, errors.Join(refusals...)
 }
 
-func sessionLogs(ctx context.Context, sessions *session.Registry, id string) logSource {
-	return func() (launches []job.Launch, ownLog string, live bool, err error) {
+func sessionLogs(sessions *session.Registry, id string) app.LogSource {
+	return func(ctx context.Context) (app.Logs, error) {
 		now, err := sessions.Find(ctx, id)
 		if err != nil {
-			return nil, "", false, err
+			return app.Logs{}, err
 		}
 		traces, err := sessions.Traces(ctx, id)
-		for _, trace := range traces {
-			launches = append(launches, job.Describe(trace))
+		if err != nil {
+			return app.Logs{}, err
 		}
-		return launches, now.Log, now.Status == model.Running, err
+		logs := app.Logs{Own: now.Log, Live: now.Status == model.Running}
+		for _, trace := range traces {
+			logs.Launches = append(logs.Launches, job.Describe(trace))
+		}
+		return logs, nil
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -17,17 +16,17 @@ func (a *commandLine) prepareCommand() *cobra.Command {
 		Use:     "prepare TARGET...",
 		Short:   "Record targets and make their worktrees, and run nothing",
 		Example: `  drover prepare github.com/spf13/cobra --method review`,
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-			if err := a.readTargets(q, &f, args, from); err != nil {
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
+			if err := a.readTargets(backend.Workspace().Root, &f, args, from); err != nil {
 				return err
 			}
 			interrupts := a.catchInterrupts(ctx)
 			defer interrupts.release()
-			controller, err := q.Start(ctx, f.Intake, app.Settings{Stage: app.Preparing})
+			invocation, err := backend.Start(ctx, f.Intake, app.Settings{Stage: app.Preparing})
 			if err != nil {
 				return err
 			}
-			return a.work(interrupts, q, controller, false)
+			return a.work(interrupts, invocation, app.Preparing, false)
 		}),
 	}
 	a.addIntakeFlags(command, &f)
@@ -42,8 +41,8 @@ func (a *commandLine) runCommand() *cobra.Command {
 		Short:   "Run recorded targets up to their publication, and commit nothing",
 		Long:    "Run recorded targets up to their publication, and commit nothing. An interrupt cancels them.",
 		Example: `  drover run github.com/spf13/cobra`,
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-			return a.resume(ctx, q, &f, args, app.Running)
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
+			return a.resume(ctx, backend, &f, args, app.Running)
 		}),
 	}
 	a.addResumeFlags(command, &f)
@@ -56,19 +55,23 @@ func (a *commandLine) integrateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "integrate [TARGET...]",
 		Short:   "Commit results that are published and not yet on their branch",
-		Example: "  drover integrate\n  drover integrate cobra",
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-			summary, err := q.Integrate(ctx, a.naming(names, args), force)
-			if err == nil {
-				err = a.printSummary(summary)
+		Example: a.examples("integrate", "integrate cobra"),
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
+			summary, err := backend.Integrate(ctx, a.naming(names, args), force)
+			if err != nil {
+				return err
 			}
-			if err == nil && summary.Unintegrated > 0 {
+			if err := a.printSummary(summary); err != nil {
+				return err
+			}
+			if summary.Unintegrated > 0 {
 				return exitWith(model.ExitUnfinished)
 			}
-			return err
+			return nil
 		}),
 	}
 	a.addNameFlags(command, &names, model.Published)
 	command.Flags().BoolVar(&force, "force", false, "replace a result that was edited by hand and committed")
+	a.addPushFlag(command)
 	return command
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
@@ -16,20 +15,20 @@ func (a *commandLine) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "status",
 		Short:   "Show where every target stands, and what needs you",
-		Example: "  drover status\n  drover status --watch\n  drover status --json | jq .counts",
+		Example: a.examples("status", "status --watch", "status --json | jq .counts"),
 		Args:    noArguments(),
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, _ []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, _ []string) error {
 			if watch {
-				if err := a.watch(ctx, q); err != nil {
+				if err := a.watch(ctx, backend); err != nil {
 					return err
 				}
 			}
-			summary, err := q.Status(ctx)
+			summary, err := backend.Status(ctx)
 			if err != nil {
 				return err
 			}
 			if all && !a.json {
-				summary.Directory = a.elsewhere()
+				summary.Program = a.program()
 				return tui.WriteSummary(a.stdout, summary, tui.Everything)
 			}
 			return a.printSummary(summary)
@@ -40,16 +39,16 @@ func (a *commandLine) statusCommand() *cobra.Command {
 	return command
 }
 
-func (a *commandLine) watch(ctx context.Context, q *local.Queue) error {
+func (a *commandLine) watch(ctx context.Context, backend app.Backend) error {
 	out := a.stdout
 	if a.json {
 		out = a.stderr
 	}
-	progress := tui.NewProgress(out, func() (model.Summary, error) { return q.InvocationStatus(ctx) })
+	progress := tui.NewProgress(out, func() (model.Summary, error) { return backend.InvocationStatus(ctx) })
 	defer progress.Close()
 	watching, release := untilInterrupted(ctx)
 	defer release()
-	return q.Watch(watching, progress.Event)
+	return backend.Watch(watching, progress.Event)
 }
 
 func (a *commandLine) inspectCommand() *cobra.Command {
@@ -59,15 +58,18 @@ func (a *commandLine) inspectCommand() *cobra.Command {
 		Short: "Show one target's run, its launches and what to type next",
 		Long: `Show one target's run, its launches and what to type next. Name it by any spelling
 of its locator, by a part of it that no other target has, or by its run.`,
-		Example: "  drover inspect cobra",
+		Example: a.examples("inspect cobra"),
 		Args:    needs("one target", 1, 1),
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-			detail, err := q.Inspect(ctx, a.naming(names, args))
-			detail.Next = model.StepsIn(a.elsewhere(), detail.Next)
-			switch {
-			case err != nil:
+		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
+			detail, err := backend.Inspect(ctx, a.naming(names, args))
+			if err != nil {
 				return err
-			case a.json:
+			}
+			detail.Next = a.program().Steps(detail.Next)
+			if detail.EvidenceNote != "" {
+				a.note("note: %s", detail.EvidenceNote)
+			}
+			if a.json {
 				return a.printJSON(detail)
 			}
 			return tui.WriteDetail(a.stdout, detail)

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
@@ -26,14 +25,14 @@ the last try, or else from the committed result. Your index and branches are not
 touched. Once you commit the same method, analyse and batch reuse these results.`,
 		Example: `  drover try github.com/spf13/cobra
   drover try --from repos.txt --limit 3`,
-		RunE: a.inQueue(func(ctx context.Context, q *local.Queue, args []string) error {
-			if err := a.readTargets(q, &f.intake, args, from); err != nil {
+		RunE: a.withLocal(func(ctx context.Context, backend app.Local, args []string) error {
+			if err := a.readTargets(backend.Workspace().Root, &f.intake, args, from); err != nil {
 				return err
 			}
 			if f.intake.Selection.Uncommitted = true; f.dryRun || f.checkSources {
-				return a.analyse(ctx, q, &f)
+				return a.analyse(ctx, backend, &f)
 			}
-			return a.try(ctx, q, &f)
+			return a.try(ctx, backend, &f)
 		}),
 	}
 	addFromFlag(command, &from)
@@ -44,21 +43,21 @@ touched. Once you commit the same method, analyse and batch reuse these results.
 	return command
 }
 
-func (a *commandLine) try(ctx context.Context, q *local.Queue, f *analysisFlags) error {
+func (a *commandLine) try(ctx context.Context, backend app.Local, f *analysisFlags) error {
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
-	controller, err := q.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
+	invocation, err := backend.Start(interrupts.ctx, f.intake.Intake, f.control.settings())
 	if err != nil {
 		return err
 	}
-	defer controller.Close()
-	a.notes(controller.Notes)
-	summary, trials, err := present(a, interrupts, controller,
-		func(t model.Target) (app.Trial, error) { return q.Trial(ctx, t) }, a.wordTrial)
+	defer invocation.Close()
+	a.notes(invocation.Notes())
+	summary, trials, err := present(a, interrupts, invocation,
+		func(t model.Target) (app.Trial, error) { return backend.Trial(ctx, t) }, a.wordTrial)
 	switch {
 	case summary.Targets == nil:
 	case a.json:
-		summary.Directory = a.elsewhere()
+		summary.Program = a.program()
 		document, detailErr := detailed(summary, trials)
 		err = errors.Join(err, detailErr, a.printJSON(document))
 	default:

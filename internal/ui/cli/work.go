@@ -3,129 +3,100 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/ui/tui"
 )
 
-// interrupts turns signals into the two stages of stopping.
-type interrupts struct {
-	// drain is closed by the first signal, and ctx ended by the second.
-	drain   chan struct{}
-	ctx     context.Context
-	leave   context.CancelFunc
-	release func()
-}
+const drainNote = "letting the runs at work finish; interrupt again to leave them going and exit"
 
-func (a *commandLine) catchInterrupts(ctx context.Context) *interrupts {
-	signals, released := make(chan os.Signal, 2), make(chan struct{})
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	// A closed terminal or pipe costs the progress lines, not the batch.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	i := &interrupts{drain: make(chan struct{})}
-	i.ctx, i.leave = context.WithCancel(ctx)
-	i.release = func() { signal.Stop(signals); close(released); i.leave() }
-	go func() {
-		for _, stage := range []func(){func() { close(i.drain) }, i.leave} {
-			select {
-			case <-signals:
-				stage()
-			case <-released:
-				return
-			}
-		}
-	}()
-	return i
-}
-
-// work runs a controller's shift, prints its summary and returns its exit code.
-func (a *commandLine) work(i *interrupts, q *local.Queue, controller *local.Controller, detach bool) error {
-	defer controller.Close()
-	a.notes(controller.Notes)
+// work runs or detaches an invocation, prints its summary and returns its exit code.
+func (a *commandLine) work(i *interrupts, invocation app.Invocation, stage app.Stage, detach bool) error {
+	defer invocation.Close()
+	a.notes(invocation.Notes())
 	if detach {
-		return a.detach(i.ctx, q, controller)
+		return a.detach(i.ctx, invocation)
 	}
-	summary, err := a.runShift(i, controller, nil)
-	if summary.Targets != nil {
-		err = errors.Join(err, a.printSummary(summary))
+	summary, runErr := a.runInvocation(i, invocation, stage, nil)
+	if summary.Targets == nil {
+		return runErr
 	}
-	switch {
-	case err != nil:
+	printErr := a.printSummary(summary)
+	if err := errors.Join(runErr, printErr); err != nil {
 		return err
-	case controller.Settings.Stage == app.Preparing:
+	}
+	if stage == app.Preparing {
 		return exitWith(stageCode(summary))
 	}
 	return exitWith(summary.ExitCode())
 }
 
-// runShift runs a controller while showing its progress. also, if not nil, sees every event.
-func (a *commandLine) runShift(i *interrupts, controller *local.Controller, also func(app.Event)) (model.Summary, error) {
+// runInvocation runs an invocation while showing its progress. also, if not nil, sees every event.
+func (a *commandLine) runInvocation(
+	i *interrupts, invocation app.Invocation, stage app.Stage, also func(app.Event),
+) (model.Summary, error) {
 	lasting := context.WithoutCancel(i.ctx)
-	progress := tui.NewProgress(a.stderr, func() (model.Summary, error) { return controller.InvocationStatus(lasting) })
-	a.progress = progress
-	over := make(chan struct{})
-	go func() {
-		select {
-		case <-over:
-		case <-i.drain:
-			switch controller.Settings.Stage {
-			case app.Preparing:
-				i.leave()
-			case app.Running:
-			default:
-				progress.Note("letting the runs at work finish; interrupt again to leave them going and exit")
-			}
+	progress := tui.NewProgress(a.stderr, func() (model.Summary, error) { return invocation.Progress(lasting) })
+	a.progress.Store(progress)
+	forget := i.onDrain(func() {
+		switch stage {
+		case app.Preparing:
+			i.leave()
+		case app.Running:
+			// The invocation cancels its runs, so there is nothing to wait for.
+		default:
+			progress.Note(a.either("", "pausing the fleet and ") + drainNote)
 		}
-	}()
-	err := controller.Run(i.ctx, i.drain, func(event app.Event) {
+	})
+	runErr := invocation.Run(i.ctx, i.drain, func(event app.Event) {
 		progress.Event(event)
 		if also != nil {
 			also(event)
 		}
 	})
-	close(over)
+	forget()
 	progress.Close()
-	summary, summaryErr := controller.Summary(lasting)
-	return summary, errors.Join(err, summaryErr)
+	summary, summaryErr := invocation.Summary(lasting)
+	return summary, errors.Join(runErr, summaryErr)
 }
 
-func (a *commandLine) detach(ctx context.Context, q *local.Queue, controller *local.Controller) error {
-	summary, err := controller.Status(ctx)
-	if err == nil {
-		err = controller.Detach()
-	}
+// show reports an event on whichever display is current.
+func (a *commandLine) show(event app.Event) { a.progress.Load().Event(event) }
+
+func (a *commandLine) detach(ctx context.Context, invocation app.Invocation) error {
+	summary, err := invocation.Status(ctx)
 	if err != nil {
 		return err
 	}
-	a.note("working in the background; the log is %s", q.LogPath())
+	log, err := invocation.Detach()
+	if err != nil {
+		return err
+	}
+	a.note("%s in the background; the log is %s", a.either("working", "committing the results"), log)
 	return a.printSummary(summary)
 }
 
-// takeOver is the detached controller.
+// takeOver is the process that a detached invocation goes on in.
 func (a *commandLine) takeOver(ctx context.Context) error {
-	lock := lease.Inherit(3)
 	interrupts := a.catchInterrupts(ctx)
 	defer interrupts.release()
-	q, err := local.Open(ctx, ".")
+	options := a.options()
+	options.Detached = true
+	backend, err := a.open(ctx, options)
 	if err != nil {
 		return err
 	}
-	defer q.Close()
-	controller, err := q.TakeOver(ctx, lock, a.stdin)
+	defer backend.Close()
+	invocation, err := backend.TakeOver(interrupts.ctx, a.stdin)
 	if err != nil {
 		return err
 	}
-	return a.work(interrupts, q, controller, false)
+	return a.work(interrupts, invocation, "", false)
 }
 
 func (a *commandLine) printSummary(summary model.Summary) error {
-	summary.Directory = a.elsewhere()
+	summary.Program = a.program()
 	if a.json {
 		a.printed = true
 		return summary.WriteJSON(a.stdout)

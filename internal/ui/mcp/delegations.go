@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/delegation"
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/session"
 )
 
@@ -59,14 +59,14 @@ func describeDelegation(ctx context.Context, sessions *session.Registry, r deleg
 	return out, err
 }
 
-func delegate(ctx context.Context, q *local.Queue, in delegateInput) (out delegationOutput, err error) {
+func delegate(ctx context.Context, backend app.Local, in delegateInput) (out delegationOutput, err error) {
 	request := session.Request{Agent: in.Agent, Prompt: in.Task, Profile: in.Profile}
 	if request.Terms, err = in.terms(); err != nil {
 		return out, err
 	}
-	sessions := session.In(q.State)
+	sessions := session.In(backend.State())
 	defer sessions.Close()
-	record, err := sessions.Delegate(ctx, q.Workspace, request)
+	record, err := sessions.Delegate(ctx, backend.Workspace(), request)
 	return delegationOutput{Lineage: record.Lineage, Status: record.Status}, err
 }
 
@@ -75,8 +75,8 @@ type delegationInput struct {
 	Offset int    `json:"offset,omitempty" jsonschema:"The next_offset of the result's page before."`
 }
 
-func readDelegation(ctx context.Context, q *local.Queue, in delegationInput) (delegationOutput, error) {
-	sessions := session.In(q.State)
+func readDelegation(ctx context.Context, backend app.Local, in delegationInput) (delegationOutput, error) {
+	sessions := session.In(backend.State())
 	defer sessions.Close()
 	record, err := sessions.Delegation(ctx, in.ID)
 	if err != nil {
@@ -97,10 +97,10 @@ type collectOutput struct {
 	More int `json:"more"`
 }
 
-func collect(ctx context.Context, q *local.Queue, in collectInput) (collectOutput, error) {
+func collect(ctx context.Context, backend app.Local, in collectInput) (collectOutput, error) {
 	const mostListed = 20
 	out := collectOutput{Collected: []delegationOutput{}, Outstanding: []delegationOutput{}}
-	sessions := session.In(q.State)
+	sessions := session.In(backend.State())
 	defer sessions.Close()
 	// A child whose driver was killed would otherwise never finish.
 	if err := sessions.Recover(ctx); err != nil {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/transcript"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
@@ -30,9 +29,9 @@ type inspectOutput struct {
 	EarlierLaunches int `json:"earlier_launches_not_listed"`
 }
 
-func (s operatorServer) inspect(ctx context.Context, q *local.Queue, in targetInput) (inspectOutput, error) {
+func (s operatorServer) inspect(ctx context.Context, backend app.Local, in targetInput) (inspectOutput, error) {
 	const mostLaunches, mostOthers = 20, 5
-	d, err := q.Inspect(ctx, s.names(in))
+	d, err := backend.Inspect(ctx, s.names(in))
 	earlier := max(0, len(d.Launches)-mostLaunches)
 	d.Launches, d.Earlier, d.Excluded = d.Launches[earlier:], d.Earlier[:min(len(d.Earlier), mostOthers)], d.Excluded[:min(len(d.Excluded), mostOthers)]
 	for i := range d.Launches {
@@ -42,7 +41,7 @@ func (s operatorServer) inspect(ctx context.Context, q *local.Queue, in targetIn
 		d.Earlier[i] = brief(d.Earlier[i])
 	}
 	// The source's description can list every document; provenance.json has it.
-	d.Target, d.Source, d.Next = brief(d.Target), nil, model.StepsIn(q.Workspace.Root, d.Next)
+	d.Target, d.Source, d.Next = brief(d.Target), nil, model.Program{Dir: backend.Workspace().Root}.Steps(d.Next)
 	return inspectOutput{d, earlier}, err
 }
 
@@ -58,9 +57,9 @@ type logsOutput struct {
 	Lines   []transcript.Line `json:"lines"`
 }
 
-func (s operatorServer) logs(ctx context.Context, q *local.Queue, in logsInput) (logsOutput, error) {
+func (s operatorServer) logs(ctx context.Context, backend app.Local, in logsInput) (logsOutput, error) {
 	out := logsOutput{Lines: []transcript.Line{}}
-	launches, ownLog, err := s.logged(ctx, q, in)
+	launches, ownLog, err := s.logged(ctx, backend, in)
 	if err != nil {
 		return out, err
 	}
@@ -80,15 +79,15 @@ func (s operatorServer) logs(ctx context.Context, q *local.Queue, in logsInput) 
 	return out, nil
 }
 
-func (s operatorServer) logged(ctx context.Context, q *local.Queue, in logsInput) (launches []job.Launch, ownLog string, err error) {
+func (s operatorServer) logged(ctx context.Context, backend app.Local, in logsInput) (launches []job.Launch, ownLog string, err error) {
 	if (in.Target == "") == (in.Delegation == "") {
 		return nil, "", errors.New("give either a target or a delegation")
 	}
 	if in.Target != "" {
-		detail, err := q.Inspect(ctx, s.names(targetInput{in.Target, in.Method}))
-		return detail.Launches, string(detail.Log), err
+		logs, err := app.ReadLogs(ctx, backend, s.names(targetInput{in.Target, in.Method}))
+		return logs.Launches, logs.Own, err
 	}
-	sessions := session.In(q.State)
+	sessions := session.In(backend.State())
 	defer sessions.Close()
 	record, err := sessions.Delegation(ctx, in.Delegation)
 	if err != nil {
@@ -114,9 +113,9 @@ type resultOutput struct {
 	page
 }
 
-func (s operatorServer) result(ctx context.Context, q *local.Queue, in resultInput) (out resultOutput, err error) {
+func (s operatorServer) result(ctx context.Context, backend app.Local, in resultInput) (out resultOutput, err error) {
 	const mostFiles = 200
-	t, files, err := q.Result(ctx, s.names(in.targetInput))
+	t, files, err := backend.Result(ctx, s.names(in.targetInput))
 	if err != nil {
 		return out, err
 	}

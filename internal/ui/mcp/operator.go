@@ -11,7 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/host"
 )
@@ -34,9 +34,10 @@ const (
 
 // Serve offers a person's own agent the workspace that dir is in, on stdin and
 // stdout, until the client hangs up. What it starts outlives it.
-func Serve(ctx context.Context, dir string) error {
+func Serve(ctx context.Context, open app.Opener[app.Local], dir string) error {
 	s := operatorServer{
 		Server: sdk.NewServer(&sdk.Implementation{Name: "drover", Version: host.ProgramVersion()}, &sdk.ServerOptions{Instructions: instructions}),
+		open:   open,
 		dir:    dir,
 	}
 	const reads, acts = true, false
@@ -54,22 +55,23 @@ func Serve(ctx context.Context, dir string) error {
 
 type operatorServer struct {
 	*sdk.Server
-	dir string
+	open app.Opener[app.Local]
+	dir  string
 }
 
 // offer adds a tool. Each call opens the workspace anew, so a server that a
 // client starts in every folder only complains when it is used.
-func offer[In, Out any](s operatorServer, name string, readOnly bool, call func(context.Context, *local.Queue, In) (Out, error), description string) {
+func offer[In, Out any](s operatorServer, name string, readOnly bool, call func(context.Context, app.Local, In) (Out, error), description string) {
 	tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: readOnly, DestructiveHint: new(false)}}
 	sdk.AddTool(s.Server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-		q, err := local.Open(ctx, s.dir)
+		backend, err := s.open(ctx, app.Options{Dir: s.dir})
 		if err != nil {
 			return nil, nil, err
 		}
-		defer q.Close()
-		out, err := call(ctx, q, in)
+		defer backend.Close()
+		out, err := call(ctx, backend, in)
 		if err != nil {
-			return nil, nil, errors.New(shortened(model.TextIn(q.Workspace.Root, err.Error()), pageBytes))
+			return nil, nil, errors.New(shortened(model.TextIn(backend.Workspace().Root, err.Error()), pageBytes))
 		}
 		// Inside a JSON string, no text can pass itself off as the server's own.
 		var text strings.Builder

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/locator"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -24,10 +23,10 @@ type workspaceOutput struct {
 	Agents         []string `json:"agents"`
 }
 
-func describeWorkspace(_ context.Context, q *local.Queue, _ struct{}) (workspaceOutput, error) {
-	settings, err := q.Workspace.Config()
+func describeWorkspace(_ context.Context, backend app.Local, _ struct{}) (workspaceOutput, error) {
+	settings, err := backend.Workspace().Config()
 	return workspaceOutput{
-		Root: q.Workspace.Root, Methods: q.Workspace.MethodFolders(), DefaultMethod: settings.DefaultMethod,
+		Root: backend.Workspace().Root, Methods: backend.Workspace().MethodFolders(), DefaultMethod: settings.DefaultMethod,
 		Profiles: slices.Sorted(maps.Keys(settings.Profiles)), DefaultProfile: settings.DefaultProfile,
 		Agents: slices.Sorted(maps.Keys(settings.Agents)),
 	}, err
@@ -74,37 +73,37 @@ type startOutput struct {
 	statusOutput
 }
 
-func (s operatorServer) start(ctx context.Context, q *local.Queue, in startInput) (out startOutput, err error) {
+func (s operatorServer) start(ctx context.Context, backend app.Local, in startInput) (out startOutput, err error) {
 	var settings app.Settings
 	settings.Terms, err = in.terms()
 	err = errors.Join(err, above0("jobs", in.Jobs, &settings.Jobs), above0("max_cost_per_target", in.MaxCostPerTarget, &settings.Terms.MaxCostPerRun))
 	if err != nil {
 		return out, err
 	}
-	list, err := s.readTargets(q, in)
+	list, err := s.readTargets(backend, in)
 	if err != nil {
 		return out, err
 	}
 	intake := app.Intake{Targets: list.Targets, Selection: method.Selection{Method: in.Method, Profile: in.Profile}}
 	var done app.Submission
 	if in.DryRun {
-		done.Summary, err = q.Preview(ctx, intake, settings, false)
+		done.Summary, err = backend.Preview(ctx, intake, settings, false)
 	} else {
-		done, err = q.Submit(ctx, intake, settings)
+		done, err = backend.Submit(ctx, intake, settings)
 	}
 	if err != nil {
 		return out, err
 	}
 	notes := slices.Concat(done.Notes, list.Notes)
 	out.Joined, out.Notes = done.Joined, notes[:min(len(notes), usualTargets)]
-	out.statusOutput, err = pageOfTargets(q, done.Summary, statusInput{})
+	out.statusOutput, err = pageOfTargets(backend, done.Summary, statusInput{})
 	// The status tool pages through the whole workspace, which is another list.
 	out.NextOffset = 0
 	return out, err
 }
 
-func (s operatorServer) readTargets(q *local.Queue, in startInput) (list locator.List, err error) {
-	options := locator.Options{Dir: s.dir, Workspace: q.Workspace.Root}
+func (s operatorServer) readTargets(backend app.Local, in startInput) (list locator.List, err error) {
+	options := locator.Options{Dir: s.dir, Workspace: backend.Workspace().Root}
 	if in.Kind != "" {
 		if options.Kind, err = locator.ParseKind(in.Kind); err != nil {
 			return list, err

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -31,7 +30,7 @@ type statusOutput struct {
 	NextOffset int            `json:"next_offset,omitempty"`
 }
 
-func status(ctx context.Context, q *local.Queue, in statusInput) (statusOutput, error) {
+func status(ctx context.Context, backend app.Local, in statusInput) (statusOutput, error) {
 	if in.Offset < 0 || in.Limit < 0 {
 		return statusOutput{}, errors.New("offset and limit cannot be negative")
 	}
@@ -43,21 +42,22 @@ func status(ctx context.Context, q *local.Queue, in statusInput) (statusOutput, 
 	if in.WaitSeconds > 0 {
 		waiting, cancel := waitFor(ctx, in.WaitSeconds)
 		defer cancel()
-		if err := q.Watch(waiting, func(app.Event) {}); err != nil {
+		if err := backend.Watch(waiting, func(app.Event) {}); err != nil {
 			return statusOutput{}, err
 		}
 	}
-	summary, err := q.Status(ctx)
+	summary, err := backend.Status(ctx)
 	if err != nil {
 		return statusOutput{}, err
 	}
-	return pageOfTargets(q, summary, in)
+	return pageOfTargets(backend, summary, in)
 }
 
 // pageOfTargets lists the targets that need the operator first, and reads no more than it must.
-func pageOfTargets(q *local.Queue, summary model.Summary, in statusInput) (out statusOutput, err error) {
+func pageOfTargets(backend app.Local, summary model.Summary, in statusInput) (out statusOutput, err error) {
 	// The person's shell may be anywhere.
-	summary.Directory, summary.Paused = q.Workspace.Root, shortened(summary.Paused, longestLine)
+	summary.Program = model.Program{Dir: backend.Workspace().Root}
+	summary.Paused = shortened(summary.Paused, longestLine)
 	out = statusOutput{Summary: summary, CostUSD: summary.Usage.Cost(), Page: []model.Target{}}
 	limit, skip, matching := min(cmp.Or(in.Limit, usualTargets), mostTargets), in.Offset, 0
 	for _, status := range []model.Status{

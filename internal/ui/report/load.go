@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/config"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -23,35 +23,47 @@ const mostNotes = 5
 // Loader makes reports of one workspace, and reads each result only once. It
 // changes nothing in the workspace or the queue, and is not safe for concurrent use.
 type Loader struct {
-	Queue *local.Queue
+	Backend app.Backend
+	// Program words the advice.
+	Program model.Program
 	// Method, if set, leaves out all other methods.
 	Method string
 
 	known map[place]*Result
+	// publications has the folder of each publication that the backend can show.
+	publications map[model.Text]string
 }
 
 // Load reports on the results at HEAD and on the queue as it stands.
 func (l *Loader) Load(ctx context.Context) (*Report, error) {
-	ws := l.Queue.Workspace
+	ws := l.Backend.Workspace()
 	settings, err := ws.Config()
 	if err != nil {
 		return nil, err
 	}
 	// The queue is read first: what it calls integrated is then already on the branch.
-	status, err := l.Queue.Status(ctx)
+	status, err := l.Backend.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{repo: ws.Git(), caps: status.Caps, Overview: Overview{
+	r := &Report{repo: ws.Git(), caps: status.Caps, program: l.Program, Overview: Overview{
 		Format: model.Format, Workspace: filepath.Base(ws.Root), Generated: time.Now().UTC().Truncate(time.Second),
 		Counts: map[model.Status]int{}, Paused: status.Paused, Controlled: status.Controlled, Notes: []string{},
 	}}
 	r.Rows = make([]Row, 0, status.Total())
+	var published []model.Target
 	for target, err := range status.Targets() {
 		if err != nil {
 			return nil, err
 		}
 		r.Rows = append(r.Rows, Row{Target: target, Queued: true})
+		if target.Publication != "" {
+			published = append(published, target)
+		}
+	}
+	l.publications, err = l.Backend.PublicationFolders(ctx, published)
+	if err != nil {
+		return nil, err
 	}
 	committed, err := l.committed(ctx, r, settings)
 	if err != nil {
@@ -108,7 +120,7 @@ func (l *Loader) committed(ctx context.Context, r *Report, settings config.Confi
 	}
 	var all []place
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
-		results, err := result.OpenReader(ctx, l.Queue.Workspace, "HEAD", folder)
+		results, err := result.OpenReader(ctx, l.Backend.Workspace(), "HEAD", folder)
 		if err != nil {
 			return nil, err
 		}
@@ -133,10 +145,8 @@ func (l *Loader) read(ctx context.Context, r *Report, committed []place) error {
 	for _, folder := range committed {
 		want(folder)
 	}
-	for _, row := range r.Rows {
-		if row.Publication != "" {
-			want(place{publication: string(row.Publication)})
-		}
+	for _, folder := range l.publications {
+		want(place{publication: folder})
 	}
 	slog.Debug("reading results for a report", "unread", len(unread), "all", len(known))
 	results, err := readResults(ctx, r.repo, unread)
@@ -180,7 +190,7 @@ func (l *Loader) join(r *Report, committed []place, settings config.Config) {
 		}
 	}
 	for i := range r.Rows {
-		r.Rows[i].chooseResult(l.known[place{publication: string(r.Rows[i].Publication)}])
+		r.Rows[i].chooseResult(l.known[place{publication: l.publications[r.Rows[i].Publication]}])
 	}
 	if more := len(r.Notes) - mostNotes; more > 0 {
 		r.Notes = append(r.Notes[:mostNotes], fmt.Sprintf("%d more folders are left out", more))
@@ -236,7 +246,7 @@ func (l *Loader) keepMethod(r *Report, settings config.Config) error {
 		return nil
 	}
 	names := slices.Collect(maps.Keys(settings.Methods))
-	names = append(names, l.Queue.Workspace.MethodFolders()...)
+	names = append(names, l.Backend.Workspace().MethodFolders()...)
 	for _, row := range r.Rows {
 		names = append(names, row.Method)
 	}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/drover-cli/drover/internal/workspace/health"
 )
 
 // mark puts each result's marks into its row's note. The queue has checked the results of
 // its own runs; this checks the others, such as those of a fresh clone.
 func (l *Loader) mark(ctx context.Context, r *Report) error {
-	checker := l.Queue.Checker()
+	checker := health.NewChecker(l.Backend.Workspace(), l.Backend.State())
 	defer checker.Close()
 	for i := range r.Rows {
 		row := &r.Rows[i]

@@ -20,6 +20,8 @@ type Report struct {
 	Rows []Row
 	repo git.Repo
 	caps model.Caps
+	// program words the advice.
+	program model.Program
 }
 
 // Overview is what a report says of all its targets together.

@@ -131,7 +131,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 	var owners []*Detail
 	var digests []string
 	for i, row := range rows {
-		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: row.Steps(r.caps)}
+		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: r.program.Steps(row.Steps(r.caps))}
 		if row.Status == model.Pending && r.Controlled {
 			details[i].Next = nil
 		}

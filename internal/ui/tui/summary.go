@@ -27,7 +27,8 @@ func WriteSummary(w io.Writer, s model.Summary, extent Extent) error {
 	out := bufio.NewWriter(w)
 	p := paletteFor(w)
 	if s.Total() == 0 && s.Skipped == 0 {
-		fmt.Fprintln(out, s.Text("No targets yet. Start with `drover analyse TARGET` or `drover batch FILE`."))
+		fmt.Fprintf(out, "No targets yet. Start with %s or %s.\n",
+			s.Program.Mention("analyse TARGET"), s.Program.Mention("batch FILE"))
 		return flush(out)
 	}
 	if s.Forecast != nil {
@@ -53,10 +54,10 @@ func WriteSummary(w io.Writer, s model.Summary, extent Extent) error {
 			listed++
 			if listed > int(extent) {
 				more := s.Counts[status] - int(extent)
-				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), more, s.Text("`drover status --all`"))
+				fmt.Fprintf(out, "%s and %d more; see %s\n", p.status(status), more, s.Program.Mention("status --all"))
 				break
 			}
-			t.Reason = model.Text(s.Text(string(t.Reason)))
+			t.Reason = model.Text(model.TextIn(s.Program.Dir, string(t.Reason)))
 			fmt.Fprintln(out, p.target(t))
 		}
 	}

@@ -54,18 +54,21 @@ func (s *Server) activity(ctx context.Context, query url.Values) (*activity, err
 	if err != nil {
 		return nil, err
 	}
-	var detail app.Detail
+	var logs app.Logs
 	var family []session.Session
 	if row.Queued {
-		detail, err = s.queue.Inspect(ctx, app.Names{Targets: []string{row.Identity}, Method: row.Method})
+		logs, err = app.ReadLogs(ctx, s.backend, app.Names{Targets: []string{row.Identity}, Method: row.Method})
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && detail.Run != "" {
-		family, err = s.sessions.OfRun(ctx, string(detail.Run))
+	if row.Queued && row.Run != "" {
+		family, err = s.sessions.OfRun(ctx, string(row.Run))
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return s.describe(ctx, detail.Launches, string(detail.Log), detail.Status, family)
+	return s.describe(ctx, logs, family)
 }
 
 func (s *Server) sessionActivity(ctx context.Context, id string) (*activity, error) {
@@ -85,15 +88,15 @@ func (s *Server) sessionActivity(ctx context.Context, id string) (*activity, err
 	if err != nil {
 		return nil, err
 	}
-	return s.describe(ctx, launches, root.Log, root.Status, family)
+	return s.describe(ctx, app.Logs{Launches: launches, Own: root.Log, Live: root.Status == model.Running}, family)
 }
 
-func (s *Server) describe(ctx context.Context, launches []job.Launch, ownLog string, status model.Status, family []session.Session) (_ *activity, err error) {
+func (s *Server) describe(ctx context.Context, logs app.Logs, family []session.Session) (_ *activity, err error) {
 	a := &activity{Launches: []launchView{}, Lines: []transcript.Line{}}
-	for _, l := range launches {
+	for _, l := range logs.Launches {
 		a.Launches = append(a.Launches, launchView{l.Role, l.Attempt, transcript.Ending(l), l.Usage.Dollars(), l.Started, l.Ended})
 	}
-	transcript.NewReader(false).Read(launches, ownLog, status != model.Running, func(line transcript.Line) {
+	transcript.NewReader(false).Read(logs.Launches, logs.Own, !logs.Live, func(line transcript.Line) {
 		line.Text = report.Clip(line.Text, mostLineBytes)
 		if a.Lines = append(a.Lines, line); len(a.Lines) > mostLines {
 			a.Lines, a.Omitted = a.Lines[1:], a.Omitted+1

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/report"
 	"github.com/drover-cli/drover/internal/workspace/config"
@@ -26,7 +26,6 @@ const mostRest = 5 * time.Second
 type feed struct {
 	mu      sync.Mutex
 	loader  report.Loader
-	changes *store.Changes
 	stamp   []byte
 	rested  time.Time
 	edition *edition
@@ -58,7 +57,7 @@ func (f *feed) latest(ctx context.Context) (*edition, error) {
 	if began.Before(f.rested) {
 		return f.edition, nil
 	}
-	// The work is for every page, and a cancelled query would cost f.changes its connection.
+	// The work is for every page, and a cancelled query would cost the backend its connection.
 	ctx = context.WithoutCancel(ctx)
 	stamp, err := f.takeStamp(ctx)
 	if err != nil || bytes.Equal(stamp, f.stamp) {
@@ -79,10 +78,9 @@ func (f *feed) latest(ctx context.Context) (*edition, error) {
 	return next, nil
 }
 
-// takeStamp returns something that changes whenever the report would. It takes
-// the same time however many targets there are.
-func (f *feed) takeStamp(ctx context.Context) (_ []byte, err error) {
-	q := f.loader.Queue
+// takeStamp returns something that changes whenever the report would, and is much cheaper to make.
+func (f *feed) takeStamp(ctx context.Context) ([]byte, error) {
+	backend := f.loader.Backend
 	var stamp struct {
 		Records  int64          `json:"Records"`
 		Head     []string       `json:"Head"`
@@ -90,21 +88,19 @@ func (f *feed) takeStamp(ctx context.Context) (_ []byte, err error) {
 		Status   model.Summary  `json:"Status"`
 		Running  []model.Target `json:"Running"`
 	}
-	if f.changes == nil {
-		f.changes, err = q.Changes(ctx)
-	}
-	if f.changes != nil {
-		stamp.Records, err = f.changes.Version(ctx)
-	}
+	var err error
+	stamp.Records, err = backend.Version(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The loader reports what is wrong with the settings.
-	stamp.Settings, _ = os.ReadFile(filepath.Join(q.Workspace.Root, config.FileName))
-	if stamp.Head, err = q.Workspace.Git().ResolveCommits(ctx, "HEAD"); err != nil {
+	stamp.Settings, _ = os.ReadFile(filepath.Join(backend.Workspace().Root, config.FileName))
+	stamp.Head, err = backend.Workspace().Git().ResolveCommits(ctx, "HEAD")
+	if err != nil {
 		return nil, err
 	}
-	if stamp.Status, err = q.Recorded(ctx); err != nil {
+	stamp.Status, err = backend.Recorded(ctx)
+	if err != nil {
 		return nil, err
 	}
 	for target, err := range stamp.Status.Targets(model.Running) {
@@ -113,15 +109,11 @@ func (f *feed) takeStamp(ctx context.Context) (_ []byte, err error) {
 		}
 		stamp.Running = append(stamp.Running, target)
 	}
-	return json.Marshal(stamp)
-}
-
-func (f *feed) close() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.changes != nil {
-		_ = f.changes.Close()
+	encoded, err := json.Marshal(stamp)
+	if err != nil {
+		return nil, fmt.Errorf("note the state of the report: %w", err)
 	}
+	return encoded, nil
 }
 
 // follow makes the edition after last, which is nil for the first.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drover-cli/drover/internal/backend/local"
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/ui/report"
 )
@@ -24,24 +24,19 @@ const grace = 2 * time.Second
 
 // Server shows one workspace.
 type Server struct {
-	queue    *local.Queue
+	backend  app.Backend
 	sessions *session.Registry
 	feed     *feed
 }
 
-// New reads the workspace once, so that a problem shows before anything is
-// served. A method that is not empty leaves out the others.
-func New(ctx context.Context, q *local.Queue, sessions *session.Registry, method string) (*Server, error) {
-	s := &Server{queue: q, sessions: sessions, feed: &feed{loader: report.Loader{Queue: q, Method: method}}}
+// New reads the workspace once, so that a problem shows before anything is served.
+func New(ctx context.Context, loader report.Loader, sessions *session.Registry) (*Server, error) {
+	s := &Server{backend: loader.Backend, sessions: sessions, feed: &feed{loader: loader}}
 	if _, err := s.feed.latest(ctx); err != nil {
-		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
-
-// Close releases what New took.
-func (s *Server) Close() { s.feed.close() }
 
 // Serve answers requests until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener *Listener) error {

@@ -5,6 +5,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,8 @@ const (
 	taskTimeout = 5 * time.Second
 	// pageSize keeps a page of the largest records under gRPC's limit on a message in the SDK.
 	pageSize = 1000
+	// controlKey names the control workflow, as a record's key names a target's.
+	controlKey = "control"
 )
 
 // ErrUnknown means that the server has no record of a target.
@@ -41,6 +44,7 @@ type Client struct {
 	namespace string
 	note      func(string)
 	away      atomic.Bool
+	outages   atomic.Int64
 
 	mu      sync.Mutex
 	serving worker.Worker
@@ -48,61 +52,83 @@ type Client struct {
 }
 
 // Serve has this process run the fleet's workflows, which start no launch, until Close.
-func (b *Client) Serve() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.serving != nil || b.closed {
+func (c *Client) Serve() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.serving != nil || c.closed {
 		return nil
 	}
-	b.serving = worker.New(b.Client, b.Queue, worker.Options{
-		LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskPollers: 4,
-		StickyScheduleToStartTimeout: time.Second, DeadlockDetectionTimeout: workflows.Silence, WorkerStopTimeout: time.Second,
-	})
-	workflows.Register(b.serving)
-	return b.serving.Start()
+	c.serving = worker.New(c.Client, c.Queue, workflowWorkerOptions(4))
+	workflows.Register(c.serving)
+	if err := c.serving.Start(); err != nil {
+		return fmt.Errorf("run the fleet's workflows: %w", err)
+	}
+	return nil
 }
 
-// Close hangs up.
-func (b *Client) Close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.closed = true; b.serving != nil {
-		b.serving.Stop()
+// workflowWorkerOptions are for a worker that takes no activities.
+func workflowWorkerOptions(pollers int) worker.Options {
+	return worker.Options{
+		LocalActivityWorkerOnly:          true,
+		MaxConcurrentWorkflowTaskPollers: pollers,
+		StickyScheduleToStartTimeout:     time.Second,
+		DeadlockDetectionTimeout:         workflows.Silence,
+		WorkerStopTimeout:                time.Second,
 	}
-	b.Client.Close()
 }
 
-// passing reports whether an error says that the server is away or busy.
-func passing(err error) bool {
-	if _, unanswered := errors.AsType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err); unanswered || errors.Is(err, context.DeadlineExceeded) {
+// Close disconnects.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	if c.serving != nil {
+		c.serving.Stop()
+	}
+	c.Client.Close()
+}
+
+// Outages counts the times that this client has found the server away.
+func (c *Client) Outages() int64 { return c.outages.Load() }
+
+// temporaryCodes are those of a server that is away or busy.
+var temporaryCodes = []codes.Code{
+	codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted,
+	codes.Internal, codes.Canceled, codes.Aborted, codes.Unknown,
+}
+
+// temporary reports whether an error says that the server is away or busy.
+func temporary(err error) bool {
+	_, unanswered := errors.AsType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err)
+	_, notReady := errors.AsType[*serviceerror.WorkflowNotReady](err)
+	if unanswered || notReady || errors.Is(err, context.DeadlineExceeded) {
 		return true
 	}
-	if _, notReady := errors.AsType[*serviceerror.WorkflowNotReady](err); notReady {
-		return true
+	if typed, ok := errors.AsType[serviceerror.ServiceError](err); ok {
+		return slices.Contains(temporaryCodes, typed.Status().Code())
 	}
 	answer, fromServer := status.FromError(err)
-	if typed, ok := errors.AsType[serviceerror.ServiceError](err); ok {
-		answer, fromServer = typed.Status(), true
-	}
-	return fromServer && slices.Contains([]codes.Code{
-		codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted, codes.Internal, codes.Canceled, codes.Aborted, codes.Unknown,
-	}, answer.Code())
+	return fromServer && slices.Contains(temporaryCodes, answer.Code())
 }
 
-func (b *Client) persist(ctx context.Context, call func() error) error {
+// retry repeats a call for as long as its error is temporary.
+func (c *Client) retry(ctx context.Context, call func() error) error {
 	for {
 		err := call()
 		if ctx.Err() != nil && err != nil {
 			return context.Cause(ctx)
 		}
-		if !passing(err) {
-			if b.away.CompareAndSwap(true, false) {
-				b.note("Temporal answers again")
+		if !temporary(err) {
+			wasAway := c.away.Swap(false)
+			if wasAway {
+				c.note("Temporal answers again")
 			}
 			return err
 		}
-		if b.away.CompareAndSwap(false, true) {
-			b.note("waiting for Temporal: " + err.Error())
+		wasAway := c.away.Swap(true)
+		if !wasAway {
+			c.outages.Add(1)
+			c.note("waiting for Temporal: " + err.Error())
 		}
 		select {
 		case <-time.After(retryEvery):
@@ -116,6 +142,4 @@ func notFound(err error) bool {
 	return ok
 }
 
-func (b *Client) id(key string) string { return b.Queue + "/" + key }
-
-const controlKey = "control"
+func (c *Client) id(key string) string { return c.Queue + "/" + key }

@@ -46,7 +46,7 @@ func (s Server) options() (client.Options, error) {
 	return options, nil
 }
 
-// Dial connects to the board of the named fleet. A patient caller gives a server that
+// Dial connects to the server of the named fleet. A patient caller gives a server that
 // is just starting a few seconds. note hears of later outages.
 func Dial(ctx context.Context, server Server, fleet string, patient bool, note func(string)) (*Client, error) {
 	options, err := server.options()
@@ -56,7 +56,7 @@ func Dial(ctx context.Context, server Server, fleet string, patient bool, note f
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	connection, err := client.DialContext(ctx, options)
-	for patient && passing(err) && ctx.Err() == nil {
+	for patient && temporary(err) && ctx.Err() == nil {
 		time.Sleep(retryEvery)
 		if again, failure := client.DialContext(ctx, options); failure == nil {
 			connection, err = again, nil

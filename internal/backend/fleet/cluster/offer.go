@@ -21,12 +21,12 @@ type Offer struct {
 
 // NextOffer waits up to a minute for an offer. The SDK's worker would take
 // offers ahead of time, where a host must take one only when it has room.
-func (b *Client) NextOffer(ctx context.Context, host string) (offer Offer, found bool, err error) {
-	err = b.persist(ctx, func() error {
+func (c *Client) NextOffer(ctx context.Context, host string) (offer Offer, found bool, err error) {
+	err = c.retry(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, 70*time.Second)
 		defer cancel()
-		task, err := b.Client.WorkflowService().PollActivityTaskQueue(ctx, &workflowservice.PollActivityTaskQueueRequest{
-			Namespace: b.namespace, Identity: host, TaskQueue: &taskqueue.TaskQueue{Name: b.Queue, Kind: enums.TASK_QUEUE_KIND_NORMAL},
+		task, err := c.Client.WorkflowService().PollActivityTaskQueue(ctx, &workflowservice.PollActivityTaskQueueRequest{
+			Namespace: c.namespace, Identity: host, TaskQueue: &taskqueue.TaskQueue{Name: c.Queue, Kind: enums.TASK_QUEUE_KIND_NORMAL},
 		})
 		if offer.token = task.GetTaskToken(); len(offer.token) == 0 {
 			return err
@@ -38,17 +38,17 @@ func (b *Client) NextOffer(ctx context.Context, host string) (offer Offer, found
 }
 
 // Answer gives an offer its placement.
-func (b *Client) Answer(ctx context.Context, offer Offer, placement workflows.Placement) error {
-	return b.Client.CompleteActivity(ctx, offer.token, placement, nil)
+func (c *Client) Answer(ctx context.Context, offer Offer, placement workflows.Placement) error {
+	return c.Client.CompleteActivity(ctx, offer.token, placement, nil)
 }
 
 // Decline has an offer made again, to any host.
-func (b *Client) Decline(ctx context.Context, offer Offer) error {
-	return b.Client.CompleteActivity(ctx, offer.token, nil, errors.New("the host has no room now"))
+func (c *Client) Decline(ctx context.Context, offer Offer) error {
+	return c.Client.CompleteActivity(ctx, offer.token, nil, errors.New("the host has no room now"))
 }
 
 // HasHosts reports whether any host has lately asked for an offer.
-func (b *Client) HasHosts(ctx context.Context) (bool, error) {
-	described, err := b.Client.DescribeTaskQueue(ctx, b.Queue, enums.TASK_QUEUE_TYPE_ACTIVITY)
+func (c *Client) HasHosts(ctx context.Context) (bool, error) {
+	described, err := c.Client.DescribeTaskQueue(ctx, c.Queue, enums.TASK_QUEUE_TYPE_ACTIVITY)
 	return len(described.GetPollers()) > 0, err
 }

@@ -19,18 +19,18 @@ func decode(memo *common.Memo, state any) error {
 }
 
 // Describe is the server's own account of one of the fleet's workflows.
-func (b *Client) Describe(ctx context.Context, key string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+func (c *Client) Describe(ctx context.Context, key string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	return b.Client.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
-		Namespace: b.namespace, Execution: &common.WorkflowExecution{WorkflowId: b.id(key)},
+	return c.Client.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+		Namespace: c.namespace, Execution: &common.WorkflowExecution{WorkflowId: c.id(key)},
 	})
 }
 
 // read also returns how long the workflow has had news that no worker has taken in.
-func (b *Client) read(ctx context.Context, key string, state any) (behind time.Duration, err error) {
-	err = b.persist(ctx, func() error {
-		described, err := b.Describe(ctx, key)
+func (c *Client) read(ctx context.Context, key string, state any) (behind time.Duration, err error) {
+	err = c.retry(ctx, func() error {
+		described, err := c.Describe(ctx, key)
 		info := described.GetWorkflowExecutionInfo()
 		switch {
 		case notFound(err):
@@ -49,44 +49,44 @@ func (b *Client) read(ctx context.Context, key string, state any) (behind time.D
 }
 
 // Record reads a target's record as it is now.
-func (b *Client) Record(ctx context.Context, key string) (record workflows.Record, err error) {
-	_, err = b.read(ctx, key, &record)
+func (c *Client) Record(ctx context.Context, key string) (record workflows.Record, err error) {
+	_, err = c.read(ctx, key, &record)
 	return record, err
 }
 
 // Settled is Record for an operator. With every host down no one has told the
 // workflow that its host is silent, so this process runs it for a moment.
-func (b *Client) Settled(ctx context.Context, key string) (workflows.Record, error) {
+func (c *Client) Settled(ctx context.Context, key string) (workflows.Record, error) {
 	for began, helping := time.Now(), false; ; time.Sleep(retryEvery / 5) {
 		var record workflows.Record
-		behind, err := b.read(ctx, key, &record)
+		behind, err := c.read(ctx, key, &record)
 		if err != nil || behind == 0 || !helping && behind < helpAfter || time.Since(began) > taskTimeout {
 			return record, err
 		}
-		if helping = true; b.Serve() != nil {
+		if helping = true; c.Serve() != nil {
 			return record, nil
 		}
 	}
 }
 
 // Control reads the fleet-wide state as it is now. A new fleet's is empty.
-func (b *Client) Control(ctx context.Context) (control workflows.Control, err error) {
-	if _, err = b.read(ctx, controlKey, &control); errors.Is(err, ErrUnknown) {
+func (c *Client) Control(ctx context.Context) (control workflows.Control, err error) {
+	if _, err = c.read(ctx, controlKey, &control); errors.Is(err, ErrUnknown) {
 		err = nil
 	}
 	return control, err
 }
 
 // List calls each for every record. It reads the server's index, which lags a little.
-func (b *Client) List(ctx context.Context, each func(workflows.Record)) error {
+func (c *Client) List(ctx context.Context, each func(workflows.Record)) error {
 	request := &workflowservice.ListWorkflowExecutionsRequest{
 		PageSize: pageSize,
-		Query:    fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND ExecutionStatus = 'Running'", workflows.TargetWorkflow, b.Queue),
+		Query:    fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND ExecutionStatus = 'Running'", workflows.TargetWorkflow, c.Queue),
 	}
 	for {
 		var page *workflowservice.ListWorkflowExecutionsResponse
-		err := b.persist(ctx, func() (err error) {
-			page, err = b.Client.ListWorkflow(ctx, request)
+		err := c.retry(ctx, func() (err error) {
+			page, err = c.Client.ListWorkflow(ctx, request)
 			return err
 		})
 		if err != nil {

@@ -13,10 +13,10 @@ import (
 )
 
 // start reports false if the workflow is there already.
-func (b *Client) start(ctx context.Context, key, workflow string, state any) (started bool, err error) {
-	err = b.persist(ctx, func() error {
-		_, err := b.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: b.id(key), TaskQueue: b.Queue, Memo: map[string]any{workflows.Memo: state},
+func (c *Client) start(ctx context.Context, key, queue, workflow string, state any) (started bool, err error) {
+	err = c.retry(ctx, func() error {
+		_, err := c.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+			ID: c.id(key), TaskQueue: queue, Memo: map[string]any{workflows.Memo: state},
 			WorkflowExecutionErrorWhenAlreadyStarted: true, WorkflowTaskTimeout: taskTimeout,
 		}, workflow, state)
 		return err
@@ -28,12 +28,12 @@ func (b *Client) start(ctx context.Context, key, workflow string, state any) (st
 }
 
 // update is applied once for an id, within one run of the workflow.
-func (b *Client) update(ctx context.Context, key, id string, change, state any) error {
+func (c *Client) update(ctx context.Context, key, id string, change, state any) error {
 	// With every host down, someone still has to run the workflow. If this fails, a host will.
-	defer time.AfterFunc(helpAfter, func() { _ = b.Serve() }).Stop()
-	err := b.persist(ctx, func() error {
-		handle, err := b.Client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
-			WorkflowID: b.id(key), UpdateID: id, UpdateName: workflows.Update, Args: []any{change}, WaitForStage: client.WorkflowUpdateStageCompleted,
+	defer time.AfterFunc(helpAfter, func() { _ = c.Serve() }).Stop()
+	err := c.retry(ctx, func() error {
+		handle, err := c.Client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
+			WorkflowID: c.id(key), UpdateID: id, UpdateName: workflows.Update, Args: []any{change}, WaitForStage: client.WorkflowUpdateStageCompleted,
 		})
 		if err != nil {
 			return err
@@ -47,25 +47,25 @@ func (b *Client) update(ctx context.Context, key, id string, change, state any) 
 }
 
 // Submit records a target, or offers a new run to the workflow that it has already.
-func (b *Client) Submit(ctx context.Context, fresh workflows.Record) (workflows.Record, error) {
-	if started, err := b.start(ctx, fresh.Key(), workflows.TargetWorkflow, fresh); started || err != nil {
+func (c *Client) Submit(ctx context.Context, fresh workflows.Record) (workflows.Record, error) {
+	if started, err := c.start(ctx, fresh.Key(), c.Queue, workflows.TargetWorkflow, fresh); started || err != nil {
 		return fresh, err
 	}
-	return b.Change(ctx, fresh.Key(), workflows.Command{Verb: workflows.Submit, Fresh: &fresh})
+	return c.Change(ctx, fresh.Key(), workflows.Command{Verb: workflows.Submit, Fresh: &fresh})
 }
 
 // Change returns a target's record after a command.
-func (b *Client) Change(ctx context.Context, key string, command workflows.Command) (record workflows.Record, err error) {
-	err = b.update(ctx, key, rand.Text(), command, &record)
+func (c *Client) Change(ctx context.Context, key string, command workflows.Command) (record workflows.Record, err error) {
+	err = c.update(ctx, key, rand.Text(), command, &record)
 	return record, err
 }
 
 // Tell returns the fleet-wide state after news.
-func (b *Client) Tell(ctx context.Context, news workflows.News) (control workflows.Control, err error) {
+func (c *Client) Tell(ctx context.Context, news workflows.News) (control workflows.Control, err error) {
 	id := rand.Text()
-	if err = b.update(ctx, controlKey, id, news, &control); notFound(err) {
-		if _, err = b.start(ctx, controlKey, workflows.ControlWorkflow, workflows.Control{}); err == nil {
-			err = b.update(ctx, controlKey, id, news, &control)
+	if err = c.update(ctx, controlKey, id, news, &control); notFound(err) {
+		if _, err = c.start(ctx, controlKey, c.Queue, workflows.ControlWorkflow, workflows.Control{}); err == nil {
+			err = c.update(ctx, controlKey, id, news, &control)
 		}
 	}
 	return control, err

@@ -153,7 +153,7 @@ func (n *node) watch(c *claim) {
 		}
 		if c.delivery.Tree != "" && replaced(record, c) && (record.Last == nil || record.Last.Run != c.Run) {
 			// A ref that stays behind is in nobody's way.
-			_ = n.Depot.Withdraw(n.life, c.Run)
+			_ = n.Origin.Withdraw(n.life, c.Run)
 		}
 		// A file that stays has the next worker find the claim over.
 		_ = os.Remove(n.claimPath(c.Claim) + job.ClaimedOrderSuffix)
@@ -170,7 +170,7 @@ func replaced(record workflows.Record, c *claim) bool { return record.ID != "" &
 
 // standing reads the claim's record, and cancels the run if that is what it calls for.
 func (n *node) standing(ctx context.Context, c *claim) (workflows.Record, error) {
-	record, err := n.Board.Record(ctx, c.Key)
+	record, err := n.Cluster.Record(ctx, c.Key)
 	switch {
 	case errors.Is(err, cluster.ErrUnknown):
 		return workflows.Record{}, nil

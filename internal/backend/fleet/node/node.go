@@ -18,6 +18,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
+	"github.com/drover-cli/drover/internal/backend/fleet/evidence"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -30,9 +31,11 @@ const beatEvery = 2 * time.Second
 
 // Config is what a worker needs.
 type Config struct {
-	Board *cluster.Client
-	Depot origin.Remote
-	State state.Dir
+	Cluster *cluster.Client
+	Origin  origin.Remote
+	State   state.Dir
+	// Secret protects the evidence that this host sends to other clones.
+	Secret evidence.Secret
 	// Jobs bounds the runs at work on this host.
 	Jobs    int
 	Observe func(app.Event)
@@ -74,7 +77,7 @@ func Run(ctx context.Context, drain <-chan struct{}, config Config) error {
 	if n.name, err = name(config.State); err != nil {
 		return err
 	}
-	n.peer = newPeer(n.name, n.Board, n.State, n.slots)
+	n.peer = newPeer(n.name, n.Cluster, n.State, n.slots)
 	defer n.peer.close()
 	n.life, n.fail = context.WithCancelCause(ctx)
 	defer n.fail(nil)
@@ -100,13 +103,18 @@ func name(dir state.Dir) (string, error) {
 }
 
 func (n *node) serve(drain <-chan struct{}) error {
-	if err := n.Board.Serve(); err != nil {
+	if err := n.Cluster.Serve(); err != nil {
 		return err
 	}
 	if err := n.adopt(); err != nil {
 		return err
 	}
-	own := worker.New(n.Board.Client, workflows.HostQueue(n.Board.Queue, n.name), worker.Options{
+	stopAnswering, err := n.Cluster.ServeHost(n.life, n.name, evidence.Host{State: n.State, Secret: n.Secret}.Answer)
+	if err != nil {
+		return err
+	}
+	defer stopAnswering()
+	own := worker.New(n.Cluster.Client, workflows.HostQueue(n.Cluster.Queue, n.name), worker.Options{
 		DisableWorkflowWorker: true, Identity: n.name, OnFatalError: n.fail, MaxHeartbeatThrottleInterval: beatEvery,
 		// Slots bound the runs. An activity only waits, and must never keep another from being heard.
 		MaxConcurrentActivityExecutionSize: 1 << 20,
@@ -121,7 +129,7 @@ func (n *node) serve(drain <-chan struct{}) error {
 		return err
 	}
 	defer own.Stop()
-	n.note("host %s takes up to %d runs at once for %s", n.name, n.Jobs, n.Board.Queue)
+	n.note("host %s takes up to %d runs at once for %s", n.name, n.Jobs, n.Cluster.Queue)
 
 	taking, stopTaking := context.WithCancel(n.life)
 	defer stopTaking()

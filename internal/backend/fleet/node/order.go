@@ -36,7 +36,7 @@ func (n *node) order(ctx context.Context, c *claim, record workflows.Record) (mo
 	if !found {
 		order, err = n.newOrder(ctx, c, record)
 	}
-	order.Target.CredentialRepo = n.Depot.GitDir
+	order.Target.CredentialRepo = n.Origin.GitDir
 	return order, err
 }
 
@@ -61,12 +61,12 @@ func (n *node) pin(ctx context.Context, submitted model.Method) (model.Method, e
 	selection := method.Selection{Method: submitted.Name, Profile: submitted.Profile.Name, Revision: submitted.Commit, Checked: true}
 	m, known := n.methods.pinned[selection]
 	if !known || !durable.Exists(m.Snapshot) {
-		commits, err := n.Depot.Git().ResolveCommits(ctx, submitted.Commit)
+		commits, err := n.Origin.Git().ResolveCommits(ctx, submitted.Commit)
 		if err == nil && commits[0] == "" {
-			err = n.Depot.FetchBranches(ctx)
+			err = n.Origin.FetchBranches(ctx)
 		}
 		if err == nil {
-			m, err = method.Select(ctx, n.Depot.Workspace, selection, n.State.Snapshots())
+			m, err = method.Select(ctx, n.Origin.Workspace, selection, n.State.Snapshots())
 		}
 		if err != nil {
 			return m, err
@@ -103,7 +103,7 @@ func (n *node) findExisting(
 	ctx context.Context, j job.Job, order model.Order, record workflows.Record,
 ) (*model.Receipt, error) {
 	read := func() (files map[string]string, err error) {
-		err = n.Depot.Read(ctx, []string{record.Prior.Tree}, func(_ string, found map[string]string) error {
+		err = n.Origin.Read(ctx, []string{record.Prior.Tree}, func(_ string, found map[string]string) error {
 			files = found
 			return nil
 		})

@@ -23,13 +23,13 @@ const syncEvery = 500 * time.Millisecond
 // peer keeps the host's ledger, which every launch checks, in step with the
 // fleet's control. It writes to the control only when it has news.
 type peer struct {
-	name   string
-	board  *cluster.Client
-	ledger *ledger.Ledger
-	slots  *slots
-	dir    state.Dir
-	doubts run.Doubts
-	seen   atomic.Pointer[workflows.Control]
+	name    string
+	cluster *cluster.Client
+	ledger  *ledger.Ledger
+	slots   *slots
+	dir     state.Dir
+	doubts  run.Doubts
+	seen    atomic.Pointer[workflows.Control]
 
 	// mu makes each exchange whole, so that no run is admitted between an ending and its pause.
 	mu     sync.Mutex
@@ -48,7 +48,7 @@ type share struct {
 
 func newPeer(name string, b *cluster.Client, dir state.Dir, s *slots) *peer {
 	p := &peer{
-		name: name, board: b, dir: dir, ledger: ledger.In(string(dir)), slots: s,
+		name: name, cluster: b, dir: dir, ledger: ledger.In(string(dir)), slots: s,
 		mirrored: map[string]ledger.Hold{}, bars: map[string]*lease.Lease{},
 	}
 	p.seen.Store(&workflows.Control{})
@@ -92,7 +92,7 @@ func (p *peer) admit(ctx context.Context, c workflows.Claim, begun bool) (contro
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	control, err = p.exchange(ctx, nil)
-	if err != nil || c.Shift < control.Floor || !control.Admits(time.Now(), begun) || !p.slots.reserve(c.Run, begun) {
+	if err != nil || c.Invocation < control.Floor || !control.Admits(time.Now(), begun) || !p.slots.reserve(c.Run, begun) {
 		return control, false, err
 	}
 	if !control.Counting() {
@@ -124,7 +124,7 @@ func (p *peer) end(ctx context.Context, end workflows.End) error {
 }
 
 func (p *peer) exchange(ctx context.Context, add func(workflows.Control, *workflows.Report)) (workflows.Control, error) {
-	control, err := p.board.Control(ctx)
+	control, err := p.cluster.Control(ctx)
 	if err != nil {
 		return control, err
 	}
@@ -145,7 +145,7 @@ func (p *peer) exchange(ctx context.Context, add func(workflows.Control, *workfl
 	known, registered := control.Hosts[p.name]
 	changed := !registered || known != report.Host || !maps.Equal(control.DoubtsOf(p.name), report.Doubts)
 	if changed || report.Asks || report.Ended != nil || len(report.Held)+len(report.Lifted)+len(report.Probes) > 0 {
-		if control, err = p.board.Tell(ctx, workflows.News{Report: &report}); err != nil {
+		if control, err = p.cluster.Tell(ctx, workflows.News{Report: &report}); err != nil {
 			return control, err
 		}
 	}

@@ -15,7 +15,7 @@ const lowDiskRest = 30 * time.Second
 // takeOffers binds new targets to this host, one for each free slot.
 func (n *node) takeOffers(ctx context.Context) {
 	for n.awaitRoom(ctx, false) {
-		if err := cmp.Or(state.CheckRoom(string(n.State)), state.CheckRoom(n.Depot.Root)); err != nil {
+		if err := cmp.Or(state.CheckRoom(string(n.State)), state.CheckRoom(n.Origin.Root)); err != nil {
 			n.note("taking no new runs: %v", err)
 			rest(ctx, lowDiskRest)
 			continue
@@ -32,14 +32,14 @@ func (n *node) awaitRoom(ctx context.Context, begun bool) bool {
 
 // takeOffer leaves an answer that is lost to Temporal, which makes the offer again.
 func (n *node) takeOffer(ctx context.Context) error {
-	offer, found, err := n.Board.NextOffer(ctx, n.name)
+	offer, found, err := n.Cluster.NextOffer(ctx, n.name)
 	if !found {
 		return err
 	}
 	placement, answered, err := n.consider(n.life, offer.Claim, false)
 	if !answered {
-		_ = n.Board.Decline(n.life, offer)
-	} else if n.Board.Answer(n.life, offer, placement) != nil {
+		_ = n.Cluster.Decline(n.life, offer)
+	} else if n.Cluster.Answer(n.life, offer, placement) != nil {
 		n.slots.unreserve(offer.Run)
 	}
 	return err
@@ -49,7 +49,7 @@ func (n *node) takeOffer(ctx context.Context) error {
 func (n *node) consider(ctx context.Context, c workflows.Claim, begun bool) (_ workflows.Placement, answered bool, err error) {
 	control, granted, err := n.peer.admit(ctx, c, begun)
 	if !granted {
-		return workflows.Placement{Floor: control.Floor}, err == nil && c.Shift < control.Floor, err
+		return workflows.Placement{Floor: control.Floor}, err == nil && c.Invocation < control.Floor, err
 	}
 	return workflows.Placement{Host: n.name, State: n.State}, true, nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -112,7 +111,7 @@ func (n *node) publish(ctx context.Context, c *claim, record workflows.Record) (
 	plan := record.Plan
 	to := origin.Destination{Branch: plan.Branch, Path: record.Order().ResultPath(), Commit: plan.Method.Commit}
 	for try, wait := 1, time.Second; ; try, wait = try+1, 2*wait {
-		tree, err := n.Depot.Publish(ctx, c.Run, c.job.Publication(), to)
+		tree, err := n.Origin.Publish(ctx, c.Run, c.job.Publication(), to)
 		if err == nil {
 			return tree, nil
 		}
@@ -135,5 +134,5 @@ func ending(c workflows.Claim, claimed model.Run, receipt model.Receipt) workflo
 }
 
 func (n *node) show(record workflows.Record, run model.Run) {
-	n.Observe(app.Event{Target: new(local.View(record.State, run))})
+	n.Observe(app.Event{Target: new(app.View(record.State, run))})
 }

@@ -44,24 +44,46 @@ type Remote struct{ workspace.Workspace }
 // ResultRef is where a run's publication waits.
 func ResultRef(run string) string { return resultRefs + run }
 
-// Fleet returns the fleet's name. With found it founds the fleet if origin has
-// none; without, the name is then "".
-func (d Remote) Fleet(ctx context.Context, found bool) (string, error) {
+// FleetID is the commit that founded a fleet, or "" if origin has none. The
+// server learns only its start, as the fleet's name, so the whole is a secret of the clones.
+type FleetID string
+
+// Name names the fleet on the server.
+func (id FleetID) Name() string {
+	if id == "" {
+		return "unfounded"
+	}
+	return string(id[:16])
+}
+
+// Fleet returns origin's fleet. With found it founds one if origin has none.
+func (d Remote) Fleet(ctx context.Context, found bool) (FleetID, error) {
 	const advice = "a fleet's clones share a remote named origin, which they can fetch from and push to"
 	commit, err := d.Git().OriginRef(ctx, fleetRef)
-	if err == nil && commit == "" && found {
-		if commit, _, err = d.Git().Parcel(ctx, map[string]string{"fleet": rand.Text() + "\n"}, "Found a drover fleet"); err == nil {
-			err = d.Git().PushRefs(ctx, commit+":"+fleetRef)
-		}
-		// The push is not forced, so of two founders one wins.
-		if winner, _ := d.Git().OriginRef(ctx, fleetRef); winner != "" {
-			commit, err = winner, nil
-		}
-	}
 	if err != nil {
 		return "", fmt.Errorf("%w\n%s", err, advice)
 	}
-	return fmt.Sprintf("%.16s", commit), nil
+	if commit != "" || !found {
+		return FleetID(commit), nil
+	}
+	commit, err = d.found(ctx)
+	if err != nil {
+		return "", fmt.Errorf("%w\n%s", err, advice)
+	}
+	return FleetID(commit), nil
+}
+
+func (d Remote) found(ctx context.Context) (string, error) {
+	commit, _, err := d.Git().Parcel(ctx, map[string]string{"fleet": rand.Text() + "\n"}, "Found a drover fleet")
+	if err != nil {
+		return "", err
+	}
+	pushErr := d.Git().PushRefs(ctx, commit+":"+fleetRef)
+	// The push is not forced, so of two founders one wins.
+	if winner, _ := d.Git().OriginRef(ctx, fleetRef); winner != "" {
+		return winner, nil
+	}
+	return commit, pushErr
 }
 
 // Lock takes one of the clone's locks.

@@ -41,12 +41,14 @@ const historyLength = 300
 // has its workflow tasks, and the placements that any host may take.
 func HostQueue(fleetQueue, host string) string { return fleetQueue + "/" + host }
 
+// An invocation's number is stored as "Shift", here and in Control and Command.
+
 // Claim names one claim of a run. The host reads the rest from the record.
 type Claim struct {
-	Key   string `json:"Key"`
-	Run   string `json:"Run"`
-	Entry int    `json:"Entry"`
-	Shift int64  `json:"Shift"`
+	Key        string `json:"Key"`
+	Run        string `json:"Run"`
+	Entry      int    `json:"Entry"`
+	Invocation int64  `json:"Shift"`
 	// UseAnswer and AtWork are for AcknowledgeActivity, and Clean for CleanActivity.
 	AtWork    bool          `json:"AtWork,omitempty"`
 	UseAnswer bool          `json:"UseAnswer,omitempty"`
@@ -54,7 +56,7 @@ type Claim struct {
 }
 
 // Placement is a host's offer of a slot. Without a Host it says that the claim's
-// shift lies below Floor, and so is over.
+// invocation lies below Floor, and so is over.
 type Placement struct {
 	Host  string    `json:"Host"`
 	State state.Dir `json:"State"`

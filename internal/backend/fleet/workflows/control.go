@@ -17,14 +17,14 @@ const ProbeLease = 10 * time.Second
 
 // Control is what is fleet-wide. It grows with hosts, never with targets.
 type Control struct {
-	// Shift counts working commands. Those below Floor were paused, and their
+	// Invocation counts working commands. Those below Floor were paused, and their
 	// targets wait until a command names them again.
-	Shift    int64         `json:"Shift"`
-	Floor    int64         `json:"Floor"`
-	Settings app.Settings  `json:"Settings"`
-	Paused   string        `json:"Paused"`
-	Breaker  model.Breaker `json:"Breaker"`
-	Budget   app.Budget    `json:"Budget"`
+	Invocation int64         `json:"Shift"`
+	Floor      int64         `json:"Floor"`
+	Settings   app.Settings  `json:"Settings"`
+	Paused     string        `json:"Paused"`
+	Breaker    model.Breaker `json:"Breaker"`
+	Budget     app.Budget    `json:"Budget"`
 	// Spent is under the present caps.
 	Spent ledger.Spending `json:"Spent"`
 	// Attention maps the runs that are in attention to their keys. It is bounded
@@ -65,7 +65,7 @@ type News struct {
 	Report    *Report  `json:"Report,omitempty"`
 }
 
-// Beginning starts a working command's shift.
+// Beginning starts a working command's invocation.
 type Beginning struct {
 	Settings app.Settings `json:"Settings"`
 	Budget   app.Budget   `json:"Budget"`
@@ -108,7 +108,7 @@ func (c Control) Pause(now time.Time) string {
 	return cmp.Or(c.AttentionPause(), c.stop(now))
 }
 
-// stop is a pause that lasts for the rest of the shift.
+// stop is a pause that lasts for the rest of the invocation.
 func (c Control) stop(now time.Time) string {
 	switch halt := c.Account().Exhausted(); {
 	case c.Paused != "":
@@ -171,8 +171,8 @@ func (c *Control) Apply(news News, now time.Time) {
 
 func (c *Control) begin(b Beginning, now time.Time) {
 	was, stopped := c.Settings, c.stop(now) != ""
-	if c.Shift++; stopped {
-		c.Floor = c.Shift
+	if c.Invocation++; stopped {
+		c.Floor = c.Invocation
 	}
 	c.Settings, c.Paused, c.Breaker = b.Settings, "", model.Breaker{}
 	joins := b.Busy && !stopped
@@ -216,8 +216,8 @@ func (c *Control) end(e End) {
 	if e.Ending.Status == model.Attention {
 		c.Attention[e.Claim.Run] = e.Claim.Key
 	}
-	// An earlier shift's cap or hold is no news about this one.
-	if e.Ending.Status != model.Pending || e.Claim.Shift >= c.Floor {
+	// An earlier invocation's cap or hold is no news about this one.
+	if e.Ending.Status != model.Pending || e.Claim.Invocation >= c.Floor {
 		c.Paused = cmp.Or(c.Paused, c.Breaker.Note(e.Ending))
 	}
 }

@@ -135,7 +135,7 @@ func TestACommandWithoutACapLiftsNoneFromWorkUnderWay(t *testing.T) {
 	if spend(105); c.Pause(epoch) == "" {
 		t.Fatal("the cap was lifted")
 	}
-	if c.Apply(News{Begin: &Beginning{Busy: true}}, epoch); c.Pause(epoch) != "" || c.Floor != c.Shift {
+	if c.Apply(News{Begin: &Beginning{Busy: true}}, epoch); c.Pause(epoch) != "" || c.Floor != c.Invocation {
 		t.Fatalf("after the pause, a new command starts afresh: %+v", c)
 	}
 }

@@ -33,7 +33,7 @@ type Record struct {
 	Version int64 `json:"Version"`
 	// Called says that a working command wants this pending run placed.
 	Called bool `json:"Called,omitempty"`
-	// Placed is the shift in which the last claim was made.
+	// Placed is the invocation in which the last claim was made.
 	Placed int64 `json:"Placed,omitempty"`
 	// Host is where the run is bound, and State its state folder there.
 	Host        string    `json:"Host,omitempty"`
@@ -81,6 +81,8 @@ type Prior struct {
 type Made struct {
 	model.Basis
 	Tree string `json:"Tree,omitempty"`
+	// Host made it, and has its evidence.
+	Host string `json:"Host,omitempty"`
 	// Have are the clones that have had it on their branch.
 	Have []string `json:"Have,omitempty"`
 }
@@ -94,7 +96,9 @@ func KeyOf(identity, method string) string {
 func (r Record) Key() string { return KeyOf(r.Target.Identity, r.Plan.Method.Name) }
 
 // Claim is the run's present or last claim.
-func (r Record) Claim() Claim { return Claim{Key: r.Key(), Run: r.ID, Entry: r.Entry, Shift: r.Placed} }
+func (r Record) Claim() Claim {
+	return Claim{Key: r.Key(), Run: r.ID, Entry: r.Entry, Invocation: r.Placed}
+}
 
 // Holds reports whether a host's claim is still the one that counts.
 func (r Record) Holds(c Claim) bool {
@@ -163,10 +167,10 @@ type Command struct {
 	Run string `json:"Run,omitempty"`
 	// Fresh is what Submit would record for a new target.
 	Fresh *Record `json:"Fresh,omitempty"`
-	// Shift is the calling command's, and Prior what it sees on its branch.
-	Shift int64  `json:"Shift,omitempty"`
-	Clone string `json:"Clone,omitempty"`
-	Prior *Prior `json:"Prior,omitempty"`
+	// Invocation is the calling command's, and Prior what it sees on its branch.
+	Invocation int64  `json:"Shift,omitempty"`
+	Clone      string `json:"Clone,omitempty"`
+	Prior      *Prior `json:"Prior,omitempty"`
 	// Replacement names the run that Acknowledge starts in place of a silent host's.
 	Replacement string        `json:"Replacement,omitempty"`
 	UseAnswer   bool          `json:"UseAnswer,omitempty"`
@@ -184,7 +188,7 @@ func (r *Record) apply(c Command, now time.Time) {
 		r.judge(c.Clone, c.Verdict)
 	case c.Run != r.ID:
 	case c.Verb == Call:
-		r.call(c.Shift, c.Clone, c.Prior)
+		r.call(c.Invocation, c.Clone, c.Prior)
 	case c.Verb == Retry:
 		if r.Retry() {
 			r.awaitCall()
@@ -222,8 +226,8 @@ func (r *Record) submit(fresh Record) {
 	r.call(fresh.Invocation, fresh.Clone, &fresh.Prior)
 }
 
-func (r *Record) call(shift int64, clone string, prior *Prior) {
-	r.Invocation, r.Called = max(r.Invocation, shift), r.Status == model.Pending
+func (r *Record) call(invocation int64, clone string, prior *Prior) {
+	r.Invocation, r.Called = max(r.Invocation, invocation), r.Status == model.Pending
 	if r.Called && !r.Allocated && clone == r.Clone && prior != nil {
 		r.Prior = *prior
 	}
@@ -269,7 +273,7 @@ func (r *Record) settle(d Delivery, now time.Time) {
 	case r.Origin != "" && r.Status == model.Published:
 		r.Tree = r.Last.Tree
 	case r.Origin == "" && (r.Tree != "" || r.Status == model.Local) && (r.Last == nil || r.Last.Run != r.ID):
-		r.Last = &Made{Basis: r.Basis(), Tree: r.Tree}
+		r.Last = &Made{Basis: r.Basis(), Tree: r.Tree, Host: r.Host}
 		if r.Tree != "" {
 			r.Last.Status = model.Published
 		}

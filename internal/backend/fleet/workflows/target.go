@@ -96,7 +96,7 @@ func (t *tracker) place(ctx workflow.Context) {
 		options = t.onHost(endless)
 	}
 	claim := t.Claim()
-	claim.Shift = t.Invocation
+	claim.Invocation = t.Invocation
 	var placement Placement
 	switch err := t.step(ctx, options, PlaceActivity, claim, &placement, func() bool { return t.Called }); {
 	case errors.Is(err, errOvertaken):

@@ -29,27 +29,11 @@ const (
 	Fail Verdict = "fail"
 )
 
-// Check is one finding.
-type Check struct {
-	Name    string  `json:"name"`
-	Verdict Verdict `json:"status"`
-	Detail  string  `json:"detail"`
-}
-
-// Report is all findings.
-type Report struct {
-	OK     bool    `json:"ok"`
-	Checks []Check `json:"checks"`
-}
-
-// Options describe the work to check for.
-type Options struct {
-	Selection     method.Selection
-	Jobs, Workers int
-}
+// Report collects the findings.
+type Report app.CheckReport
 
 func (r *Report) add(name string, verdict Verdict, format string, args ...any) {
-	r.Checks = append(r.Checks, Check{Name: name, Verdict: verdict, Detail: fmt.Sprintf(format, args...)})
+	r.Checks = append(r.Checks, app.Check{Name: name, Verdict: string(verdict), Detail: fmt.Sprintf(format, args...)})
 	r.OK = r.OK && verdict != Fail
 }
 
@@ -64,7 +48,7 @@ func (r *Report) expect(name string, err error, format string, args ...any) bool
 }
 
 // Examine makes every check. It starts no worker.
-func Examine(ctx context.Context, q *local.Queue, options Options) Report {
+func Examine(ctx context.Context, q *local.Queue, options app.CheckOptions) app.CheckReport {
 	r := Report{OK: true}
 	branch, err := q.Workspace.Branch(ctx)
 	r.expect("git", errors.Join(err, q.Workspace.CheckIdentity(ctx)), "results are committed to %s in %s", branch, q.Workspace.Root)
@@ -76,7 +60,7 @@ func Examine(ctx context.Context, q *local.Queue, options Options) Report {
 	r.examineState(q)
 	r.examineRecords(ctx, q)
 	r.examineSessions(ctx, q)
-	return r
+	return app.CheckReport(r)
 }
 
 // examineMethod returns the profiles that the method runs or, in a workspace
