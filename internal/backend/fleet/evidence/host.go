@@ -40,7 +40,7 @@ func (h Host) Answer(ctx context.Context, sealed []byte) ([]byte, error) {
 }
 
 func (h Host) answer(ctx context.Context, asked request) (answer, error) {
-	if !filepath.IsLocal(asked.Run) || filepath.Base(asked.Run) != asked.Run {
+	if asked.Run == "." || !filepath.IsLocal(asked.Run) || filepath.Base(asked.Run) != asked.Run {
 		return answer{}, fmt.Errorf("%q is not the name of a run", asked.Run)
 	}
 	folder := job.At(h.State, asked.Run)
