@@ -125,7 +125,7 @@ func withheldAndRefusedResultsAreKept(t *testing.T, s *server) {
 	r.Write(obstacle, "mine\n")
 	refused := work(r.Sandbox, 3, "1 published, 1 integrated", "batch", list)
 	r.want("cause", refused.Targets[0].Code, model.IntegrationRefused)
-	r.wantIn(r.Run("status").Stdout, "uncommitted changes", "`drover-fleet resume`")
+	r.wantIn(r.Run("status").Stdout, "uncommitted changes", "then run `resume`", "drover-fleet integrate")
 	r.want("the user's file", r.Read(obstacle), "mine\n")
 	r.remove(obstacle)
 

@@ -86,10 +86,10 @@ func (s Situation) difference() string {
 		}
 		return text
 	case (old.Status == Stopped || old.Status == Failed) && s.otherFiles():
-		return fmt.Sprintf("%s is %s, and `drover retry` would use the files of commit %.12s; "+
+		return fmt.Sprintf("%s is %s, and `retry` would use the files of commit %.12s; "+
 			"--force starts a new run with today's", name, old.Status, was.Commit)
 	case old.Status == Pending && old.Plan.Timeout != s.Plan.Timeout:
-		return fmt.Sprintf("%s has begun and keeps its timeout of %s; `drover resume --timeout` sets another",
+		return fmt.Sprintf("%s has begun and keeps its timeout of %s; `resume --timeout` sets another",
 			name, old.Plan.Timeout)
 	}
 	return ""

@@ -71,7 +71,7 @@ func (e Env) ForAgent(request Request, own ...string) Env {
 		return Matches(name, own...) || Matches(name,
 			"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE", "LC_*",
 			"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "DO_NOT_TRACK",
-			"DROVER_STATE", "DROVER_CRASH_*") ||
+			"DROVER_STATE", "DROVER_DEBUG", "DROVER_CRASH_*") ||
 			Matches(strings.ToUpper(name), "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 	})
 	// A relative entry would have the CLI run programs from the copy of the source.

@@ -134,7 +134,7 @@ func (a *attempt) checkCommitted(
 		it.Path, some(edited), orForce)
 }
 
-const orForce = "or allow their replacement with `drover integrate --force`"
+const orForce = "or allow their replacement with `integrate --force`"
 
 // readCommitted returns a folder's provenance and the files that depart from
 // it. With no readable provenance, all do.

@@ -151,5 +151,5 @@ func refuse(items []item, cause error) []Outcome {
 }
 
 func refusal(it item, cause error) Outcome {
-	return Outcome{Run: it.Run, Refusal: cause.Error() + "; then run `drover resume`"}
+	return Outcome{Run: it.Run, Refusal: cause.Error() + "; then run `resume`"}
 }

@@ -12,7 +12,7 @@ func ReadFile(path, name string, options Options) (List, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		cause := errors.Unwrap(err) // without the path, which may hold a credential
-		return List{}, fmt.Errorf("cannot read the list %s: %w; for a single target use `drover analyse`",
+		return List{}, fmt.Errorf("cannot read the list %s: %w; for a single target use `analyse`",
 			Redact(name), cause)
 	}
 	defer file.Close()

@@ -225,7 +225,7 @@ func checkPath(file string, kind target.Kind) error {
 		return checkText(file)
 	case info.Mode().IsRegular():
 		return errors.New("this is a file, not a folder: analyse it with --kind documents, " +
-			"or give a list of targets to `drover batch`")
+			"or give a list of targets to `batch`")
 	}
 	return errors.New("neither a folder nor a regular file")
 }

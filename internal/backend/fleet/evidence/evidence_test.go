@@ -65,7 +65,8 @@ func TestALogArrivesWholeInSmallSealedPieces(t *testing.T) {
 		t.Fatal("the copy differs")
 	}
 	for _, message := range l.passed {
-		if len(message) > 512<<10 || bytes.Contains(message, []byte("Run")) || bytes.Contains(message, []byte("Data")) {
+		readable := bytes.Contains(message, []byte(`"Run":"run"`)) || bytes.Contains(message, []byte(`{"Data":"`))
+		if len(message) > 512<<10 || readable {
 			t.Fatalf("a message has %d bytes: %.40q", len(message), message)
 		}
 	}
