@@ -10,9 +10,6 @@ import (
 	"time"
 )
 
-// HarnessCommand is the name of the command harness.
-const HarnessCommand = "command"
-
 // The abilities that a profile can allow.
 const (
 	AllowShell = "shell"

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -54,7 +55,8 @@ func (f *Fleet) plan(ctx context.Context, in app.Intake, terms model.Terms) (mod
 		return plan, err
 	}
 	// What an agent CLI reports is for the hosts to find out.
-	if own := m.Profile; own.Settings.Harness == model.HarnessCommand && terms.Capped() && !own.Settings.ReportsUsage {
+	own := m.Profile
+	if registry.Capabilities(own.Settings.Harness).UsageIsOptIn && terms.Capped() && !own.Settings.ReportsUsage {
 		if err := intake.CheckProfiles(ctx, model.Method{Profile: own}, terms); err != nil {
 			return plan, err
 		}

@@ -81,8 +81,3 @@ type Findings struct {
 	// ReportsCost and ReportsTokens say which caps can be enforced.
 	ReportsCost, ReportsTokens bool
 }
-
-// For is set by the registry to its own For, for the doctor's sake.
-//
-// Deprecated: call registry.For.
-var For func(name string) (Harness, error)

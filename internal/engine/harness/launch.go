@@ -21,8 +21,8 @@ type Places struct {
 	State string
 	// Launch is the launch's own folder.
 	Launch string
-	// Desk is where the worker's delegations go; empty if it may not delegate.
-	Desk string
+	// Mailbox is where the worker's delegations go; empty if it may not delegate.
+	Mailbox string
 	// Drover is the pinned binary.
 	Drover string
 }
@@ -43,7 +43,7 @@ type Request struct {
 	Prompt  string
 	// Instructions are standing ones: the method's AGENTS.md or CLAUDE.md, and the agent's own.
 	Instructions string
-	// Delegates are the agents that the worker may call through Places.Desk.
+	// Delegates are the agents that the worker may call through Places.Mailbox.
 	Delegates []string
 	// Environ is drover's environment, from which the harness picks what the worker gets.
 	Environ []string

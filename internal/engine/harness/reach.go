@@ -37,7 +37,7 @@ func UnderLandlock(argv []string, request Request, env Env, own confine.Rules) [
 	rules := Reach(request)
 	rules.Read = slices.Concat(rules.Read, own.Read, Installation(argv[0], env), []string{request.Places.Drover})
 	rules.Read = NonEmpty(append(rules.Read, env["SSL_CERT_FILE"], env["SSL_CERT_DIR"], env["NODE_EXTRA_CA_CERTS"]))
-	rules.Write = NonEmpty(slices.Concat(rules.Write, own.Write, []string{request.Places.Desk}))
+	rules.Write = NonEmpty(slices.Concat(rules.Write, own.Write, []string{request.Places.Mailbox}))
 	return rules.Wrap(request.Places.Drover, argv)
 }
 

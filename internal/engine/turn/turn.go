@@ -178,7 +178,7 @@ func (a *activeTurn) invoke(request harness.Request) (harness.Invocation, error)
 	request.Prompt = a.prompt(request.Places)
 	request.Instructions = a.turn.Instructions
 	if len(a.turn.Delegates) > 0 {
-		request.Places.Desk = launch.Launch(request.Places.Launch).Mailbox()
+		request.Places.Mailbox = launch.Launch(request.Places.Launch).Mailbox()
 		request.Delegates = a.turn.Delegates
 	}
 	return a.adapter.Invoke(request)

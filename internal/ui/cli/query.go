@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/query"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
@@ -45,7 +46,8 @@ again, in any folder, repeats nothing: it goes on and prints the earlier answers
 	addFromFlag(command, &f.from)
 	flags.StringVar(&f.schema, "schema", "", "a JSON Schema `FILE` for the answers, which then end in a table")
 	flags.StringVar(&f.save, "save", "", "write the question as the method `NAME` of the current workspace")
-	flags.StringVar(&f.choice.Harness, "harness", "", "the agent `CLI`: claude, codex or pi (default: the first that is installed)")
+	flags.StringVar(&f.choice.Harness, "harness", "",
+		"the agent `CLI`: "+registry.Choices(registry.Standalone())+" (default: the first that is installed)")
 	flags.StringVar(&f.choice.Model, "model", "", "the model's `NAME` (default: the CLI's own)")
 	flags.BoolVar(&f.retry, "retry", false, "give the stopped and failed targets fresh attempts")
 	a.addTargetFlags(command, &f.intake)

@@ -12,6 +12,7 @@ import (
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/sys/host"
@@ -81,7 +82,7 @@ func (r *Report) examineMethod(ctx context.Context, q *local.Queue, selection me
 }
 
 func (r *Report) examineProfile(ctx context.Context, profile model.Profile) {
-	adapter, err := harness.For(profile.Settings.Harness)
+	adapter, err := registry.For(profile.Settings.Harness)
 	var findings harness.Findings
 	if err == nil {
 		findings, err = adapter.Check(ctx, profile.Settings)

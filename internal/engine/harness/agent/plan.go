@@ -100,7 +100,7 @@ func (p *Plan) Wrapped(name string) []string {
 }
 
 // ServerArgs follow the pinned binary to start the delegation server. Its --desk flag names the mailbox.
-func (p *Plan) ServerArgs() []string { return []string{"mcp", "--desk", p.Places.Desk} }
+func (p *Plan) ServerArgs() []string { return []string{"mcp", "--desk", p.Places.Mailbox} }
 
 // OwnVariables names drover's variables among the worker's.
 func (p *Plan) OwnVariables() []string {

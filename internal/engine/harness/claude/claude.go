@@ -116,7 +116,7 @@ func (c driver) Build(p *agent.Plan) error {
 		}
 		p.Add("--append-system-prompt-file", file)
 	}
-	if p.Places.Desk != "" {
+	if p.Places.Mailbox != "" {
 		p.Add("--mcp-config", fmt.Sprintf(`{"mcpServers":{%q:{"command":%s,"args":%s}}}`,
 			agent.ServerName, agent.AsJSON(p.Places.Drover), agent.AsJSON(p.ServerArgs())))
 		timeout := strconv.FormatInt(agent.DelegationTimeout.Milliseconds(), 10)
@@ -168,7 +168,7 @@ func (driver) permit(p *agent.Plan, settings *launchSettings) []string {
 		more = append(more, "WebFetch", "WebSearch")
 	}
 	granted.Allow = append(granted.Allow, more...)
-	if p.Places.Desk != "" {
+	if p.Places.Mailbox != "" {
 		granted.Allow = append(granted.Allow, "mcp__"+agent.ServerName)
 	}
 	return append([]string{"Read", "Glob", "Grep", "Write", "Edit"}, more...)

@@ -83,7 +83,7 @@ func (driver) configure(p *agent.Plan, settings userSettings, home string) sessi
 	own.Shell.IgnoreDefaultExcludes = true
 	basics := []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LC_*"}
 	own.Shell.IncludeOnly = slices.Concat(basics, p.OwnVariables(), p.Profile.Env)
-	if p.Places.Desk != "" {
+	if p.Places.Mailbox != "" {
 		// Newer models are shown no MCP tool until they look for it.
 		own.Instructions += "\n\nThe tools mcp__drover__delegate and mcp__drover__delegate_async " +
 			"give tasks to these agents: " + strings.Join(p.Delegates, ", ") + "."

@@ -85,8 +85,8 @@ func (s *session) output(name string) string {
 }
 
 func (s *session) withMailbox(delegates ...string) {
-	s.Places.Desk, s.Delegates = s.dir("mailbox"), delegates
-	s.Vars = append(s.Vars, "DROVER_DESK="+s.Places.Desk)
+	s.Places.Mailbox, s.Delegates = s.dir("mailbox"), delegates
+	s.Vars = append(s.Vars, "DROVER_DESK="+s.Places.Mailbox)
 }
 
 // launch runs one launch and requires its class.

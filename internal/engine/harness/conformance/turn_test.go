@@ -209,7 +209,7 @@ func TestDelegationTools(t *testing.T) {
 			r.contains("the remaining results", rest, part)
 			_, rest, _ = strings.Cut(rest, part)
 		}
-		if !isFile(filepath.Join(r.Places.Desk, "later")) {
+		if !isFile(filepath.Join(r.Places.Mailbox, "later")) {
 			r.Error("the mailbox was not written")
 		}
 	})

@@ -101,7 +101,7 @@ func (c driver) Build(p *agent.Plan) error {
 		tools = append(tools, "bash")
 	}
 	options := extensionOptions{Drover: p.Places.Drover, ResetFile: p.Places.ResetFile()}
-	if p.Places.Desk != "" && len(p.Delegates) > 0 {
+	if p.Places.Mailbox != "" && len(p.Delegates) > 0 {
 		tools = append(tools, "delegate", "delegate_async")
 		options.Delegates = p.Delegates
 	}

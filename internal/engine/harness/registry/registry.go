@@ -17,10 +17,7 @@ import (
 // all has every harness, in the order in which a query prefers them.
 var all = []harness.Harness{claude.New(), codex.New(), pi.New(), command.New()}
 
-func init() {
-	model.RegisterHarnessCheck(validate)
-	harness.For = For //nolint:staticcheck // this is where it is set
-}
+func init() { model.RegisterHarnessCheck(validate) }
 
 func validate(profile model.ProfileSettings) error {
 	adapter, err := For(profile.Harness)
