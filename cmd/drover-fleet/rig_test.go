@@ -33,7 +33,7 @@ type rig struct {
 func newRig(t testing.TB, s *server, workflow, worker, settings string) *rig {
 	t.Helper()
 	r := &rig{Sandbox: drovertest.Scripted(t, workflow, worker, settings), server: s}
-	r.Drover = drovertest.Watchful(t, "drover-fleet")
+	r.Drover = drovertest.BuildWithRace(t, "drover-fleet")
 	r.Env = append(r.Env, "GORACE=halt_on_error=1 atexit_sleep_ms=0", "TEMPORAL_ADDRESS="+s.address())
 	r.GitIn(r.Root, "init", "-q", "--bare", "-b", "main", "origin.git")
 	r.Git("remote", "add", "origin", r.Path("origin.git"))

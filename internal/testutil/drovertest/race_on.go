@@ -2,5 +2,9 @@
 
 package drovertest
 
-// raceFlags makes a program as watchful for data races as the test that builds it.
-var raceFlags = []string{"-race"}
+// raceFlags gives a program the race detector, as the test that builds it has. SQLite's translated C is left out: it
+// works on memory of its own, and is many times slower when instrumented. The Makefile has the same flags, so that
+// both share Go's build cache.
+var raceFlags = []string{
+	"-race", "-gcflags=modernc.org/sqlite/lib=-race=false", "-gcflags=modernc.org/libc/...=-race=false",
+}

@@ -29,21 +29,27 @@ func Recording(t testing.TB) string {
 // its version. It skips the test in a clone that lacks the commit.
 func Release(t testing.TB, program, commit string) string {
 	t.Helper()
+	Slow(t)
 	root, err := exec.Command("git", "rev-parse", "--show-toplevel", "--verify", commit+"^{commit}").Output()
 	if err != nil {
 		t.Skipf("this clone does not have the commit %s: %v", commit, err)
 	}
 	repository, _, _ := strings.Cut(string(root), "\n")
 	source := t.TempDir()
-	archive, path := filepath.Join(source, "source.tar"), filepath.Join(t.TempDir(), program)
-	version := fmt.Sprintf("-ldflags=-X %s/internal/sys/host.release=%s", module, commit)
+	archive := filepath.Join(source, "source.tar")
+	path := filepath.Join(t.TempDir(), program)
+	// The first release has the package in internal/version. The linker ignores the name that a commit lacks.
+	version := fmt.Sprintf("-ldflags=-s -w -X %[1]s/internal/version.release=%[2]s", module, commit) +
+		fmt.Sprintf(" -X %[1]s/internal/sys/host.release=%[2]s", module, commit)
 	for _, command := range [][]string{
 		{"git", "-C", repository, "archive", "--output", archive, commit},
 		{"tar", "-xf", archive},
-		{"go", "build", "-buildvcs=false", version, "-o", path, "./cmd/" + program},
+		// With -trimpath, Go's build cache works although the source is in a new folder each time.
+		{"go", "build", "-trimpath", "-buildvcs=false", version, "-o", path, "./cmd/" + program},
 	} {
 		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Dir, cmd.Env = source, append(os.Environ(), "GOWORK=off")
+		cmd.Dir = source
+		cmd.Env = append(os.Environ(), "GOWORK=off", "CGO_ENABLED=0")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("build %s at %s: %v\n%s", program, commit, err, out)
 		}

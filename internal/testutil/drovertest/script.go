@@ -24,7 +24,7 @@ import (
 //	lines FILE N          FILE has N lines; a missing file has none
 //	await FILE N          wait until FILE has at least N lines
 func RunScripts(t *testing.T, dir string) {
-	drover := Build(t, "drover", raceFlags...)
+	drover := BuildWithRace(t, "drover")
 	testscript.Run(t, testscript.Params{
 		Dir: dir, RequireExplicitExec: true, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
@@ -43,12 +43,12 @@ func RunScripts(t *testing.T, dir string) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"drover": positive(2, runDrover), "commit": positive(1, commit), "json": positive(2, checkJSON),
-			"jsonenv": positive(2, func(ts *testscript.TestScript, args []string) { ts.Setenv(args[0], jsonAt(ts, args[1])) }),
-			"lines":   positive(2, checkLines), "await": positive(2, awaitLines),
+			"jsonenv": positive(2, setFromJSON), "lines": positive(2, checkLines), "await": positive(2, awaitLines),
 		},
 	})
 }
 
+// positive makes a script command that cannot be negated and takes at least so many arguments.
 func positive(least int, command func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, negated bool, args []string) {
 		if negated || len(args) < least {
@@ -82,6 +82,8 @@ func checkJSON(ts *testscript.TestScript, args []string) {
 	}
 }
 
+func setFromJSON(ts *testscript.TestScript, args []string) { ts.Setenv(args[0], jsonAt(ts, args[1])) }
+
 // jsonAt is a string as it is, and any other value as JSON. The path element length is an array's length.
 func jsonAt(ts *testscript.TestScript, path string) string {
 	value := json.RawMessage(ts.ReadFile("stdout"))
@@ -96,7 +98,8 @@ func jsonAt(ts *testscript.TestScript, path string) string {
 		} else {
 			ts.Check(json.Unmarshal(value, &object))
 		}
-		if value = object[key]; value == nil {
+		value = object[key]
+		if value == nil {
 			ts.Fatalf("%s: there is no %s", path, key)
 		}
 	}
@@ -121,7 +124,11 @@ func checkLines(ts *testscript.TestScript, args []string) {
 }
 
 func awaitLines(ts *testscript.TestScript, args []string) {
-	if !Eventually(func() bool { got, want := countLines(ts, args); return got >= want }) {
+	enough := func() bool {
+		got, want := countLines(ts, args)
+		return got >= want
+	}
+	if !Eventually(enough) {
 		ts.Fatalf("gave up waiting for %s lines in %s", args[1], args[0])
 	}
 }
