@@ -31,7 +31,7 @@ function filePane(file) {
   if (file.html) {
     const prose = el("div", { class: "prose" });
     // The only markup that the page takes from its data: markdown.go made it.
-    prose.innerHTML = file.html;
+    prose.innerHTML = file.html; // eslint-disable-line no-restricted-properties
     return [clipped, prose];
   }
   if (!file.text) return soft(`There is no text to show in this file of ${count(file.size, "byte")}.`);
