@@ -22,13 +22,19 @@ import (
 
 func TestMain(m *testing.M) { drovertest.Main(m) }
 
+// The module is the older because recent ones have a replace directive, which go install refuses.
+const (
+	temporalPackage = "temporalio-cli=1.7.0"
+	temporalModule  = "github.com/temporalio/cli/cmd/temporal@v1.5.1"
+)
+
 // temporalProgram is Temporal's CLI under .tools, which it installs on first use.
 var temporalProgram = sync.OnceValues(func() (string, error) {
 	tools, err := filepath.Abs("../../.tools")
-	if err == nil {
-		err = os.MkdirAll(tools, 0o755)
-	}
 	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(tools, 0o755); err != nil {
 		return "", err
 	}
 	lock, err := lease.Wait(context.Background(), filepath.Join(tools, "temporal.lock"))
@@ -41,11 +47,22 @@ var temporalProgram = sync.OnceValues(func() (string, error) {
 	if durable.Exists(program) {
 		return program, nil
 	}
-	if out, err := exec.Command("micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", "temporalio-cli").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("the fleet's tests need Temporal's CLI at %s, and micromamba could not install it: %w\n%s", program, err, out)
+	install := temporalInstaller(prefix)
+	if out, err := install.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("install Temporal's CLI at %s with %s: %w\n%s", program, install.Args[0], err, out)
 	}
 	return program, nil
 })
+
+// temporalInstaller takes a ready build where there is micromamba. Compiling one takes minutes, and needs only Go.
+func temporalInstaller(prefix string) *exec.Cmd {
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		return exec.Command("micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", temporalPackage)
+	}
+	install := exec.Command("go", "install", temporalModule)
+	install.Env = append(os.Environ(), "GOBIN="+filepath.Join(prefix, "bin"))
+	return install
+}
 
 // server is a development server on loopback, with a database file.
 type server struct {
@@ -57,6 +74,7 @@ type server struct {
 
 func newServer(t testing.TB) *server {
 	t.Helper()
+	drovertest.Slow(t)
 	_, err := temporalProgram()
 	agenttest.Require(t, err)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -122,7 +140,8 @@ func (s *server) payloads(namespace string) string {
 	}
 	var text []byte
 	for _, workflow := range listed {
-		for _, match := range regexp.MustCompile(`"data":\s*"([^"]*)"`).FindAllSubmatch(ask("workflow", "show", "--workflow-id", workflow.Execution.WorkflowID), -1) {
+		shown := ask("workflow", "show", "--workflow-id", workflow.Execution.WorkflowID)
+		for _, match := range regexp.MustCompile(`"data":\s*"([^"]*)"`).FindAllSubmatch(shown, -1) {
 			text, _ = base64.StdEncoding.AppendDecode(text, match[1])
 		}
 	}
