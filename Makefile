@@ -1,27 +1,42 @@
 TOOLS := $(CURDIR)/.tools/bin
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)
+ESLINT := .ci/eslint/node_modules/.bin/eslint
 
-.PHONY: test chaos lint
+.PHONY: quick test chaos lint
 
-# The race detector needs a C compiler; without one the tests still run.
-RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# Everything but the slow tests, and only the packages that a change can affect.
+quick:
+	go test -short -tags crashpoints ./...
+
+# The race detector needs a C compiler; without one the tests still run. The flags are those of
+# internal/testutil/drovertest/race_on.go, which says why SQLite is left out.
+RACE_FLAGS := -race -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/libc/...=-race=false
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),$(RACE_FLAGS))
 
 # The tests run programs that they build themselves, which go's cache cannot see.
+# Without GORACE, every process with the race detector sleeps for a second before it exits.
 test:
-	go test $(RACE) -tags crashpoints -count=1 -timeout 60m ./...
+	GORACE=atexit_sleep_ms=0 go test $(RACE) -tags crashpoints -count=1 -timeout 60m ./...
 
-# 1,000 random kills, 2,000 Git commands of the user's, and a crash at every pass of every crash point.
+# 1,000 random kills, 2,000 Git commands of the user's, a crash at every pass of every crash point, and a full batch
+# through every agent CLI.
 SEED ?= 1
 chaos:
 	go test -tags crashpoints -count=1 -timeout 120m -v -run '^TestChaos$$' ./cmd/drover -kills 1000 -git-operations 2000 -seed $(SEED)
 	go test -tags crashpoints -count=1 -timeout 120m -run '^TestCrash' ./cmd/drover -every-pass
+	go test -tags crashpoints -count=1 -timeout 120m -run '^TestReviewsRideOut' ./cmd/drover -full-batches
 
-lint: $(LINT)
+lint: $(LINT) $(ESLINT)
 	go vet ./...
 	go vet -tags crashpoints ./...
 	CGO_ENABLED=0 GOOS=darwin go build ./...
 	$(LINT) run ./...
+	$(ESLINT) --config .ci/eslint/eslint.config.js --max-warnings 0 internal/ui/report/assets internal/engine/harness
+
+$(ESLINT): .ci/eslint/package-lock.json
+	cd .ci/eslint && npm ci --loglevel=error
+	touch $@
 
 $(LINT):
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -36,7 +36,7 @@ for program in $PROGRAMS; do
   "$stage/host/$program" completion zsh >"$common/completions/zsh/_$program"
   "$stage/host/$program" completion fish >"$common/completions/fish/$program.fish"
 done
-for item in README.md LICENSE docs; do
+for item in README.md CHANGELOG.md LICENSE docs; do
   if [ -e "$item" ]; then cp -R "$item" "$common/doc"; fi
 done
 

@@ -16,7 +16,12 @@ func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
 	submitter := r.Start("batch", r.list("x"), "--json")
 	r.pid("x", "a")
 	name := r.GitIn(r.Path("origin.git"), "rev-parse", "refs/drover/fleet")[:16]
-	b, err := cluster.Dial(t.Context(), cluster.Server{"TEMPORAL_ADDRESS": s.address(), "TEMPORAL_NAMESPACE": "default", "TEMPORAL_CONFIG_FILE": r.Path("home/.gitconfig")}, name, false, func(string) {})
+	server := cluster.Server{
+		"TEMPORAL_ADDRESS":     s.address(),
+		"TEMPORAL_NAMESPACE":   "default",
+		"TEMPORAL_CONFIG_FILE": r.Path("home/.gitconfig"),
+	}
+	b, err := cluster.Dial(t.Context(), server, name, false, func(string) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,9 +38,10 @@ func historiesStayShortAndARunOutlastsThem(t *testing.T, s *server) {
 	for range changes {
 		callers.Go(func() error {
 			_, err := b.Tell(t.Context(), workflows.News{Begin: &workflows.Beginning{}})
-			if err == nil {
-				_, err = b.Change(t.Context(), key, workflows.Command{Verb: workflows.Call})
+			if err != nil {
+				return err
 			}
+			_, err = b.Change(t.Context(), key, workflows.Command{Verb: workflows.Call})
 			return err
 		})
 	}

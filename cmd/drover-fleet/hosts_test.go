@@ -46,7 +46,8 @@ func silentHostKeepsItsTargetAndAdoptsIt(t *testing.T, s *server) {
 
 func replacedHostCannotPublish(t *testing.T, s *server) {
 	// x ends while its host is frozen, and y is still at work when the host thaws.
-	r := newRig(t, s, oneAsk, counted+`[ "$name$FLEET_HOST" = ya ] && echo $$ > "$SANDBOX/pid-y-a" && exec sleep 600`+"\n"+gated+reports, "")
+	const staysOnA = `[ "$name$FLEET_HOST" = ya ] && echo $$ > "$SANDBOX/pid-y-a" && exec sleep 600`
+	r := newRig(t, s, oneAsk, counted+staysOnA+"\n"+gated+reports, "")
 	a := r.host("a", 2)
 	first := r.Start("batch", r.list("x", "y"))
 	r.pid("x", "a")

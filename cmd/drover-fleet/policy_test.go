@@ -39,7 +39,8 @@ def analyse(target):
 }
 
 func costCapIsFleetWide(t *testing.T, s *server) {
-	r := newRig(t, s, oneAsk, counted+`echo '{"input_tokens": 1, "output_tokens": 1, "cost_usd": 1}' > "$DROVER_USAGE_FILE"`+"\n"+reports, "reports_usage = true\n")
+	const costs = `echo '{"input_tokens": 1, "output_tokens": 1, "cost_usd": 1}' > "$DROVER_USAGE_FILE"`
+	r := newRig(t, s, oneAsk, counted+costs+"\n"+reports, "reports_usage = true\n")
 	r.host("a", 1)
 	r.host("b", 1)
 	names := numbered(10)
@@ -56,7 +57,8 @@ func costCapIsFleetWide(t *testing.T, s *server) {
 
 func usageLimitHoldsEveryHostAndOneProbes(t *testing.T, s *server) {
 	// While "limited" exists every launch meets the limit; a launch after that waits at the gate.
-	r := newRig(t, s, oneAsk, counted+`if [ -e "$SANDBOX/limited" ]; then cp "$SANDBOX/limited" "$DROVER_RESET_FILE"; exit 75; fi`+"\n"+gated+reports, "")
+	const limited = `if [ -e "$SANDBOX/limited" ]; then cp "$SANDBOX/limited" "$DROVER_RESET_FILE"; exit 75; fi`
+	r := newRig(t, s, oneAsk, counted+limited+"\n"+gated+reports, "")
 	r.host("a", 1)
 	reset := time.Now().Add(20 * time.Second)
 	r.Write("limited", fmt.Sprint(reset.Unix()))
@@ -86,7 +88,8 @@ func intakeRefusesWhatHostsCannotReach(t *testing.T, s *server) {
 	list := r.list("x")
 	r.Write("local", r.Path("sources/x")+"\n"+r.locator("x")+"\n"+r.Path("sources/seed")+"\n")
 	r.wantIn(r.Run("batch", r.Path("local")).Exits(1).Stderr, "sources/x is a local path", "sources/seed is a local path")
-	r.wantIn(r.Run("analyse", "--kind", "documents", r.Path("sources/x/README.md")).Exits(1).Stderr, "README.md is a local path")
+	document := r.Path("sources/x/README.md")
+	r.wantIn(r.Run("analyse", "--kind", "documents", document).Exits(1).Stderr, "README.md is a local path")
 	r.Write("wide.csv", "source,notes\n"+r.locator("x")+","+strings.Repeat("n", 20_000)+"\n")
 	r.wantIn(r.Run("batch", r.Path("wide.csv")).Exits(1).Stderr, "a fleet takes 16384")
 	work(r.Sandbox, 0, "1 pending", "batch", list, "--dry-run")
@@ -98,7 +101,8 @@ func intakeRefusesWhatHostsCannotReach(t *testing.T, s *server) {
 
 	// The flag wins over the variable, and the variable over the file.
 	r.Write("temporal.toml", "[profile.default]\naddress = \""+s.address()+"\"\nnamespace = \"other\"\n")
-	r.Env = append(slices.DeleteFunc(r.Env, func(entry string) bool { return strings.HasPrefix(entry, "TEMPORAL_") }), "TEMPORAL_CONFIG_FILE="+r.Path("temporal.toml"))
+	r.Env = slices.DeleteFunc(r.Env, func(entry string) bool { return strings.HasPrefix(entry, "TEMPORAL_") })
+	r.Env = append(r.Env, "TEMPORAL_CONFIG_FILE="+r.Path("temporal.toml"))
 	const secret = "hunter2-token"
 	sent := r.Run("analyse", "https://user:"+secret+"@"+s.address()+"/a/b", "--detach").Exits(0)
 	r.wantIn(sent.Stderr, "credentials in the list are not sent")

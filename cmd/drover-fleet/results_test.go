@@ -60,7 +60,8 @@ func unpushedWorkStaysInItsClone(t *testing.T, s *server) {
 	made := work(&alone, 0, "2 integrated", "batch", r.list("x", "y")).Targets
 	edited := string(made[1].Result) + "/report.md"
 	r.Commit(map[string]string{edited: "my remarks\n", "results/m/notes.md": "my notes\n"})
-	private := strings.Fields(r.Git("rev-parse", "HEAD:"+string(made[0].Result)+"/report.md", "HEAD:"+edited, "HEAD:results/m/notes.md"))
+	unpushedReport := "HEAD:" + string(made[0].Result) + "/report.md"
+	private := strings.Fields(r.Git("rev-parse", unpushedReport, "HEAD:"+edited, "HEAD:results/m/notes.md"))
 
 	list := r.list("x", "y", "z")
 	work(r.Sandbox, 0, "2 current, 1 integrated", "batch", list)

@@ -20,7 +20,8 @@ def analyse(target):
 // The parts of a worker's script. Each start adds "TARGET HOST" to the file starts.
 const (
 	counted = `name=${DROVER_TARGET##*/}; echo "$name $FLEET_HOST" >> "$SANDBOX/starts"` + "\n"
-	gated   = `echo $$ > "$SANDBOX/pid-$name-$FLEET_HOST"; until [ -e "$SANDBOX/open" ] || [ -e "$SANDBOX/open-$FLEET_HOST" ]; do sleep 0.1; done` + "\n"
+	gated   = `echo $$ > "$SANDBOX/pid-$name-$FLEET_HOST"
+until [ -e "$SANDBOX/open" ] || [ -e "$SANDBOX/open-$FLEET_HOST" ]; do sleep 0.1; done` + "\n"
 	reports = `echo "$name by $FLEET_HOST" > report.md` + "\n"
 )
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,7 +24,8 @@ func withAgent(t *testing.T, cli agenttest.CLI, mock *agenttest.Model) (*drovert
 	s, user := drovertest.New(t), agenttest.NewUser(t, cli, agenttest.APIKey, mock)
 	s.Env = append(s.Env, user.Env...)
 	s.Run("init").Exits(0)
-	s.Commit(map[string]string{"drover.toml": "default_method = \"review\"\ndefault_profile = \"agent\"\n" + user.ProfileTOML("agent")})
+	const defaults = "default_method = \"review\"\ndefault_profile = \"agent\"\n"
+	s.Commit(map[string]string{"drover.toml": defaults + user.ProfileTOML("agent")})
 	return s, user
 }
 
@@ -64,10 +66,12 @@ func TestAReviewThroughClaudeCodeIsCorrectedInItsSession(t *testing.T) {
 		t.Fatalf("corrected: %v; %+v", corrected.Load(), target)
 	}
 	const perRequest = agenttest.InputTokens + agenttest.CacheReadTokens + agenttest.OutputTokens
-	if want := int64(perRequest * len(mock.Requests())); *target.Tokens != want || *target.CostUSD <= 0 || len(target.Usage.Models) != 1 {
+	want := int64(perRequest * len(mock.Requests()))
+	if *target.Tokens != want || *target.CostUSD <= 0 || len(target.Usage.Models) != 1 {
 		t.Errorf("usage is %+v, want %d tokens, a cost and a model", target.Usage, want)
 	}
-	if logs := s.Run("logs", "a").Exits(0).Stdout; !strings.Contains(logs, "verify | Done.") || strings.Contains(logs, `"session_id"`) {
+	logs := s.Run("logs", "a").Exits(0).Stdout
+	if !strings.Contains(logs, "verify | Done.") || strings.Contains(logs, `"session_id"`) {
 		t.Errorf("the logs are not readable:\n%s", logs)
 	}
 	if leaks := filesHolding(s, user.Credential); len(leaks) > 0 {
@@ -75,26 +79,34 @@ func TestAReviewThroughClaudeCodeIsCorrectedInItsSession(t *testing.T) {
 	}
 }
 
-func TestTwelveReviewsRideOutAUsageLimit(t *testing.T) {
+var fullBatches = flag.Bool("full-batches", false, "have every agent CLI do twelve reviews, and not Claude Code alone")
+
+func TestReviewsRideOutAUsageLimit(t *testing.T) {
 	t.Parallel()
 	// One CLI at a time: each takes all the cores there are.
 	for _, cli := range agenttest.CLIs() {
 		t.Run(string(cli), func(t *testing.T) {
+			// How a batch waits does not depend on the CLI, so the two that are slow to start do a short one.
+			reviews := 2
+			if cli == agenttest.Claude || *fullBatches {
+				reviews = 12
+			}
+			beforeLimit := int64(6 * reviews)
 			var requests, refused atomic.Int64
 			reset := sync.OnceValue(func() time.Time { return time.Now().Add(3 * time.Second).Truncate(time.Second) })
 			mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
-				if requests.Add(1) > 70 && time.Now().Before(reset()) {
+				if requests.Add(1) > beforeLimit && time.Now().Before(reset()) {
 					refused.Add(1)
 					return agenttest.LimitUntil(reset())
 				}
 				return reviewer(request, "README.md:1")
 			})
 			s, _ := withAgent(t, cli, mock)
-			batch := s.Start(append([]string{"analyse", "--json"}, s.Sources(numbered("t", 12)...)...)...)
+			batch := s.Start(append([]string{"analyse", "--json"}, s.Sources(numbered("t", reviews)...)...)...)
 			s.Await("half the batch", func() bool { return refused.Load() > 0 })
-			expectCounts(t, batch.Finish().Exits(0).Summary(), map[model.Status]int{model.Integrated: 12})
+			expectCounts(t, batch.Finish().Exits(0).Summary(), map[model.Status]int{model.Integrated: reviews})
 
-			// L6: a relaunch after the limit continued its session, and no prompt was sent twice.
+			// A relaunch after the limit continued its session, and no prompt was sent twice.
 			continued := 0
 			for _, request := range mock.Requests() {
 				if sent := strings.Count(strings.Join(request.Prompts(), "\n"), "The source to study is in"); sent != 1 {
@@ -123,7 +135,8 @@ func TestARejectedLoginFailsAndPausesUntilRetried(t *testing.T) {
 	})
 	s, _ := withAgent(t, agenttest.Claude, mock)
 	s.Commit(map[string]string{"methods/brief/prompt.md": "Describe it."})
-	summary := s.Run(append([]string{"analyse", "--method", "brief", "--jobs", "1", "--json"}, s.Sources("a", "b")...)...).Exits(3).Summary()
+	args := append([]string{"analyse", "--method", "brief", "--jobs", "1", "--json"}, s.Sources("a", "b")...)
+	summary := s.Run(args...).Exits(3).Summary()
 	if a := summary.Targets[0]; a.Code != model.LoginRejected || summary.Targets[1].Status != model.Pending {
 		t.Fatalf("%+v", summary.Targets)
 	}
@@ -145,7 +158,8 @@ func TestAnAgentThatStallsOrHangsIsEnded(t *testing.T) {
 	s.Write("hanging-claude", "#!/bin/sh\nclaude \"$@\"\ncase \"$*\" in *--output-format*) exec sleep 1000 ;; esac\n")
 	s.Commit(map[string]string{
 		"methods/brief/prompt.md": "Describe it.",
-		"drover.toml":             s.Read("workspace/drover.toml") + "stall = \"8s\"\ncommand = [\"" + s.Path("hanging-claude") + "\"]\n",
+		"drover.toml": s.Read("workspace/drover.toml") +
+			"stall = \"8s\"\ncommand = [\"" + s.Path("hanging-claude") + "\"]\n",
 	})
 	s.Run("analyse", "--method", "brief", s.Sources("a")[0]).Exits(0)
 	var detail struct {
@@ -155,7 +169,8 @@ func TestAnAgentThatStallsOrHangsIsEnded(t *testing.T) {
 		}
 	}
 	s.Run("inspect", "a", "--json").Decode(&detail)
-	if first, last := detail.Launches[0], detail.Launches[len(detail.Launches)-1]; first.End != "stalled" || last.End != "lingered" || last.Attempt != 1 {
+	first, last := detail.Launches[0], detail.Launches[len(detail.Launches)-1]
+	if first.End != "stalled" || last.End != "lingered" || last.Attempt != 1 {
 		t.Errorf("launches: %+v", detail.Launches)
 	}
 }

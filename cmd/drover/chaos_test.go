@@ -40,6 +40,7 @@ const (
 )
 
 func TestChaos(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	for stream, victims := range [][]string{
 		{theController, job.ChildRole},
@@ -92,7 +93,8 @@ func (c *chaos) play(kills int) {
 	for idle := 0; c.operate(); {
 		if kills == 0 {
 			c.Await("the controller to end", c.idle)
-			if idle++; idle > 2*chaosTargets {
+			idle++
+			if idle > 2*chaosTargets {
 				c.T.Fatalf("resume gets no further: %+v", c.Status())
 			}
 			continue
@@ -164,7 +166,8 @@ func (c *chaos) clearDoubt(target model.Target) {
 		}
 	}
 	if len(doubted) == 0 {
-		if c.tally.audits++; target.Code != model.AuditInterrupted || !c.childDied {
+		c.tally.audits++
+		if target.Code != model.AuditInterrupted || !c.childDied {
 			c.T.Errorf("%s needed the operator: %s", target.Identity, target.Reason)
 		}
 	}
@@ -195,7 +198,8 @@ func (c *chaos) strike(victim string) bool {
 		<-c.over
 		c.childDied = true
 		for _, dir := range c.glob("runs/*/evidence/*/*.*/started") {
-			if dir = filepath.Dir(dir); !c.settled(dir) {
+			dir = filepath.Dir(dir)
+			if !c.settled(dir) {
 				c.orphaned[launch.Launch(dir).ID()] = true
 			}
 		}
@@ -207,7 +211,8 @@ func (c *chaos) strike(victim string) bool {
 	}
 	pid := pids[c.random.IntN(len(pids))]
 	args := ownArguments(pid)
-	if len(args) < 3 || args[1] != victim || victim == job.ChildRole && args[2] != job.VerbRun || syscall.Kill(pid, syscall.SIGKILL) != nil {
+	isVictim := len(args) >= 3 && args[1] == victim && (victim != job.ChildRole || args[2] == job.VerbRun)
+	if !isVictim || syscall.Kill(pid, syscall.SIGKILL) != nil {
 		return false
 	}
 	if victim == launch.KeeperRole {
@@ -254,7 +259,8 @@ func (c *chaos) mostRunsAtOnce() (most int) {
 	working := map[string]int{}
 	for i, e := range journal {
 		if e.event == "end" {
-			if working[e.target]--; working[e.target] <= 0 {
+			working[e.target]--
+			if working[e.target] <= 0 {
 				delete(working, e.target)
 			}
 			continue
@@ -263,7 +269,8 @@ func (c *chaos) mostRunsAtOnce() (most int) {
 		most = max(most, len(working))
 		next := slices.IndexFunc(journal[i+1:], func(later journalEntry) bool { return later.launch == e.launch })
 		if next < 0 || journal[i+1+next].event != "end" {
-			if working[e.target]--; working[e.target] == 0 {
+			working[e.target]--
+			if working[e.target] == 0 {
 				delete(working, e.target)
 			}
 		}

@@ -114,7 +114,8 @@ func TestCleanSparesTheBinariesThatAnyWorkspaceNeeds(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer database.Close()
-	if _, err := database.ExecContext(t.Context(), "CREATE TABLE goose_db_version AS SELECT 999 AS version_id"); err != nil {
+	const newerFormat = "CREATE TABLE goose_db_version AS SELECT 999 AS version_id"
+	if _, err := database.ExecContext(t.Context(), newerFormat); err != nil {
 		t.Fatal(err)
 	}
 	cleanUnused(s.Sandbox, app.Unused{Snapshots: 1, Skipped: "newer drover"})

@@ -58,7 +58,8 @@ func (c *crashing) run(args ...string) (crashed bool) {
 		return false
 	}
 	armed := *c.Sandbox
-	armed.Env = append(slices.Clip(c.Env), "DROVER_CRASH_DIR="+c.Path("crash"), "DROVER_CRASH_AT="+c.point, fmt.Sprint("DROVER_CRASH_SKIP=", c.skip))
+	armed.Env = append(slices.Clip(c.Env),
+		"DROVER_CRASH_DIR="+c.Path("crash"), "DROVER_CRASH_AT="+c.point, fmt.Sprint("DROVER_CRASH_SKIP=", c.skip))
 	if c.crashSite.powerCut {
 		armed.Env = append(armed.Env, "DROVER_CRASH_FREEZE=1")
 	}
@@ -79,7 +80,8 @@ func (c *crashing) run(args ...string) (crashed bool) {
 		}
 	}
 	c.Await("the command to end", ended)
-	if c.victim = c.Read("crash/crashed"); c.victim == "" {
+	c.victim = c.Read("crash/crashed")
+	if c.victim == "" {
 		return false
 	}
 	c.awaitNoController()
@@ -137,13 +139,18 @@ func crashEverywhere(t *testing.T, scenario func(*testing.T, crashSite) *crashin
 		for _, powerCut := range []bool{false, true} {
 			for skip := range passes[point] {
 				// The first passes belong to install, so the two kinds of crash take later ones.
-				if pick := map[bool]int{false: passes[point] / 3, true: passes[point] * 2 / 3}; !*everyPass && skip != pick[powerCut] {
+				pick := passes[point] / 3
+				if powerCut {
+					pick = passes[point] * 2 / 3
+				}
+				if !*everyPass && skip != pick {
 					continue
 				}
 				t.Run(fmt.Sprintf("%s,pass=%d,power cut=%t", name, skip+1, powerCut), func(t *testing.T) {
 					t.Parallel()
 					// Progress is reported only when a run is slow.
-					if c := scenario(t, crashSite{point, skip, powerCut, binaries}); c.victim == "" && !strings.Contains(point, "progress") {
+					c := scenario(t, crashSite{point, skip, powerCut, binaries})
+					if c.victim == "" && !strings.Contains(point, "progress") {
 						t.Fatal("the point was not reached")
 					}
 				})
@@ -176,7 +183,8 @@ func TestCrashAtEveryPointOfARun(t *testing.T) {
 			t.Errorf("the steps were %q", steps)
 		}
 		return c
-	}, "after commit intake", "after rename binding.json", "after fetch source", "after mark started", "after rename settlement.json",
+	}, "after commit intake", "after rename binding.json", "after fetch source", "after mark started",
+		"after rename settlement.json",
 		"after rename publication", "after write audit.json", "after move branch", "after remove all", "after remove sources")
 }
 
@@ -213,12 +221,13 @@ func TestCrashInCancelAndRetry(t *testing.T) {
 		c := r.crashAt(site)
 		if c.run("cancel", "--all") {
 			// A power cut may have come before the keeper could settle.
-			if c.Run("cancel", "--all").Exits(0); site.powerCut && c.Status().Counts[model.Attention] > 0 {
+			c.Run("cancel", "--all").Exits(0)
+			if site.powerCut && c.Status().Counts[model.Attention] > 0 {
 				c.acknowledge("sources/a")
 				c.Run("cancel", "--all").Exits(0)
 			}
 		}
-		c.wantStanding(c.Status(), "stopped/cancelled", "stopped/cancelled")
+		c.wantStatuses(c.Status(), "stopped/cancelled", "stopped/cancelled")
 		c.awaitQuiet()
 		c.release("review")
 		if c.run("retry", "--all") {
@@ -269,7 +278,7 @@ func TestCrashCannotSwapTheSource(t *testing.T) {
 	if !r.crashAt(crashSite{point: "after freeze source"}).run("resume") {
 		t.Fatal("the point was not reached")
 	}
-	r.wantStanding(r.Status(), "stopped/source_unavailable")
+	r.wantStatuses(r.Status(), "stopped/source_unavailable")
 	r.wantStarts("a draft")
 }
 
@@ -286,8 +295,10 @@ func TestCrashCheckerFindsBrokenRecords(t *testing.T) {
 		"it is integrated, although": func(r *rig, dir string) { r.must(os.Remove(dir + "/settlement.json")) },
 		"its output is missing":      func(r *rig, dir string) { r.must(os.RemoveAll(dir + "/output")) },
 		"its records are missing":    func(r *rig, _ string) { r.must(os.RemoveAll(r.glob("runs/*/evidence")[0])) },
-		"does not match its digest":  func(r *rig, _ string) { r.must(os.Truncate(r.glob("runs/*/publication/report.md")[0], 1)) },
-		"committed 2 times":          func(r *rig, _ string) { r.Git("commit", "--allow-empty", "-C", "HEAD") },
+		"does not match its digest": func(r *rig, _ string) {
+			r.must(os.Truncate(r.glob("runs/*/publication/report.md")[0], 1))
+		},
+		"committed 2 times": func(r *rig, _ string) { r.Git("commit", "--allow-empty", "-C", "HEAD") },
 		"its processes live on": func(r *rig, dir string) {
 			stray, err := os.StartProcess("/bin/sleep", []string{"sleep", "600"},
 				&os.ProcAttr{Env: []string{"DROVER_LAUNCH=" + launch.Launch(dir).ID()}, Sys: &syscall.SysProcAttr{Setsid: true}})

@@ -77,12 +77,15 @@ func TestAnAgentGetsAResultAsOneNewTurnAfterItsUnchangedHistory(t *testing.T) {
 			t.Fatalf("the lead made %d requests", len(requests))
 		}
 		before, after := requests[1], requests[2]
-		want := append(slices.Clone(before.History), agenttest.Message{Role: agenttest.Assistant, Text: "Handed on."}, agenttest.Message{Role: agenttest.Human, Text: after.Prompt()})
+		want := append(slices.Clone(before.History),
+			agenttest.Message{Role: agenttest.Assistant, Text: "Handed on."},
+			agenttest.Message{Role: agenttest.Human, Text: after.Prompt()})
 		if !slices.Equal(after.History, want) {
 			t.Errorf("the history is\n%q, want\n%q", after.History, want)
 		}
 		id := s.delegations()[0].ID
-		if !strings.Contains(before.Results()[0], id) || !strings.Contains(after.Prompt(), id+" to helper ---\n"+result+"\n") {
+		delivery := id + " to helper ---\n" + result + "\n"
+		if !strings.Contains(before.Results()[0], id) || !strings.Contains(after.Prompt(), delivery) {
 			t.Errorf("the tool said %q, and the new turn is %q", before.Results(), after.Prompt())
 		}
 		if strings.Contains(after.Body, "root:x:0") {
@@ -97,7 +100,9 @@ func TestAnAgentFansOutAndGetsResultsInOrder(t *testing.T) {
 		s, mock := play(func(request agenttest.Request) agenttest.Reply {
 			switch {
 			case isLead(request):
-				return request.Step(agenttest.Delegate(agenttest.Task{Agent: "helper", Task: "slow"}, agenttest.Task{Agent: "helper", Task: "quick"}), agenttest.Say("Done."))
+				slow := agenttest.Task{Agent: "helper", Task: "slow"}
+				quick := agenttest.Task{Agent: "helper", Task: "quick"}
+				return request.Step(agenttest.Delegate(slow, quick), agenttest.Say("Done."))
 			case strings.HasPrefix(request.Prompt(), "slow"):
 				select {
 				case <-secondAnswered:
@@ -109,7 +114,8 @@ func TestAnAgentFansOutAndGetsResultsInOrder(t *testing.T) {
 			return agenttest.Say("hare")
 		})
 		s.Run("ask", "lead", "Go.", "--workers", "2").Exits(0)
-		if results := fmt.Sprint(mock.Last().Results()); !regexp.MustCompile(`(?s)Task 1.*tortoise.*Task 2.*hare`).MatchString(results) {
+		results := fmt.Sprint(mock.Last().Results())
+		if !regexp.MustCompile(`(?s)Task 1.*tortoise.*Task 2.*hare`).MatchString(results) {
 			t.Errorf("the tool said %s", results)
 		}
 		if len(s.delegations()) != 0 {
@@ -165,12 +171,15 @@ func TestADeletedConversationMakesTheDeliveryAttention(t *testing.T) {
 		id := s.detach()
 		s.Await("the first turn", func() bool { return s.sessions()[0].Turns[0].Status != session.TurnPending })
 		// Claude keeps its conversations in the user's home, and the others in the session's folder.
-		if err := errors.Join(os.RemoveAll(s.Path("cli-home/.claude/projects")), os.RemoveAll(filepath.Join(s.sessions()[0].Folder, "state"))); err != nil {
+		claudeHistory := s.Path("cli-home/.claude/projects")
+		otherHistory := filepath.Join(s.sessions()[0].Folder, "state")
+		if err := errors.Join(os.RemoveAll(claudeHistory), os.RemoveAll(otherHistory)); err != nil {
 			t.Fatal(err)
 		}
 		s.Write("reply", "the finding")
 		s.Run("recover").Exits(3)
-		if root := s.sessions()[0]; root.Code != model.DeliveryFailed || string(s.delegations()[0].Result) != `"the finding"` {
+		root := s.sessions()[0]
+		if root.Code != model.DeliveryFailed || string(s.delegations()[0].Result) != `"the finding"` {
 			t.Errorf("the session is %+v", root)
 		}
 		s.Run("acknowledge", id).Exits(0)

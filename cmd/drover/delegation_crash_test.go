@@ -48,7 +48,8 @@ func (s team) checkOnce(results int) {
 			s.T.Fatal(err)
 		}
 		for _, trace := range traces {
-			if launches++; trace.Settlement.End == launch.Abandoned || trace.Settlement.End == launch.Suspended {
+			launches++
+			if trace.Settlement.End == launch.Abandoned || trace.Settlement.End == launch.Suspended {
 				replaced++
 				continue
 			}
@@ -75,7 +76,8 @@ func (s team) checkOnce(results int) {
 
 // Only the first pass of a crash point kills, and only once its folder exists.
 // So they are armed at three moments, to reach those of the child and the delivery too.
-func TestD4ACrashAtAnyPointNeitherLosesNorRepeatsADelivery(t *testing.T) {
+func TestACrashAtAnyPointNeitherLosesNorRepeatsADelivery(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	for _, armer := range []string{"ask", "helper.1", "lead.2"} {
 		attempt := func(t *testing.T, point string) team {
@@ -105,6 +107,11 @@ lead.2) `+armIf+` ;;`)
 				t.Fatalf("the points are %q", points)
 			}
 			for _, point := range slices.Compact(slices.Sorted(slices.Values(points))) {
+				// The last worker arms the points while its keeper passes this one, so either may come first.
+				// The armer helper.1 reaches it, at the same launch.
+				if armer == "lead.2" && point == "after start worker" {
+					continue
+				}
 				t.Run(point, func(t *testing.T) {
 					t.Parallel()
 					s := attempt(t, point)
@@ -126,7 +133,8 @@ lead.2) `+armIf+` ;;`)
 const armIf = `if [ "$ARMER" = "$DROVER_AGENT.$DROVER_TURN" ]; then mkdir -p "$SANDBOX/crash"; fi`
 
 // The sweep of runs covers launches, so this one keeps to the points of delegation.
-func TestD4ACrashInsideAnAnalysisNeitherLosesNorRepeatsADelivery(t *testing.T) {
+func TestACrashInsideAnAnalysisNeitherLosesNorRepeatsADelivery(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	for _, step := range []string{
 		"mark agents", "commit begin attempt", "commit dispatch", "commit settle prompt",
@@ -168,6 +176,7 @@ lead.2) gate open3; echo done >report.md ;;`)
 }
 
 func TestDeliverySurvivesChaos(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

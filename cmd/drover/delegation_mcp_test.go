@@ -18,13 +18,17 @@ func TestTheDeskServerPassesARealClientOverStdio(t *testing.T) {
 	if err := mailbox.Open(dir, []string{"helper"}); err != nil {
 		t.Fatal(err)
 	}
-	finish, err := mailbox.Serve(dir, func(call mailbox.Call) (mailbox.Reply, error) { return mailbox.Reply{Result: call.Task + "!"}, nil }, func() {})
+	answer := func(call mailbox.Call) (mailbox.Reply, error) {
+		return mailbox.Reply{Result: call.Task + "!"}, nil
+	}
+	finish, err := mailbox.Serve(dir, answer, func() {})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = finish() }()
 	server := s.Command("mcp", "--desk", dir)
-	client, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: server}, nil)
+	transport := &sdk.CommandTransport{Command: server}
+	client, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,7 +32,8 @@ func TestResumeWaitsForSessionsAndAnInterruptEndsOnlyTheWaiting(t *testing.T) {
 	s.kill(session.DriverRole)
 	s.Write("open", "")
 	var summary struct{ Sessions []session.Session }
-	if s.Run("resume", "--json").Decode(&summary); len(summary.Sessions) != 1 || summary.Sessions[0].Status != session.Answered {
+	s.Run("resume", "--json").Decode(&summary)
+	if len(summary.Sessions) != 1 || summary.Sessions[0].Status != session.Answered {
 		t.Errorf("resume left %+v", summary.Sessions)
 	}
 	s.started("lead.1 helper.1 lead.2")
@@ -71,9 +72,10 @@ func TestRecoverPointsToResumeForTheSessionsOfAnAnalysis(t *testing.T) {
 	s.Await("the advice", func() bool { return strings.Contains(s.Run("recover").Exits(0).Stderr, "drover resume") })
 }
 
-func TestG3CleanTakesFinishedSessionsAndOthersOnlyByName(t *testing.T) {
+func TestCleanTakesFinishedSessionsAndOthersOnlyByName(t *testing.T) {
 	t.Parallel()
-	s := newTeam(t, leadAndHelper+"[agents.bad]\n[agents.slow]\n", "lead.1) drover delegate helper a ;;\nbad.1) exit 1 ;;\nslow.1) gate never ;;")
+	const script = "lead.1) drover delegate helper a ;;\nbad.1) exit 1 ;;\nslow.1) gate never ;;"
+	s := newTeam(t, leadAndHelper+"[agents.bad]\n[agents.slow]\n", script)
 	s.Run("ask", "lead", "Go.").Exits(0)
 	s.Run("ask", "bad", "Go.").Exits(2)
 	s.Run("ask", "slow", "Go.", "--detach").Exits(0)
@@ -95,14 +97,17 @@ func TestG3CleanTakesFinishedSessionsAndOthersOnlyByName(t *testing.T) {
 	left(true, true, true, true)
 
 	var done struct{ Sessions struct{ Removed, Kept int } }
-	if s.Run("clean", "--json").Exits(0).Decode(&done); done.Sessions.Removed != 1 || done.Sessions.Kept != 2 {
+	s.Run("clean", "--json").Exits(0).Decode(&done)
+	if done.Sessions.Removed != 1 || done.Sessions.Kept != 2 {
 		t.Errorf("clean did %+v", done)
 	}
 	left(false, false, true, true)
-	if shown := s.Run("sessions", finished.ID).Exits(0).Stdout; !strings.Contains(shown, "answer 2") || len(s.delegations()) != 1 {
+	shown := s.Run("sessions", finished.ID).Exits(0).Stdout
+	if !strings.Contains(shown, "answer 2") || len(s.delegations()) != 1 {
 		t.Errorf("the cleaned session is %s", shown)
 	}
-	if said := s.Run("ask", "lead", "More.", "--session", finished.ID).Exits(1).Stderr; !strings.Contains(said, "has been cleaned") {
+	said := s.Run("ask", "lead", "More.", "--session", finished.ID).Exits(1).Stderr
+	if !strings.Contains(said, "has been cleaned") {
 		t.Errorf("ask said %s", said)
 	}
 
@@ -129,7 +134,8 @@ func TestDoctorChecksTheAgentsOfAWorkspaceWithoutAMethod(t *testing.T) {
 	s.Run("doctor").Exits(0)
 	s.Run("doctor", "--method", "review").Exits(1)
 	for _, program := range []string{"no-such-program", "./no-such-script"} {
-		s.Commit(map[string]string{"drover.toml": settings + "profile = 'q'\n[profiles.q]\nharness = 'command'\ncommand = ['" + program + "']\n"})
+		profile := "profile = 'q'\n[profiles.q]\nharness = 'command'\ncommand = ['" + program + "']\n"
+		s.Commit(map[string]string{"drover.toml": settings + profile})
 		if said := s.Run("doctor").Exits(1).Stdout; !strings.Contains(said, "no-such-") {
 			t.Errorf("doctor said %s", said)
 		}

@@ -92,7 +92,7 @@ func (s team) heard(text string, times int) {
 const threeChildren = `lead.1) for task in a b c; do drover delegate helper $task; done; gate lead-may-end ;;
 helper.1) gate helpers-may-end; echo "result-$prompt" ;;`
 
-func TestD3ResultsWaitForABusyParentAndShareATurn(t *testing.T) {
+func TestResultsWaitForABusyParentAndShareATurn(t *testing.T) {
 	t.Parallel()
 	s := newTeam(t, leadAndHelper, threeChildren)
 	s.Write("helpers-may-end", "")
@@ -107,7 +107,7 @@ func TestD3ResultsWaitForABusyParentAndShareATurn(t *testing.T) {
 	s.started("lead.1 helper.1 helper.1 helper.1 lead.2")
 }
 
-func TestD5ChildrenThatFinishedUnseenAreDeliveredOnceByRacingRecoveries(t *testing.T) {
+func TestChildrenThatFinishedUnseenAreDeliveredOnceByRacingRecoveries(t *testing.T) {
 	t.Parallel()
 	s := newTeam(t, leadAndHelper, threeChildren)
 	s.Write("lead-may-end", "")
@@ -125,10 +125,11 @@ func TestD5ChildrenThatFinishedUnseenAreDeliveredOnceByRacingRecoveries(t *testi
 	s.started("lead.1 helper.1 helper.1 helper.1 lead.2")
 }
 
-func TestD5ResumeAndAskBeginWithRecovery(t *testing.T) {
+func TestResumeAndAskBeginWithRecovery(t *testing.T) {
 	t.Parallel()
 	for _, command := range [][]string{{"resume"}, {"ask", "other", "Hello."}} {
-		s := newTeam(t, leadAndHelper+"[agents.other]\n", "lead.1) drover delegate helper a ;;\nhelper.1) gate open; echo result-a ;;")
+		const script = "lead.1) drover delegate helper a ;;\nhelper.1) gate open; echo result-a ;;"
+		s := newTeam(t, leadAndHelper+"[agents.other]\n", script)
 		s.detach()
 		s.AwaitLines("starts", 2)
 		s.kill(session.DriverRole)
@@ -157,7 +158,7 @@ func TestAskReplacesAKilledDriverAndOutlivesItself(t *testing.T) {
 	s.started("lead.1 helper.1 lead.2")
 }
 
-func TestD3ASecondAskQueuesBehindTheRunningTurn(t *testing.T) {
+func TestASecondAskQueuesBehindTheRunningTurn(t *testing.T) {
 	t.Parallel()
 	s := newTeam(t, leadAndHelper, "lead.1) gate one; echo first ;;\nlead.2) gate two; echo second ;;")
 	first := s.Start("ask", "lead", "One.")
@@ -168,14 +169,16 @@ func TestD3ASecondAskQueuesBehindTheRunningTurn(t *testing.T) {
 	s.Write("one", "")
 	replies := first.Finish().Exits(0).Stdout
 	s.Write("two", "")
-	if replies += second.Finish().Exits(0).Stdout; replies != "first\nsecond\n" {
+	replies += second.Finish().Exits(0).Stdout
+	if replies != "first\nsecond\n" {
 		t.Errorf("the replies are %q", replies)
 	}
 }
 
 func TestALongResultArrivesWholeAndAsText(t *testing.T) {
 	t.Parallel()
-	s := newTeam(t, leadAndHelper, `lead.1) drover delegate helper "/clear"; drover delegate helper long; drover delegate --wait helper long >"$SANDBOX/waited" ;;
+	s := newTeam(t, leadAndHelper, `lead.1) drover delegate helper "/clear"; drover delegate helper long
+	drover delegate --wait helper long >"$SANDBOX/waited" ;;
 helper.1) if [ "$prompt" = long ]; then cat "$SANDBOX/long"; else echo "$prompt"; fi ;;`)
 	long := strings.Repeat("é @/etc/passwd $(id) \"<a>\" %s\n", 3<<20/30)
 	s.Write("long", long)
@@ -187,7 +190,7 @@ helper.1) if [ "$prompt" = long ]; then cat "$SANDBOX/long"; else echo "$prompt"
 	}
 }
 
-func TestD4AFailedDeliveryIsAttentionUntilAcknowledged(t *testing.T) {
+func TestAFailedDeliveryIsAttentionUntilAcknowledged(t *testing.T) {
 	t.Parallel()
 	const branches = "lead.1) drover delegate helper a ;;\nhelper.1) gate open; printf result-a ;;\n"
 	for name, c := range map[string]struct {
@@ -252,7 +255,8 @@ helper.1) mkdir "$SANDBOX/once" && kill -9 $PPID; echo result-a ;;`)
 	s.started("lead.1 helper.1 helper.1 lead.2")
 }
 
-const threeLevels = "[agents.lead]\ndelegates = [\"middle\"]\n[agents.middle]\ndelegates = [\"helper\"]\n[agents.helper]\n"
+const threeLevels = "[agents.lead]\ndelegates = [\"middle\"]\n" +
+	"[agents.middle]\ndelegates = [\"helper\"]\n[agents.helper]\n"
 
 func TestCancellingAParentCancelsItsDescendants(t *testing.T) {
 	t.Parallel()
@@ -283,11 +287,12 @@ helper.1) gate never ;;`)
 	}
 }
 
-func TestD6ChildrenWaitForASeatAlsoAfterACrash(t *testing.T) {
+func TestChildrenWaitForASeatAlsoAfterACrash(t *testing.T) {
 	t.Parallel()
 	s := newTeam(t, "[agents.lead]\ndelegates = [\"helper\"]\nmax_children = 2\n[agents.helper]\n",
 		`lead.1) for task in a b c d; do drover delegate helper $task; done ;;
-helper.1) touch "$SANDBOX/at.$prompt"; ls "$SANDBOX" | grep -c '^at\.' >>"$SANDBOX/crowd"; gate open; rm "$SANDBOX/at.$prompt"; echo "result-$prompt" ;;`)
+helper.1) touch "$SANDBOX/at.$prompt"; ls "$SANDBOX" | grep -c '^at\.' >>"$SANDBOX/crowd"
+	gate open; rm "$SANDBOX/at.$prompt"; echo "result-$prompt" ;;`)
 	s.detach("--workers", "9")
 	s.awaitDelegations(delegation.Dispatched, 4)
 	s.AwaitLines("crowd", 2)
@@ -296,7 +301,9 @@ helper.1) touch "$SANDBOX/at.$prompt"; ls "$SANDBOX" | grep -c '^at\.' >>"$SANDB
 	// A child that still waits can be cancelled, and its parent hears of that.
 	waiting := s.sessions()[4]
 	s.Run("cancel", waiting.ID).Exits(0)
-	s.Await("the cancelled child's delivery", func() bool { return strings.Contains(s.Read("heard.lead"), "cancelled by the operator") })
+	s.Await("the cancelled child's delivery", func() bool {
+		return strings.Contains(s.Read("heard.lead"), "cancelled by the operator")
+	})
 	s.Write("open", "")
 	recovery.Finish().Exits(0)
 	if crowd := s.Lines("crowd"); len(crowd) != 3 || slices.Max(crowd) != "2" {
@@ -305,7 +312,7 @@ helper.1) touch "$SANDBOX/at.$prompt"; ls "$SANDBOX" | grep -c '^at\.' >>"$SANDB
 	s.heard("result-", 3)
 }
 
-func TestD6DelegationStopsAtDepthFive(t *testing.T) {
+func TestDelegationStopsAtDepthFive(t *testing.T) {
 	t.Parallel()
 	agents := "[agents.a6]\n"
 	for depth := range 6 {
@@ -318,15 +325,17 @@ func TestD6DelegationStopsAtDepthFive(t *testing.T) {
 	s.started("a0.1 a1.1 a2.1 a3.1 a4.1 a5.1")
 }
 
-func TestD1AHaltedChildIsResumedAndItsRelaunchedParentGetsTheSameChildren(t *testing.T) {
+func TestAHaltedChildIsResumedAndItsRelaunchedParentGetsTheSameChildren(t *testing.T) {
 	t.Parallel()
-	s := newTeam(t, leadAndHelper, `lead.1) drover delegate helper a >>"$SANDBOX/ids"; gate first-done; drover delegate --wait helper b ;;
+	s := newTeam(t, leadAndHelper, `lead.1) drover delegate helper a >>"$SANDBOX/ids"
+	gate first-done; drover delegate --wait helper b ;;
 helper.1) if [ "$prompt" = b ] && mkdir "$SANDBOX/once"; then exit 75; fi; echo "result-$prompt" ;;`)
 	asking := s.Start("ask", "lead", "Go.", "--on-limit", "pause", "--json")
 	s.awaitDelegations(delegation.Completed, 1)
 	s.Write("first-done", "")
 	var reply session.Reply
-	if asking.Finish().Exits(3).Decode(&reply); reply.Code != model.UsageLimit {
+	asking.Finish().Exits(3).Decode(&reply)
+	if reply.Code != model.UsageLimit {
 		t.Fatalf("the reply is %+v", reply)
 	}
 	s.Run("recover").Exits(0)
@@ -337,7 +346,8 @@ helper.1) if [ "$prompt" = b ] && mkdir "$SANDBOX/once"; then exit 75; fi; echo 
 	s.started("lead.1 helper.1 helper.1 helper.1 lead.1 lead.2")
 }
 
-func TestD6WaitingForAChildIsNotTheWorkersOwnTime(t *testing.T) {
+func TestWaitingForAChildIsNotTheWorkersOwnTime(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	// The child is held for longer than any launch may take.
 	s := newTeam(t, leadAndHelper, `lead.1) drover delegate --wait helper a ;;
@@ -367,7 +377,8 @@ func TestAConfinedWorkerDelegatesAndItsChildInheritsNoGrant(t *testing.T) {
 	s := drovertest.New(t)
 	s.Write("granted/note", "readable")
 	s.Commit(map[string]string{
-		"drover.toml": fmt.Sprintf("[profiles.p]\nharness = \"command\"\ncommand = [\"./worker.sh\"]\nconfine = true\nread = [%q]\n%s", s.Path("granted"), leadAndHelper),
+		"drover.toml": fmt.Sprintf("[profiles.p]\nharness = \"command\"\ncommand = [\"./worker.sh\"]\n"+
+			"confine = true\nread = [%q]\n%s", s.Path("granted"), leadAndHelper),
 		"worker.sh": `#!/bin/sh
 look() { echo "$DROVER_AGENT: $(cat "$SANDBOX/granted/note" 2>/dev/null || echo denied)"; }
 case $DROVER_AGENT.$DROVER_TURN in

@@ -25,6 +25,7 @@ type smallDisk struct{ *rig }
 
 // onSmallDisk runs test in a copy of the test process that has private mounts.
 func onSmallDisk(t *testing.T, workflow string, test func(smallDisk)) {
+	drovertest.Slow(t)
 	if os.Getenv(privateMountsVariable) != "" {
 		d := smallDisk{newRig(t, workflow, "")}
 		d.must(os.Mkdir(d.State, 0o700))
@@ -34,7 +35,8 @@ func onSmallDisk(t *testing.T, workflow string, test func(smallDisk)) {
 		return
 	}
 	t.Parallel()
-	if out, err := exec.Command("unshare", "-Urm", "mount", "-t", "tmpfs", "probe", t.TempDir()).CombinedOutput(); err != nil {
+	probe := exec.Command("unshare", "-Urm", "mount", "-t", "tmpfs", "probe", t.TempDir())
+	if out, err := probe.CombinedOutput(); err != nil {
 		agenttest.Require(t, fmt.Errorf("this kernel or container allows no private tmpfs: %w: %s", err, out))
 	}
 	self, err := os.Executable()
@@ -53,7 +55,9 @@ func (d smallDisk) leave(bytes, inodes uint64) {
 	d.Await("the disk to shrink", func() bool {
 		var stat unix.Statfs_t
 		d.must(unix.Statfs(d.State, &stat))
-		options := fmt.Sprintf("size=%d,nr_inodes=%d", (stat.Blocks-stat.Bfree)*uint64(stat.Bsize)+bytes, stat.Files-stat.Ffree+inodes)
+		usedBytes := (stat.Blocks - stat.Bfree) * uint64(stat.Bsize)
+		usedInodes := stat.Files - stat.Ffree
+		options := fmt.Sprintf("size=%d,nr_inodes=%d", usedBytes+bytes, usedInodes+inodes)
 		err := unix.Mount("", d.State, "", unix.MS_REMOUNT, options)
 		if errors.Is(err, syscall.EINVAL) {
 			return false // something was written in between
@@ -78,7 +82,7 @@ func TestDiskLowOnRoomPausesClaims(t *testing.T) {
 		d.leave(100<<20, plentyOfInodes)
 		d.release("a")
 		summary := controller.Finish().Exits(3).Summary()
-		d.wantStanding(summary, "integrated", "pending")
+		d.wantStatuses(summary, "integrated", "pending")
 		d.wantText(string(summary.Paused), "low disk space")
 		d.wantText(d.Run("doctor").Exits(1).Stdout, "low disk space")
 
@@ -177,7 +181,8 @@ func TestDiskWithoutSoundLocksIsRefused(t *testing.T) {
 			r := newRig(t, rigOneStep, "")
 			faulty := *r.Sandbox
 			faulty.Drover = strace
-			refusal := faulty.Run("-f", "-o", os.DevNull, "-e", "trace=flock", "-e", "inject=flock:"+injection, r.Drover, "analyse", r.folders("a")[0])
+			refusal := faulty.Run("-f", "-o", os.DevNull, "-e", "trace=flock", "-e", "inject=flock:"+injection,
+				r.Drover, "analyse", r.folders("a")[0])
 			r.wantText(refusal.Exits(1).Stderr, "locks do not work", "set DROVER_STATE")
 			r.wantStarts()
 			if recorded := r.glob("queue.db"); len(recorded) > 0 {
@@ -195,18 +200,20 @@ func TestDiskErrorAtSettlementIsAttention(t *testing.T) {
 	controller := r.analyse(1, "a", "b")
 	r.awaitStarts(1)
 	keeper := fmt.Sprint(r.Processes(launch.KeeperRole)[0])
-	tracer := exec.Command(straceProgram(t), "-f", "-o", os.DevNull, "-e", "trace=fsync", "-e", "inject=fsync:error=EIO", "-p", keeper)
+	tracer := exec.Command(straceProgram(t), "-f", "-o", os.DevNull,
+		"-e", "trace=fsync", "-e", "inject=fsync:error=EIO", "-p", keeper)
 	log, err := os.Create(r.Path("tracer"))
 	r.must(err)
 	defer log.Close()
 	tracer.Stderr = log
 	r.must(tracer.Start())
 	defer func() { _, _ = tracer.Process.Kill(), tracer.Wait() }()
-	if r.AwaitLines("tracer", 1); !strings.Contains(r.Read("tracer"), "attached") {
+	r.AwaitLines("tracer", 1)
+	if !strings.Contains(r.Read("tracer"), "attached") {
 		agenttest.Require(t, fmt.Errorf("this kernel allows no attaching: %s", r.Read("tracer")))
 	}
 	r.release("a")
-	r.wantStanding(controller.Finish().Exits(3).Summary(), "attention/unsettled_launch", "pending")
+	r.wantStatuses(controller.Finish().Exits(3).Summary(), "attention/unsettled_launch", "pending")
 	answer, err := os.ReadFile(r.inspect("sources/a").Launches[0].Output + "/line")
 	r.must(err)
 	r.wantText(string(answer), "a draft 1")
@@ -235,7 +242,7 @@ func TestDiskFullStopsNeitherCancelNorClean(t *testing.T) {
 			d.Status()
 
 			d.leave(room[0], room[1])
-			d.wantStanding(d.Run("cancel", "--all", "--json").Exits(0).Summary(), "stopped/cancelled", "stopped/cancelled")
+			d.wantStatuses(d.Run("cancel", "--all", "--json").Exits(0).Summary(), "stopped/cancelled", "stopped/cancelled")
 			d.awaitQuiet()
 			d.leave(room[0], room[1])
 			d.wantText(d.Run("clean").Exits(0).Stdout, "Cleaned 1 run")
@@ -264,7 +271,7 @@ func TestDiskThatAWorkerFillsIsNotPaidForAgainAndAgain(t *testing.T) {
 	onSmallDisk(t, rigOneStep, func(d smallDisk) {
 		d.Write("hook", `cat /dev/zero >scratch; sleep 1; rm scratch; exit 1`)
 		d.leave(300<<20, plentyOfInodes)
-		d.wantStanding(d.analyse(1, "a").Finish().Exits(3).Summary(), "pending/disk")
+		d.wantStatuses(d.analyse(1, "a").Finish().Exits(3).Summary(), "pending/disk")
 		d.wantStarts("a draft", "a draft")
 
 		d.Write("hook", "")

@@ -13,6 +13,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/sys/logfile"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 const (
@@ -135,6 +136,7 @@ func (r *rig) flood(path string) {
 
 // A real CLI's events lie in the middle of a flood, which goes on after its keeper has died.
 func TestAnOrphansAnswerOutlastsAFlood(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	r, model, letAnswer := newWaitingClaude(t)
 	controller := r.analyse(1, "a")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/drover-cli/drover/internal/model"
@@ -31,6 +32,17 @@ func installStep(t *testing.T, dir string, argv ...string) string {
 	return string(out)
 }
 
+// packaging is held during make dist, whose first run installs its tools.
+var packaging sync.Mutex
+
+// makeDist runs a command in the checkout that calls make dist.
+func makeDist(t *testing.T, argv ...string) {
+	t.Helper()
+	packaging.Lock()
+	defer packaging.Unlock()
+	installStep(t, installCheckout, argv...)
+}
+
 // installedWorks takes a new user from nothing to a committed result, with only program on PATH.
 func installedWorks(t *testing.T, s *drovertest.Sandbox, program string) {
 	t.Helper()
@@ -38,28 +50,36 @@ func installedWorks(t *testing.T, s *drovertest.Sandbox, program string) {
 	s.Write("list.csv", "url\n"+strings.Join(s.Sources("a", "b"), "\n"))
 	s.Run("init").Exits(0)
 	summary := s.Run("batch", "../list.csv", "--method", "inventory", "--json").Exits(0).Summary()
-	if summary.Counts[model.Integrated] != 2 || !strings.Contains(s.Git("show", "HEAD:"+string(summary.Targets[0].Result)+"/report.md"), "Markdown") {
+	report := s.Git("show", "HEAD:"+string(summary.Targets[0].Result)+"/report.md")
+	if summary.Counts[model.Integrated] != 2 || !strings.Contains(report, "Markdown") {
 		t.Errorf("no inventory was committed: %+v", summary)
 	}
 }
 
 func TestInstallFromTheDebianPackageOrArchive(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	_, err := exec.LookPath("dpkg")
 	agenttest.Require(t, err)
 	s := drovertest.New(t)
-	installStep(t, installCheckout, "make", "dist", "VERSION=1.2.3", "PROGRAMS=drover", "PLATFORMS=linux/"+runtime.GOARCH, "DIST="+s.Path("dist"))
+	makeDist(t, "make", "dist",
+		"VERSION=1.2.3", "PROGRAMS=drover", "PLATFORMS=linux/"+runtime.GOARCH, "DIST="+s.Path("dist"))
 	deb, archive := "drover_1.2.3_"+runtime.GOARCH+".deb", "drover_1.2.3_linux_"+runtime.GOARCH
 	for _, name := range []string{deb, archive + ".tar.gz"} {
-		if line := fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(s.Read("dist/"+name))), name); !strings.Contains(s.Read("dist/checksums.txt"), line) {
+		line := fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(s.Read("dist/"+name))), name)
+		if !strings.Contains(s.Read("dist/checksums.txt"), line) {
 			t.Errorf("checksums.txt lacks %s", line)
 		}
 	}
 
 	// The scratch root has no git package, and a user's PATH none of the programs that dpkg wants for scripts.
 	s.Write("root/var/lib/dpkg/status", "")
-	installStep(t, s.Root, "dpkg", "--root", s.Path("root"), "--log", s.Path("dpkg.log"), "--force-not-root,depends,bad-path", "--install", "dist/"+deb)
-	for _, script := range []string{"bash-completion/completions/drover", "zsh/vendor-completions/_drover", "fish/vendor_completions.d/drover.fish"} {
+	installStep(t, s.Root, "dpkg", "--root", s.Path("root"), "--log", s.Path("dpkg.log"),
+		"--force-not-root,depends,bad-path", "--install", "dist/"+deb)
+	completions := []string{
+		"bash-completion/completions/drover", "zsh/vendor-completions/_drover", "fish/vendor_completions.d/drover.fish",
+	}
+	for _, script := range completions {
 		if !strings.Contains(s.Read("root/usr/share/"+script), "__complete") {
 			t.Errorf("the package lacks %s", script)
 		}
@@ -76,16 +96,19 @@ func TestInstallFromTheDebianPackageOrArchive(t *testing.T) {
 
 // It installs HEAD, so it also fails if the build needs a file that is not committed.
 func TestInstallWithGoFromAClone(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	checkout, err := filepath.Abs(installCheckout)
-	if err == nil {
-		_, err = os.Stat(filepath.Join(checkout, ".git"))
+	if err != nil {
+		t.Fatal(err)
 	}
+	_, err = os.Stat(filepath.Join(checkout, ".git"))
 	agenttest.Require(t, err)
 	s := drovertest.New(t)
 	installStep(t, s.Root, "git", "clone", "-q", "--depth", "1", "file://"+checkout, "clone")
 	// With these flags the build shares its cache with the package's.
-	installStep(t, s.Path("clone"), "env", "GOBIN="+s.Path("bin"), "CGO_ENABLED=0", "go", "install", "-trimpath", "./cmd/drover")
+	installStep(t, s.Path("clone"), "env", "GOBIN="+s.Path("bin"), "CGO_ENABLED=0",
+		"go", "install", "-trimpath", "./cmd/drover")
 	if err := os.RemoveAll(s.Path("clone")); err != nil {
 		t.Fatal(err)
 	}

@@ -21,7 +21,7 @@ fi
 echo 'The source says: "usage limit reached".' | tee report.md
 `
 
-// Q8: fifty targets and a limit from the third launch on.
+// Fifty targets and a limit from the third launch on.
 func TestAUsageLimitHoldsLaunchesAndSurvivesARestart(t *testing.T) {
 	t.Parallel()
 	s := drovertest.Scripted(t, oneAsk, limitedWorker, "")
@@ -41,7 +41,8 @@ func TestAUsageLimitHoldsLaunchesAndSurvivesARestart(t *testing.T) {
 	if holds := s.Status().Holds; len(holds) != 1 || !holds[0].Until.Equal(reset) {
 		t.Errorf("status shows the holds %v, want one until %v", holds, reset)
 	}
-	if text := s.Run("status").Stdout; !strings.Contains(text, "on hold for a usage limit until "+reset.UTC().Format("Jan 2 15:04:05")) {
+	text := s.Run("status").Stdout
+	if !strings.Contains(text, "on hold for a usage limit until "+reset.UTC().Format("Jan 2 15:04:05")) {
 		t.Errorf("status does not show the hold's end:\n%s", text)
 	}
 	s.Run("resume", "--on-limit", "pause").Exits(3)
@@ -51,8 +52,9 @@ func TestAUsageLimitHoldsLaunchesAndSurvivesARestart(t *testing.T) {
 	}
 }
 
-// Q8 and L6: without a reset time the oldest held launch probes, alone, and spends no attempt.
+// Without a reset time the oldest held launch probes, alone, and spends no attempt.
 func TestOneLaunchProbesAHoldAndItsReplyLiftsIt(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	s := drovertest.Scripted(t, oneAsk, limitedWorker, "")
 	s.Write("until", "")
@@ -70,7 +72,8 @@ func TestOneLaunchProbesAHoldAndItsReplyLiftsIt(t *testing.T) {
 	s.Write("reset", "")
 	summary := batch.Finish().Exits(0).Summary()
 	expectCounts(t, summary, map[model.Status]int{model.Integrated: 3})
-	if report := s.Read("workspace/" + string(summary.Targets[0].Result) + "/report.md"); strings.Contains(report, "partial") || summary.Paused != "" {
+	report := s.Read("workspace/" + string(summary.Targets[0].Result) + "/report.md")
+	if strings.Contains(report, "partial") || summary.Paused != "" {
 		t.Errorf("report %q, paused %q", report, summary.Paused)
 	}
 }
@@ -84,7 +87,6 @@ echo '{"cost_usd": 0.1, "input_tokens": 70, "output_tokens": 30, "model": "scrip
 echo done >report.md
 `
 
-// Q9
 func TestCapsStopLaunchesAndLeaveTheRestResumable(t *testing.T) {
 	t.Parallel()
 	s := drovertest.Scripted(t, threeAsks, paidWorker, "reports_usage = true\n")
@@ -100,8 +102,10 @@ func TestCapsStopLaunchesAndLeaveTheRestResumable(t *testing.T) {
 		}
 		return summary
 	}
-	capped := expect("aaab", append([]string{"analyse", "--jobs", "1", "--max-cost", "0.4"}, s.Sources("a", "b", "c", "d")...)...)
-	if b := capped.Targets[1]; b.Status != model.Pending || b.Code != model.Budget || *b.CostUSD != 0.1 || capped.Paused == "" {
+	sources := s.Sources("a", "b", "c", "d")
+	capped := expect("aaab", append([]string{"analyse", "--jobs", "1", "--max-cost", "0.4"}, sources...)...)
+	b := capped.Targets[1]
+	if b.Status != model.Pending || b.Code != model.Budget || *b.CostUSD != 0.1 || capped.Paused == "" {
 		t.Errorf("at the cap: %+v, paused %q", b, capped.Paused)
 	}
 	// A cap is for one command, and the run that has begun is served first.
@@ -120,12 +124,13 @@ func TestCapsStopLaunchesAndLeaveTheRestResumable(t *testing.T) {
 	}
 }
 
-// Q9: with four free slots and money for two runs, two finish rather than four stall halfway.
+// With four free slots and money for two runs, two finish rather than four stall halfway.
 func TestStartedRunsGetTheMoneyBeforeNewOnes(t *testing.T) {
 	t.Parallel()
 	s := drovertest.Scripted(t, threeAsks, paidWorker, "reports_usage = true\n")
 	s.Run("analyse", s.Sources("earlier")[0]).Exits(0)
-	summary := s.Run(append([]string{"analyse", "--max-cost", "0.6", "--json"}, s.Sources("a", "b", "c", "d")...)...).Exits(3).Summary()
+	args := append([]string{"analyse", "--max-cost", "0.6", "--json"}, s.Sources("a", "b", "c", "d")...)
+	summary := s.Run(args...).Exits(3).Summary()
 	expectCounts(t, summary, map[model.Status]int{model.Integrated: 2, model.Pending: 2})
 	if starts := s.Lines("starts"); len(starts) != 3+6 {
 		t.Errorf("launches: %v", starts)
@@ -137,7 +142,11 @@ func TestACapThatCannotBeEnforcedIsRefused(t *testing.T) {
 	s := drovertest.Scripted(t, oneAsk, "echo done >report.md", "")
 	source := s.Sources("a")[0]
 	s.Run("add", source).Exits(0)
-	for _, args := range [][]string{{"analyse", source, "--max-cost", "1"}, {"analyse", source, "--max-tokens", "1"}, {"resume", "--max-cost-per-target", "1"}} {
+	for _, args := range [][]string{
+		{"analyse", source, "--max-cost", "1"},
+		{"analyse", source, "--max-tokens", "1"},
+		{"resume", "--max-cost-per-target", "1"},
+	} {
 		if refused := s.Run(args...).Exits(1); !strings.Contains(refused.Stderr, "cannot be enforced") {
 			t.Errorf("%v: %s", args, refused.Stderr)
 		}
@@ -147,7 +156,7 @@ func TestACapThatCannotBeEnforcedIsRefused(t *testing.T) {
 	}
 }
 
-// Q8: a probe that kept others waiting while it waited for its own child would wait for ever.
+// A probe that kept others waiting while it waited for its own child would wait for ever.
 func TestAProbeDoesNotBarItsOwnChild(t *testing.T) {
 	t.Parallel()
 	s := drovertest.Scripted(t, `def analyse(target):
@@ -162,15 +171,18 @@ esac
 	batch := s.Start("analyse", s.Sources("a")[0], "--json")
 	s.AwaitLines("starts", 4)
 	summary := batch.Finish().Exits(0).Summary()
-	if report := s.Read("workspace/" + string(summary.Targets[0].Result) + "/report.md"); !strings.Contains(report, "helped") {
+	report := s.Read("workspace/" + string(summary.Targets[0].Result) + "/report.md")
+	if !strings.Contains(report, "helped") {
 		t.Errorf("the report is %q", report)
 	}
 }
 
 func TestAnAnswerThatACapCannotCountPausesAndIsKept(t *testing.T) {
 	t.Parallel()
-	s := drovertest.Scripted(t, oneAsk, `echo "$DROVER_TARGET" >>"$SANDBOX/starts"; echo done >report.md`, "reports_usage = true\n")
-	capped := s.Run(append([]string{"analyse", "--jobs", "1", "--max-cost", "5", "--json"}, s.Sources("a", "b")...)...).Exits(3).Summary()
+	const worker = `echo "$DROVER_TARGET" >>"$SANDBOX/starts"; echo done >report.md`
+	s := drovertest.Scripted(t, oneAsk, worker, "reports_usage = true\n")
+	args := append([]string{"analyse", "--jobs", "1", "--max-cost", "5", "--json"}, s.Sources("a", "b")...)
+	capped := s.Run(args...).Exits(3).Summary()
 	if starts := s.Lines("starts"); len(starts) != 1 || !strings.Contains(string(capped.Paused), "cannot be enforced") {
 		t.Fatalf("launches %v, paused %q", starts, capped.Paused)
 	}

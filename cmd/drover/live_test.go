@@ -46,7 +46,8 @@ func newLiveTerminal(s *drovertest.Sandbox, columns, rows int) liveTerminal {
 		s.T.Fatal(err)
 	}
 	l := liveTerminal{s, tmux, dir + "/s"}
-	l.do("new-session", "-d", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows), "-c", s.Workspace, "PS1='ready> ' exec sh")
+	l.do("new-session", "-d", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows),
+		"-c", s.Workspace, "PS1='ready> ' exec sh")
 	s.T.Cleanup(func() { l.do("kill-server"); _ = os.RemoveAll(dir) })
 	l.await("ready>")
 	return l
@@ -67,7 +68,11 @@ func (l liveTerminal) do(args ...string) string {
 func (l liveTerminal) await(pattern string) (text string) {
 	l.T.Helper()
 	wanted := regexp.MustCompile("(?m)" + pattern)
-	if !drovertest.Eventually(func() bool { text = l.do("capture-pane", "-p", "-S", "-"); return wanted.MatchString(text) }) {
+	matches := func() bool {
+		text = l.do("capture-pane", "-p", "-S", "-")
+		return wanted.MatchString(text)
+	}
+	if !drovertest.Eventually(matches) {
 		l.T.Fatalf("the terminal never showed %s:\n%s", pattern, text)
 	}
 	return text
@@ -80,7 +85,8 @@ func TestLiveViewSurvivesResizingAndLeavesOnlyEvents(t *testing.T) {
 	terminal := newLiveTerminal(s, 160, 30)
 	// On an empty screen, rewrapping pushes the frame into the scrollback, out of any program's reach.
 	terminal.do("send-keys", "seq 30; drover batch - --jobs 4 <../list.txt; echo exit=$?", "Enter")
-	terminal.await(`^░+ 0/6 · \w+ elapsed\n4 running · 2 pending\n  1 .*/a .* write\n  2 .*/b .* write\n  3 .*/c .* write\n  4 .*/日本語 .* write$`)
+	terminal.await(`^░+ 0/6 · \w+ elapsed\n4 running · 2 pending\n` +
+		`  1 .*/a .* write\n  2 .*/b .* write\n  3 .*/c .* write\n  4 .*/日本語 .* write$`)
 
 	s.Write("go-b", "")
 	terminal.await(`^█+░+ 1/6 · .* · about \w+ left · \$0.25\n1 integrated · 4 running · 1 pending\n.*\n  2 .*/e `)
@@ -98,7 +104,8 @@ func TestLiveViewSurvivesResizingAndLeavesOnlyEvents(t *testing.T) {
 	terminal.await(`^Paused: interrupted by a signal\n1 integrated`)
 	s.Write("go-all", "")
 	text := terminal.await(`^exit=3$`)
-	if events := regexp.MustCompile(`(?m)^[\d:]{8} integrated`).FindAllString(text, -1); len(events) != 5 || strings.ContainsAny(text, "█░") {
+	events := regexp.MustCompile(`(?m)^[\d:]{8} integrated`).FindAllString(text, -1)
+	if len(events) != 5 || strings.ContainsAny(text, "█░") {
 		t.Errorf("want five events and no view:\n%s", text)
 	}
 }
@@ -124,7 +131,9 @@ func TestLiveViewOfWatchEndsWithCtrlCOrTheWork(t *testing.T) {
 func TestLiveViewLeavesTheTerminalsModesAndInputAlone(t *testing.T) {
 	t.Parallel()
 	colour := regexp.MustCompile("\x1b\\[[0-9;]*m")
-	for env, want := range map[string]struct{ view, colour bool }{"TERM=xterm": {true, true}, "NO_COLOR=1": {true, false}, "TERM=dumb": {}} {
+	for env, want := range map[string]struct{ view, colour bool }{
+		"TERM=xterm": {true, true}, "NO_COLOR=1": {true, false}, "TERM=dumb": {},
+	} {
 		t.Run(env, func(t *testing.T) {
 			t.Parallel()
 			s := liveSandbox(t)
@@ -157,7 +166,9 @@ func TestLiveViewLeavesTheTerminalsModesAndInputAlone(t *testing.T) {
 			}
 			s.Await("the summary", func() bool { return strings.Contains(s.Read("shown"), "1 target:") })
 			text := s.Read("shown")
-			if strings.Contains(text, "░") != want.view || strings.Contains(text, "\x1b") != want.view || colour.MatchString(text) != want.colour {
+			hasBar := strings.Contains(text, "░")
+			hasEscapes := strings.Contains(text, "\x1b")
+			if hasBar != want.view || hasEscapes != want.view || colour.MatchString(text) != want.colour {
 				t.Errorf("want %+v, got %q", want, text)
 			}
 			_, _ = person.WriteString("later\n")
@@ -170,6 +181,7 @@ func TestLiveViewLeavesTheTerminalsModesAndInputAlone(t *testing.T) {
 }
 
 func TestLiveWatchWithoutATerminalPrintsEachEventOnce(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	s := liveSandbox(t)
 	s.Run("status", "--watch").Exits(0)
@@ -199,7 +211,9 @@ func TestLiveWatchWithoutATerminalPrintsEachEventOnce(t *testing.T) {
 	if err := watch.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	for _, event := range []string{"running .*/a", "running .*/b", "stopped .*/d", "integrated .*/a", "integrated .*/c", "published .*/b"} {
+	for _, event := range []string{
+		"running .*/a", "running .*/b", "stopped .*/d", "integrated .*/a", "integrated .*/c", "published .*/b",
+	} {
 		if found := regexp.MustCompile(`(?m)^[\d:]{8} `+event+`( |$)`).FindAllString(s.Read("events"), -1); len(found) != 1 {
 			t.Errorf("%d lines for %q in:\n%s", len(found), event, s.Read("events"))
 		}
@@ -217,7 +231,8 @@ func TestLiveViewMakesWayForResultsThatAreShownAtOnce(t *testing.T) {
 	terminal.do("send-keys", "drover try "+strings.Join(s.Sources("a", "b"), " "), "Enter")
 	terminal.await(`^2 running\n.* write\n.* write$`)
 	s.Write("go-a", "")
-	if text := terminal.await(`report on a\n(.*\n)*█+░+ 1/2 `); strings.Count(text, "elapsed") != 1 || strings.Count(text, " write") > 1 {
+	text := terminal.await(`report on a\n(.*\n)*█+░+ 1/2 `)
+	if strings.Count(text, "elapsed") != 1 || strings.Count(text, " write") > 1 {
 		t.Errorf("the result was written over the view:\n%s", text)
 	}
 }

@@ -38,7 +38,8 @@ func TestSecretsAreWithheldOrMasked(t *testing.T) {
 	s := drovertest.Scripted(t, oneAsk, `env >"$SANDBOX/seen"; env | tee report.md; env >&2`, "env = [\"LISTED_TOKEN\"]\n")
 	s.Env = append(s.Env, "LISTED_TOKEN=dummy-listed-value", "OTHER_TOKEN=dummy-other-value")
 	s.Run("analyse", s.Sources("a")[0]).Exits(0)
-	if seen := s.Read("seen"); !strings.Contains(seen, "dummy-listed-value") || strings.Contains(seen, "dummy-other-value") {
+	seen := s.Read("seen")
+	if !strings.Contains(seen, "dummy-listed-value") || strings.Contains(seen, "dummy-other-value") {
 		t.Errorf("the worker's environment:\n%s", seen)
 	}
 	if leaks := filesHolding(s, "dummy-listed-value"); len(leaks) > 0 || len(filesHolding(s, "LISTED_TOKEN=****")) < 3 {
@@ -67,7 +68,9 @@ func TestLogsFollowARunAndMakeEscapesHarmless(t *testing.T) {
 	if err := follow.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	if got := s.Read("followed"); strings.ContainsAny(got, "\x1b\a") || strings.Count(got, "before") != 1 || !strings.Contains(got, "write | after\n") {
+	got := s.Read("followed")
+	hasControls := strings.ContainsAny(got, "\x1b\a")
+	if hasControls || strings.Count(got, "before") != 1 || !strings.Contains(got, "write | after\n") {
 		t.Errorf("followed:\n%q", got)
 	}
 }
@@ -75,7 +78,8 @@ func TestLogsFollowARunAndMakeEscapesHarmless(t *testing.T) {
 // The first worker reads its keeper's peak after the flood, and the second the pinned child's.
 func TestMemoryStaysFlatHoweverMuchAWorkerPrints(t *testing.T) {
 	t.Parallel()
-	s := drovertest.Scripted(t, "def analyse(target):\n    ask('flood', 'Go.', ['peak'])\n    return ask('look', 'Go.', ['peak'])\n", `
+	const workflow = "def analyse(target):\n    ask('flood', 'Go.', ['peak'])\n    return ask('look', 'Go.', ['peak'])\n"
+	s := drovertest.Scripted(t, workflow, `
 pid=$(awk '/^PPid/ {print $2}' /proc/$PPID/status)
 if test $DROVER_ROLE = flood; then
   yes 'a line of a very long log' | head -c 300000000
@@ -94,7 +98,8 @@ awk '/^VmHWM/ {print $2}' /proc/$pid/status | tee peak >>"$SANDBOX/peaks"
 
 func TestALongPromptArrivesWhole(t *testing.T) {
 	t.Parallel()
-	s := drovertest.Scripted(t, "def analyse(target):\n    return ask('write', 'é $(x) @/y\\n' * 20000, ['report.md'])\n", "sha256sum >report.md", "")
+	const workflow = "def analyse(target):\n    return ask('write', 'é $(x) @/y\\n' * 20000, ['report.md'])\n"
+	s := drovertest.Scripted(t, workflow, "sha256sum >report.md", "")
 	result := s.Run("analyse", "--json", s.Sources("a")[0]).Exits(0).Summary().Targets[0].Result
 	want := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Repeat("é $(x) @/y\n", 20000))))
 	if got := s.Read("workspace/" + string(result) + "/report.md"); !strings.HasPrefix(got, want) {

@@ -10,6 +10,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
 func TestACallEndsWhenItsKeeperIsLost(t *testing.T) {
@@ -43,7 +44,8 @@ helper.1) gate never ;;`)
 // The child that would answer is refused by its guard, and the controller must not wait for the worker.
 func TestAWorkerThatWaitsForNoDriverIsSuspended(t *testing.T) {
 	t.Parallel()
-	s := newTeam(t, leadAndHelper, `lead.1) mkdir "$SANDBOX/once" && echo >>"$DROVER_WORKTREE/drover.toml" && echo yes >"$SANDBOX/tampered"
+	s := newTeam(t, leadAndHelper, `lead.1) mkdir "$SANDBOX/once" && echo >>"$DROVER_WORKTREE/drover.toml" &&
+	echo yes >"$SANDBOX/tampered"
 	gate open; drover delegate --wait helper a >report.md ;;`)
 	controller := s.Start("analyse", "--json", s.Sources("a")[0])
 	s.AwaitLines("tampered", 1)
@@ -85,7 +87,7 @@ func (r *rig) loseLeft() {
 	r.release("left", "b")
 	r.Await("b's result", func() bool { return r.Status().Counts[model.Integrated] == 1 })
 	summary := r.Status()
-	r.wantStanding(summary, "attention/unsettled_launch", "integrated", "pending")
+	r.wantStatuses(summary, "attention/unsettled_launch", "integrated", "pending")
 	r.wantText(string(summary.Paused), "needs attention")
 }
 
@@ -105,12 +107,12 @@ func TestAKeeperLostInOneBranchPausesClaimsAtOnce(t *testing.T) {
 	// The pause depends on no process but the other branch's own.
 	r.killController(controller)
 	r.kill(job.ChildRole)
-	r.wantStanding(r.Status(), "attention/unsettled_launch", "integrated", "pending")
+	r.wantStatuses(r.Status(), "attention/unsettled_launch", "integrated", "pending")
 	r.wantText(r.Run("clean", "sources/a").Exits(1).Stderr, "running")
 	resumed := r.Start("resume", "--json", "--jobs", "2")
 	r.Await("the new child", func() bool { return len(r.Processes(job.ChildRole)) > 0 })
 	r.release("right")
-	r.wantStanding(resumed.Finish().Exits(3).Summary(), "attention/unsettled_launch", "integrated", "pending")
+	r.wantStatuses(resumed.Finish().Exits(3).Summary(), "attention/unsettled_launch", "integrated", "pending")
 	r.wantStarts("a left", "a right", "b draft")
 
 	r.acknowledge("sources/a")
@@ -120,13 +122,14 @@ func TestAKeeperLostInOneBranchPausesClaimsAtOnce(t *testing.T) {
 }
 
 func TestALostKeeperIsAcknowledgedWhileTheOtherBranchGoesOn(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	r := newBranchingRig(t)
 	controller := r.analyse(2, "a", "b", "c")
 	r.loseLeft()
 	r.acknowledge("sources/a")
 	r.Await("c's result", func() bool { return r.Status().Counts[model.Integrated] == 2 })
-	r.wantStanding(r.Status(), "running", "integrated", "integrated")
+	r.wantStatuses(r.Status(), "running", "integrated", "integrated")
 	r.release("right")
 	controller.Finish().Exits(0)
 	r.wantStarts("a left", "a left", "a right", "b draft", "c draft")
@@ -139,7 +142,7 @@ func TestCancelEndsTheOtherBranchAndLeavesTheDoubt(t *testing.T) {
 	controller := r.analyse(2, "a", "b", "c")
 	r.loseLeft()
 	r.Run("cancel", "sources/a").Exits(0)
-	r.wantStanding(controller.Finish().Exits(3).Summary(), "attention/unsettled_launch", "integrated", "pending")
+	r.wantStatuses(controller.Finish().Exits(3).Summary(), "attention/unsettled_launch", "integrated", "pending")
 	r.awaitQuiet()
 	r.wantStarts("a left", "a right", "b draft")
 }

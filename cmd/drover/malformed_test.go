@@ -95,6 +95,7 @@ func wantPlainText(t *testing.T, what, text string) {
 }
 
 func TestMalformedResultsSpoilNoExport(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	s, sources := malformedWorkspace(t)
 	wantPlainText(t, "the ending", s.Run(append([]string{"analyse"}, sources...)...).Exits(0).Stdout)

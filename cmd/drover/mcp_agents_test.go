@@ -31,7 +31,10 @@ func TestSkillIsFoundByEachCLI(t *testing.T) {
 			prompt, offer := []string{"-p", "Hello."}, "Analyse repositories, folders or documents with drover"
 			if cli == agenttest.Codex {
 				offer = "- drover: " // it lists every skill to the mock model by name alone
-				prompt = []string{"exec", "--skip-git-repo-check", "-c", "analytics.enabled=false", "-c", "check_for_update_on_startup=false", "Hello."}
+				prompt = []string{
+					"exec", "--skip-git-repo-check", "-c", "analytics.enabled=false",
+					"-c", "check_for_update_on_startup=false", "Hello.",
+				}
 			}
 			ownAgent(t, s, user, cli, append(prompt, "--model", user.Profile.Model)...)
 			if !strings.Contains(model.Last().Body, offer) {
@@ -45,12 +48,14 @@ func TestMCPServesClaudeCode(t *testing.T) {
 	t.Parallel()
 	s := liveSandbox(t)
 	model := agenttest.NewModel(t, agenttest.Steps(
-		agenttest.Tool("mcp__drover__start", `{"targets": ["example.com/acme/api"], "dry_run": true}`), agenttest.Say("Done.")))
+		agenttest.Tool("mcp__drover__start", `{"targets": ["example.com/acme/api"], "dry_run": true}`),
+		agenttest.Say("Done.")))
 	user := agenttest.NewUser(t, agenttest.Claude, agenttest.APIKey, model)
 	s.Git("config", "user.name", "Test")
 	s.Git("config", "user.email", "test@example.com")
 	ownAgent(t, s, user, agenttest.Claude, "mcp", "add", "drover", "--", s.Drover, "-C", s.Workspace, "mcp")
-	ownAgent(t, s, user, agenttest.Claude, "-p", "What would run?", "--model", user.Profile.Model, "--allowedTools", "mcp__drover")
+	ownAgent(t, s, user, agenttest.Claude,
+		"-p", "What would run?", "--model", user.Profile.Model, "--allowedTools", "mcp__drover")
 	if got := strings.Join(model.Last().Results(), ""); !strings.Contains(got, `"forecast":{"runs":1`) {
 		t.Errorf("the model got %s", got)
 	}

@@ -13,6 +13,7 @@ const memoryLimit = "memory limit: the workflow holds more than 1 GiB"
 
 // These take a gigabyte or two each, so they run one at a time.
 func TestAWorkflowThatTakesAllMemoryIsAWorkflowError(t *testing.T) {
+	drovertest.Slow(t)
 	for name, body := range map[string]string{
 		"little by little":    `held = ["x" * 10000000 for _ in range(100000)]`,
 		"in one allocation":   `held = list(range(250000000))`,

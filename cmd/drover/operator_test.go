@@ -17,7 +17,8 @@ import (
 
 // operatorSubcommands asks the binary, as a shell would, for the commands below a path.
 func operatorSubcommands(s *drovertest.Sandbox, path []string) (names []string) {
-	for line := range strings.Lines(s.Run(slices.Concat([]string{"__complete", "help"}, path, []string{""})...).Exits(0).Stdout) {
+	completion := slices.Concat([]string{"__complete", "help"}, path, []string{""})
+	for line := range strings.Lines(s.Run(completion...).Exits(0).Stdout) {
 		if name, _, described := strings.Cut(line, "\t"); described && name != "help" {
 			names = append(names, name)
 		}
@@ -92,6 +93,7 @@ func operatorPastes(t *testing.T, s *drovertest.Sandbox, ending string) (last st
 }
 
 func TestOperatorCanPasteEveryEnding(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	const workflow = `def analyse(target):
     ask("draft", "Draft.", outputs = ["report.md"])
@@ -108,14 +110,20 @@ echo '{"input_tokens": 90, "output_tokens": 10, "cost_usd": 0.25}' >"$DROVER_USA
 		targets int
 		want    string
 	}{
-		"one stop":        {trouble: "fail", targets: 1, want: `retry '.*a'\\''s'\n.*\n.* resume\n`},
-		"many stops":      {trouble: "fail", targets: 2, flags: []string{"--max-cost", "7.5"}, want: `retry --all\n.*\n.* resume --max-cost 7.5\n`},
-		"attention":       {trouble: "hang", targets: 1, want: `inspect .*\n.*\n.* acknowledge `},
-		"cost cap":        {flags: []string{"--max-cost", "0.25"}, targets: 1, want: `resume --max-cost 0.25\n`},
-		"token cap":       {flags: []string{"--max-tokens", "100"}, targets: 1, want: `resume --max-tokens 100\n`},
-		"cap on a target": {flags: []string{"--max-cost-per-target", "0.1"}, targets: 2, want: `resume --max-cost-per-target 0.4\n`},
-		"one withheld":    {flags: []string{"--no-integrate"}, targets: 1, want: `integrate '`},
-		"many withheld":   {flags: []string{"--no-integrate"}, targets: 2, want: `integrate\n`},
+		"one stop": {trouble: "fail", targets: 1, want: `retry '.*a'\\''s'\n.*\n.* resume\n`},
+		"many stops": {
+			trouble: "fail", targets: 2, flags: []string{"--max-cost", "7.5"},
+			want: `retry --all\n.*\n.* resume --max-cost 7.5\n`,
+		},
+		"attention": {trouble: "hang", targets: 1, want: `inspect .*\n.*\n.* acknowledge `},
+		"cost cap":  {flags: []string{"--max-cost", "0.25"}, targets: 1, want: `resume --max-cost 0.25\n`},
+		"token cap": {flags: []string{"--max-tokens", "100"}, targets: 1, want: `resume --max-tokens 100\n`},
+		"cap on a target": {
+			flags: []string{"--max-cost-per-target", "0.1"}, targets: 2,
+			want: `resume --max-cost-per-target 0.4\n`,
+		},
+		"one withheld":  {flags: []string{"--no-integrate"}, targets: 1, want: `integrate '`},
+		"many withheld": {flags: []string{"--no-integrate"}, targets: 2, want: `integrate\n`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

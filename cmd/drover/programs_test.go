@@ -21,6 +21,7 @@ func wantEnding(t *testing.T, result drovertest.Result, code model.Code, reason 
 }
 
 func TestADeadCheckJudgesNothingAndCostsNothing(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	const (
 		byOutput = `run(["./methods/m/check"], files).stdout.splitlines()`

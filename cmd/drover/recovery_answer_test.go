@@ -29,7 +29,7 @@ func newWaitingClaude(t *testing.T) (r *rig, model *agenttest.Model, letAnswer f
 	return r, model, letAnswer
 }
 
-// Q5: Claude finishes after its keeper has died. Its answer is offered, and
+// Claude finishes after its keeper has died. Its answer is offered, and
 // used only when asked for.
 func TestRecoveryUsesTheAnswerInALog(t *testing.T) {
 	t.Parallel()
@@ -42,7 +42,7 @@ func TestRecoveryUsesTheAnswerInALog(t *testing.T) {
 	letAnswer()
 	r.Await("Claude to exit", func() bool { return len(r.inspect(a).Launches[0].Alive) == 0 })
 	r.wantText(r.Run("inspect", a).Exits(0).Stdout, "holds a complete answer", "drover acknowledge --use-answer "+a)
-	r.wantStanding(r.Run("resume", "--json").Exits(3).Summary(), "attention/unsettled_launch")
+	r.wantStatuses(r.Run("resume", "--json").Exits(3).Summary(), "attention/unsettled_launch")
 
 	paid := len(model.Requests())
 	if !r.crashAt(crashSite{point: "before commit acknowledge"}).run("acknowledge", "--use-answer", a) {

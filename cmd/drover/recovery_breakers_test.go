@@ -19,7 +19,8 @@ func TestRecoveryPausesAfterFiveWorkerFailuresInARow(t *testing.T) {
 		t.Fatalf("%d starts: %v", len(r.started()), summary.Counts)
 	}
 	r.Write("hook", "")
-	if summary = r.Run("resume", "--json").Exits(2).Summary(); summary.Counts[model.Integrated] != 3 || summary.Paused != "" {
+	summary = r.Run("resume", "--json").Exits(2).Summary()
+	if summary.Counts[model.Integrated] != 3 || summary.Paused != "" {
 		t.Errorf("resume did not clear the pause: %v, %s", summary.Counts, summary.Paused)
 	}
 }
@@ -37,7 +38,7 @@ func TestRecoveryPausesAfterTenRefusedLoginsAtOneHost(t *testing.T) {
 	summary := r.Run(args...).Exits(3).Summary()
 	r.wantText(string(summary.Paused), "forge.invalid refused 10 logins")
 	refused := func(n int) []string { return slices.Repeat([]string{"stopped/git_login_refused"}, n) }
-	r.wantStanding(summary, slices.Concat(refused(5), []string{"integrated"}, refused(6), []string{"pending"})...)
+	r.wantStatuses(summary, slices.Concat(refused(5), []string{"integrated"}, refused(6), []string{"pending"})...)
 	if tries := len(r.Lines("connections")); tries != 11 {
 		t.Errorf("%d logins were tried, want one for each of 11 targets", tries)
 	}
@@ -49,7 +50,7 @@ func TestRecoveryRetriesAPassingNetworkFault(t *testing.T) {
 	r.Write("ssh-hook", `case $2 in *down*) ;; *) [ "$(grep -c flaky "$SANDBOX/connections")" -le 2 ] ;; esac &&
 	{ echo "Connection reset by peer" >&2; exit 255; }`)
 	summary := r.Run("analyse", "--json", r.remote("flaky"), r.remote("down")).Exits(2).Summary()
-	r.wantStanding(summary, "integrated", "stopped/source_unavailable")
+	r.wantStatuses(summary, "integrated", "stopped/source_unavailable")
 	if tries := r.Read("connections"); strings.Count(tries, "flaky") != 3 || strings.Count(tries, "down") != 4 {
 		t.Errorf("the tries were:\n%s", tries)
 	}
@@ -60,7 +61,7 @@ func TestRecoveryStopsATargetThatWantsToAskOnTheTerminal(t *testing.T) {
 	r := newRig(t, rigOneStep, "")
 	r.Write("ssh-hook", `(read -r password </dev/tty) 2>/dev/null; echo "Permission denied (password)." >&2; exit 255`)
 	r.inTerminal("analyse", r.remote("private"), r.folders("a")[0]).exits(2)
-	r.wantStanding(r.Status(), "stopped/git_login_refused", "integrated")
+	r.wantStatuses(r.Status(), "stopped/git_login_refused", "integrated")
 }
 
 func TestRecoveryRetriesOneOfTenAfterTheListIsReordered(t *testing.T) {

@@ -24,11 +24,11 @@ def analyse(target):
 		logs := r.glob("runs/*/drover.log")
 		return len(logs) > 0 && r.Read(logs[0][len(r.Root):]) != ""
 	})
-	r.wantStanding(r.Run("cancel", "sources/a", "--json").Exits(0).Summary(), "stopped/cancelled")
-	r.wantStanding(controller.Finish().Exits(2).Summary(), "stopped/cancelled", "integrated")
+	r.wantStatuses(r.Run("cancel", "sources/a", "--json").Exits(0).Summary(), "stopped/cancelled")
+	r.wantStatuses(controller.Finish().Exits(2).Summary(), "stopped/cancelled", "integrated")
 }
 
-// G3: an audit's failure never changes a result.
+// An audit's failure never changes a result.
 func TestRecoveryCommitsTheResultOfAChildThatCrashesInItsAudit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOneStep+rigAudit, "")
@@ -40,7 +40,7 @@ func TestRecoveryCommitsTheResultOfAChildThatCrashesInItsAudit(t *testing.T) {
 	r.awaitGone(child)
 	r.release("audit")
 	summary := controller.Finish().Exits(3).Summary()
-	r.wantStanding(summary, "attention/audit_interrupted")
+	r.wantStatuses(summary, "attention/audit_interrupted")
 	r.wantText(r.Git("show", "HEAD:"+string(summary.Targets[0].Result)+"/report.md"), "a draft 1")
 	r.acknowledge("sources/a")
 	r.Run("resume").Exits(0)
@@ -59,7 +59,7 @@ func TestRecoveryDecisionsSeeAnInterruptedRunAsStatusDoes(t *testing.T) {
 	r.release("draft")
 	r.awaitQuiet()
 	for _, decision := range []string{"retry", "acknowledge"} {
-		r.wantStanding(r.Run(decision, "sources/a", "--json").Exits(0).Summary(), "pending/interrupted")
+		r.wantStatuses(r.Run(decision, "sources/a", "--json").Exits(0).Summary(), "pending/interrupted")
 	}
 	r.Run("resume").Exits(0)
 	r.wantSound(1)
@@ -75,7 +75,7 @@ func TestRecoveryCancelFreesTheSlotOfASourceThatDoesNotAnswer(t *testing.T) {
 	controller := r.Start("analyse", "--json", "--jobs", "1", remote, r.folders("b")[0])
 	r.AwaitLines("connections", connections+1)
 	r.Run("cancel", "team/a").Exits(0)
-	r.wantStanding(controller.Finish().Exits(2).Summary(), "stopped/cancelled", "integrated")
+	r.wantStatuses(controller.Finish().Exits(2).Summary(), "stopped/cancelled", "integrated")
 	if again := r.Lines("connections")[connections+1:]; len(again) > 0 {
 		t.Errorf("the cancelled source was asked again: %q", again)
 	}

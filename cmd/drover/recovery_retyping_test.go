@@ -9,7 +9,7 @@ import (
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
-// I4: the checks of the working copy never block recovery.
+// The checks of the working copy never block recovery.
 func TestRecoveryByTheSameCommandIgnoresUncommittedEdits(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOneStep, "")
@@ -23,14 +23,14 @@ func TestRecoveryByTheSameCommandIgnoresUncommittedEdits(t *testing.T) {
 
 	r.wantText(r.analyse(1, "a", "b", "c", "new").Finish().Exits(1).Stderr, "uncommitted changes", "drover resume")
 	again := r.analyse(1, "a", "b", "c").Finish().Exits(0)
-	r.wantStanding(again.Summary(), "integrated", "integrated", "integrated")
+	r.wantStatuses(again.Summary(), "integrated", "integrated", "integrated")
 	r.wantText(again.Stderr, "only the recorded runs go on", "CLAUDE.md")
 	// With nothing left to recover, the edits are refused as ever.
 	r.wantText(r.analyse(1, "a", "b", "c").Finish().Exits(1).Stderr, "uncommitted changes")
 	r.wantStarts("a draft", "b draft", "c draft")
 }
 
-// A4: it makes no difference whether a controller saw the old runs end.
+// It makes no difference whether a controller saw the old runs end.
 func TestRecoveryWithAChangedMethodSupersedesRunsThatEndedUnseen(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOneStep, "")
@@ -41,11 +41,11 @@ func TestRecoveryWithAChangedMethodSupersedesRunsThatEndedUnseen(t *testing.T) {
 	r.killController(controller)
 	r.release("draft")
 	r.awaitQuiet()
-	r.wantStanding(r.Status(), "stopped/attempts_spent", "published")
+	r.wantStatuses(r.Status(), "stopped/attempts_spent", "published")
 
 	r.Write("hook", "")
 	r.Commit(map[string]string{"methods/m/workflow.star": rigOneStep + "# mended\n"})
-	r.wantStanding(r.analyse(2, "a", "b").Finish().Exits(0).Summary(), "integrated", "integrated")
+	r.wantStatuses(r.analyse(2, "a", "b").Finish().Exits(0).Summary(), "integrated", "integrated")
 	r.wantStarts("a draft", "b draft", "a draft", "b draft")
 	r.wantText(r.Git("log", "--format=%s"), "Update m of")
 }
@@ -57,12 +57,12 @@ func TestRecoveryResumesOnlyTheNamedMethod(t *testing.T) {
 	r.Run("add", r.folders("a")[0]).Exits(0)
 	r.Run("add", "--method", "other", r.folders("b")[0]).Exits(0)
 	r.wantText(r.Run("resume", "--method", "misspelt").Exits(1).Stderr, "misspelt")
-	r.wantStanding(r.Run("resume", "--method", "other", "--json").Exits(0).Summary(), "integrated")
-	r.wantStanding(r.Status(), "pending", "integrated")
+	r.wantStatuses(r.Run("resume", "--method", "other", "--json").Exits(0).Summary(), "integrated")
+	r.wantStatuses(r.Status(), "pending", "integrated")
 	r.wantStarts("b draft")
 }
 
-// A4: typing the same command again is safe also if it has --force.
+// Typing the same command again is safe also if it has --force.
 func TestRecoveryOfAForcedBatchRepeatsNoFinishedRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOneStep, "")
@@ -80,7 +80,7 @@ func TestRecoveryOfAForcedBatchRepeatsNoFinishedRun(t *testing.T) {
 	r.wantStarts("a draft", "b draft", "c draft", "a draft", "b draft", "c draft")
 }
 
-// Q6: attention pauses claims, and must not make what is finished look undone.
+// Attention pauses claims, and must not make what is finished look undone.
 func TestRecoveryTypedAgainDuringAttentionLeavesFinishedTargetsFinished(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOneStep, "")
@@ -95,6 +95,7 @@ func TestRecoveryTypedAgainDuringAttentionLeavesFinishedTargetsFinished(t *testi
 	if err := os.WriteFile(filepath.Join(changed, "new"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	r.wantStanding(r.analyse(1, "a", "b", "c").Finish().Exits(3).Summary(), "integrated", "attention/unsettled_launch", "pending")
+	retyped := r.analyse(1, "a", "b", "c").Finish().Exits(3).Summary()
+	r.wantStatuses(retyped, "integrated", "attention/unsettled_launch", "pending")
 	r.wantStarts("a draft", "b draft", "c draft")
 }

@@ -79,8 +79,10 @@ type rig struct {
 	replaceable map[string]bool
 }
 
+// newRig skips the test under -short: together, the tests of faults take minutes.
 func newRig(t testing.TB, workflow, settings string) *rig {
 	t.Helper()
+	drovertest.Slow(t)
 	r := &rig{Sandbox: drovertest.Scripted(t, workflow, rigWorker, settings), replaceable: map[string]bool{}}
 	r.Write("hook", "")
 	r.Write("ssh-hook", "")
@@ -167,8 +169,8 @@ func (r *rig) wantStarts(want ...string) {
 	}
 }
 
-// wantStanding compares each target's "status" or "status/code", in the order of intake.
-func (r *rig) wantStanding(summary drovertest.Summary, want ...string) {
+// wantStatuses compares each target's "status" or "status/code", in the order of intake.
+func (r *rig) wantStatuses(summary drovertest.Summary, want ...string) {
 	r.T.Helper()
 	var got []string
 	for _, target := range summary.Targets {
@@ -233,7 +235,8 @@ func (r *rig) awaitNoController() {
 func (r *rig) awaitQuiet() {
 	r.T.Helper()
 	r.Await("all processes to end", func() bool {
-		return len(r.Processes("")) == 0 && !slices.ContainsFunc(r.glob("runs/*"), func(dir string) bool { return job.Job(dir).Alive() })
+		alive := func(dir string) bool { return job.Job(dir).Alive() }
+		return len(r.Processes("")) == 0 && !slices.ContainsFunc(r.glob("runs/*"), alive)
 	})
 }
 
@@ -249,7 +252,10 @@ func (r *rig) glob(pattern string) []string {
 func (r *rig) powerCut() {
 	drovertest.KillAll(r.State)
 	r.awaitQuiet()
-	for _, pattern := range []string{"order.json", "receipt.json", "progress.json", "worktree/installed", "worktree/tools/*", "source/README.md"} {
+	unsynced := []string{
+		"order.json", "receipt.json", "progress.json", "worktree/installed", "worktree/tools/*", "source/README.md",
+	}
+	for _, pattern := range unsynced {
 		for _, file := range r.glob("runs/*/" + pattern) {
 			r.must(os.Chmod(file, 0o700))
 			r.must(os.Truncate(file, 0))
@@ -285,7 +291,8 @@ func (r *rig) acknowledge(target string) (doubted []string) {
 			}
 		}
 		result := r.Run("acknowledge", target)
-		if refusal = result.Stderr; strings.Contains(refusal, "still alive") {
+		refusal = result.Stderr
+		if strings.Contains(refusal, "still alive") {
 			return false
 		}
 		result.Exits(0)

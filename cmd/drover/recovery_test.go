@@ -15,7 +15,7 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 )
 
-// Q4: living runs are adopted and take up slots.
+// Living runs are adopted and take up slots.
 func TestRecoveryAdoptsLivingRuns(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOneStep, "")
@@ -23,13 +23,13 @@ func TestRecoveryAdoptsLivingRuns(t *testing.T) {
 	controller := r.analyse(2, "a", "b", "c", "d")
 	r.awaitStarts(2)
 	r.killController(controller)
-	r.wantStanding(r.Status(), "running", "running", "pending", "pending")
+	r.wantStatuses(r.Status(), "running", "running", "pending", "pending")
 
 	resumed := r.Start("resume")
 	r.release("a")
 	r.awaitStarts(3)
 	r.Await("the first result", func() bool { return r.Status().Counts[model.Integrated] == 1 })
-	r.wantStanding(r.Status(), "integrated", "running", "running", "pending")
+	r.wantStatuses(r.Status(), "integrated", "running", "running", "pending")
 	r.release("b", "c", "d")
 	resumed.Finish().Exits(0)
 	r.wantStarts("a draft", "b draft", "c draft", "d draft")
@@ -47,7 +47,7 @@ func TestRecoveryCountsRunsOfAnEarlierCommandAgainstTheSlots(t *testing.T) {
 
 	second := r.analyse(1, "b")
 	r.Await("intake", func() bool { return len(r.Status().Targets) == 2 })
-	r.wantStanding(r.Status(), "running", "pending")
+	r.wantStatuses(r.Status(), "running", "pending")
 	r.release("a")
 	second.Finish().Exits(0)
 	if order := r.journal(); order[1].event != "end" {
@@ -66,13 +66,13 @@ func TestRecoveryCollectsRunsThatOutlivedTheController(t *testing.T) {
 	r.killController(controller)
 	r.release("draft")
 	r.awaitQuiet()
-	r.wantStanding(r.Status(), "published", "published")
-	r.wantStanding(r.analyse(2, "b", "a").Finish().Exits(0).Summary(), "integrated", "integrated")
+	r.wantStatuses(r.Status(), "published", "published")
+	r.wantStatuses(r.analyse(2, "b", "a").Finish().Exits(0).Summary(), "integrated", "integrated")
 	r.wantStarts("a draft", "a review", "b draft", "b review")
 	r.wantSound(2)
 }
 
-// L4: the steps of parallel finish in another order than the dead child saw.
+// The steps of parallel finish in another order than the dead child saw.
 func TestRecoveryReplaysAKilledChild(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigEverything, "")
@@ -89,7 +89,7 @@ func TestRecoveryReplaysAKilledChild(t *testing.T) {
 	r.wantSound(1)
 }
 
-// Q5, Q7 and L2.
+// Only acknowledge clears a launch that nobody saw end, and its files never become the result of another.
 func TestRecoveryFromAKilledKeeper(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigTwoSteps, "")
@@ -102,10 +102,11 @@ fi`)
 	r.AwaitLines("pids", 1)
 	r.kill(launch.KeeperRole)
 	summary := controller.Finish().Exits(3).Summary()
-	r.wantStanding(summary, "attention/unsettled_launch", "pending")
+	r.wantStatuses(summary, "attention/unsettled_launch", "pending")
 	a, worker := summary.Targets[0].Identity, r.Lines("pids")[0]
 
-	r.wantText(r.Run("inspect", a).Exits(0).Stdout, "has not rebooted", "still alive", "  "+worker+" ", "kill ", "drover acknowledge "+a, "drover resume")
+	r.wantText(r.Run("inspect", a).Exits(0).Stdout,
+		"has not rebooted", "still alive", "  "+worker+" ", "kill ", "drover acknowledge "+a, "drover resume")
 	if next := strings.Fields(r.inspect(a).Next[0].Command); next[0] != "kill" || !slices.Contains(next, worker) {
 		t.Errorf("the first step is %q", next)
 	}
@@ -122,7 +123,7 @@ fi`)
 	r.Run("cancel", a).Exits(1)
 	r.Run("clean").Exits(0)
 	r.wantText(r.Run("acknowledge", "--use-answer", a).Exits(1).Stderr, "no unsettled launch has a complete answer")
-	r.wantStanding(r.Status(), "attention/unsettled_launch", "pending")
+	r.wantStatuses(r.Status(), "attention/unsettled_launch", "pending")
 	r.wantStarts("a draft", "a review")
 
 	// One acknowledgement allows one replacement.
@@ -152,10 +153,11 @@ func TestRecoveryAfterAReboot(t *testing.T) {
 	r.powerCut()
 	controller.Finish()
 	r.release("review")
-	r.wantStanding(r.Status(), "attention/unsettled_launch")
+	r.wantStatuses(r.Status(), "attention/unsettled_launch")
 	r.wantText(r.Run("inspect", "team/a").Exits(0).Stdout, "has rebooted since")
 	next := r.inspect("team/a").Next
-	if len(next) != 2 || next[0].Command != "drover acknowledge forge.invalid/team/a" || next[1].Command != "drover resume" {
+	if len(next) != 2 || next[0].Command != "drover acknowledge forge.invalid/team/a" ||
+		next[1].Command != "drover resume" {
 		t.Fatalf("the next steps are %+v", next)
 	}
 	// The torn source must come back at its old revision.
@@ -179,7 +181,7 @@ func TestRecoveryOfAnInterruptedAuditKeepsTheResult(t *testing.T) {
 	r.release("audit")
 	r.awaitQuiet()
 	summary := r.Run("resume", "--json").Exits(3).Summary()
-	r.wantStanding(summary, "attention/audit_interrupted")
+	r.wantStatuses(summary, "attention/audit_interrupted")
 	r.wantText(r.Git("show", "HEAD:"+string(summary.Targets[0].Result)+"/report.md"), "a draft 1")
 	if len(r.glob("runs/*/evidence")) != 1 {
 		t.Fatal("--clean removed a run that is in doubt")
@@ -226,7 +228,7 @@ func TestRecoveryRepairsAHalfMadeClone(t *testing.T) {
 	r.wantSound(1)
 }
 
-// A3: lost records are never replaced by a new run.
+// Lost records are never replaced by a new run.
 func TestRecoveryNeverAllocatesAReplacement(t *testing.T) {
 	t.Parallel()
 	for _, lost := range []string{"evidence", "binding.json", "."} {
@@ -247,18 +249,19 @@ func TestRecoveryNeverAllocatesAReplacement(t *testing.T) {
 			}
 			r.must(os.RemoveAll(filepath.Join(r.glob("runs/*")[0], lost)))
 			summary := r.Run("resume", "--json").Exits(1).Summary()
-			r.wantStanding(summary, "failed/guard_refused")
+			r.wantStatuses(summary, "failed/guard_refused")
 			r.wantText(string(summary.Targets[0].Reason), "are missing")
 			r.wantStarts("a draft", "a review")
 		})
 	}
 }
 
-// L4: a request that differs from the record starts nothing until it is acknowledged.
+// A request that differs from the record starts nothing until it is acknowledged.
 func TestRecoveryRefusesADifferentRequestAtARecordedPlace(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigTwoSteps, "")
-	if !r.crashAt(crashSite{point: "before write request.json", skip: 1, powerCut: true}).run("analyse", r.folders("a")[0]) {
+	site := crashSite{point: "before write request.json", skip: 1, powerCut: true}
+	if !r.crashAt(site).run("analyse", r.folders("a")[0]) {
 		t.Fatal("the point was not reached")
 	}
 	request := r.glob("runs/*/evidence/*/request.json")[0]
@@ -266,7 +269,7 @@ func TestRecoveryRefusesADifferentRequestAtARecordedPlace(t *testing.T) {
 	r.must(err)
 	r.must(os.WriteFile(request, []byte(strings.Replace(string(text), `"digest": "`, `"digest": "other`, 1)), 0o600))
 	for range 2 {
-		r.wantStanding(r.Run("resume", "--json").Exits(3).Summary(), "attention/replay_mismatch")
+		r.wantStatuses(r.Run("resume", "--json").Exits(3).Summary(), "attention/replay_mismatch")
 	}
 	r.wantStarts("a draft")
 	r.acknowledge("sources/a")
@@ -291,7 +294,7 @@ func TestRecoveryCancelsWhateverIsLeftAlive(t *testing.T) {
 			if killed > 1 {
 				r.kill(job.ChildRole)
 			}
-			r.wantStanding(r.Run("cancel", "--all", "--json").Exits(0).Summary(), "stopped/cancelled", "stopped/cancelled")
+			r.wantStatuses(r.Run("cancel", "--all", "--json").Exits(0).Summary(), "stopped/cancelled", "stopped/cancelled")
 			review := r.inspect("sources/a").Launches[1]
 			if alive := launch.Living()[review.ID]; review.End != "cancelled" || len(alive) > 0 {
 				t.Fatalf("after cancel the launch is %+v, with %v alive", review, alive)
@@ -319,7 +322,7 @@ func TestRecoveryAddFillsAFreeSlotOfTheRunningController(t *testing.T) {
 	r.Run("add", r.folders("b")[0], r.Path("sources/a")).Exits(0)
 	r.Await("the added target", func() bool { return r.Status().Counts[model.Integrated] == 1 })
 	r.release("a")
-	r.wantStanding(controller.Finish().Exits(0).Summary(), "integrated", "integrated")
+	r.wantStatuses(controller.Finish().Exits(0).Summary(), "integrated", "integrated")
 	r.wantSound(2)
 }
 
@@ -339,7 +342,7 @@ func TestRecoveryKeepsTheUsersCommitAndTheRecordedMethod(t *testing.T) {
 	r.wantSound(2)
 }
 
-// G2: the user commits between a crash and the repair, at the worst instants.
+// The user commits between a crash and the repair, at the worst instants.
 func TestRecoveryOfIntegrationSurvivesTheUsersNextCommit(t *testing.T) {
 	t.Parallel()
 	for _, point := range []string{"after place result files", "before move branch", "after move branch"} {
@@ -406,7 +409,8 @@ func TestRecoveryNeitherTrustsNorSignalsABystander(t *testing.T) {
 	r.Run("acknowledge", "--all").Exits(0)
 	r.Run("resume").Exits(0)
 	r.must(bystander.Process.Signal(syscall.SIGUSR1))
-	if _ = bystander.Wait(); bystander.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGUSR1 {
+	_ = bystander.Wait()
+	if bystander.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGUSR1 {
 		t.Errorf("the bystander ended with %s", bystander.ProcessState)
 	}
 }

@@ -30,10 +30,12 @@ func openInBrowser(t testing.TB, address string) browserPage {
 	t.Helper()
 	chromium, err := exec.LookPath("chromium")
 	agenttest.Require(t, err)
-	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.WindowSize(1300, 800), chromedp.WSURLReadTimeout(3*time.Minute),
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.WindowSize(1300, 800),
+		chromedp.WSURLReadTimeout(3*time.Minute),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0))...)
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	var mu sync.Mutex
 	var faults []string
@@ -99,7 +101,8 @@ func (p browserPage) shows(selector, want string) {
 	p.t.Helper()
 	var got string
 	if !drovertest.Eventually(func() bool {
-		got = p.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].map((node) => "|" + node.textContent).join("") + "|"`, selector))
+		const texts = `[...document.querySelectorAll(%q)].map((node) => "|" + node.textContent).join("") + "|"`
+		got = p.eval(fmt.Sprintf(texts, selector))
 		return strings.Contains(got, want)
 	}) {
 		p.t.Fatalf("%s shows %q, want %q", selector, got, want)
@@ -110,13 +113,15 @@ func (p browserPage) shows(selector, want string) {
 func (p browserPage) click(selector, text string) {
 	p.t.Helper()
 	p.shows(selector, text)
-	p.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].find((node) => node.textContent.includes(%q)).click()`, selector, text))
+	const click = `[...document.querySelectorAll(%q)].find((node) => node.textContent.includes(%q)).click()`
+	p.eval(fmt.Sprintf(click, selector, text))
 }
 
 // isInert fails if text has become an element, a script or a link to one.
 func (p browserPage) isInert() {
 	p.t.Helper()
-	const check = `[window.ran, ...document.querySelectorAll("img, iframe, [onerror], #detail script, a:not([href^=http], [download])")].map(String)`
+	const check = `[window.ran, ...document.querySelectorAll("img, iframe, [onerror], ` +
+		`#detail script, a:not([href^=http], [download])")].map(String)`
 	if got := p.eval(check); got != "undefined" {
 		p.t.Errorf("an agent's text came alive: %s", got)
 	}

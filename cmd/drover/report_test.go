@@ -26,9 +26,12 @@ import (
 // hostileWorkspace has agents that put markup wherever they can. It loads from a
 // server of the test's own, which must hear nothing. The target "slow" waits for the file "go".
 func hostileWorkspace(t *testing.T) (s *drovertest.Sandbox, hostile string) {
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the page loaded %s", r.URL) }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the page loaded %s", r.URL)
+	}))
 	t.Cleanup(elsewhere.Close)
-	hostile = `</script><!--<script>window.ran=1</script>"'><img src=` + elsewhere.URL + `/img onerror=window.ran=1>{{script}}`
+	hostile = `</script><!--<script>window.ran=1</script>"'><img src=` + elsewhere.URL +
+		`/img onerror=window.ran=1>{{script}}`
 	s = drovertest.Scripted(t, `
 HOSTILE = `+strconv.Quote(hostile)+`
 def analyse(target):
@@ -42,10 +45,13 @@ lead.1) drover delegate helper <"$SANDBOX/hostile" ;;
 helper.1) case $DROVER_TARGET in *slow) until test -e "$SANDBOX/go"; do sleep 0.05; done ;; esac ;;
 *) cp "$SANDBOX/report.md" "$SANDBOX/summary.json" . ;;
 esac`, "[agents.lead]\ndelegates = [\"helper\"]\n[agents.helper]\n")
-	summary, _ := json.Marshal(map[string]any{hostile: hostile, "__proto__": map[string]string{"x": "y"}, "constructor": []string{hostile}})
+	summary, _ := json.Marshal(map[string]any{
+		hostile: hostile, "__proto__": map[string]string{"x": "y"}, "constructor": []string{hostile},
+	})
 	s.Write("hostile", hostile+"\n")
 	s.Write("summary.json", string(summary))
-	s.Write("report.md", fmt.Sprintf("# Verdict\n\n| a |\n|--:|\n| cell |\n\n![picture](%s/md) [run](javascript:window.ran=1)\n\n%s\n", elsewhere.URL, hostile))
+	const markdown = "# Verdict\n\n| a |\n|--:|\n| cell |\n\n![picture](%s/md) [run](javascript:window.ran=1)\n\n%s\n"
+	s.Write("report.md", fmt.Sprintf(markdown, elsewhere.URL, hostile))
 	sources := s.Sources("first", "stopped")
 	list, _ := json.Marshal([]map[string]string{{"source": sources[0], "name": "<img src=x>"}, {"source": sources[1]}})
 	s.Write("list.json", string(list))
@@ -78,6 +84,7 @@ func showsHostileTextAsText(p browserPage, hostile string) {
 }
 
 func TestReportPageKeepsAgentsTextAsText(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	s, hostile := hostileWorkspace(t)
 	s.Run("report", "-o", s.Path("page.html")).Exits(0)
@@ -89,14 +96,14 @@ func startServing(s *drovertest.Sandbox, flags ...string) (*exec.Cmd, string) {
 	s.T.Helper()
 	server := s.Command(append([]string{"serve", "--json"}, flags...)...)
 	stdout, err := server.StdoutPipe()
-	if err == nil {
-		err = server.Start()
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	if err := server.Start(); err != nil {
+		s.T.Fatal(err)
 	}
 	var document struct{ URL string }
-	if err == nil {
-		err = json.NewDecoder(stdout).Decode(&document)
-	}
-	if err != nil {
+	if err := json.NewDecoder(stdout).Decode(&document); err != nil {
 		s.T.Fatal(err)
 	}
 	return server, document.URL
@@ -118,6 +125,7 @@ func askServer(t testing.TB, method, url, host string) (code int, body []byte) {
 }
 
 func TestServeFollowsARunWithItsLogsAndDelegations(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	s, hostile := hostileWorkspace(t)
 	server, address := startServing(s)
@@ -167,9 +175,11 @@ func TestServeOnlyReadsAndOnlyForLoopback(t *testing.T) {
 		method, path, host string
 		want               int
 	}{
-		{"HEAD", "", "localhost", 200}, {"GET", "report.csv", "", 200}, {"GET", fmt.Sprint("api/table?since=", table.Version), "", 204},
+		{"HEAD", "", "localhost", 200}, {"GET", "report.csv", "", 200},
+		{"GET", fmt.Sprint("api/table?since=", table.Version), "", 204},
 		{"GET", "report.json", "rebound.example", 403}, {"POST", "api/table", "", 405},
-		{"GET", "api/detail?key=m:none", "", 404}, {"GET", "api/activity?session=abcdef", "", 404}, {"GET", "drover.toml", "", 404},
+		{"GET", "api/detail?key=m:none", "", 404}, {"GET", "api/activity?session=abcdef", "", 404},
+		{"GET", "drover.toml", "", 404},
 	} {
 		if code, body := askServer(t, c.method, address+c.path, c.host); code != c.want {
 			t.Errorf("%+v gets %d: %s", c, code, body)
@@ -193,7 +203,8 @@ func TestReportPrintsNoPageOnATerminal(t *testing.T) {
 	shown, _ := io.ReadAll(terminal) // it ends in EIO
 	_, path, _ := strings.Cut(strings.TrimSpace(string(shown)), "file://")
 	page, _ := os.ReadFile(path)
-	if err := report.Wait(); err != nil || !strings.HasPrefix(string(page), "<!doctype html>") || s.Git("status", "--porcelain") != "" {
+	if err := report.Wait(); err != nil || !strings.HasPrefix(string(page), "<!doctype html>") ||
+		s.Git("status", "--porcelain") != "" {
 		t.Errorf("%v; the terminal shows %q", err, shown)
 	}
 }
@@ -207,22 +218,29 @@ func shelveResults(s *drovertest.Sandbox, n int) (identities []string) {
 		s.T.Fatal(err)
 	}
 	stream := bufio.NewWriter(stdin)
-	fmt.Fprint(stream, "commit refs/heads/main\ncommitter Test <test@example.com> 0 +0000\ndata 0\nfrom refs/heads/main^0\n")
+	const header = "commit refs/heads/main\ncommitter Test <test@example.com> 0 +0000\ndata 0\nfrom refs/heads/main^0\n"
+	fmt.Fprint(stream, header)
 	for i := range n {
 		name, started := fmt.Sprintf("repo%05d", i), time.Unix(1.8e9+int64(i)*300, 0)
 		identities = append(identities, "example.invalid/team/"+name)
 		provenance, _ := json.Marshal(result.Provenance{
 			Format: result.Format, Identity: identities[i], Name: name, Run: name, Method: result.MethodRef{Name: "m"},
-			Usage: usage.Usage{KnownUSD: float64(i%90) / 40, Notional: true}, StartedAt: started, FinishedAt: started.Add(time.Duration(10+i*7%23) * time.Minute),
+			Usage:     usage.Usage{KnownUSD: float64(i%90) / 40, Notional: true},
+			StartedAt: started, FinishedAt: started.Add(time.Duration(10+i*7%23) * time.Minute),
 			Files: map[string]string{"report.md": "", "summary.json": ""},
 		})
 		report := "# On " + name + "\n\n"
 		for j := range 50 {
-			report += fmt.Sprintf("- **Finding %d**: `file%d.go:%d` keeps its lock while it waits, so that other callers queue up behind it.\n", j, i*j%977, i+j)
+			report += fmt.Sprintf("- **Finding %d**: `file%d.go:%d` keeps its lock while it waits, "+
+				"so that other callers queue up behind it.\n",
+				j, i*j%977, i+j)
 		}
-		summary := fmt.Sprintf(`{"id": 900719925474099%05d, "lines": %d, "language": %q, "tests": {"unit": %d, "fuzz": %v}, "verdict": "Sound, with %d reservations."}`,
+		summary := fmt.Sprintf(`{"id": 900719925474099%05d, "lines": %d, "language": %q, `+
+			`"tests": {"unit": %d, "fuzz": %v}, "verdict": "Sound, with %d reservations."}`,
 			i, i*i, []string{"Go", "Rust", "C"}[i%3], i%400, i%2 == 0, i%9)
-		for file, text := range map[string]string{result.ProvenanceFile: string(provenance), "report.md": report, "summary.json": summary} {
+		for file, text := range map[string]string{
+			result.ProvenanceFile: string(provenance), "report.md": report, "summary.json": summary,
+		} {
 			fmt.Fprintf(stream, "M 644 inline results/m/%s/%s\ndata %d\n%s\n", name, file, len(text), text)
 		}
 	}
@@ -234,6 +252,7 @@ func shelveResults(s *drovertest.Sandbox, n int) (identities []string) {
 }
 
 func TestReportPageSortsFiltersAndScrollsByKeyboard(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	s := drovertest.Scripted(t, "def analyse(target):\n    pass\n", "", "")
 	shelveResults(s, 450)
@@ -297,10 +316,12 @@ func BenchmarkReport(b *testing.B) {
 		_, body := askServer(b, "GET", address+"api/table", "")
 		_ = json.Unmarshal(body, &table)
 	})
-	measure("idle poll", func(b *testing.B) { askServer(b, "GET", fmt.Sprint(address, "api/table?since=", table.Version), "") })
+	unchanged := fmt.Sprint(address, "api/table?since=", table.Version)
+	measure("idle poll", func(b *testing.B) { askServer(b, "GET", unchanged, "") })
 
 	p := openInBrowser(b, "file://"+s.Path("page.html"))
-	b.Log("the page loaded in", p.eval(`Math.round(performance.getEntriesByType("navigation")[0].domContentLoadedEventEnd)`), "ms")
+	const loadTime = `Math.round(performance.getEntriesByType("navigation")[0].domContentLoadedEventEnd)`
+	b.Log("the page loaded in", p.eval(loadTime), "ms")
 	measure("sort", func(*testing.B) { p.click("#table th button", "lines") })
 	measure("filter", func(*testing.B) { p.eval(`choose({q: view.q ? "" : "rust"})`) })
 	measure("open", func(*testing.B) {
@@ -315,7 +336,8 @@ func TestReportSparesAListNamedByMistake(t *testing.T) {
 	s := drovertest.Scripted(t, "", "", "")
 	const list = "url\ngithub.com/owner/repo\n"
 	s.Write("repos.csv", list)
-	if s.Run("report", "../repos.csv").Exits(1); s.Read("repos.csv") != list {
+	s.Run("report", "../repos.csv").Exits(1)
+	if s.Read("repos.csv") != list {
 		t.Errorf("the list now holds %q", s.Read("repos.csv"))
 	}
 	for _, name := range []string{"out.csv", "out.csv", "out.json", "out.json", "--output=../repos.csv"} {

@@ -67,7 +67,7 @@ func terminalAt(t *testing.T, phase string) *rigTerminal {
 	return terminal
 }
 
-// Q3: the terminal's signal reaches the controller alone.
+// The terminal's signal reaches the controller alone.
 func TestSignalFromATerminalDrains(t *testing.T) {
 	t.Parallel()
 	for _, phase := range []string{"install", "clone", "draft"} {
@@ -79,7 +79,7 @@ func TestSignalFromATerminalDrains(t *testing.T) {
 			r.release(phase)
 			r.exits(3)
 			r.wantText(r.Read("screen"), "interrupt again", "drover resume")
-			r.wantStanding(r.Status(), "integrated", "pending")
+			r.wantStatuses(r.Status(), "integrated", "pending")
 			r.wantStarts("a install", "a draft")
 			if clones := r.Lines("connections"); len(clones) != 1 {
 				t.Errorf("the clone was disturbed: %q", clones)
@@ -100,10 +100,10 @@ func TestSignalTwiceLeavesTheRunGoing(t *testing.T) {
 			r.awaitDrain()
 			r.ctrlC()
 			r.exits(3)
-			r.wantStanding(r.Status(), "running", "pending")
+			r.wantStatuses(r.Status(), "running", "pending")
 			r.release(phase)
 			r.awaitQuiet()
-			r.wantStanding(r.Status(), "published", "pending")
+			r.wantStatuses(r.Status(), "published", "pending")
 			r.Run("resume").Exits(0)
 			r.wantStarts("a install", "a draft", "b install", "b draft")
 			r.wantSound(2)
@@ -119,7 +119,7 @@ func TestSignalTwiceCancelsPreparation(t *testing.T) {
 	r.ctrlC()
 	r.exits(3)
 	r.awaitQuiet()
-	r.wantStanding(r.Status(), "pending/interrupted", "pending")
+	r.wantStatuses(r.Status(), "pending/interrupted", "pending")
 	r.release("install")
 	r.Run("resume").Exits(0)
 	r.wantStarts("a install", "a install", "a draft", "b install", "b draft")
@@ -138,7 +138,7 @@ func TestSignalToTheGroupDrains(t *testing.T) {
 			r.must(syscall.Kill(-controller.Process.Pid, signal))
 			r.awaitDrain()
 			r.release("draft")
-			r.wantStanding(controller.Finish().Exits(3).Summary(), "integrated", "pending")
+			r.wantStatuses(controller.Finish().Exits(3).Summary(), "integrated", "pending")
 			r.wantStarts("a draft", "a review")
 		})
 	}
@@ -162,7 +162,7 @@ func TestSignalCancelsALowLevelCommand(t *testing.T) {
 	terminal.ctrlC()
 	terminal.exits(2)
 	r.awaitQuiet()
-	r.wantStanding(r.Status(), "stopped/cancelled")
+	r.wantStatuses(r.Status(), "stopped/cancelled")
 	r.wantStarts("a install", "a install", "a draft")
 }
 
@@ -191,10 +191,10 @@ func TestSignalDrainsADetachedController(t *testing.T) {
 	r.awaitDrain()
 	r.release("a")
 	r.awaitQuiet()
-	r.wantStanding(r.Status(), "integrated", "pending")
+	r.wantStatuses(r.Status(), "integrated", "pending")
 }
 
-// L3: a deadline ends every descendant, also when nothing above the keeper is alive.
+// A deadline ends every descendant, also when nothing above the keeper is alive.
 func TestSignalIgnoredByADescendantDoesNotSaveIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOneStep, "")
@@ -210,7 +210,7 @@ fi`)
 	for _, pid := range r.Processes(job.ChildRole) {
 		_ = syscall.Kill(pid, syscall.SIGKILL)
 	}
-	r.wantStanding(r.Run("resume", "--json", "--timeout", "1h").Exits(2).Summary(), "stopped/attempts_spent", "integrated")
+	r.wantStatuses(r.Run("resume", "--json", "--timeout", "1h").Exits(2).Summary(), "stopped/attempts_spent", "integrated")
 	pid, err := strconv.Atoi(r.Lines("stubborn")[0])
 	r.must(err)
 	if r.Read("overlapped") != "" || !drovertest.Eventually(func() bool { return syscall.Kill(pid, 0) != nil }) {

@@ -50,12 +50,14 @@ func expectCounts(t *testing.T, summary drovertest.Summary, want map[model.Statu
 	}
 }
 
-// Q1: workers are let go one at a time, and each time the slot must fill again
+// Workers are let go one at a time, and each time the slot must fill again
 // while the slow target and the two others still wait.
 func TestNoSlotIdlesAndNeverMoreThanFourRun(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	s := drovertest.Scripted(t, oneAsk, gatedWorker, "")
-	batch := s.Start(append([]string{"analyse", "--json"}, s.Sources(append([]string{"slow"}, numbered("quick", 20)...)...)...)...)
+	names := append([]string{"slow"}, numbered("quick", 20)...)
+	batch := s.Start(append([]string{"analyse", "--json"}, s.Sources(names...)...)...)
 	for finished := range 20 {
 		var now []string
 		s.Await("every slot to be at work", func() bool {
@@ -64,7 +66,7 @@ func TestNoSlotIdlesAndNeverMoreThanFourRun(t *testing.T) {
 		})
 		s.Write("open/"+now[slices.IndexFunc(now, func(name string) bool { return name != "slow" })], "")
 	}
-	// G1: results are committed as their runs finish, not when the batch does.
+	// Results are committed as their runs finish, not when the batch does.
 	s.Await("the quick results", func() bool { return s.Status().Counts[model.Integrated] == 20 })
 	s.Write("open/slow", "")
 	expectCounts(t, batch.Finish().Exits(0).Summary(), map[model.Status]int{model.Integrated: 21})
@@ -90,7 +92,6 @@ func TestARunHasAtMostItsWorkers(t *testing.T) {
 	}
 }
 
-// Q2, and the user who commits during a batch.
 func TestASecondControllerIsRefusedAndTheUserMayCommit(t *testing.T) {
 	t.Parallel()
 	s := drovertest.Scripted(t, oneAsk, gatedWorker, "")
@@ -98,7 +99,9 @@ func TestASecondControllerIsRefusedAndTheUserMayCommit(t *testing.T) {
 	recorded := s.Git("rev-parse", "HEAD")
 	first := s.Start("analyse", "--jobs", "1", "--json", sources[0], sources[1])
 	s.AwaitLines("events", 1)
-	for _, command := range [][]string{{"analyse", sources[2]}, {"resume"}, {"prepare", sources[2]}, {"run"}, {"integrate"}} {
+	for _, command := range [][]string{
+		{"analyse", sources[2]}, {"resume"}, {"prepare", sources[2]}, {"run"}, {"integrate"},
+	} {
 		if refused := s.Run(command...).Exits(1); !strings.Contains(refused.Stderr, "another drover") {
 			t.Errorf("%v: %s", command, refused.Stderr)
 		}
@@ -119,6 +122,7 @@ func TestASecondControllerIsRefusedAndTheUserMayCommit(t *testing.T) {
 }
 
 func TestSixteenWorktreesAtOnceLeaveNoBranch(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	s := drovertest.Scripted(t, oneAsk, gatedWorker, "")
 	config := s.Read("workspace/.git/config")
@@ -126,15 +130,18 @@ func TestSixteenWorktreesAtOnceLeaveNoBranch(t *testing.T) {
 	s.AwaitLines("events", 16)
 	s.Write("open/all", "")
 	batch.Finish().Exits(0)
-	if refs := s.Git("for-each-ref", "--format=%(refname)"); refs != "refs/heads/main" || s.Read("workspace/.git/config") != config {
+	refs := s.Git("for-each-ref", "--format=%(refname)")
+	if refs != "refs/heads/main" || s.Read("workspace/.git/config") != config {
 		t.Errorf("the repository's refs or settings changed: %s", refs)
 	}
 }
 
 // The sources are modules that this test binary was built from, so they are in the module cache.
 func TestTwentyRealSourceTrees(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
-	out, err := exec.Command("go", "list", "-deps", "-test", "-f", "{{with .Module}}{{if not .Main}}{{.Dir}}{{end}}{{end}}", ".").Output()
+	const folderOfDependency = "{{with .Module}}{{if not .Main}}{{.Dir}}{{end}}{{end}}"
+	out, err := exec.Command("go", "list", "-deps", "-test", "-f", folderOfDependency, ".").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -155,7 +162,8 @@ func TestTwentyRealSourceTrees(t *testing.T) {
 	expectCounts(t, summary, map[model.Status]int{model.Integrated: 20})
 	for _, target := range summary.Targets {
 		touched := strings.Fields(s.Git("show", "--name-only", "--format=", string(target.Commit)))
-		if len(touched) != 3 || filepath.Dir(touched[0]) != string(target.Result) || filepath.Dir(touched[2]) != string(target.Result) {
+		folder := string(target.Result)
+		if len(touched) != 3 || filepath.Dir(touched[0]) != folder || filepath.Dir(touched[2]) != folder {
 			t.Errorf("the commit of %s holds %v", target.Identity, touched)
 		}
 	}

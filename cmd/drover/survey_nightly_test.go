@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -18,21 +19,24 @@ import (
 
 const actionlintVersion = "v1.7.12"
 
-// nightlyWorkflow is the workflow file of the how-to.
-func nightlyWorkflow(t testing.TB) string {
+// nightlyBlock is the first code block of the how-to in a language.
+func nightlyBlock(t testing.TB, language string) string {
 	page, err := os.ReadFile("../../docs/howto/nightly.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, rest, _ := strings.Cut(string(page), "```yaml\n")
-	workflow, _, found := strings.Cut(rest, "```")
+	_, rest, _ := strings.Cut(string(page), "```"+language+"\n")
+	block, _, found := strings.Cut(rest, "```")
 	if !found {
-		t.Fatal("the page has no workflow")
+		t.Fatalf("the page has no %s block", language)
 	}
-	return workflow
+	return block
 }
 
+func nightlyWorkflow(t testing.TB) string { return nightlyBlock(t, "yaml") }
+
 func TestNightlyWorkflowPassesActionlint(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	bin, err := filepath.Abs("../../.tools/actionlint-" + actionlintVersion)
 	if err != nil {
@@ -65,10 +69,13 @@ type nights struct {
 	*drovertest.Sandbox
 	remote string
 	count  int
+	// installs is whether the runner starts without drover. Otherwise it has one, and leaves out the step Install.
+	installs bool
 }
 
 // newNights lists one target for each name. The worker costs $40 a launch, and runs $SANDBOX/meanwhile if there is one.
 func newNights(t *testing.T, names ...string) *nights {
+	drovertest.Slow(t)
 	_, err := exec.LookPath("jq")
 	agenttest.Require(t, err)
 	s := drovertest.Scripted(t, `
@@ -87,9 +94,7 @@ if mv "$SANDBOX/meanwhile" "$SANDBOX/once" 2>/dev/null; then "$SANDBOX/once"; fi
 	n := &nights{Sandbox: s, remote: s.Path("remote.git")}
 	s.Git("clone", "-q", "--bare", ".", n.remote)
 	s.Git("remote", "add", "origin", n.remote)
-	for _, installer := range []string{"go", "npm"} {
-		s.Write("installers/"+installer, "#!/bin/sh\n")
-	}
+	s.Write("installers/npm", "#!/bin/sh\n")
 	return n
 }
 
@@ -113,14 +118,27 @@ func (n *nights) run() (failed []string) {
 		return strings.HasPrefix(entry, "GIT_AUTHOR_") || strings.HasPrefix(entry, "GIT_COMMITTER_")
 	})
 	runner.Env = append(runner.Env, "DROVER_STATE="+filepath.Join(temp, "state"), "RUNNER_TEMP="+temp,
-		"GITHUB_REF=refs/heads/main", fmt.Sprint("GITHUB_RUN_ID=", n.count), "GITHUB_RUN_ATTEMPT=1")
+		"GITHUB_REF=refs/heads/main", fmt.Sprint("GITHUB_RUN_ID=", n.count), "GITHUB_RUN_ATTEMPT=1",
+		"GITHUB_PATH="+filepath.Join(temp, "path"))
+	git, err := exec.LookPath("git")
+	agenttest.Require(n.T, err)
+	path := []string{n.Path("installers"), filepath.Dir(git), "/usr/bin", "/bin"}
+	if !n.installs {
+		path = slices.Insert(path, 0, filepath.Dir(n.Drover))
+	}
 	n.T.Cleanup(func() { drovertest.KillAll(filepath.Join(temp, "state")) })
 	for _, step := range workflow.Jobs["survey"].Steps {
 		if step.Run == "" || len(failed) > 0 && step.If != "always()" {
 			continue
 		}
-		out, err := surveyShell(&runner, checkout, `PATH="$SANDBOX/installers:$PATH"`+"\n"+step.Run)
-		if n.T.Logf("night %d, %s: %v\n%s", n.count, step.Name, err, out); err != nil {
+		if step.Name == "Install" && !n.installs {
+			continue
+		}
+		added := n.Lines(fmt.Sprint("runner", n.count, "/path"))
+		runner.Env = append(runner.Env, "PATH="+strings.Join(slices.Concat(added, path), ":"))
+		out, err := surveyShell(&runner, checkout, step.Run)
+		n.T.Logf("night %d, %s: %v\n%s", n.count, step.Name, err, out)
+		if err != nil {
 			failed = append(failed, step.Name)
 		}
 	}
@@ -141,7 +159,27 @@ func (n *nights) expect(branch string, results int, failing ...string) {
 // meanwhile has a colleague push a change while the next night is at work.
 func (n *nights) meanwhile(change string) {
 	n.Write("meanwhile", "#!/bin/sh\ncd \"$SANDBOX/workspace\" && git pull -q origin main && "+change+
-		" && git add -A && git -c user.name=Colleague -c user.email=colleague@example.com commit -qm Meanwhile && git push -q origin main\n")
+		" && git add -A && git -c user.name=Colleague -c user.email=colleague@example.com "+
+		"commit -qm Meanwhile && git push -q origin main\n")
+}
+
+func TestNightlyWorkflowInstallsTheDroverThatWasCommitted(t *testing.T) {
+	t.Parallel()
+	n := newNights(t, "a")
+	n.installs = true
+	n.expect("main", 0, "Install")
+
+	const version = "4.5.6"
+	build := strings.ReplaceAll(nightlyBlock(t, "sh"), "linux/amd64", runtime.GOOS+"/"+runtime.GOARCH)
+	makeDist(t, "env", "WORKSPACE="+n.Workspace, "TMPDIR="+t.TempDir(), "MAKEFLAGS=VERSION="+version, "sh", "-ec", build)
+	n.Git("add", "ci/drover.tar.gz")
+	n.Git("commit", "-qm", "Add drover")
+	n.Git("push", "-q", "origin", "main")
+	n.expect("main", 1)
+	provenance := n.GitIn(n.remote, "grep", "-h", "", "main", "--", "*/provenance.json")
+	if !strings.Contains(provenance, `"`+version) {
+		t.Errorf("drover %s did not make the result:\n%s", version, provenance)
+	}
 }
 
 func TestNightlyWorkflowCoversTheListAndPushes(t *testing.T) {
@@ -156,7 +194,8 @@ func TestNightlyWorkflowCoversTheListAndPushes(t *testing.T) {
 		}
 		was := results
 		// Four jobs start before the cap of $100 shows, and no more can.
-		if results = strings.Count(n.GitIn(n.remote, "ls-tree", "-r", "main"), "provenance.json"); results <= was || results > was+6 {
+		results = strings.Count(n.GitIn(n.remote, "ls-tree", "-r", "main"), "provenance.json")
+		if results <= was || results > was+6 {
 			t.Fatalf("night %d went from %d results to %d", n.count, was, results)
 		}
 	}
@@ -164,7 +203,9 @@ func TestNightlyWorkflowCoversTheListAndPushes(t *testing.T) {
 	if starts := n.Lines("starts"); len(starts) != last {
 		t.Errorf("want each target once: %q", starts)
 	}
-	if notes, turns := n.GitIn(n.remote, "show", "main:notes.md"), n.GitIn(n.remote, "show", "main:turns.txt"); notes != "hello" ||
+	notes := n.GitIn(n.remote, "show", "main:notes.md")
+	turns := n.GitIn(n.remote, "show", "main:turns.txt")
+	if notes != "hello" ||
 		!strings.HasSuffix(turns, "/stops") || strings.Contains(turns, "\n") {
 		t.Errorf("notes.md is %q and turns.txt %q", notes, turns)
 	}
@@ -179,10 +220,12 @@ func TestNightlyWorkflowPushesAfterAFailure(t *testing.T) {
 	t.Run("behind exit code 3", func(t *testing.T) {
 		t.Parallel()
 		n := newNights(t, "a", "fails", "b", "c", "d", "e", "f", "g", "h")
-		if failed := n.run(); !slices.Equal(failed, []string{"Analyse"}) || !strings.Contains(n.Read("runner1/night.json"), `"pending":`) {
+		failed := n.run()
+		if !slices.Equal(failed, []string{"Analyse"}) || !strings.Contains(n.Read("runner1/night.json"), `"pending":`) {
 			t.Errorf("failed: %q\n%s", failed, n.Read("runner1/night.json"))
 		}
-		if pushed := strings.Count(n.GitIn(n.remote, "ls-tree", "-r", "main"), "provenance.json"); pushed == 0 || pushed != len(n.Lines("starts")) {
+		pushed := strings.Count(n.GitIn(n.remote, "ls-tree", "-r", "main"), "provenance.json")
+		if pushed == 0 || pushed != len(n.Lines("starts")) {
 			t.Errorf("%d results for the starts %q", pushed, n.Lines("starts"))
 		}
 	})

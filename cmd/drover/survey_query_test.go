@@ -16,7 +16,9 @@ func TestQueryAsksTheInstalledCLI(t *testing.T) {
 		t.Run(string(cli), func(t *testing.T) {
 			t.Parallel()
 			model := agenttest.NewModel(t, agenttest.Steps(
-				agenttest.Write("report.md", "It uses SQLite.\n"), agenttest.Write("summary.json", `{"database": "sqlite"}`), agenttest.Say("Done.")))
+				agenttest.Write("report.md", "It uses SQLite.\n"),
+				agenttest.Write("summary.json", `{"database": "sqlite"}`),
+				agenttest.Say("Done.")))
 			user := agenttest.NewUser(t, cli, agenttest.APIKey, model)
 			s := drovertest.New(t)
 			source := s.Sources("api")[0]
@@ -34,7 +36,8 @@ func TestQueryAsksTheInstalledCLI(t *testing.T) {
 			if !strings.Contains(first.Stderr, "asking "+string(cli)) {
 				t.Errorf("the CLI is not named:\n%s", first.Stderr)
 			}
-			if last := model.Last(); last.CLI != cli || !strings.Contains(last.Prompt(), question) || strings.Contains(last.Body, "root:x:") {
+			last := model.Last()
+			if last.CLI != cli || !strings.Contains(last.Prompt(), question) || strings.Contains(last.Body, "root:x:") {
 				t.Errorf("%s sent the prompt %q", last.CLI, last.Prompt())
 			}
 			calls := len(model.Requests())
@@ -77,8 +80,11 @@ func TestQueriesRunSideBySideAndSurviveAKill(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.AwaitLines("starts", 4)
-	s.Await("an answer while another target is at work", func() bool { return strings.Contains(s.Read("other.out"), "How? # quick") })
-	if refused := s.Run(query("Why?")...).Exits(1); !strings.Contains(refused.Stderr, "running already; watch it with `drover -C ") {
+	s.Await("an answer while another target is at work", func() bool {
+		return strings.Contains(s.Read("other.out"), "How? # quick")
+	})
+	refused := s.Run(query("Why?")...).Exits(1)
+	if !strings.Contains(refused.Stderr, "running already; watch it with `drover -C ") {
 		t.Errorf("the same query twice at once: %s", refused.Stderr)
 	}
 	if err := killed.Process.Kill(); err != nil {

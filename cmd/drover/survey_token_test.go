@@ -31,7 +31,8 @@ func surveyForge(t *testing.T, s *drovertest.Sandbox) *atomic.Int64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + s.Root, "GIT_HTTP_EXPORT_ALL=1"}}
+	exported := []string{"GIT_PROJECT_ROOT=" + s.Root, "GIT_HTTP_EXPORT_ALL=1"}
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: exported}
 	fetches := new(atomic.Int64)
 	forge := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != surveyToken || len(r.Header.Values("Authorization")) != 1 {
@@ -112,7 +113,9 @@ func TestGitTokenReachesAcquisitionAlone(t *testing.T) {
 			if !strings.Contains(s.Read("seen"), "# private") {
 				t.Fatalf("the worker did not get the source:\n%s", s.Read("seen"))
 			}
-			kept := map[string]string{"output": done.Stdout + done.Stderr, "the worker's view": s.Read("seen"), "history": s.Git("log", "--patch")}
+			kept := map[string]string{
+				"output": done.Stdout + done.Stderr, "the worker's view": s.Read("seen"), "history": s.Git("log", "--patch"),
+			}
 			err := filepath.WalkDir(s.State, func(path string, entry fs.DirEntry, err error) error {
 				if err == nil && entry.Type().IsRegular() && entry.Name() != "drover" {
 					data, _ := os.ReadFile(path)
@@ -161,9 +164,11 @@ func TestAgentCannotReachGitToken(t *testing.T) {
 			s := drovertest.New(t)
 			settings := s.Path("workspace/.git/config")
 			model := agenttest.NewModel(t, agenttest.Steps(
-				agenttest.Read(settings), agenttest.Shell("env; cat "+settings), agenttest.Write("report.md", "Done.\n"), agenttest.Say("Done.")))
+				agenttest.Read(settings), agenttest.Shell("env; cat "+settings),
+				agenttest.Write("report.md", "Done.\n"), agenttest.Say("Done.")))
 			user := agenttest.NewUser(t, cli, agenttest.APIKey, model)
-			s.Commit(map[string]string{"drover.toml": user.ProfileTOML("agent") + "allow = [\"shell\"]\n", "methods/m/prompt.md": "Look."})
+			allowingShell := user.ProfileTOML("agent") + "allow = [\"shell\"]\n"
+			s.Commit(map[string]string{"drover.toml": allowingShell, "methods/m/prompt.md": "Look."})
 			s.Git("config", "http.https://github.com/.extraheader", "AUTHORIZATION: bearer "+surveyToken)
 			source := s.Sources("a")[0]
 			s.Env = append(slices.Clone(user.Env), "DROVER_STATE="+s.State, "GH_TOKEN="+surveyToken, "GITHUB_TOKEN="+surveyToken,

@@ -18,6 +18,7 @@ import (
 )
 
 func TestUpgradeDuringABatch(t *testing.T) {
+	drovertest.Slow(t)
 	t.Parallel()
 	// Only the real release shows drift between a controller and an older child. The other case needs no Git history.
 	t.Run("from the last release", func(t *testing.T) {
@@ -28,7 +29,8 @@ func TestUpgradeDuringABatch(t *testing.T) {
 
 func upgradeDuringABatch(t *testing.T, older string) {
 	const release = "v99.0.0"
-	newer := drovertest.Build(t, "drover", "-ldflags=-X github.com/drover-cli/drover/internal/sys/host.release="+release)
+	stamp := "-ldflags=-s -w -X github.com/drover-cli/drover/internal/sys/host.release=" + release
+	newer := drovertest.Build(t, "drover", stamp)
 	r := newRig(t, rigTwoSteps, "")
 	r.Write("hook", `echo "$name $(drover --version)" >>"$SANDBOX/versions"`)
 	installed := r.Path("drover")

@@ -42,9 +42,12 @@ var manifest []byte
 
 var installed = sync.OnceValues(install)
 
-// Program returns the path of a pinned CLI, which it installs on first use.
+// Program returns the path of a pinned CLI, which it installs on first use. Under -short it skips the test.
 func Program(t testing.TB, cli CLI) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("the real agent CLIs are too slow for -short")
+	}
 	bin, err := installed()
 	Require(t, err)
 	return filepath.Join(bin, string(cli))
@@ -73,9 +76,10 @@ func install() (bin string, err error) {
 		}
 	}
 	dir := filepath.Join(root, ".tools", "agents")
-	bin, stamp := filepath.Join(dir, "node_modules", ".bin"), filepath.Join(dir, "installed.json")
+	bin = filepath.Join(dir, "node_modules", ".bin")
+	stamp := filepath.Join(dir, "installed.json")
 	if err = os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
+		return "", fmt.Errorf("make a folder for the agent CLIs: %w", err)
 	}
 	// The tests of several packages run at once.
 	lock, err := lease.Wait(context.Background(), filepath.Join(dir, "lock"))
@@ -87,12 +91,15 @@ func install() (bin string, err error) {
 		return bin, nil
 	}
 	if err = os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644); err != nil {
-		return "", err
+		return "", fmt.Errorf("list the agent CLIs for npm: %w", err)
 	}
 	if err = npmInstall(dir); err != nil {
 		return "", err
 	}
-	return bin, os.WriteFile(stamp, manifest, 0o644)
+	if err := os.WriteFile(stamp, manifest, 0o644); err != nil {
+		return "", fmt.Errorf("note which agent CLIs are installed: %w", err)
+	}
+	return bin, nil
 }
 
 // npmInstall keeps the user's way to the registry, and gives the packages'
@@ -100,11 +107,12 @@ func install() (bin string, err error) {
 func npmInstall(dir string) error {
 	home, err := os.MkdirTemp("", "drover-npm-")
 	if err != nil {
-		return err
+		return fmt.Errorf("make a home for npm: %w", err)
 	}
 	npm := exec.Command("npm", "install", "--no-audit", "--no-fund", "--no-package-lock")
 	npm.Dir = dir
-	npm.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "npm_config_userconfig=" + filepath.Join(userHome, ".npmrc")}
+	settings := filepath.Join(userHome, ".npmrc")
+	npm.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "npm_config_userconfig=" + settings}
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(strings.ToLower(entry), "=")
 		if strings.HasPrefix(name, "npm_config_") || strings.HasSuffix(name, "_proxy") || name == "node_extra_ca_certs" {

@@ -23,7 +23,7 @@ func (messagesAPI) parse(body []byte) (Request, error) {
 		}
 	}
 	if err := json.Unmarshal(body, &sent); err != nil {
-		return Request{}, err
+		return Request{}, fmt.Errorf("decode a Messages request: %w", err)
 	}
 	request := Request{CLI: Claude, Model: sent.Model, System: sent.System.String()}
 	if strings.Contains(request.System, "operating inside pi") {
@@ -57,7 +57,8 @@ func (a messagesAPI) answer(w http.ResponseWriter, request Request, reply Reply,
 	} else {
 		name, input := a.toolCall(request.CLI, reply)
 		stop = "tool_use"
-		send(w, "content_block_start", `,"index":0,"content_block":{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, id, name)
+		send(w, "content_block_start",
+			`,"index":0,"content_block":{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, id, name)
 		send(w, "content_block_delta", `,"index":0,"delta":{"type":"input_json_delta","partial_json":%s}`, asJSON(input))
 	}
 	if reply.fault == CutStream {
@@ -98,7 +99,8 @@ func (messagesAPI) refuse(w http.ResponseWriter, reply Reply) {
 	case BadLogin:
 		status, kind, message = http.StatusUnauthorized, "authentication_error", "invalid x-api-key"
 	case NoCredit:
-		status, kind, message = http.StatusBadRequest, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."
+		status, kind = http.StatusBadRequest, "invalid_request_error"
+		message = "Your credit balance is too low to access the Anthropic API."
 	case BadRequest:
 		status, kind, message = http.StatusBadRequest, "invalid_request_error", "The request is malformed."
 	case RateLimit:

@@ -97,7 +97,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	request.Body, request.Header = string(body), r.Header
-	if request.Credential = r.Header.Get("X-Api-Key"); request.Credential == "" {
+	request.Credential = r.Header.Get("X-Api-Key")
+	if request.Credential == "" {
 		request.Credential = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	}
 	m.mu.Lock()
@@ -145,7 +146,10 @@ func (c *content) UnmarshalJSON(data []byte) error {
 		*c = content{{Type: "text", Text: text}}
 		return nil
 	}
-	return json.Unmarshal(data, (*[]block)(c))
+	if err := json.Unmarshal(data, (*[]block)(c)); err != nil {
+		return fmt.Errorf("decode the content of a message: %w", err)
+	}
+	return nil
 }
 
 func (c content) String() string {
@@ -158,7 +162,8 @@ func (c content) String() string {
 
 // add files text under its role, apart from what a CLI adds in the user's name.
 func (r *Request) add(role, text string) {
-	injected := slices.ContainsFunc([]string{"<system-reminder>", "<environment_context>", "<turn_aborted>", "# AGENTS.md instructions"},
+	openings := []string{"<system-reminder>", "<environment_context>", "<turn_aborted>", "# AGENTS.md instructions"}
+	injected := slices.ContainsFunc(openings,
 		func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 	if Role(role) == Assistant || Role(role) == Human && !injected {
 		r.History = append(r.History, Message{Role(role), text})

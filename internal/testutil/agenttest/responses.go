@@ -19,7 +19,7 @@ func (responsesAPI) parse(body []byte) (Request, error) {
 		}
 	}
 	if err := json.Unmarshal(body, &sent); err != nil {
-		return Request{}, err
+		return Request{}, fmt.Errorf("decode a Responses request: %w", err)
 	}
 	request := Request{CLI: Codex, Model: sent.Model, System: sent.Instructions}
 	for _, item := range sent.Input {
@@ -40,14 +40,16 @@ func (responsesAPI) parse(body []byte) (Request, error) {
 func (responsesAPI) answer(w http.ResponseWriter, _ Request, reply Reply, id string) {
 	send(w, "response.created", `,"response":{"id":"resp_%s"}`, id)
 	call := func(namespace, name, arguments string) {
-		send(w, "response.output_item.done", `,"item":{"type":"function_call","call_id":"call_%s",%s"name":%q,"arguments":%s}`,
+		send(w, "response.output_item.done",
+			`,"item":{"type":"function_call","call_id":"call_%s",%s"name":%q,"arguments":%s}`,
 			id, namespace, name, asJSON(arguments))
 	}
 	run := func(command string) { call("", "exec_command", asJSON(map[string]string{"cmd": command})) }
 	switch reply.action {
 	case say:
 		send(w, "response.output_item.done",
-			`,"item":{"type":"message","id":"msg_%s","role":"assistant","content":[{"type":"output_text","text":%s}]}`, id, asJSON(reply.text))
+			`,"item":{"type":"message","id":"msg_%s","role":"assistant","content":[{"type":"output_text","text":%s}]}`,
+			id, asJSON(reply.text))
 	case write:
 		run(fmt.Sprintf(`mkdir -p "$(dirname %s)" && printf %%s %s > %[1]s`, quote(reply.path), quote(reply.text)))
 	case read:

@@ -44,7 +44,8 @@ func NewUser(t testing.TB, cli CLI, login Login, mock *Model) User {
 	bin := filepath.Dir(Program(t, cli))
 	node, err := exec.LookPath("node")
 	Require(t, err)
-	u := User{Home: t.TempDir(), Credential: "dummy-key-for-" + string(cli), Profile: model.ProfileSettings{Harness: string(cli)}}
+	u := User{Home: t.TempDir(), Credential: "dummy-key-for-" + string(cli)}
+	u.Profile.Harness = string(cli)
 	u.Env = []string{
 		"HOME=" + u.Home, "PATH=" + bin + ":" + filepath.Dir(node) + ":/usr/bin:/bin", "LANG=C.UTF-8", "DO_NOT_TRACK=1",
 		"HTTPS_PROXY=" + mock.URL, "HTTP_PROXY=" + mock.URL, "NO_PROXY=127.0.0.1",
@@ -88,8 +89,9 @@ func (u *User) setUpClaude(t testing.TB, login Login, url string) {
 		u.Env = append(u.Env, "ANTHROPIC_API_KEY="+u.Credential)
 		return
 	}
-	u.WriteFile(t, ".claude/.credentials.json", fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"dummy-refresh-token",`+
-		`"expiresAt":%d,"scopes":["user:inference"],"subscriptionType":"max"}}`, u.Credential, nextYear().UnixMilli()))
+	u.WriteFile(t, ".claude/.credentials.json", fmt.Sprintf(
+		`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"dummy-refresh-token",`+
+			`"expiresAt":%d,"scopes":["user:inference"],"subscriptionType":"max"}}`, u.Credential, nextYear().UnixMilli()))
 }
 
 func (u *User) setUpCodex(t testing.TB, login Login, url string) {
@@ -100,10 +102,12 @@ func (u *User) setUpCodex(t testing.TB, login Login, url string) {
 		u.Env = append(u.Env, "MOCK_KEY="+u.Credential)
 	} else {
 		u.Env = append(u.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+url+"/oauth/token")
-		claims := fmt.Sprintf(`{"exp":%d,"https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":"account"}}`, nextYear().Unix())
+		const account = `{"chatgpt_plan_type":"plus","chatgpt_account_id":"account"}`
+		claims := fmt.Sprintf(`{"exp":%d,"https://api.openai.com/auth":%s}`, nextYear().Unix(), account)
 		u.Credential = "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".dummy"
 		u.WriteFile(t, ".codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":%q,"tokens":{"id_token":%q,`+
-			`"access_token":%[2]q,"refresh_token":"dummy-refresh-token","account_id":"account"}}`, time.Now().UTC().Format(time.RFC3339), u.Credential))
+			`"access_token":%[2]q,"refresh_token":"dummy-refresh-token","account_id":"account"}}`,
+			time.Now().UTC().Format(time.RFC3339), u.Credential))
 	}
 	u.WriteFile(t, ".codex/config.toml", fmt.Sprintf(`model_provider = "mock"
 chatgpt_base_url = "%s/backend-api"
@@ -124,12 +128,14 @@ func (u *User) setUpPi(t testing.TB, login Login, url string) {
 	if login == APIKey {
 		u.Profile.Model = "mock/mock-model"
 		u.Env = append(u.Env, "MOCK_KEY="+u.Credential)
-		u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(`{"providers":{"mock":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"MOCK_KEY",`+
-			`"models":[{"id":"mock-model","cost":{"input":3,"output":15,"cacheRead":0.3,"cacheWrite":3.75}}]}}}`, url))
+		u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(
+			`{"providers":{"mock":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"MOCK_KEY",`+
+				`"models":[{"id":"mock-model","cost":{"input":3,"output":15,"cacheRead":0.3,"cacheWrite":3.75}}]}}}`, url))
 		return
 	}
 	u.Profile.Model = "anthropic/claude-sonnet-4-5"
 	u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(`{"providers":{"anthropic":{"baseUrl":%q}}}`, url))
-	u.WriteFile(t, ".pi/agent/auth.json", fmt.Sprintf(`{"anthropic":{"type":"oauth","access":%q,"refresh":"dummy-refresh-token","expires":%d}}`,
+	u.WriteFile(t, ".pi/agent/auth.json", fmt.Sprintf(
+		`{"anthropic":{"type":"oauth","access":%q,"refresh":"dummy-refresh-token","expires":%d}}`,
 		u.Credential, nextYear().UnixMilli()))
 }
