@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,8 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	pages, _ := filepath.Glob("../../docs/*.md")
 	howTos, _ := filepath.Glob("../../docs/howto/*.md")
-	for _, path := range append(append(pages, howTos...), "../../README.md") {
+	top, _ := filepath.Glob("../../*.md")
+	for _, path := range slices.Concat(pages, howTos, top) {
 		page := strings.TrimPrefix(path, "../../")
 		for _, link := range submatches(`\]\(([^):]+)\)`, readDoc(t, page)) {
 			file, anchor, _ := strings.Cut(link, "#")
