@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 	"github.com/drover-cli/drover/internal/ui/report"
@@ -114,7 +115,7 @@ func inspectAndLogs(r *rig) {
 	r.AwaitLines("starts", 1)
 	r.Await("the live log", func() bool { return strings.Contains(r.Run("logs", "x").Stdout, "doubting x") })
 	follower := r.Start("logs", "x", "--follow")
-	r.want("the launch's state", r.inspect("x").Launches[0].State, "alive")
+	r.want("the launch's state", r.inspect("x").Launches[0].State, string(launch.Alive))
 	r.remove("hold")
 	finished(r.Sandbox, submitter, 0, "1 integrated")
 	followed := follower.Finish().Exits(0).Stdout

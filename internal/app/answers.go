@@ -38,14 +38,15 @@ type Detail struct {
 	Next []model.Step `json:"next"`
 }
 
-// Event is news from a controller: a target's new standing, or a note.
+// Event is news from a controller: a target's new status, or a note.
 type Event struct {
 	Target *model.Target
 	Note   string
 }
 
 // ErrControlled refuses a second controller.
-var ErrControlled = errors.New("another drover is working in this workspace; give it more targets with `drover add`, or watch it with `drover status --watch`")
+var ErrControlled = errors.New("another drover is working in this workspace; " +
+	"give it more targets with `drover add`, or watch it with `drover status --watch`")
 
 // ErrBoundsNotApplied refuses bounds that the controller at work would not obey.
 var ErrBoundsNotApplied = errors.New("a controller is at work under its own jobs and caps, which cannot be changed; " +

@@ -31,14 +31,16 @@ func ReadLastAttempts(path string) (LastAttempts, error) {
 		if when == "" {
 			continue
 		}
-		if turns[identity], err = time.Parse(time.RFC3339, when); err != nil || identity == "" {
-			return nil, fmt.Errorf("%s:%d: this is not a time and an identity; delete the line, or give --turns a file of its own", path, i+1)
+		turns[identity], err = time.Parse(time.RFC3339, when)
+		if err != nil || identity == "" {
+			return nil, fmt.Errorf("%s:%d: this is not a time and an identity; delete the line, "+
+				"or give --turns a file of its own", path, i+1)
 		}
 	}
 	return turns, nil
 }
 
-// Update takes in how a shift's targets ended, and writes the file.
+// Update takes in how an invocation's targets ended, and writes the file.
 func (turns LastAttempts) Update(path string, summary model.Summary) error {
 	for t, err := range summary.Targets() {
 		switch {

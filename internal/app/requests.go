@@ -38,19 +38,19 @@ type Narrowing struct {
 	Limit int
 }
 
-// Settings bound one controller's shift.
+// Settings bound one invocation.
 type Settings struct {
-	// Jobs bounds the runs at work at once. Zero is the default, and for Resume the last shift's bound.
+	// Jobs bounds the runs at work at once. Zero is the default, and for Resume the last invocation's bound.
 	Jobs int `json:"Jobs"`
-	// Workers and Timeout, if set, replace the recorded ones for this shift.
+	// Workers and Timeout, if set, replace the recorded ones for this invocation.
 	Workers int           `json:"Workers"`
 	Timeout time.Duration `json:"Timeout"`
 	Terms   model.Terms   `json:"Terms"`
 	// StopAt is when claiming stops.
 	StopAt time.Time `json:"StopAt"`
-	// Stage limits the shift to one of the low-level steps.
+	// Stage limits the invocation to one of the low-level steps.
 	Stage Stage `json:"Stage"`
-	// Trial keeps the shift from integrating anything, also what other commands left waiting.
+	// Trial keeps the invocation from integrating anything, also what other commands left waiting.
 	Trial bool `json:"Trial"`
 }
 

@@ -28,7 +28,7 @@ func TestChoose(t *testing.T) {
 		"cancel a run in doubt":       {model.Cancel, true, []Subject{doubted}, 1, 1, ""},
 		"acknowledge a run in doubt":  {model.Acknowledge, true, []Subject{doubted}, 1, 1, ""},
 		"acknowledge a silent host":   {model.Acknowledge, false, []Subject{silent}, 1, 1, ""},
-		"retry on a silent host":      {model.Retry, true, []Subject{silent}, 0, 0, "is running, so there is nothing to retry"},
+		"retry on a silent host":      {model.Retry, true, []Subject{silent}, 0, 0, "so there is nothing to retry"},
 		"the decision that fits":      {model.Retry, true, []Subject{doubted}, 0, 0, "then `drover-fleet acknowledge`"},
 	} {
 		t.Run(name, func(t *testing.T) {

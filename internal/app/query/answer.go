@@ -56,7 +56,8 @@ func (q Question) Table(answers []Answer) [][]string {
 	if q.schema == nil {
 		return nil
 	}
-	columns, others := properties(q.schema), map[string]bool{}
+	columns := properties(q.schema)
+	others := map[string]bool{}
 	fields := make([]map[string]json.RawMessage, len(answers))
 	for i, answer := range answers {
 		if answer.Summary != nil && json.Unmarshal(answer.Summary, &fields[i]) != nil {

@@ -34,7 +34,10 @@ func (q Question) home(p Profile) (string, error) {
 		Schema   string                `json:"Schema"`
 		Profile  model.ProfileSettings `json:"Profile"`
 	}{q.text, string(q.schema), p.Settings})
-	return filepath.Join(root, "queries", fmt.Sprintf("%.8x", sha256.Sum256(key))), err
+	if err != nil {
+		return "", fmt.Errorf("name the query's workspace: %w", err)
+	}
+	return filepath.Join(root, "queries", fmt.Sprintf("%.8x", sha256.Sum256(key))), nil
 }
 
 // Workspace returns the root of the question's private workspace. It is made on
@@ -49,11 +52,11 @@ func (q Question) Workspace(ctx context.Context, p Profile) (string, error) {
 	}
 	staging, err := os.MkdirTemp(filepath.Dir(dir), ".partial-")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("make the query's workspace: %w", err)
 	}
 	defer func() { _ = durable.RemoveAll(staging) }()
 	crash.Point("before furnish query")
-	if err := q.furnish(ctx, staging, p); err != nil {
+	if err := q.create(ctx, staging, p); err != nil {
 		return "", fmt.Errorf("make the query's workspace: %w", err)
 	}
 	crash.Point("after furnish query")
@@ -64,15 +67,15 @@ func (q Question) Workspace(ctx context.Context, p Profile) (string, error) {
 	return dir, nil
 }
 
-func (q Question) furnish(ctx context.Context, dir string, p Profile) error {
+func (q Question) create(ctx context.Context, dir string, p Profile) error {
 	settings, err := toml.Marshal(struct {
 		Profiles map[string]model.ProfileSettings `toml:"profiles"`
 	}{map[string]model.ProfileSettings{p.Name: p.Settings}})
-	if err == nil {
-		err = os.WriteFile(filepath.Join(dir, config.FileName), settings, 0o600)
-	}
 	if err != nil {
-		return err
+		return fmt.Errorf("encode the profile: %w", err)
+	}
+	if err := os.WriteFile(filepath.Join(dir, config.FileName), settings, 0o600); err != nil {
+		return fmt.Errorf("write the settings: %w", err)
 	}
 	folder, err := q.Save(dir, methodName)
 	if err != nil {

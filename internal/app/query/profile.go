@@ -109,7 +109,8 @@ func borrow(ctx context.Context, c Choice) (Profile, error) {
 	// The profile's programs stay where they are, since the private workspace has none.
 	for i, arg := range p.Command {
 		path := filepath.Join(ws.Root, arg)
-		if i == 0 && strings.Contains(arg, "/") && !filepath.IsAbs(arg) || strings.HasPrefix(arg, "./") && durable.Exists(path) {
+		relativeProgram := i == 0 && strings.Contains(arg, "/") && !filepath.IsAbs(arg)
+		if relativeProgram || strings.HasPrefix(arg, "./") && durable.Exists(path) {
 			p.Command[i] = path
 		}
 	}

@@ -45,7 +45,8 @@ func TestTable(t *testing.T) {
 				{"b (earlier)", "", "", `{"k": 1}`}, {"c (stopped)", "", "", ""},
 			},
 		},
-		"an answer that is no object": {`{"type": "boolean"}`, []Answer{answer("a", "true")}, [][]string{{"target", "answer"}, {"a", "true"}}},
+		"an answer that is no object": {`{"type": "boolean"}`, []Answer{answer("a", "true")},
+			[][]string{{"target", "answer"}, {"a", "true"}}},
 	} {
 		if got := (Question{schema: []byte(c.schema)}).Table(c.answers); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

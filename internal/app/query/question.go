@@ -51,7 +51,8 @@ func New(text, schemaFile string) (Question, error) {
 	if err != nil {
 		return q, fmt.Errorf("read the schema: %w", err)
 	}
-	if data, err = workflow.SchemaText(data); err != nil {
+	data, err = workflow.SchemaText(data)
+	if err != nil {
 		return q, fmt.Errorf("the schema %s: %w", schemaFile, err)
 	}
 	var indented bytes.Buffer
@@ -99,7 +100,7 @@ func (q Question) Save(root, name string) (string, error) {
 		return folder, nil
 	}
 	if err := os.CopyFS(dir, q.method()); err != nil {
-		return "", err
+		return "", fmt.Errorf("write the method %s: %w", name, err)
 	}
 	return folder, durable.SyncTree(dir)
 }

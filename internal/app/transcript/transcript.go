@@ -62,7 +62,8 @@ func (r *Reader) Read(launches []job.Launch, ownLog string, last bool, visit fun
 		over := l.State != string(launch.Alive)
 		r.read(l.Stdout, l.Harness, last || over, say(Stdout))
 		r.read(l.Stderr, "", last || over, say(Stderr))
-		if r.ended[l.ID] = over; over {
+		r.ended[l.ID] = over
+		if over {
 			say(Drover)(Ending(l))
 		}
 	}

@@ -218,7 +218,8 @@ func (in *invocation) changedTargets(control workflows.Control) []model.Target {
 	var changed []model.Target
 	for _, r := range f.pick(in.covers) {
 		view := f.view(control.Shown(r))
-		now, key := shownStatus{view.Status, view.Code}, r.Key()
+		now := shownStatus{view.Status, view.Code}
+		key := r.Key()
 		if in.reported.targets[key] == now {
 			continue
 		}

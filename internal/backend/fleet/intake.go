@@ -29,9 +29,11 @@ func (f *Fleet) checkTargets(targets []target.Target) error {
 		case err != nil:
 			return err
 		case t.Kind == target.Local || filepath.IsAbs(t.Locator):
-			refusals = append(refusals, fmt.Errorf("%s is a local path, which other hosts cannot read; give a URL that they can fetch, or use drover on this machine", t.Locator))
+			refusals = append(refusals, fmt.Errorf("%s is a local path, which other hosts cannot read; "+
+				"give a URL that they can fetch, or use drover on this machine", t.Locator))
 		case len(text) > workflows.MaxTarget:
-			refusals = append(refusals, fmt.Errorf("%s has %d bytes of fields, and a fleet takes %d; commit large inputs with the method", t.Identity, len(text), workflows.MaxTarget))
+			refusals = append(refusals, fmt.Errorf("%s has %d bytes of fields, and a fleet takes %d; "+
+				"commit large inputs with the method", t.Identity, len(text), workflows.MaxTarget))
 		}
 	}
 	if len(refusals) == 0 && slices.ContainsFunc(targets, func(t target.Target) bool { return t.Credential != "" }) {
@@ -51,7 +53,8 @@ func (f *Fleet) plan(ctx context.Context, in app.Intake, terms model.Terms) (mod
 		return plan, err
 	}
 	m := plan.Method
-	if m.Commit, err = f.sharedCommit(ctx, m, in.Selection); err != nil {
+	m.Commit, err = f.sharedCommit(ctx, m, in.Selection)
+	if err != nil {
 		return plan, err
 	}
 	// What an agent CLI reports is for the hosts to find out.
@@ -83,14 +86,18 @@ func (f *Fleet) sharedCommit(ctx context.Context, m model.Method, selection meth
 		return shared, nil
 	}
 	if shared != "" && selection.Revision == "" {
-		selection.Revision, selection.Checked = shared, true
+		selection.Revision = shared
+		selection.Checked = true
 		older, err := method.Select(ctx, f.origin.Workspace, selection, f.state.Snapshots())
-		older.Commit, older.Excluded, older.AssumedPrograms = m.Commit, m.Excluded, m.AssumedPrograms
+		older.Commit = m.Commit
+		older.Excluded = m.Excluded
+		older.AssumedPrograms = m.AssumedPrograms
 		if err == nil && reflect.DeepEqual(older, m) {
 			return shared, nil
 		}
 	}
-	return "", fmt.Errorf("the method's commit %.12s is not on origin, where the hosts fetch it; run `git push` first", m.Commit)
+	return "", fmt.Errorf("the method's commit %.12s is not on origin, where the hosts fetch it; run `git push` first",
+		m.Commit)
 }
 
 // Preview is a dry run: it says what would run and why, and records nothing.

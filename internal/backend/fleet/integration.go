@@ -108,8 +108,11 @@ func (r *round) run(ctx context.Context, records []workflows.Record, branch stri
 		delete(byTree, tree)
 		want, _ := record.Want(r.clone)
 		publication := integrate.Publication{
-			Run: record.ResultRun(), Branch: cmp.Or(want.Branch, record.Plan.Branch, branch), Path: record.Order().ResultPath(),
-			Dir: r.inbox(record.ResultRun()), Force: force || record.Plan.Force,
+			Run:    record.ResultRun(),
+			Branch: cmp.Or(want.Branch, record.Plan.Branch, branch),
+			Path:   record.Order().ResultPath(),
+			Dir:    r.inbox(record.ResultRun()),
+			Force:  force || record.Plan.Force,
 		}
 		if err := result.Unpack(publication.Dir, files); errors.Is(err, result.ErrDamaged) {
 			r.verdicts = append(r.verdicts, model.Verdict{Run: publication.Run, Refusal: err.Error()})
@@ -129,8 +132,11 @@ func (r *round) run(ctx context.Context, records []workflows.Record, branch stri
 		r.verdicts = append(r.verdicts, model.Verdict{Run: record.ResultRun(), Refusal: refusal})
 	}
 	// In the order of the list, whichever fetch brought each.
-	slices.SortFunc(publications, func(a, b integrate.Publication) int { return r.records[a.Run].Queued.Compare(r.records[b.Run].Queued) })
-	err = integrate.New(r.origin.Workspace, r.state.Path("integration")).Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
+	slices.SortFunc(publications, func(a, b integrate.Publication) int {
+		return r.records[a.Run].Queued.Compare(r.records[b.Run].Queued)
+	})
+	integrator := integrate.New(r.origin.Workspace, r.state.Path("integration"))
+	err = integrator.Integrate(ctx, publications, func(outcomes []integrate.Outcome) error {
 		for _, o := range outcomes {
 			// A run of an interrupted round that is not due now is offered again when it is.
 			if _, ours := r.branches[o.Run]; ours {
@@ -169,7 +175,8 @@ func (r *round) conclude(ctx context.Context) error {
 		}
 	}
 	return each(ctx, r.verdicts, func(ctx context.Context, v model.Verdict) error {
-		if err := r.change(ctx, r.records[v.Run], workflows.Command{Verb: workflows.Judge, Verdict: v}); err != nil || v.Refusal != "" {
+		err := r.change(ctx, r.records[v.Run], workflows.Command{Verb: workflows.Judge, Verdict: v})
+		if err != nil || v.Refusal != "" {
 			return err
 		}
 		return durable.RemoveAll(r.inbox(v.Run))

@@ -15,9 +15,11 @@ func (f *Fleet) had(r workflows.Record) bool {
 	return r.WasCommitted() && (r.HadBy(f.clone) == r.ResultRun() || r.Status == model.Current && r.Clone == f.clone)
 }
 
-// withFate returns those of the records whose results this clone has had, and that have met one of some fates since.
-// Each has the tree of its result.
-func (f *Fleet) withFate(ctx context.Context, records []workflows.Record, wanted ...health.Fate) ([]workflows.Record, error) {
+// withFate returns the records whose results this clone once committed, and that have
+// since left the branch or been deleted, as wanted says. Each has the tree of its result.
+func (f *Fleet) withFate(
+	ctx context.Context, records []workflows.Record, wanted ...health.Fate,
+) ([]workflows.Record, error) {
 	var had []workflows.Record
 	var targets []model.Target
 	for _, r := range records {

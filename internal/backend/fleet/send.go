@@ -137,7 +137,8 @@ func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*
 	}
 	defer results.Close()
 	for _, r := range records {
-		if r.Prior, err = readPrior(results, *r); err != nil {
+		r.Prior, err = readPrior(results, *r)
+		if err != nil {
 			return err
 		}
 	}
@@ -161,8 +162,10 @@ func readPrior(results *result.Reader, r workflows.Record) (workflows.Prior, err
 	case err != nil:
 		return prior, err
 	}
-	prior.Run, prior.Revision = workflows.Clip(provenance.Run), workflows.Clip(provenance.Source.Revision)
-	if prior.SameMethod = provenance.Basis().SameMethod(r.Plan.Method, r.Target); r.Plan.Force {
+	prior.Run = workflows.Clip(provenance.Run)
+	prior.Revision = workflows.Clip(provenance.Source.Revision)
+	prior.SameMethod = provenance.Basis().SameMethod(r.Plan.Method, r.Target)
+	if r.Plan.Force {
 		return prior, nil
 	}
 	missing, err := results.Missing(slug, provenance)

@@ -31,7 +31,8 @@ func (a *commandLine) addAnalysisFlags(command *cobra.Command, f *analysisFlags)
 
 func addDryRunFlags(command *cobra.Command, f *analysisFlags) {
 	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "say what would run and why, and record nothing")
-	command.Flags().BoolVar(&f.checkSources, "check-remote", false, "with --dry-run, ask each source whether it has changed")
+	command.Flags().BoolVar(&f.checkSources, "check-remote", false,
+		"with --dry-run, ask each source whether it has changed")
 }
 
 func (a *commandLine) analyseCommand() *cobra.Command {
@@ -91,7 +92,8 @@ at the list's folder.`,
 		}),
 	}
 	a.addAnalysisFlags(command, &f)
-	command.Flags().StringVar(&f.turns, "turns", "", "note the targets that left no result in `FILE`, and put those in it last; for runners that keep no state")
+	command.Flags().StringVar(&f.turns, "turns", "",
+		"note the targets that left no result in `FILE`, and put those in it last; for runners that keep no state")
 	command.MarkFlagsMutuallyExclusive("turns", "detach")
 	return command
 }

@@ -24,7 +24,8 @@ type boundsFlags struct {
 }
 
 func addBoundsFlags(command *cobra.Command, f *boundsFlags) {
-	command.Flags().Var(positive(&f.given.Workers, fmt.Sprint(model.DefaultWorkers)), "workers", "most workers that a session and its descendants have at once")
+	command.Flags().Var(positive(&f.given.Workers, fmt.Sprint(model.DefaultWorkers)), "workers",
+		"most workers that a session and its descendants have at once")
 	command.Flags().Var(duration(&f.given.Timeout, "2h"), "timeout", "longest time for one launch")
 	addTermsFlags(command, &f.termsFlags)
 }
@@ -50,9 +51,13 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
   drover ask lead --session 3f9c2a "And the fix?"
   drover ask lead --detach < task.md`,
 		Args: needs("an agent and perhaps one prompt, in quotes", 1, 2),
-		RunE: a.withSessions(func(ctx context.Context, backend app.Backend, sessions *session.Registry, args []string) (err error) {
-			request.Agent, request.Bounds = args[0], flags.bounds()
-			if request.Prompt, err = a.textArgument("prompt", args[1:]); err != nil {
+		RunE: a.withSessions(func(
+			ctx context.Context, backend app.Backend, sessions *session.Registry, args []string,
+		) (err error) {
+			request.Agent = args[0]
+			request.Bounds = flags.bounds()
+			request.Prompt, err = a.textArgument("prompt", args[1:])
+			if err != nil {
 				return err
 			}
 			ticket, err := sessions.Ask(ctx, backend.Workspace(), request)
@@ -76,7 +81,8 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
 	}
 	command.Flags().StringVar(&request.Session, "session", "", "continue the session with this `ID`")
 	command.Flags().BoolVar(&detach, "detach", false, "print the session's ID and return at once")
-	command.Flags().StringVar(&request.Profile, "profile", "", "the profile's `NAME` (default: the agent's own, or default_profile)")
+	command.Flags().StringVar(&request.Profile, "profile", "",
+		"the profile's `NAME` (default: the agent's own, or default_profile)")
 	command.Flags().StringVar(&request.Revision, "revision", "", "take the agents from this `COMMIT` instead of HEAD")
 	_ = command.RegisterFlagCompletionFunc("profile", a.completeProfiles)
 	addBoundsFlags(command, &flags)
@@ -98,10 +104,10 @@ go on with drover resume.`,
 			ctx, release := untilInterrupted(ctx)
 			defer release()
 			roots, err := sessions.Resume(ctx, flags.bounds())
-			if err == nil {
-				err = a.printSessions(roots, "No session needs recovery.")
-			}
 			if err != nil {
+				return err
+			}
+			if err := a.printSessions(roots, "No session needs recovery."); err != nil {
 				return err
 			}
 			if waiting, _ := sessions.WaitForResume(ctx); waiting {
@@ -138,7 +144,8 @@ func (a *commandLine) textArgument(what string, rest []string) (string, error) {
 func (a *commandLine) printTicket(ctx context.Context, sessions *session.Registry, ticket session.Ticket) error {
 	if !a.json {
 		fmt.Fprintln(a.stdout, ticket.Session)
-		a.note("working in the background; wait for it with `drover recover`, and read it with `drover sessions %s`", ticket.Session)
+		a.note("working in the background; wait for it with `drover recover`, and read it with `drover sessions %s`",
+			ticket.Session)
 		return nil
 	}
 	reply, err := sessions.ReplyTo(ctx, ticket)
@@ -158,7 +165,7 @@ func (a *commandLine) printReply(reply session.Reply) (err error) {
 		if tui.Attached(a.stdout) {
 			text = tui.Harmless(text)
 		}
-		_, err = fmt.Fprintln(a.stdout, text)
+		err = a.println(text)
 	}
 	if err != nil {
 		return err

@@ -45,7 +45,8 @@ it, and can then no longer be resumed or retried. A named session loses its repl
 				return err
 			}
 			if what == model.RemoveAll {
-				if done.Unused, err = backend.CleanUnused(ctx); err != nil {
+				done.Unused, err = backend.CleanUnused(ctx)
+				if err != nil {
 					return err
 				}
 			}
@@ -68,10 +69,14 @@ it, and can then no longer be resumed or retried. A named session loses its repl
 	return command
 }
 
-func clean(ctx context.Context, backend app.Local, sessions *session.Registry, names app.Names, what model.Removal) (done cleaning, err error) {
+func clean(
+	ctx context.Context, backend app.Local, sessions *session.Registry, names app.Names, what model.Removal,
+) (done cleaning, err error) {
 	all := len(names.Targets) == 0
 	var chosen []session.Session
-	if chosen, names.Targets, err = sortNames(ctx, backend, sessions, names.Targets, func(session.Session) bool { return true }); err != nil {
+	anySession := func(session.Session) bool { return true }
+	chosen, names.Targets, err = sortNames(ctx, backend, sessions, names.Targets, anySession)
+	if err != nil {
 		return done, err
 	}
 	if all || len(names.Targets) > 0 {

@@ -76,7 +76,8 @@ var commands = []struct {
 func (a *commandLine) root() *cobra.Command {
 	root, own := a.localRoot, localOnly
 	if a.isFleet() {
-		root, own = a.fleetRoot, fleetOnly
+		root = a.fleetRoot
+		own = fleetOnly
 	}
 	tree := root()
 	for _, entry := range commands {

@@ -16,7 +16,9 @@ import (
 const mostCompletions = 500
 
 // completeFrom offers what list finds in the workspace. A failure offers nothing.
-func (a *commandLine) completeFrom(list func(ctx context.Context, backend app.Backend) []string) ([]string, cobra.ShellCompDirective) {
+func (a *commandLine) completeFrom(
+	list func(ctx context.Context, backend app.Backend) []string,
+) ([]string, cobra.ShellCompDirective) {
 	ctx := context.Background()
 	backend, err := a.open(ctx, a.options())
 	if err != nil {
@@ -34,7 +36,9 @@ func (a *commandLine) completeProfiles(*cobra.Command, []string, string) ([]stri
 }
 
 func (a *commandLine) completeMethods(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return a.completeFrom(func(_ context.Context, backend app.Backend) []string { return backend.Workspace().MethodFolders() })
+	return a.completeFrom(func(_ context.Context, backend app.Backend) []string {
+		return backend.Workspace().MethodFolders()
+	})
 }
 
 // completeTargets offers the recorded targets that have one of the given statuses, or all.

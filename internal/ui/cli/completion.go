@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,8 +37,7 @@ func (a *commandLine) completionCommand(root *cobra.Command) *cobra.Command {
 					Script string `json:"script"`
 				}{script.String()})
 			}
-			_, err = io.WriteString(a.stdout, script.String())
-			return err
+			return a.print(script.String())
 		},
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -19,33 +18,35 @@ func (a *commandLine) delegateCommand() *cobra.Command {
 		Long: `Hand a task to one of the calling agent's delegates, and print the delegation's ID.
 The result arrives as a new turn of the caller's session. With --wait, print the
 child's reply instead. Without TASK it reads stdin.`,
-		Example: "  drover delegate researcher \"List the project's dependencies\"\n  drover delegate --wait critic < draft.md",
+		Example: a.examples(`delegate researcher "List the project's dependencies"`, "delegate --wait critic < draft.md"),
 		Args:    needs("an agent and perhaps one task, in quotes", 1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			dir, err := ownDesk()
+			dir, err := ownMailbox()
 			if err != nil {
 				return err
 			}
 			call.Agent = args[0]
-			if call.Task, err = a.textArgument("task", args[1:]); err != nil {
+			call.Task, err = a.textArgument("task", args[1:])
+			if err != nil {
 				return err
 			}
 			reply, err := mailbox.Send(command.Context(), dir, call)
 			if err != nil {
 				return err
 			}
-			return a.printDeskReply(call, reply)
+			return a.printMailboxReply(call, reply)
 		},
 	}
 	command.Flags().BoolVar(&call.Wait, "wait", false, "wait for the child, and print its reply")
 	return command
 }
 
-// ownDesk needs no workspace, which a confined worker could not read.
-func ownDesk() (string, error) {
+// ownMailbox needs no workspace, which a confined worker could not read.
+func ownMailbox() (string, error) {
 	dir := os.Getenv(mailbox.Variable)
 	if dir == "" {
-		return "", errors.New("delegate is for a worker to call during its turn; to start an agent yourself, use `drover ask`")
+		return "", errors.New("delegate is for a worker to call during its turn; to start an agent yourself, " +
+			"use `drover ask`")
 	}
 	if _, err := mailbox.Agents(dir); err == nil {
 		return dir, nil
@@ -56,7 +57,7 @@ func ownDesk() (string, error) {
 	return "", errors.New("this worker may not delegate: give its ask an agent that has delegates in drover.toml")
 }
 
-func (a *commandLine) printDeskReply(call mailbox.Call, reply mailbox.Reply) (err error) {
+func (a *commandLine) printMailboxReply(call mailbox.Call, reply mailbox.Reply) (err error) {
 	switch {
 	case reply.Error != "":
 		return errors.New(reply.Error)
@@ -69,9 +70,9 @@ func (a *commandLine) printDeskReply(call mailbox.Call, reply mailbox.Reply) (er
 			ID string `json:"id"`
 		}{reply.ID})
 	case call.Wait:
-		_, err = io.WriteString(a.stdout, reply.Result)
+		err = a.print(reply.Result)
 	default:
-		_, err = fmt.Fprintln(a.stdout, reply.ID)
+		err = a.println(reply.ID)
 	}
 	return err
 }

@@ -42,13 +42,20 @@ func (a *commandLine) addIntakeFlags(command *cobra.Command, f *intakeFlags) {
 	a.addMethodFlag(command, &f.Selection.Method, "the method's `NAME` (default: default_method in drover.toml)")
 	a.addTargetFlags(command, f)
 	flags := command.Flags()
-	flags.StringVar(&f.Selection.Revision, "revision", "", "take the method from this `COMMIT` of the workspace instead of HEAD")
-	flags.BoolVar(&f.NoIntegrate, "no-integrate", false, "publish results, and leave committing them to the integrate command")
+	flags.StringVar(&f.Selection.Revision, "revision", "",
+		"take the method from this `COMMIT` of the workspace instead of HEAD")
+	flags.BoolVar(&f.NoIntegrate, "no-integrate", false,
+		"publish results, and leave committing them to the integrate command")
 	addChoice(command, "clean", "", "once a run is finished, remove all its evidence or only its source",
-		map[string]model.Removal{"all": model.RemoveAll, "sources": model.RemoveSources}, func(what model.Removal) { f.Clean = what })
+		map[string]model.Removal{"all": model.RemoveAll, "sources": model.RemoveSources},
+		func(what model.Removal) { f.Clean = what })
 	flags.Lookup("clean").NoOptDefVal = "all"
 	addChoice(command, "only", "", "take only the targets that need a run for this reason",
-		map[string]model.Code{"missing": model.Missing, "source-changed": model.SourceChanged, "method-changed": model.MethodChanged},
+		map[string]model.Code{
+			"missing":        model.Missing,
+			"source-changed": model.SourceChanged,
+			"method-changed": model.MethodChanged,
+		},
 		func(reason model.Code) { f.Only = append(f.Only, reason) })
 	flags.Var(duration(&f.MinAge, ""), "min-age", "leave out targets whose result is younger, such as 30d")
 }
@@ -61,7 +68,8 @@ type termsFlags struct {
 
 func addTermsFlags(command *cobra.Command, f *termsFlags) {
 	command.Flags().Var(dollars(&f.caps.MaxCost), "max-cost", "start no launch once this command has spent so much")
-	command.Flags().Var(positive(&f.caps.MaxTokens, ""), "max-tokens", "start no launch once this command has used so many tokens")
+	command.Flags().Var(positive(&f.caps.MaxTokens, ""), "max-tokens",
+		"start no launch once this command has used so many tokens")
 	addChoice(command, "on-limit", "wait", "at a usage limit, wait for its end or pause and exit",
 		map[string]bool{"wait": false, "pause": true}, func(pause bool) { f.pauseOnLimit = pause })
 }
@@ -87,7 +95,8 @@ func addControlFlags(command *cobra.Command, f *controlFlags) {
 	flags.VarP(positive(&f.jobs, fmt.Sprint(app.DefaultJobs)), "jobs", "j", "most runs at once")
 	addTermsFlags(command, &f.termsFlags)
 	flags.Var(dollars(&f.caps.MaxCostPerRun), "max-cost-per-target", "start no launch for a target that has cost so much")
-	flags.Var(duration(&f.stopAfter, ""), "stop-after", "after this time claim nothing, wait out no limit, and let the runs at work finish")
+	flags.Var(duration(&f.stopAfter, ""), "stop-after",
+		"after this time claim nothing, wait out no limit, and let the runs at work finish")
 }
 
 // addInvocationFlags adds the flags of a command whose invocation may go on in the background.

@@ -68,7 +68,7 @@ through the whole lifecycle with the inventory method, which needs no model.`,
 func (a *commandLine) demo(ctx context.Context, targets []string) error {
 	scratch, err := os.MkdirTemp("", "drover-demo-")
 	if err != nil {
-		return err
+		return fmt.Errorf("make a scratch workspace: %w", err)
 	}
 	backend, err := a.ownWorkspace(ctx, scratch, starter.Write)
 	if err != nil {
@@ -90,27 +90,35 @@ func (a *commandLine) demo(ctx context.Context, targets []string) error {
 	}
 	defer invocation.Close()
 	summary, err := a.runInvocation(interrupts, invocation, "", nil)
-	if err == nil && !a.json {
-		err = a.showDemoResults(backend, summary)
-	}
-	if err == nil && (a.json || summary.ExitCode() != model.ExitDone) {
-		err = a.printSummary(summary)
-	}
 	if err != nil {
 		return err
+	}
+	if !a.json {
+		if err := a.showDemoResults(backend, summary); err != nil {
+			return err
+		}
+	}
+	if a.json || summary.ExitCode() != model.ExitDone {
+		if err := a.printSummary(summary); err != nil {
+			return err
+		}
 	}
 	return exitWith(summary.ExitCode())
 }
 
 // ownWorkspace opens a workspace that drover makes for itself, where it commits
 // under its own name if the user has given git none.
-func (a *commandLine) ownWorkspace(ctx context.Context, dir string, write func(string) ([]string, error)) (app.Backend, error) {
+func (a *commandLine) ownWorkspace(
+	ctx context.Context, dir string, write func(string) ([]string, error),
+) (app.Backend, error) {
 	ws, _, err := workspace.Init(ctx, dir, write)
-	if err == nil && ws.CheckIdentity(ctx) != nil {
-		err = ws.Git().ConfigureAsDrover(ctx)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if anonymous := ws.CheckIdentity(ctx); anonymous != nil {
+		if err := ws.Git().ConfigureAsDrover(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return a.open(ctx, app.Options{Dir: ws.Root})
 }
@@ -123,11 +131,13 @@ func (a *commandLine) showDemoResults(backend app.Backend, summary model.Summary
 		folder := filepath.Join(backend.Workspace().Root, string(t.Result))
 		report, err := os.ReadFile(filepath.Join(folder, "report.md"))
 		if err != nil {
-			return err
+			return fmt.Errorf("read the result of %s: %w", t.Identity, err)
 		}
-		fmt.Fprintf(a.stdout, "\n%s\nThis result is integrated as commit %.10s, with summary.json and provenance.json, in\n  %s\n",
+		fmt.Fprintf(a.stdout,
+			"\n%s\nThis result is integrated as commit %.10s, with summary.json and provenance.json, in\n  %s\n",
 			tui.Harmless(string(report)), t.Commit, folder)
 	}
-	fmt.Fprintf(a.stdout, "\nLook around with `drover -C %s status`, or make your own workspace with `drover init DIR`.\n", model.Quote(backend.Workspace().Root))
+	fmt.Fprintf(a.stdout, "\nLook around with `drover -C %s status`, "+
+		"or make your own workspace with `drover init DIR`.\n", model.Quote(backend.Workspace().Root))
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *commandLine) mcpCommand() *cobra.Command {
-	var deskDir string
+	var mailboxDir string
 	command := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve drover's tools to an agent, over MCP on stdio",
@@ -23,12 +23,15 @@ serves one of its own workers instead.`,
 		Args: noArguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			// A worker acts only as its own session, with or without the flag.
-			if deskDir = cmp.Or(deskDir, os.Getenv(mailbox.Variable)); deskDir == "" && !command.Flags().Changed("desk") {
+			mailboxDir = cmp.Or(mailboxDir, os.Getenv(mailbox.Variable))
+			if mailboxDir == "" && !command.Flags().Changed("desk") {
 				return mcp.Serve(command.Context(), a.openLocal, a.path("."))
 			}
-			return mcp.ServeMailbox(command.Context(), deskDir)
+			return mcp.ServeMailbox(command.Context(), mailboxDir)
 		},
 	}
-	command.Flags().StringVar(&deskDir, "desk", "", "serve only the delegation tools of the worker whose desk is `DIR`")
+	// Stored launch settings know a mailbox as a desk.
+	command.Flags().StringVar(&mailboxDir, "desk", "",
+		"serve only the delegation tools of the worker whose mailbox is `DIR`")
 	return command
 }

@@ -8,10 +8,12 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 )
 
-// present runs a shift whose results are for reading at once. It shows each
+// present runs an invocation whose results are for reading at once. It shows each
 // target when it has a result, and the others at the end; with --json, none. It
 // returns what read made of every target, in the summary's order.
-func present[T any](a *commandLine, i *interrupts, invocation app.Invocation, read func(model.Target) (T, error), word func(T) string) (model.Summary, []T, error) {
+func present[T any](
+	a *commandLine, i *interrupts, invocation app.Invocation, read func(model.Target) (T, error), word func(T) string,
+) (model.Summary, []T, error) {
 	shown := map[string]bool{}
 	summary, err := a.runInvocation(i, invocation, "", func(event app.Event) {
 		t := event.Target
@@ -36,7 +38,8 @@ func present[T any](a *commandLine, i *interrupts, invocation app.Invocation, re
 		if !a.json && readErr == nil && !shown[t.Identity] {
 			fmt.Fprint(a.stdout, word(item))
 		}
-		items, err = append(items, item), errors.Join(err, readErr)
+		items = append(items, item)
+		err = errors.Join(err, readErr)
 	}
 	return summary, items, err
 }

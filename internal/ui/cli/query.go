@@ -78,12 +78,14 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 	if err := a.readTargets("", &f.intake, targets, f.from); err != nil {
 		return err
 	}
-	f.choice.Dir, f.choice.Profile, f.intake.Selection.Profile = a.path("."), f.intake.Selection.Profile, ""
+	f.choice.Dir = a.path(".")
+	f.choice.Profile = f.intake.Selection.Profile
+	f.intake.Selection.Profile = ""
 	profile, err := question.Choose(ctx, f.choice)
-	if err == nil {
-		err = turn.CheckProfile(ctx, profile.Name, profile.Settings, f.control.terms())
-	}
 	if err != nil {
+		return err
+	}
+	if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, f.control.terms()); err != nil {
 		return err
 	}
 	saved, err := a.saveQuestion(ctx, question, f.save)
@@ -105,7 +107,9 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 }
 
 // answer works through a query in its private workspace.
-func (a *commandLine) answer(ctx context.Context, backend app.Backend, f *queryFlags, question query.Question, saved *savedMethod) error {
+func (a *commandLine) answer(
+	ctx context.Context, backend app.Backend, f *queryFlags, question query.Question, saved *savedMethod,
+) error {
 	// From here on, a suggested command has to name the private workspace.
 	root := backend.Workspace().Root
 	a.dir = root
@@ -240,14 +244,18 @@ func (a *commandLine) saveQuestion(ctx context.Context, question query.Question,
 	saved := &savedMethod{Method: name, Folder: folder}
 	git, drover := "git ", "drover "
 	if here := model.Quote(ws.Root); a.elsewhere() != "" || a.path(".") != ws.Root {
-		git, drover = "git -C "+here+" ", "drover -C "+here+" "
+		git = "git -C " + here + " "
+		drover = "drover -C " + here + " "
 	}
 	if len(settings.Profiles) == 0 {
-		saved.Next = append(saved.Next, model.Step{Command: drover + "init", Why: "adds a profile, which this repository lacks"})
+		saved.Next = append(saved.Next,
+			model.Step{Command: drover + "init", Why: "adds a profile, which this repository lacks"})
 	}
 	saved.Next = append(saved.Next,
-		model.Step{Command: git + "add " + folder + " && " + git + "commit -m " + model.Quote("Add the method "+name), Why: "a method is a commit"},
-		model.Step{Command: drover + "analyse --method " + name + " TARGET...", Why: "asks anew, and commits the results here"})
+		model.Step{Command: git + "add " + folder + " && " + git + "commit -m " + model.Quote("Add the method "+name),
+			Why: "a method is a commit"},
+		model.Step{Command: drover + "analyse --method " + name + " TARGET...",
+			Why: "asks anew, and commits the results here"})
 	return saved, nil
 }
 

@@ -50,7 +50,8 @@ printed on a terminal: it goes to drover's state folder, and you get its address
 			}
 			// After `batch repos.csv`, `report repos.csv` is an easy guess, and would destroy the list.
 			if len(args) == 1 && f.format != formatHTML && report.IsOtherData(a.path(f.output)) {
-				return fmt.Errorf("%s is not an earlier report, and would be overwritten: name a new file, or replace it with -o %[1]s", f.output)
+				return fmt.Errorf("%s is not an earlier report, and would be overwritten: name a new file, "+
+					"or replace it with -o %[1]s", f.output)
 			}
 			loader := a.reportLoader(backend, f.method)
 			loaded, err := loader.Load(ctx)
@@ -68,7 +69,8 @@ printed on a terminal: it goes to drover's state folder, and you get its address
 	}
 	a.addMethodFlag(command, &f.method, "only the targets of the method with this `NAME` (default: every method)")
 	addChoice(command, "format", "", "the report's format (default: by the file's extension, else html)",
-		map[string]string{formatHTML: formatHTML, formatCSV: formatCSV, formatJSON: formatJSON}, func(format string) { f.format = format })
+		map[string]string{formatHTML: formatHTML, formatCSV: formatCSV, formatJSON: formatJSON},
+		func(format string) { f.format = format })
 	command.Flags().StringVarP(&f.output, "output", "o", "", "write to `FILE`; - is stdout")
 	command.Flags().BoolVar(&f.html, formatHTML, false, "the same as --format html")
 	command.Flags().BoolVar(&f.csv, formatCSV, false, "the same as --format csv")
@@ -104,7 +106,9 @@ func (f *reportFlags) settle(args []string, json bool) error {
 
 func (f *reportFlags) toFile() bool { return f.output != "" && f.output != "-" }
 
-func (a *commandLine) writeReport(ctx context.Context, backend app.Backend, loaded *report.Report, f reportFlags) error {
+func (a *commandLine) writeReport(
+	ctx context.Context, backend app.Backend, loaded *report.Report, f reportFlags,
+) error {
 	write := func(w io.Writer) error { return loaded.WriteHTML(ctx, w) }
 	switch {
 	case f.format == formatJSON:
@@ -125,10 +129,12 @@ func (a *commandLine) writeReport(ctx context.Context, backend app.Backend, load
 	}
 	path := a.path(f.output)
 	file, err := os.Create(path)
-	if err == nil {
-		err = errors.Join(write(file), file.Close())
-	}
 	if err != nil {
+		return fmt.Errorf("write the report: %w", err)
+	}
+	writeErr := write(file)
+	closeErr := file.Close()
+	if err := errors.Join(writeErr, closeErr); err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
 	switch {

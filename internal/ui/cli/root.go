@@ -105,8 +105,7 @@ func (a *commandLine) newRoot(short, long, example string) *cobra.Command {
 				Version string `json:"version"`
 			}{host.ProgramVersion()})
 		}
-		_, err := fmt.Fprintln(a.stdout, a.name, "version", host.ProgramVersion())
-		return err
+		return a.println(a.name, "version", host.ProgramVersion())
 	}
 	root.AddCommand(a.completionCommand(root))
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
@@ -148,12 +147,21 @@ func (a *commandLine) execute(root *cobra.Command, args []string) int {
 func (a *commandLine) printJSON(document any) error {
 	fields, err := json.MarshalIndent(document, "", "  ")
 	if err != nil {
-		return err
+		return fmt.Errorf("encode the output: %w", err)
 	}
 	a.printed = true
-	_, err = fmt.Fprintf(a.stdout, "{\n  \"format\": %d,%s\n", model.Format, fields[1:])
-	return err
+	return a.print(fmt.Sprintf("{\n  \"format\": %d,%s\n", model.Format, fields[1:]))
 }
+
+// print writes a command's result.
+func (a *commandLine) print(text string) error {
+	if _, err := io.WriteString(a.stdout, text); err != nil {
+		return fmt.Errorf("write the output: %w", err)
+	}
+	return nil
+}
+
+func (a *commandLine) println(words ...any) error { return a.print(fmt.Sprintln(words...)) }
 
 // note tells the operator something that is not the command's result.
 func (a *commandLine) note(format string, args ...any) {

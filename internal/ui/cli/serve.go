@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os/signal"
 	"syscall"
 
@@ -65,7 +64,7 @@ func (a *commandLine) announce(url string) error {
 			URL string `json:"url"`
 		}{url})
 	}
-	_, err := fmt.Fprintln(a.stdout, url)
+	err := a.println(url)
 	a.note("serving this workspace, read-only; Ctrl-C ends it")
 	return err
 }

@@ -18,7 +18,9 @@ import (
 )
 
 // withSessions is withBackend for a command that works on the workspace's sessions.
-func (a *commandLine) withSessions(run func(context.Context, app.Backend, *session.Registry, []string) error) func(*cobra.Command, []string) error {
+func (a *commandLine) withSessions(
+	run func(context.Context, app.Backend, *session.Registry, []string) error,
+) func(*cobra.Command, []string) error {
 	return a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
 		sessions := session.In(backend.State())
 		defer sessions.Close()
@@ -62,7 +64,8 @@ func (a *commandLine) showSession(ctx context.Context, sessions *session.Registr
 	}
 	for _, t := range shown.Turns {
 		fmt.Fprintf(a.stdout, "turn %d: %s, %s\n", t.Number, t.Kind, t.Status)
-		for _, part := range [][2]string{{"> ", t.Prompt}, {"delivers ", strings.Join(t.Delivers, "\n")}, {"", t.Reply}, {"error: ", t.Error}} {
+		delivers := strings.Join(t.Delivers, "\n")
+		for _, part := range [][2]string{{"> ", t.Prompt}, {"delivers ", delivers}, {"", t.Reply}, {"error: ", t.Error}} {
 			for line := range strings.Lines(tui.Harmless(part[1])) {
 				fmt.Fprintf(a.stdout, "  %s%s\n", part[0], strings.TrimSuffix(line, "\n"))
 			}
@@ -80,12 +83,13 @@ func (a *commandLine) printSessions(all []session.Session, none string) error {
 		}{append([]session.Session{}, all...)})
 	}
 	if len(all) == 0 {
-		_, err := fmt.Fprintln(a.stdout, none)
-		return err
+		return a.println(none)
 	}
-	listed, under := map[string]bool{}, map[string][]session.Session{}
+	listed := map[string]bool{}
+	under := map[string][]session.Session{}
 	for _, s := range all {
-		if listed[s.ID] = true; !listed[s.Parent] {
+		listed[s.ID] = true
+		if !listed[s.Parent] {
 			s.Parent = ""
 		}
 		under[s.Parent] = append(under[s.Parent], s)
@@ -95,14 +99,15 @@ func (a *commandLine) printSessions(all []session.Session, none string) error {
 	var rows func(parent, indent string)
 	rows = func(parent, indent string) {
 		for _, s := range under[parent] {
-			fmt.Fprintf(table, "%s\t%s%s\t%s\t%d\t%s\t%s\t%s\n", s.ID, indent, s.Agent, s.Status, len(s.Turns), s.Usage.Dollars(),
+			fmt.Fprintf(table, "%s\t%s%s\t%s\t%d\t%s\t%s\t%s\n", s.ID, indent, s.Agent, s.Status, len(s.Turns),
+				s.Usage.Dollars(),
 				s.CreatedAt.Local().Format("Jan 2 15:04"), cmp.Or(s.Run, "-"))
 			rows(s.ID, indent+"  ")
 		}
 	}
 	rows("", "")
 	if err := table.Flush(); err != nil {
-		return err
+		return fmt.Errorf("write the sessions: %w", err)
 	}
 	for _, s := range under[""] {
 		if s.Run == "" && s.Status.In([]model.Status{model.Pending, model.Failed, model.Attention}) {
@@ -134,9 +139,11 @@ func explainSession(id string, s session.State) string {
 	}
 	switch s.Status {
 	case model.Attention:
-		return fmt.Sprintf("%s\nLook with `drover logs %s` and `drover delegations --json`; `drover acknowledge %[2]s && drover recover` allows one more launch.", text, id)
+		return fmt.Sprintf("%s\nLook with `drover logs %s` and `drover delegations --json`; "+
+			"`drover acknowledge %[2]s && drover recover` allows one more launch.", text, id)
 	case model.Running:
-		return fmt.Sprintf("%s\nIt goes on in the background. Wait with `drover recover`, or end it with `drover cancel %s`.", text, id)
+		return fmt.Sprintf("%s\nIt goes on in the background. Wait with `drover recover`, "+
+			"or end it with `drover cancel %s`.", text, id)
 	case model.Failed:
 		return text + "\nFix the cause, then go on with `drover recover`."
 	case model.Pending:
@@ -164,7 +171,8 @@ func (a *commandLine) delegationsCommand() *cobra.Command {
 			}
 			shown := make([]session.Delegation, len(records))
 			for i, record := range records {
-				if shown[i], err = sessions.WithTurn(ctx, record); err != nil {
+				shown[i], err = sessions.WithTurn(ctx, record)
+				if err != nil {
 					return err
 				}
 			}
@@ -187,7 +195,10 @@ func (a *commandLine) delegationsCommand() *cobra.Command {
 				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", r.ID, shown[i].State(), cmp.Or(r.ParentAgent, "-"),
 					r.ChildAgent, r.ChildSessionID, r.Depth, tui.Harmless(fmt.Sprintf("%.60s", gist)))
 			}
-			return table.Flush()
+			if err := table.Flush(); err != nil {
+				return fmt.Errorf("write the delegations: %w", err)
+			}
+			return nil
 		}),
 	}
 	command.Flags().BoolVar(&undelivered, "undelivered", false, "only those that are dispatched or completed")

@@ -15,7 +15,9 @@ import (
 
 // namedSession returns the session that name means, if it means one. A target
 // that the name fits too goes first, unless the name is a whole ID.
-func namedSession(ctx context.Context, backend app.Backend, sessions *session.Registry, name string) (session.Session, bool, error) {
+func namedSession(
+	ctx context.Context, backend app.Backend, sessions *session.Registry, name string,
+) (session.Session, bool, error) {
 	found, err := sessions.Find(ctx, name)
 	if errors.Is(err, session.ErrNotFound) {
 		return found, false, nil
@@ -29,7 +31,9 @@ func namedSession(ctx context.Context, backend app.Backend, sessions *session.Re
 }
 
 // sortNames tells sessions from targets. forTarget says which sessions of an analysis stand for its target.
-func sortNames(ctx context.Context, backend app.Backend, sessions *session.Registry, names []string, forTarget func(session.Session) bool,
+func sortNames(
+	ctx context.Context, backend app.Backend, sessions *session.Registry,
+	names []string, forTarget func(session.Session) bool,
 ) (chosen []session.Session, targets []string, _ error) {
 	for _, name := range names {
 		switch s, isSession, err := namedSession(ctx, backend, sessions, name); {
@@ -56,7 +60,9 @@ type sessionDecision struct {
 
 // decide applies the decision to the sessions among names or, with no name, to
 // every unfinished one. It returns them as they then stand, and the names of targets.
-func (d *sessionDecision) decide(ctx context.Context, backend app.Backend, names []string) (decided []session.Session, targets []string, err error) {
+func (d *sessionDecision) decide(
+	ctx context.Context, backend app.Backend, names []string,
+) (decided []session.Session, targets []string, err error) {
 	if d == nil {
 		return nil, names, nil
 	}
@@ -72,14 +78,19 @@ func (d *sessionDecision) decide(ctx context.Context, backend app.Backend, names
 	var refusals []error
 	for _, s := range chosen {
 		did, err := d.apply(ctx, sessions, s.ID)
-		if err == nil && (did || len(names) > 0) {
-			var now session.Session
-			now, err = sessions.Find(ctx, s.ID)
-			decided = append(decided, now)
-		}
 		if err != nil {
 			refusals = append(refusals, fmt.Errorf("session %s: %w", s.ID, err))
+			continue
 		}
+		if !did && len(names) == 0 {
+			continue
+		}
+		now, err := sessions.Find(ctx, s.ID)
+		if err != nil {
+			refusals = append(refusals, fmt.Errorf("session %s: %w", s.ID, err))
+			continue
+		}
+		decided = append(decided, now)
 	}
 	return decided, targets, errors.Join(refusals...)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,8 +28,7 @@ A file that you have edited is never overwritten.`,
 					Skill string `json:"skill"`
 				}{skill.Text})
 			case onlyPrint:
-				_, err = io.WriteString(a.stdout, skill.Text)
-				return err
+				return a.print(skill.Text)
 			case len(clis) == 0:
 				clis = skill.CLIs()
 			}
@@ -50,14 +48,16 @@ func (a *commandLine) installSkills(clis []string) (err error) {
 	skills := make([]installation, len(clis))
 	for i, cli := range clis {
 		skills[i].CLI = cli
-		if skills[i].Path, err = skill.Path(cli); err != nil {
+		skills[i].Path, err = skill.Path(cli)
+		if err != nil {
 			return err
 		}
 	}
 	code := model.ExitDone
 	for i := range skills {
 		s := &skills[i]
-		if s.Outcome, err = skill.Install(s.Path); err != nil {
+		s.Outcome, err = skill.Install(s.Path)
+		if err != nil {
 			return err
 		}
 		if !a.json {

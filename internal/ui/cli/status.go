@@ -35,7 +35,8 @@ func (a *commandLine) statusCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&all, "all", false, "list every target, however many there are")
-	command.Flags().BoolVarP(&watch, "watch", "w", false, "first follow the work until it ends; Ctrl-C stops only the watching")
+	command.Flags().BoolVarP(&watch, "watch", "w", false,
+		"first follow the work until it ends; Ctrl-C stops only the watching")
 	return command
 }
 

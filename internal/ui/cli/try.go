@@ -29,7 +29,8 @@ touched. Once you commit the same method, analyse and batch reuse these results.
 			if err := a.readTargets(backend.Workspace().Root, &f.intake, args, from); err != nil {
 				return err
 			}
-			if f.intake.Selection.Uncommitted = true; f.dryRun || f.checkSources {
+			f.intake.Selection.Uncommitted = true
+			if f.dryRun || f.checkSources {
 				return a.analyse(ctx, backend, &f)
 			}
 			return a.try(ctx, backend, &f)

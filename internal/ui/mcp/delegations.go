@@ -31,7 +31,9 @@ type delegationOutput struct {
 	DeliveryTurn *session.DeliveryTurn `json:"delivery_turn,omitempty"`
 }
 
-func describeDelegation(ctx context.Context, sessions *session.Registry, r delegation.Record, offset, size int) (delegationOutput, error) {
+func describeDelegation(
+	ctx context.Context, sessions *session.Registry, r delegation.Record, offset, size int,
+) (delegationOutput, error) {
 	out := delegationOutput{Lineage: r.Lineage, Status: r.Status, Error: shortened(r.Error, longestLine)}
 	if r.Status == delegation.Dispatched {
 		child, err := sessions.Find(ctx, r.ChildSessionID)
@@ -61,7 +63,8 @@ func describeDelegation(ctx context.Context, sessions *session.Registry, r deleg
 
 func delegate(ctx context.Context, backend app.Local, in delegateInput) (out delegationOutput, err error) {
 	request := session.Request{Agent: in.Agent, Prompt: in.Task, Profile: in.Profile}
-	if request.Terms, err = in.terms(); err != nil {
+	request.Terms, err = in.terms()
+	if err != nil {
 		return out, err
 	}
 	sessions := session.In(backend.State())
@@ -86,8 +89,9 @@ func readDelegation(ctx context.Context, backend app.Local, in delegationInput) 
 }
 
 type collectInput struct {
-	IDs         []string `json:"ids,omitempty" jsonschema:"The delegations to collect. Without them it takes any, also those of the user's other conversations."`
-	WaitSeconds int      `json:"wait_seconds,omitempty" jsonschema:"Wait up to so long (at most 50) for one to finish."`
+	IDs []string `json:"ids,omitempty" jsonschema:"Which to collect. Without them: any, also of other conversations."`
+
+	WaitSeconds int `json:"wait_seconds,omitempty" jsonschema:"Wait up to so long (at most 50) for one to finish."`
 }
 
 type collectOutput struct {
@@ -134,7 +138,9 @@ func collect(ctx context.Context, backend app.Local, in collectInput) (collectOu
 }
 
 // awaitAny returns the IDs that are ready to collect, and the records that are not.
-func awaitAny(ctx context.Context, sessions *session.Registry, in collectInput) (finished []string, outstanding []delegation.Record, _ error) {
+func awaitAny(
+	ctx context.Context, sessions *session.Registry, in collectInput,
+) (finished []string, outstanding []delegation.Record, _ error) {
 	for _, id := range in.IDs {
 		if record, err := sessions.Delegation(ctx, id); err != nil {
 			return nil, nil, err

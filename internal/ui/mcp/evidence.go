@@ -33,7 +33,9 @@ func (s operatorServer) inspect(ctx context.Context, backend app.Local, in targe
 	const mostLaunches, mostOthers = 20, 5
 	d, err := backend.Inspect(ctx, s.names(in))
 	earlier := max(0, len(d.Launches)-mostLaunches)
-	d.Launches, d.Earlier, d.Excluded = d.Launches[earlier:], d.Earlier[:min(len(d.Earlier), mostOthers)], d.Excluded[:min(len(d.Excluded), mostOthers)]
+	d.Launches = d.Launches[earlier:]
+	d.Earlier = d.Earlier[:min(len(d.Earlier), mostOthers)]
+	d.Excluded = d.Excluded[:min(len(d.Excluded), mostOthers)]
 	for i := range d.Launches {
 		d.Launches[i].Message = shortened(d.Launches[i].Message, longestLine)
 	}
@@ -41,12 +43,14 @@ func (s operatorServer) inspect(ctx context.Context, backend app.Local, in targe
 		d.Earlier[i] = brief(d.Earlier[i])
 	}
 	// The source's description can list every document; provenance.json has it.
-	d.Target, d.Source, d.Next = brief(d.Target), nil, model.Program{Dir: backend.Workspace().Root}.Steps(d.Next)
+	d.Target = brief(d.Target)
+	d.Source = nil
+	d.Next = model.Program{Dir: backend.Workspace().Root}.Steps(d.Next)
 	return inspectOutput{d, earlier}, err
 }
 
 type logsInput struct {
-	Target     string `json:"target,omitempty" jsonschema:"Any spelling of a recorded target, or a part that no other has."`
+	Target     string `json:"target,omitempty" jsonschema:"Any spelling of a target, or a part that no other has."`
 	Method     string `json:"method,omitempty"`
 	Delegation string `json:"delegation,omitempty" jsonschema:"A delegation's id, instead of a target."`
 	Lines      int    `json:"lines,omitempty" jsonschema:"How many of the last lines to read: 100 by default."`
@@ -70,16 +74,20 @@ func (s operatorServer) logs(ctx context.Context, backend app.Local, in logsInpu
 	total := 0
 	transcript.NewReader(false).Read(launches, ownLog, true, func(line transcript.Line) {
 		line.Text = shortened(line.Text, longestLine)
-		out.Lines, total = append(out.Lines, line), total+size(line)
+		out.Lines = append(out.Lines, line)
+		total = total + size(line)
 		for len(out.Lines) > cmp.Or(max(in.Lines, 0), 100) || total > pageBytes {
 			total -= size(out.Lines[0])
-			out.Lines, out.Earlier = out.Lines[1:], out.Earlier+1
+			out.Lines = out.Lines[1:]
+			out.Earlier = out.Earlier + 1
 		}
 	})
 	return out, nil
 }
 
-func (s operatorServer) logged(ctx context.Context, backend app.Local, in logsInput) (launches []job.Launch, ownLog string, err error) {
+func (s operatorServer) logged(
+	ctx context.Context, backend app.Local, in logsInput,
+) (launches []job.Launch, ownLog string, err error) {
 	if (in.Target == "") == (in.Delegation == "") {
 		return nil, "", errors.New("give either a target or a delegation")
 	}

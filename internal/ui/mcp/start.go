@@ -39,7 +39,9 @@ type capsInput struct {
 }
 
 func (c capsInput) terms() (terms model.Terms, err error) {
-	err = errors.Join(above0("max_cost", c.MaxCost, &terms.MaxCost), above0("max_tokens", c.MaxTokens, &terms.MaxTokens))
+	err = errors.Join(
+		above0("max_cost", c.MaxCost, &terms.MaxCost),
+		above0("max_tokens", c.MaxTokens, &terms.MaxTokens))
 	return terms, err
 }
 
@@ -47,7 +49,8 @@ func above0[T int | int64 | float64](name string, given, into *T) error {
 	if given == nil {
 		return nil
 	}
-	if *into = *given; *given <= 0 {
+	*into = *given
+	if *given <= 0 {
 		return errors.New(name + " must be above 0, or left out")
 	}
 	return nil
@@ -55,7 +58,7 @@ func above0[T int | int64 | float64](name string, given, into *T) error {
 
 // startInput has no force: replacing a stopped run or an edited result is the operator's decision.
 type startInput struct {
-	Targets []string `json:"targets,omitempty" jsonschema:"Repository URLs, host/owner/repo, or paths. Give either these or a list."`
+	Targets []string `json:"targets,omitempty" jsonschema:"URLs, host/owner/repo, or paths. Give these or a list."`
 	List    string   `json:"list,omitempty" jsonschema:"The path of a file of targets: one a line, CSV or JSON."`
 	Kind    string   `json:"kind,omitempty" jsonschema:"Set to documents for files, or the URLs of documents."`
 	Method  string   `json:"method,omitempty"`
@@ -63,7 +66,7 @@ type startInput struct {
 	DryRun  bool     `json:"dry_run,omitempty" jsonschema:"Only say what would run, and estimate its cost."`
 	Jobs    *int     `json:"jobs,omitempty" jsonschema:"The most targets at work at once."`
 	capsInput
-	MaxCostPerTarget *float64 `json:"max_cost_per_target,omitempty" jsonschema:"Start no launch for a target that has cost so many dollars."`
+	MaxCostPerTarget *float64 `json:"max_cost_per_target,omitempty" jsonschema:"As max_cost, but for each target."`
 }
 
 type startOutput struct {
@@ -76,7 +79,9 @@ type startOutput struct {
 func (s operatorServer) start(ctx context.Context, backend app.Local, in startInput) (out startOutput, err error) {
 	var settings app.Settings
 	settings.Terms, err = in.terms()
-	err = errors.Join(err, above0("jobs", in.Jobs, &settings.Jobs), above0("max_cost_per_target", in.MaxCostPerTarget, &settings.Terms.MaxCostPerRun))
+	err = errors.Join(err,
+		above0("jobs", in.Jobs, &settings.Jobs),
+		above0("max_cost_per_target", in.MaxCostPerTarget, &settings.Terms.MaxCostPerRun))
 	if err != nil {
 		return out, err
 	}
@@ -95,7 +100,8 @@ func (s operatorServer) start(ctx context.Context, backend app.Local, in startIn
 		return out, err
 	}
 	notes := slices.Concat(done.Notes, list.Notes)
-	out.Joined, out.Notes = done.Joined, notes[:min(len(notes), usualTargets)]
+	out.Joined = done.Joined
+	out.Notes = notes[:min(len(notes), usualTargets)]
 	out.statusOutput, err = pageOfTargets(backend, done.Summary, statusInput{})
 	// The status tool pages through the whole workspace, which is another list.
 	out.NextOffset = 0
@@ -105,7 +111,8 @@ func (s operatorServer) start(ctx context.Context, backend app.Local, in startIn
 func (s operatorServer) readTargets(backend app.Local, in startInput) (list locator.List, err error) {
 	options := locator.Options{Dir: s.dir, Workspace: backend.Workspace().Root}
 	if in.Kind != "" {
-		if options.Kind, err = locator.ParseKind(in.Kind); err != nil {
+		options.Kind, err = locator.ParseKind(in.Kind)
+		if err != nil {
 			return list, err
 		}
 	}

@@ -14,10 +14,11 @@ import (
 const usualTargets, mostTargets = 20, 50
 
 type statusInput struct {
-	Only        []model.Status `json:"only,omitempty" jsonschema:"List only targets with these statuses, such as attention, failed, stopped, running, pending or integrated."`
-	Offset      int            `json:"offset,omitempty" jsonschema:"The next_offset of the page before."`
-	Limit       int            `json:"limit,omitempty" jsonschema:"Targets on a page: 20 by default, at most 50."`
-	WaitSeconds int            `json:"wait_seconds,omitempty" jsonschema:"First wait up to so long (at most 50) for the work to end."`
+	Only []model.Status `json:"only,omitempty" jsonschema:"List only these statuses, such as attention or failed."`
+
+	Offset      int `json:"offset,omitempty" jsonschema:"The next_offset of the page before."`
+	Limit       int `json:"limit,omitempty" jsonschema:"Targets on a page: 20 by default, at most 50."`
+	WaitSeconds int `json:"wait_seconds,omitempty" jsonschema:"Wait so long (at most 50) for the work to end."`
 }
 
 type statusOutput struct {
@@ -59,7 +60,9 @@ func pageOfTargets(backend app.Local, summary model.Summary, in statusInput) (ou
 	summary.Program = model.Program{Dir: backend.Workspace().Root}
 	summary.Paused = shortened(summary.Paused, longestLine)
 	out = statusOutput{Summary: summary, CostUSD: summary.Usage.Cost(), Page: []model.Target{}}
-	limit, skip, matching := min(cmp.Or(in.Limit, usualTargets), mostTargets), in.Offset, 0
+	limit := min(cmp.Or(in.Limit, usualTargets), mostTargets)
+	skip := in.Offset
+	matching := 0
 	for _, status := range []model.Status{
 		model.Attention, model.Failed, model.Stopped, model.Published, model.Running,
 		model.Integrated, model.Local, model.Current, model.Pending,
@@ -68,7 +71,8 @@ func pageOfTargets(backend app.Local, summary model.Summary, in statusInput) (ou
 		if !status.In(in.Only) {
 			continue
 		}
-		if matching += n; skip >= n || len(out.Page) == limit {
+		matching += n
+		if skip >= n || len(out.Page) == limit {
 			skip = max(0, skip-n)
 			continue
 		}
@@ -78,12 +82,16 @@ func pageOfTargets(backend app.Local, summary model.Summary, in statusInput) (ou
 			}
 			if skip > 0 {
 				skip--
-			} else if out.Page = append(out.Page, brief(t)); len(out.Page) == limit {
+				continue
+			}
+			out.Page = append(out.Page, brief(t))
+			if len(out.Page) == limit {
 				break
 			}
 		}
 	}
-	if out.Unlisted = matching - len(out.Page); in.Offset+len(out.Page) < matching {
+	out.Unlisted = matching - len(out.Page)
+	if in.Offset+len(out.Page) < matching {
 		out.NextOffset = in.Offset + len(out.Page)
 	}
 	out.Next, err = summary.Steps()
@@ -91,6 +99,7 @@ func pageOfTargets(backend app.Local, summary model.Summary, in statusInput) (ou
 }
 
 func brief(t model.Target) model.Target {
-	t.Reason, t.Audit = shortened(t.Reason, longestLine), shortened(t.Audit, longestLine)
+	t.Reason = shortened(t.Reason, longestLine)
+	t.Audit = shortened(t.Audit, longestLine)
 	return t
 }

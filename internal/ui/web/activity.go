@@ -94,21 +94,26 @@ func (s *Server) sessionActivity(ctx context.Context, id string) (*activity, err
 func (s *Server) describe(ctx context.Context, logs app.Logs, family []session.Session) (_ *activity, err error) {
 	a := &activity{Launches: []launchView{}, Lines: []transcript.Line{}}
 	for _, l := range logs.Launches {
-		a.Launches = append(a.Launches, launchView{l.Role, l.Attempt, transcript.Ending(l), l.Usage.Dollars(), l.Started, l.Ended})
+		a.Launches = append(a.Launches,
+			launchView{l.Role, l.Attempt, transcript.Ending(l), l.Usage.Dollars(), l.Started, l.Ended})
 	}
 	transcript.NewReader(false).Read(logs.Launches, logs.Own, !logs.Live, func(line transcript.Line) {
 		line.Text = report.Clip(line.Text, mostLineBytes)
-		if a.Lines = append(a.Lines, line); len(a.Lines) > mostLines {
-			a.Lines, a.Omitted = a.Lines[1:], a.Omitted+1
+		a.Lines = append(a.Lines, line)
+		if len(a.Lines) > mostLines {
+			a.Lines = a.Lines[1:]
+			a.Omitted = a.Omitted + 1
 		}
 	})
 	for i := range family {
-		if family[i], err = s.sessions.Show(ctx, family[i].ID); err != nil {
+		family[i], err = s.sessions.Show(ctx, family[i].ID)
+		if err != nil {
 			return nil, err
 		}
 		for j := range family[i].Turns {
 			turn := &family[i].Turns[j]
-			turn.Prompt, turn.Reply = report.Clip(turn.Prompt, mostTurnBytes), report.Clip(turn.Reply, mostTurnBytes)
+			turn.Prompt = report.Clip(turn.Prompt, mostTurnBytes)
+			turn.Reply = report.Clip(turn.Reply, mostTurnBytes)
 		}
 	}
 	a.Sessions, err = s.views(ctx, family)

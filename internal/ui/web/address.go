@@ -96,7 +96,8 @@ func listenOnAnyPort(dir state.Dir, host string) (_ *Listener, err error) {
 	if err != nil {
 		return nil, err
 	}
-	listener.place, listener.Moved = place, moved
+	listener.place = place
+	listener.Moved = moved
 	return listener, nil
 }
 

@@ -74,7 +74,8 @@ func (f *feed) latest(ctx context.Context) (*edition, error) {
 	if f.edition != nil {
 		f.rested = time.Now().Add(min(restFactor*time.Since(began), mostRest))
 	}
-	f.edition, f.stamp = next, stamp
+	f.edition = next
+	f.stamp = stamp
 	return next, nil
 }
 
@@ -134,7 +135,8 @@ func follow(last *edition, loaded *report.Report) (*edition, error) {
 	for i, row := range loaded.Rows {
 		next.positions[row.Key()], next.changed[i] = i, next.version
 		if at, found := last.positions[row.Key()]; found {
-			if kept++; bytes.Equal(last.table.Rows[at], table.Rows[i]) {
+			kept++
+			if bytes.Equal(last.table.Rows[at], table.Rows[i]) {
 				next.changed[i] = last.changed[at]
 			}
 		}

@@ -137,6 +137,17 @@ func (c *Client) retry(ctx context.Context, call func() error) error {
 	}
 }
 
+// retrying is retry for a call that has a result.
+func retrying[T any](ctx context.Context, c *Client, call func() (T, error)) (T, error) {
+	var result T
+	err := c.retry(ctx, func() error {
+		var err error
+		result, err = call()
+		return err
+	})
+	return result, err
+}
+
 func notFound(err error) bool {
 	_, ok := errors.AsType[*serviceerror.NotFound](err)
 	return ok

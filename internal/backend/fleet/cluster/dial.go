@@ -58,12 +58,16 @@ func Dial(ctx context.Context, server Server, fleet string, patient bool, note f
 	connection, err := client.DialContext(ctx, options)
 	for patient && temporary(err) && ctx.Err() == nil {
 		time.Sleep(retryEvery)
-		if again, failure := client.DialContext(ctx, options); failure == nil {
-			connection, err = again, nil
+		// If no try succeeds the first error is reported, since the last only says that the time is up.
+		again, failure := client.DialContext(ctx, options)
+		if failure == nil {
+			connection = again
+			err = nil
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach Temporal at %s: %w; start it, or name it with --address or TEMPORAL_ADDRESS", options.HostPort, err)
+		const advice = "start it, or name it with --address or TEMPORAL_ADDRESS"
+		return nil, fmt.Errorf("cannot reach Temporal at %s: %w; %s", options.HostPort, err, advice)
 	}
 	return &Client{Client: connection, Queue: "drover-" + fleet, namespace: options.Namespace, note: note}, nil
 }

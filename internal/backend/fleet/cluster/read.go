@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"go.temporal.io/api/common/v1"
@@ -15,37 +16,49 @@ import (
 )
 
 func decode(memo *common.Memo, state any) error {
-	return converter.GetDefaultDataConverter().FromPayload(memo.GetFields()[workflows.Memo], state)
+	if err := converter.GetDefaultDataConverter().FromPayload(memo.GetFields()[workflows.Memo], state); err != nil {
+		return fmt.Errorf("read a workflow's state: %w", err)
+	}
+	return nil
 }
 
-// Describe is the server's own account of one of the fleet's workflows.
-func (c *Client) Describe(ctx context.Context, key string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+// Description is the server's own account of a workflow.
+type Description = workflowservice.DescribeWorkflowExecutionResponse
+
+// Describe asks the server once about one of the fleet's workflows.
+func (c *Client) Describe(ctx context.Context, key string) (*Description, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	return c.Client.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
-		Namespace: c.namespace, Execution: &common.WorkflowExecution{WorkflowId: c.id(key)},
-	})
+	request := &workflowservice.DescribeWorkflowExecutionRequest{
+		Namespace: c.namespace,
+		Execution: &common.WorkflowExecution{WorkflowId: c.id(key)},
+	}
+	described, err := c.Client.WorkflowService().DescribeWorkflowExecution(ctx, request)
+	if err != nil {
+		return nil, fmt.Errorf("read the workflow %s: %w", c.id(key), err)
+	}
+	return described, nil
 }
 
 // read also returns how long the workflow has had news that no worker has taken in.
 func (c *Client) read(ctx context.Context, key string, state any) (behind time.Duration, err error) {
-	err = c.retry(ctx, func() error {
-		described, err := c.Describe(ctx, key)
-		info := described.GetWorkflowExecutionInfo()
-		switch {
-		case notFound(err):
-			return ErrUnknown
-		case err != nil:
-			return err
-		case info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING && info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
-			return ErrUnknown
-		}
-		if task := described.GetPendingWorkflowTask(); task != nil {
-			behind = time.Since(task.GetScheduledTime().AsTime())
-		}
-		return decode(info.GetMemo(), state)
-	})
-	return behind, err
+	described, err := retrying(ctx, c, func() (*Description, error) { return c.Describe(ctx, key) })
+	if notFound(err) {
+		return 0, ErrUnknown
+	}
+	if err != nil {
+		return 0, err
+	}
+	info := described.GetWorkflowExecutionInfo()
+	switch info.GetStatus() {
+	case enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+	default:
+		return 0, ErrUnknown
+	}
+	if task := described.GetPendingWorkflowTask(); task != nil {
+		behind = time.Since(task.GetScheduledTime().AsTime())
+	}
+	return behind, decode(info.GetMemo(), state)
 }
 
 // Record reads a target's record as it is now.
@@ -57,21 +70,28 @@ func (c *Client) Record(ctx context.Context, key string) (record workflows.Recor
 // Settled is Record for an operator. With every host down no one has told the
 // workflow that its host is silent, so this process runs it for a moment.
 func (c *Client) Settled(ctx context.Context, key string) (workflows.Record, error) {
-	for began, helping := time.Now(), false; ; time.Sleep(retryEvery / 5) {
+	began := time.Now()
+	helping := false
+	for {
 		var record workflows.Record
 		behind, err := c.read(ctx, key, &record)
-		if err != nil || behind == 0 || !helping && behind < helpAfter || time.Since(began) > taskTimeout {
+		recentEnough := behind == 0 || !helping && behind < helpAfter
+		if err != nil || recentEnough || time.Since(began) > taskTimeout {
 			return record, err
 		}
-		if helping = true; c.Serve() != nil {
+		helping = true
+		if err := c.Serve(); err != nil {
+			slog.Debug("cannot run the workflows here, so the record may be behind", "error", err)
 			return record, nil
 		}
+		time.Sleep(retryEvery / 5)
 	}
 }
 
 // Control reads the fleet-wide state as it is now. A new fleet's is empty.
 func (c *Client) Control(ctx context.Context) (control workflows.Control, err error) {
-	if _, err = c.read(ctx, controlKey, &control); errors.Is(err, ErrUnknown) {
+	_, err = c.read(ctx, controlKey, &control)
+	if errors.Is(err, ErrUnknown) {
 		err = nil
 	}
 	return control, err
@@ -79,15 +99,14 @@ func (c *Client) Control(ctx context.Context) (control workflows.Control, err er
 
 // List calls each for every record. It reads the server's index, which lags a little.
 func (c *Client) List(ctx context.Context, each func(workflows.Record)) error {
+	const openOfType = "WorkflowType = '%s' AND TaskQueue = '%s' AND ExecutionStatus = 'Running'"
 	request := &workflowservice.ListWorkflowExecutionsRequest{
 		PageSize: pageSize,
-		Query:    fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND ExecutionStatus = 'Running'", workflows.TargetWorkflow, c.Queue),
+		Query:    fmt.Sprintf(openOfType, workflows.TargetWorkflow, c.Queue),
 	}
 	for {
-		var page *workflowservice.ListWorkflowExecutionsResponse
-		err := c.retry(ctx, func() (err error) {
-			page, err = c.Client.ListWorkflow(ctx, request)
-			return err
+		page, err := retrying(ctx, c, func() (*workflowservice.ListWorkflowExecutionsResponse, error) {
+			return c.Client.ListWorkflow(ctx, request)
 		})
 		if err != nil {
 			return fmt.Errorf("list the fleet's targets: %w", err)
@@ -99,7 +118,8 @@ func (c *Client) List(ctx context.Context, each func(workflows.Record)) error {
 			}
 			each(record)
 		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+		request.NextPageToken = page.GetNextPageToken()
+		if len(request.NextPageToken) == 0 {
 			return nil
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // work waits for a claim to end. The run does not depend on it.
 func (n *node) work(ctx context.Context, given workflows.Claim) (workflows.Delivery, error) {
-	defer beat(ctx)()
+	defer heartbeat(ctx)()
 	c := n.take(given)
 	c.waiters.Add(1)
 	defer c.waiters.Add(-1)
@@ -38,7 +38,7 @@ func (n *node) cancel(_ context.Context, given workflows.Claim) error {
 }
 
 func (n *node) acknowledge(ctx context.Context, c workflows.Claim) error {
-	defer beat(ctx)()
+	defer heartbeat(ctx)()
 	j := job.At(n.State, c.Run)
 	order, _, err := durable.ReadJSON[model.Order](j.OrderPath())
 	if err != nil {

@@ -79,7 +79,7 @@ func (n *node) adopt() error {
 	}
 	files, err := os.ReadDir(job.Claims(n.State))
 	if err != nil {
-		return err
+		return fmt.Errorf("list the claims of an earlier worker: %w", err)
 	}
 	var left []workflows.Claim
 	for _, file := range files {
@@ -113,16 +113,16 @@ func (n *node) take(given workflows.Claim) *claim {
 	}
 	c := &claim{Claim: given, job: job.At(n.State, given.Run), done: make(chan struct{})}
 	n.claims[id] = c
-	seat := func() bool { return true }
+	awaitSlot := func() bool { return true }
 	if !n.slots.seize(c.Run, c.job.Alive()) {
 		leave := n.slots.queue()
-		seat = func() bool {
+		awaitSlot = func() bool {
 			defer leave()
 			return n.slots.occupy(n.life, c.Run)
 		}
 	}
 	go func() {
-		if !seat() {
+		if !awaitSlot() {
 			return
 		}
 		go n.watch(c)
@@ -138,11 +138,11 @@ func (n *node) take(given workflows.Claim) *claim {
 // watch ends the workers of a run that was cancelled or replaced while the host
 // was silent, and forgets the claim once the record has moved on.
 func (n *node) watch(c *claim) {
-	for rest(n.life, watchEvery) {
+	for sleep(n.life, watchEvery) {
 		if c.waiters.Load() > 0 {
 			continue
 		}
-		record, err := n.standing(n.life, c)
+		record, err := n.checkRecord(n.life, c)
 		if err != nil || record.Holds(c.Claim) {
 			continue
 		}
@@ -168,14 +168,18 @@ func (n *node) watch(c *claim) {
 // replaced is false for a record that the server has lost, since nothing then stands in for the run.
 func replaced(record workflows.Record, c *claim) bool { return record.ID != "" && record.ID != c.Run }
 
-// standing reads the claim's record, and cancels the run if that is what it calls for.
-func (n *node) standing(ctx context.Context, c *claim) (workflows.Record, error) {
+// checkRecord reads the claim's record, and cancels the run if that is what it calls for.
+func (n *node) checkRecord(ctx context.Context, c *claim) (workflows.Record, error) {
 	record, err := n.Cluster.Record(ctx, c.Key)
-	switch {
-	case errors.Is(err, cluster.ErrUnknown):
+	if errors.Is(err, cluster.ErrUnknown) {
 		return workflows.Record{}, nil
-	case err == nil && (replaced(record, c) && durable.Exists(string(c.job)) || record.Holds(c.Claim) && record.Cancelling):
-		err = c.cancel()
 	}
-	return record, err
+	if err != nil {
+		return record, err
+	}
+	begunAndReplaced := replaced(record, c) && durable.Exists(string(c.job))
+	if begunAndReplaced || record.Holds(c.Claim) && record.Cancelling {
+		return record, c.cancel()
+	}
+	return record, nil
 }

@@ -26,8 +26,8 @@ import (
 	"github.com/drover-cli/drover/internal/sys/state"
 )
 
-// beatEvery paces the heartbeats of an activity that waits.
-const beatEvery = 2 * time.Second
+// heartbeatEvery paces the heartbeats of an activity that waits.
+const heartbeatEvery = 2 * time.Second
 
 // Config is what a worker needs.
 type Config struct {
@@ -74,14 +74,16 @@ func Run(ctx context.Context, drain <-chan struct{}, config Config) error {
 	}
 	defer lock.Leave()
 	n := &node{Config: config, program: program, slots: newSlots(config.Jobs), claims: map[claimID]*claim{}}
-	if n.name, err = name(config.State); err != nil {
+	n.name, err = name(config.State)
+	if err != nil {
 		return err
 	}
 	n.peer = newPeer(n.name, n.Cluster, n.State, n.slots)
 	defer n.peer.close()
 	n.life, n.fail = context.WithCancelCause(ctx)
 	defer n.fail(nil)
-	if err = n.serve(drain); ctx.Err() != nil {
+	err = n.serve(drain)
+	if ctx.Err() != nil {
 		return nil
 	}
 	return err
@@ -96,7 +98,7 @@ func name(dir state.Dir) (string, error) {
 	}
 	machine, err := os.Hostname()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("name this host: %w", err)
 	}
 	name := fmt.Sprintf("%.40s-%.6s", machine, strings.ToLower(rand.Text()))
 	return name, durable.WriteJSON(dir.Path("host.json"), name)
@@ -115,18 +117,25 @@ func (n *node) serve(drain <-chan struct{}) error {
 	}
 	defer stopAnswering()
 	own := worker.New(n.Cluster.Client, workflows.HostQueue(n.Cluster.Queue, n.name), worker.Options{
-		DisableWorkflowWorker: true, Identity: n.name, OnFatalError: n.fail, MaxHeartbeatThrottleInterval: beatEvery,
+		DisableWorkflowWorker:        true,
+		Identity:                     n.name,
+		OnFatalError:                 n.fail,
+		MaxHeartbeatThrottleInterval: heartbeatEvery,
 		// Slots bound the runs. An activity only waits, and must never keep another from being heard.
 		MaxConcurrentActivityExecutionSize: 1 << 20,
 	})
 	for name, fn := range map[string]any{
-		workflows.PlaceActivity: n.place, workflows.WorkActivity: n.work, workflows.GreetActivity: n.greet,
-		workflows.CancelActivity: n.cancel, workflows.AcknowledgeActivity: n.acknowledge, workflows.CleanActivity: n.clean,
+		workflows.PlaceActivity:       n.place,
+		workflows.WorkActivity:        n.work,
+		workflows.GreetActivity:       n.greet,
+		workflows.CancelActivity:      n.cancel,
+		workflows.AcknowledgeActivity: n.acknowledge,
+		workflows.CleanActivity:       n.clean,
 	} {
 		own.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}
 	if err := own.Start(); err != nil {
-		return err
+		return fmt.Errorf("serve this host's task queue: %w", err)
 	}
 	defer own.Stop()
 	n.note("host %s takes up to %d runs at once for %s", n.name, n.Jobs, n.Cluster.Queue)
@@ -134,7 +143,8 @@ func (n *node) serve(drain <-chan struct{}) error {
 	taking, stopTaking := context.WithCancel(n.life)
 	defer stopTaking()
 	go n.takeOffers(taking)
-	for tick := time.Tick(syncEvery); taking.Err() == nil || !n.idle(); {
+	tick := time.Tick(syncEvery)
+	for taking.Err() == nil || !n.idle() {
 		select {
 		case <-n.life.Done():
 			return context.Cause(n.life)
@@ -149,7 +159,7 @@ func (n *node) serve(drain <-chan struct{}) error {
 	return context.Cause(n.life)
 }
 
-// keepUp has a fault of the ledger's or the server's end the worker, which could not hold to the caps.
+// keepUp syncs the ledger with the fleet. A failure ends the worker, since it could no longer keep to the caps.
 func (n *node) keepUp() {
 	if err := n.peer.keepUp(n.life); err != nil {
 		n.fail(err)
@@ -166,11 +176,12 @@ func (n *node) note(format string, args ...any) {
 	n.Observe(app.Event{Note: fmt.Sprintf(format, args...)})
 }
 
-// beat shows the host alive until the returned function is called.
-func beat(ctx context.Context) (stop func()) {
+// heartbeat shows the host alive until the returned function is called.
+func heartbeat(ctx context.Context) (stop func()) {
 	beating, stop := context.WithCancel(ctx)
 	go func() {
-		for tick := time.Tick(beatEvery / 2); ; {
+		tick := time.Tick(heartbeatEvery / 2)
+		for {
 			select {
 			case <-tick:
 				activity.RecordHeartbeat(ctx)
@@ -182,8 +193,8 @@ func beat(ctx context.Context) (stop func()) {
 	return stop
 }
 
-// rest reports false if ctx ended first.
-func rest(ctx context.Context, d time.Duration) bool {
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

@@ -44,11 +44,13 @@ func (n *node) order(ctx context.Context, c *claim, record workflows.Record) (mo
 func (n *node) newOrder(ctx context.Context, c *claim, record workflows.Record) (order model.Order, err error) {
 	defer n.State.HoldPins(ctx)()
 	order = record.Order()
-	if order.Plan.Method, err = n.pin(ctx, record.Plan.Method); err != nil {
+	order.Plan.Method, err = n.pin(ctx, record.Plan.Method)
+	if err != nil {
 		return order, err
 	}
 	order.Plan.Method.AssumedPrograms = record.Plan.Method.AssumedPrograms
-	if order.Plan.Drover, err = n.State.Pin(n.program); err != nil {
+	order.Plan.Drover, err = n.State.Pin(n.program)
+	if err != nil {
 		return order, err
 	}
 	return order, durable.CacheJSON(n.claimPath(c.Claim)+job.ClaimedOrderSuffix, order)
@@ -58,16 +60,20 @@ func (n *node) newOrder(ctx context.Context, c *claim, record workflows.Record) 
 func (n *node) pin(ctx context.Context, submitted model.Method) (model.Method, error) {
 	n.methods.mu.Lock()
 	defer n.methods.mu.Unlock()
-	selection := method.Selection{Method: submitted.Name, Profile: submitted.Profile.Name, Revision: submitted.Commit, Checked: true}
+	selection := method.Selection{Method: submitted.Name, Profile: submitted.Profile.Name, Revision: submitted.Commit,
+		Checked: true}
 	m, known := n.methods.pinned[selection]
 	if !known || !durable.Exists(m.Snapshot) {
 		commits, err := n.Origin.Git().ResolveCommits(ctx, submitted.Commit)
-		if err == nil && commits[0] == "" {
-			err = n.Origin.FetchBranches(ctx)
+		if err != nil {
+			return m, err
 		}
-		if err == nil {
-			m, err = method.Select(ctx, n.Origin.Workspace, selection, n.State.Snapshots())
+		if commits[0] == "" {
+			if err := n.Origin.FetchBranches(ctx); err != nil {
+				return m, err
+			}
 		}
+		m, err = method.Select(ctx, n.Origin.Workspace, selection, n.State.Snapshots())
 		if err != nil {
 			return m, err
 		}
@@ -77,7 +83,8 @@ func (n *node) pin(ctx context.Context, submitted model.Method) (model.Method, e
 		n.methods.pinned[selection] = m
 	}
 	if m.Digest != submitted.Digest || m.Profile.Digest != submitted.Profile.Digest {
-		return m, model.Haltf(model.GuardRefused, "method %s at %.12s is not what the submitter saw; use one release of drover-fleet everywhere", m.Name, m.Commit)
+		return m, model.Haltf(model.GuardRefused,
+			"method %s at %.12s is not what the submitter saw; use one release of drover-fleet everywhere", m.Name, m.Commit)
 	}
 	return m, nil
 }
@@ -86,7 +93,8 @@ func (n *node) pin(ctx context.Context, submitted model.Method) (model.Method, e
 func (ms *methods) check(ctx context.Context, m model.Method, terms model.Terms) error {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
-	key := checking{m.Commit, m.Name, m.Profile.Name, model.Terms{MaxCost: terms.MaxCost, MaxCostPerRun: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}}
+	caps := model.Terms{MaxCost: terms.MaxCost, MaxCostPerRun: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}
+	key := checking{m.Commit, m.Name, m.Profile.Name, caps}
 	if ms.checked[key] {
 		return nil
 	}
@@ -121,7 +129,8 @@ func (n *node) findExisting(
 	case order.Plan.Force:
 		return nil, nil
 	}
-	return nil, model.Haltf(model.ResultUnpushed, "the result in %s is not on origin, where hosts read it for target.previous", order.ResultPath())
+	return nil, model.Haltf(model.ResultUnpushed,
+		"the result in %s is not on origin, where hosts read it for target.previous", order.ResultPath())
 }
 
 // priorResult is the submitter's branch, as far as one target goes. It implements intake.Results.
@@ -139,14 +148,16 @@ func (p priorResult) Missing(string, result.Provenance) ([]string, error) {
 
 // Lookup gives as much of the provenance as tells whether the result is current.
 func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, err error) {
-	provenance.Run, provenance.Source.Revision = p.Run, p.Revision
+	provenance.Run = p.Run
+	provenance.Source.Revision = p.Revision
 	switch {
 	case p.Foreign:
 		err = result.ErrForeign
 	case p.Fault != "":
 		err = errors.New(p.Fault)
 	case p.SameMethod:
-		provenance.Method.Digest, provenance.Profile.Digest = p.method.Digest, p.method.Profile.Digest
+		provenance.Method.Digest = p.method.Digest
+		provenance.Profile.Digest = p.method.Profile.Digest
 		provenance.Method.Programs = p.method.Programs
 	}
 	return provenance, p.Tree != "", err

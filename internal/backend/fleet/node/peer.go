@@ -46,9 +46,9 @@ type share struct {
 	offset ledger.Spending
 }
 
-func newPeer(name string, b *cluster.Client, dir state.Dir, s *slots) *peer {
+func newPeer(name string, client *cluster.Client, dir state.Dir, s *slots) *peer {
 	p := &peer{
-		name: name, cluster: b, dir: dir, ledger: ledger.In(string(dir)), slots: s,
+		name: name, cluster: client, dir: dir, ledger: ledger.In(string(dir)), slots: s,
 		mirrored: map[string]ledger.Hold{}, bars: map[string]*lease.Lease{},
 	}
 	p.seen.Store(&workflows.Control{})
@@ -73,7 +73,8 @@ func (p *peer) keepUp(ctx context.Context) error {
 		return nil
 	}
 	defer p.mu.Unlock()
-	if control := p.last(); p.slots.taken() == 0 && control.Hosts[p.name].AtWork == 0 && control.Admits(time.Now(), false) {
+	control := p.last()
+	if p.slots.taken() == 0 && control.Hosts[p.name].AtWork == 0 && control.Admits(time.Now(), false) {
 		return nil
 	}
 	_, err := p.exchange(ctx, nil)
@@ -88,12 +89,18 @@ func (p *peer) sync(ctx context.Context) (workflows.Control, error) {
 }
 
 // admit reserves a slot for a claim, if the fleet allows it.
-func (p *peer) admit(ctx context.Context, c workflows.Claim, begun bool) (control workflows.Control, granted bool, err error) {
+func (p *peer) admit(
+	ctx context.Context, c workflows.Claim, begun bool,
+) (control workflows.Control, granted bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	control, err = p.exchange(ctx, nil)
-	if err != nil || c.Invocation < control.Floor || !control.Admits(time.Now(), begun) || !p.slots.reserve(c.Run, begun) {
+	if err != nil || c.Invocation < control.Floor || !control.Admits(time.Now(), begun) {
 		return control, false, err
+	}
+	reserved := p.slots.reserve(c.Run, begun)
+	if !reserved {
+		return control, false, nil
 	}
 	if !control.Counting() {
 		return control, true, nil
@@ -102,9 +109,12 @@ func (p *peer) admit(ctx context.Context, c workflows.Claim, begun bool) (contro
 	var others int
 	control, err = p.exchange(ctx, func(_ workflows.Control, r *workflows.Report) {
 		others = max(r.Host.AtWork-1, 0)
-		r.Host.AtWork, r.Asks, r.Begun = others, true, begun
+		r.Host.AtWork = others
+		r.Asks = true
+		r.Begun = begun
 	})
-	if granted = err == nil && control.Hosts[p.name].AtWork > others; !granted {
+	granted = err == nil && control.Hosts[p.name].AtWork > others
+	if !granted {
 		p.slots.unreserve(c.Run)
 	}
 	return control, granted, err
@@ -123,7 +133,9 @@ func (p *peer) end(ctx context.Context, end workflows.End) error {
 	return err
 }
 
-func (p *peer) exchange(ctx context.Context, add func(workflows.Control, *workflows.Report)) (workflows.Control, error) {
+func (p *peer) exchange(
+	ctx context.Context, add func(workflows.Control, *workflows.Report),
+) (workflows.Control, error) {
 	control, err := p.cluster.Control(ctx)
 	if err != nil {
 		return control, err
@@ -132,7 +144,8 @@ func (p *peer) exchange(ctx context.Context, add func(workflows.Control, *workfl
 	if control.Counting() {
 		report.Host.AtWork = p.slots.taken()
 	}
-	if report.Host.Charged, err = p.ledger.Charged(ctx); err != nil {
+	report.Host.Charged, err = p.ledger.Charged(ctx)
+	if err != nil {
 		return control, err
 	}
 	local, err := p.holdNews(ctx, control, &report)
@@ -145,7 +158,8 @@ func (p *peer) exchange(ctx context.Context, add func(workflows.Control, *workfl
 	known, registered := control.Hosts[p.name]
 	changed := !registered || known != report.Host || !maps.Equal(control.DoubtsOf(p.name), report.Doubts)
 	if changed || report.Asks || report.Ended != nil || len(report.Held)+len(report.Lifted)+len(report.Probes) > 0 {
-		if control, err = p.cluster.Tell(ctx, workflows.News{Report: &report}); err != nil {
+		control, err = p.cluster.Tell(ctx, workflows.News{Report: &report})
+		if err != nil {
 			return control, err
 		}
 	}
@@ -162,7 +176,8 @@ func (p *peer) findDoubts(ctx context.Context) map[string]workflows.Doubt {
 	doubts := map[string]workflows.Doubt{}
 	for _, id := range p.slots.runs() {
 		if halt := p.doubts.Of(ctx, job.At(p.dir, id)); halt != nil {
-			doubts[id] = workflows.Doubt{Host: p.name, Halt: model.Halt{Code: halt.Code, Reason: workflows.Clip(halt.Reason)}}
+			clipped := model.Halt{Code: halt.Code, Reason: workflows.Clip(halt.Reason)}
+			doubts[id] = workflows.Doubt{Host: p.name, Halt: clipped}
 		}
 	}
 	return doubts
@@ -181,14 +196,17 @@ func (p *peer) shareAccount(ctx context.Context, control workflows.Control) erro
 
 // holdNews adds what launches here have done to the holds since they were
 // mirrored, and returns the ledger's holds.
-func (p *peer) holdNews(ctx context.Context, control workflows.Control, report *workflows.Report) (map[string]ledger.Hold, error) {
+func (p *peer) holdNews(
+	ctx context.Context, control workflows.Control, report *workflows.Report,
+) (map[string]ledger.Hold, error) {
 	holds, err := p.ledger.Holds(ctx)
 	if err != nil {
 		return nil, err
 	}
 	local := map[string]ledger.Hold{}
 	for _, hold := range holds {
-		if local[hold.Profile] = hold; !hold.Same(p.mirrored[hold.Profile]) {
+		local[hold.Profile] = hold
+		if !hold.Same(p.mirrored[hold.Profile]) {
 			report.Held = append(report.Held, hold)
 		}
 	}
@@ -226,14 +244,16 @@ func (p *peer) mirrorHolds(ctx context.Context, control workflows.Control, local
 		same := local[profile].Same(wanted.Hold)
 		if !same {
 			var err error
-			if same, err = p.ledger.SwapHold(ctx, profile, local[profile], wanted.Hold); err != nil {
+			same, err = p.ledger.SwapHold(ctx, profile, local[profile], wanted.Hold)
+			if err != nil {
 				return err
 			}
 		}
 		if !same {
 			continue // a launch has changed it meanwhile, which is news for the next exchange
 		}
-		if p.mirrored[profile] = wanted.Hold; !held {
+		p.mirrored[profile] = wanted.Hold
+		if !held {
 			delete(p.mirrored, profile)
 		}
 		if !barred {

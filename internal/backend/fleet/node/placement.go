@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
@@ -17,7 +18,7 @@ func (n *node) takeOffers(ctx context.Context) {
 	for n.awaitRoom(ctx, false) {
 		if err := cmp.Or(state.CheckRoom(string(n.State)), state.CheckRoom(n.Origin.Root)); err != nil {
 			n.note("taking no new runs: %v", err)
-			rest(ctx, lowDiskRest)
+			sleep(ctx, lowDiskRest)
 			continue
 		}
 		if err := n.takeOffer(ctx); err != nil && ctx.Err() == nil {
@@ -39,14 +40,19 @@ func (n *node) takeOffer(ctx context.Context) error {
 	placement, answered, err := n.consider(n.life, offer.Claim, false)
 	if !answered {
 		_ = n.Cluster.Decline(n.life, offer)
-	} else if n.Cluster.Answer(n.life, offer, placement) != nil {
+		return err
+	}
+	slog.Debug("answer an offer", "run", offer.Run, "taken", placement.Host != "")
+	if lost := n.Cluster.Answer(n.life, offer, placement); lost != nil {
 		n.slots.unreserve(offer.Run)
 	}
 	return err
 }
 
 // consider reserves a slot if the host has one and the fleet, as it stands now, allows another run.
-func (n *node) consider(ctx context.Context, c workflows.Claim, begun bool) (_ workflows.Placement, answered bool, err error) {
+func (n *node) consider(
+	ctx context.Context, c workflows.Claim, begun bool,
+) (_ workflows.Placement, answered bool, err error) {
 	control, granted, err := n.peer.admit(ctx, c, begun)
 	if !granted {
 		return workflows.Placement{Floor: control.Floor}, err == nil && c.Invocation < control.Floor, err
@@ -56,8 +62,9 @@ func (n *node) consider(ctx context.Context, c workflows.Claim, begun bool) (_ w
 
 // place finds room for a run that began here, and so can go on nowhere else.
 func (n *node) place(ctx context.Context, c workflows.Claim) (workflows.Placement, error) {
-	defer beat(ctx)()
-	defer n.slots.queue()()
+	defer heartbeat(ctx)()
+	leave := n.slots.queue()
+	defer leave()
 	for n.awaitRoom(ctx, true) {
 		if placement, answered, err := n.consider(ctx, c, true); answered || err != nil {
 			return placement, err

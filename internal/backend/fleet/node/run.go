@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
@@ -18,7 +19,7 @@ const pushTries = 4
 
 // carryOut takes a claim that has its slot as far as it can go. An error ends the worker.
 func (n *node) carryOut(ctx context.Context, c *claim) error {
-	record, err := n.standing(ctx, c)
+	record, err := n.checkRecord(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -29,9 +30,11 @@ func (n *node) carryOut(ctx context.Context, c *claim) error {
 	} else if c.job.Alive() {
 		_, err = c.job.Work(ctx, job.Assignment{Entry: model.Entry{Number: c.Entry}, Reach: job.WaitOnly})
 	}
-	if c.finish(); err == nil {
-		record, err = n.standing(ctx, c)
+	c.finish()
+	if err != nil {
+		return err
 	}
+	record, err = n.checkRecord(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -51,57 +54,85 @@ func (n *node) run(ctx context.Context, c *claim, record workflows.Record) (mode
 	if err != nil {
 		return model.Receipt{}, err
 	}
-	var order model.Order
-	if err = durable.WriteJSON(n.claimPath(c.Claim), c.Claim); err == nil {
-		err = c.uncancel()
+	order, err := n.prepare(ctx, c, record, control.Settings.Terms)
+	if err != nil {
+		return n.failPreparation(ctx, c, record, err)
 	}
-	if err == nil {
-		order, err = n.order(ctx, c, record)
-	}
-	// A run that is alive is adopted whatever has become of the agent CLI.
-	if err == nil && !c.job.Alive() {
-		err = n.methods.check(ctx, order.Plan.Method, control.Settings.Terms)
-	}
-	assignment := job.Assignment{
+	return c.job.Work(ctx, job.Assignment{
 		Order: order,
 		Entry: model.Entry{
-			Number: record.Entry, Grant: record.Grants, Allocated: record.Allocated,
-			Workers: cmp.Or(control.Settings.Workers, record.Plan.Workers), Timeout: cmp.Or(control.Settings.Timeout, record.Plan.Timeout),
+			Number:    record.Entry,
+			Grant:     record.Grants,
+			Allocated: record.Allocated,
+			Workers:   cmp.Or(control.Settings.Workers, record.Plan.Workers),
+			Timeout:   cmp.Or(control.Settings.Timeout, record.Plan.Timeout),
 		},
 		FindExisting: func(ctx context.Context) (*model.Receipt, error) {
 			return n.findExisting(ctx, c.job, order, record)
 		},
+	})
+}
+
+// prepare records the claim on this host, and returns the run's order if the host can carry it out.
+func (n *node) prepare(ctx context.Context, c *claim, record workflows.Record, terms model.Terms) (model.Order, error) {
+	if err := durable.WriteJSON(n.claimPath(c.Claim), c.Claim); err != nil {
+		return model.Order{}, err
 	}
-	if err == nil {
-		return c.job.Work(ctx, assignment)
+	if err := c.uncancel(); err != nil {
+		return model.Order{}, err
 	}
+	order, err := n.order(ctx, c, record)
+	if err != nil {
+		return model.Order{}, err
+	}
+	// A run that is alive is adopted whatever has become of the agent CLI.
+	if c.job.Alive() {
+		return order, nil
+	}
+	return order, n.methods.check(ctx, order.Plan.Method, terms)
+}
+
+// failPreparation is the receipt of a claim that prepare refused, unless the run has left its own.
+func (n *node) failPreparation(
+	ctx context.Context, c *claim, record workflows.Record, cause error,
+) (model.Receipt, error) {
 	if receipt, ended := c.job.Receipt(record.Entry); ended {
 		return receipt, nil
 	}
-	halt := model.Gravest(err, model.Because(model.PreparationFailed))
+	halt := model.Gravest(cause, model.Because(model.PreparationFailed))
 	receipt := model.Receipt{Entry: record.Entry, Allocated: c.job.Allocated()}
-	return receipt.Halted(model.Haltf(halt.Code, "on %s: %s", n.name, halt.Reason)), cmp.Or(c.job.Scope().AwaitIdle(ctx), context.Cause(ctx))
+	receipt = receipt.Halted(model.Haltf(halt.Code, "on %s: %s", n.name, halt.Reason))
+	if err := c.job.Scope().AwaitIdle(ctx); err != nil {
+		return receipt, err
+	}
+	return receipt, context.Cause(ctx)
 }
 
 // deliver frees the slot, and pushes the publication beside the next run.
 func (n *node) deliver(ctx context.Context, c *claim, record workflows.Record, receipt model.Receipt) error {
-	receipt.Reason, receipt.Audit = workflows.Clip(receipt.Reason), workflows.Clip(receipt.Audit)
+	receipt.Reason = workflows.Clip(receipt.Reason)
+	receipt.Audit = workflows.Clip(receipt.Audit)
 	if err := n.peer.end(ctx, ending(c.Claim, record.Run, receipt)); err != nil {
 		return err
 	}
-	if c.delivery.Tree = record.Tree; receipt.Published && receipt.Origin == "" && record.Tree == "" {
-		tree, err := n.publish(ctx, c, record)
+	c.delivery.Tree = record.Tree
+	if receipt.Published && receipt.Origin == "" && record.Tree == "" {
+		tree, pushErr := n.publish(ctx, c, record)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if c.delivery.Tree, receipt.Published = tree, err == nil; err != nil && receipt.Status == model.Published {
+		c.delivery.Tree = tree
+		receipt.Published = pushErr == nil
+		if pushErr != nil && receipt.Status == model.Published {
 			// Replay ends the next claim at once, with the same publication.
-			receipt = receipt.Halted(model.Haltf(model.Interrupted, "%s keeps the result, and could not push it to origin: %s", n.name, workflows.Clip(err.Error())))
+			const unpushed = "%s keeps the result, and could not push it to origin: %s"
+			receipt = receipt.Halted(model.Haltf(model.Interrupted, unpushed, n.name, workflows.Clip(pushErr.Error())))
 			if err := n.peer.end(ctx, ending(c.Claim, record.Ending(receipt), receipt)); err != nil {
 				return err
 			}
 		}
 	}
+	slog.Debug("deliver a run", "run", c.Run, "status", receipt.Status, "tree", c.delivery.Tree)
 	c.delivery.Receipt = receipt
 	n.show(record, record.Ending(receipt))
 	return nil
@@ -110,12 +141,12 @@ func (n *node) deliver(ctx context.Context, c *claim, record workflows.Record, r
 func (n *node) publish(ctx context.Context, c *claim, record workflows.Record) (string, error) {
 	plan := record.Plan
 	to := origin.Destination{Branch: plan.Branch, Path: record.Order().ResultPath(), Commit: plan.Method.Commit}
-	for try, wait := 1, time.Second; ; try, wait = try+1, 2*wait {
+	for try := 1; ; try++ {
 		tree, err := n.Origin.Publish(ctx, c.Run, c.job.Publication(), to)
 		if err == nil {
 			return tree, nil
 		}
-		if try == pushTries || !rest(ctx, wait) {
+		if try == pushTries || !sleep(ctx, time.Second<<(try-1)) {
 			return "", err
 		}
 	}

@@ -25,8 +25,8 @@ const (
 	fleetRef = "refs/drover/fleet"
 	// resultRefs has a ref for each run whose publication no clone has integrated.
 	resultRefs = "refs/drover/results/"
-	// shelfRefs has a ref for each unpushed branch, with the publications that it has received.
-	shelfRefs = "refs/drover/shelves/"
+	// archiveRefs has a ref for each unpushed branch, with the publications that it has received.
+	archiveRefs = "refs/drover/shelves/"
 )
 
 // copies holds a clone's copies of origin's refs, apart from the user's own.
@@ -57,38 +57,38 @@ func (id FleetID) Name() string {
 }
 
 // Fleet returns origin's fleet. With found it founds one if origin has none.
-func (d Remote) Fleet(ctx context.Context, found bool) (FleetID, error) {
+func (r Remote) Fleet(ctx context.Context, found bool) (FleetID, error) {
 	const advice = "a fleet's clones share a remote named origin, which they can fetch from and push to"
-	commit, err := d.Git().OriginRef(ctx, fleetRef)
+	commit, err := r.Git().OriginRef(ctx, fleetRef)
 	if err != nil {
 		return "", fmt.Errorf("%w\n%s", err, advice)
 	}
 	if commit != "" || !found {
 		return FleetID(commit), nil
 	}
-	commit, err = d.found(ctx)
+	commit, err = r.found(ctx)
 	if err != nil {
 		return "", fmt.Errorf("%w\n%s", err, advice)
 	}
 	return FleetID(commit), nil
 }
 
-func (d Remote) found(ctx context.Context) (string, error) {
-	commit, _, err := d.Git().Parcel(ctx, map[string]string{"fleet": rand.Text() + "\n"}, "Found a drover fleet")
+func (r Remote) found(ctx context.Context) (string, error) {
+	commit, _, err := r.Git().Parcel(ctx, map[string]string{"fleet": rand.Text() + "\n"}, "Found a drover fleet")
 	if err != nil {
 		return "", err
 	}
-	pushErr := d.Git().PushRefs(ctx, commit+":"+fleetRef)
+	pushErr := r.Git().PushRefs(ctx, commit+":"+fleetRef)
 	// The push is not forced, so of two founders one wins.
-	if winner, _ := d.Git().OriginRef(ctx, fleetRef); winner != "" {
+	if winner, _ := r.Git().OriginRef(ctx, fleetRef); winner != "" {
 		return winner, nil
 	}
 	return commit, pushErr
 }
 
 // Lock takes one of the clone's locks.
-func (d Remote) Lock(ctx context.Context, name string) (*lease.Lease, error) {
-	dir, err := git.OwnDir(d.CommonDir)
+func (r Remote) Lock(ctx context.Context, name string) (*lease.Lease, error) {
+	dir, err := git.OwnDir(r.CommonDir)
 	if err != nil {
 		return nil, err
 	}
@@ -96,24 +96,27 @@ func (d Remote) Lock(ctx context.Context, name string) (*lease.Lease, error) {
 }
 
 // Clone returns the clone's name, which it is given on first use.
-func (d Remote) Clone(ctx context.Context) (string, error) {
-	lock, err := d.Lock(ctx, "naming")
+func (r Remote) Clone(ctx context.Context) (string, error) {
+	lock, err := r.Lock(ctx, "naming")
 	if err != nil {
 		return "", err
 	}
 	defer lock.Release()
 	path := filepath.Join(filepath.Dir(lock.File().Name()), "clone")
-	name, err := os.ReadFile(path)
+	stored, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		name = []byte(strings.ToLower(rand.Text()[:12]))
-		err = durable.WriteFile(path, name)
+		name := strings.ToLower(rand.Text()[:12])
+		return name, durable.WriteFile(path, []byte(name))
 	}
-	return string(name), err
+	if err != nil {
+		return "", fmt.Errorf("read this clone's name: %w", err)
+	}
+	return string(stored), nil
 }
 
 // fetch copies the refs below the given prefixes of origin.
-func (d Remote) fetch(ctx context.Context, prefixes ...string) error {
-	lock, err := d.Lock(ctx, "fetch")
+func (r Remote) fetch(ctx context.Context, prefixes ...string) error {
+	lock, err := r.Lock(ctx, "fetch")
 	if err != nil {
 		return err
 	}
@@ -123,8 +126,9 @@ func (d Remote) fetch(ctx context.Context, prefixes ...string) error {
 		refspecs = append(refspecs, "+"+prefix+"*:"+copyOf(prefix)+"*")
 	}
 	// A ref that another clone removes meanwhile can fail the first try.
-	if err = d.Git().Mirror(ctx, refspecs...); err != nil {
-		err = d.Git().Mirror(ctx, refspecs...)
+	err = r.Git().Mirror(ctx, refspecs...)
+	if err != nil {
+		err = r.Git().Mirror(ctx, refspecs...)
 	}
 	return err
 }
@@ -132,14 +136,14 @@ func (d Remote) fetch(ctx context.Context, prefixes ...string) error {
 func copyOf(ref string) string { return copies + strings.TrimPrefix(ref, "refs/") }
 
 // FetchBranches brings origin's branches and tags here.
-func (d Remote) FetchBranches(ctx context.Context) error {
-	return d.fetch(ctx, "refs/heads/", "refs/tags/")
+func (r Remote) FetchBranches(ctx context.Context) error {
+	return r.fetch(ctx, "refs/heads/", "refs/tags/")
 }
 
 // NewestShared is commit if one of origin's branches or tags contains it, else the newest such ancestor, else "".
-func (d Remote) NewestShared(ctx context.Context, commit string) (string, error) {
-	if err := d.FetchBranches(ctx); err != nil {
+func (r Remote) NewestShared(ctx context.Context, commit string) (string, error) {
+	if err := r.FetchBranches(ctx); err != nil {
 		return "", err
 	}
-	return d.Git().NewestShared(ctx, commit, copies+"[ht]*")
+	return r.Git().NewestShared(ctx, commit, copies+"[ht]*")
 }

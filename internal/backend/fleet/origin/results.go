@@ -20,33 +20,33 @@ type Destination struct {
 
 // Publish pushes a run's publication and returns its tree. The ref is the run's
 // own, so no host can write over another's result.
-func (d Remote) Publish(ctx context.Context, run, dir string, to Destination) (tree string, err error) {
+func (r Remote) Publish(ctx context.Context, run, dir string, to Destination) (tree string, err error) {
 	p, files, err := result.Read(dir)
 	if err != nil {
 		return "", err
 	}
-	if err := d.checkFilters(ctx, to, result.Layout{to.Path: p.Names()}); err != nil {
+	if err := r.checkFilters(ctx, to, result.Layout{to.Path: p.Names()}); err != nil {
 		return "", err
 	}
 	provenance, err := os.ReadFile(filepath.Join(dir, result.ProvenanceFile))
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("read the provenance of run %s: %w", run, err)
 	}
 	files[result.ProvenanceFile] = string(provenance)
-	commit, tree, err := d.Git().Parcel(ctx, files, "Publish run "+run)
+	commit, tree, err := r.Git().Parcel(ctx, files, "Publish run "+run)
 	if err != nil {
 		return "", err
 	}
-	return tree, d.Git().PushRefs(ctx, "+"+commit+":"+ResultRef(run))
+	return tree, r.Git().PushRefs(ctx, "+"+commit+":"+ResultRef(run))
 }
 
 // checkFilters asks origin's branch as it is now, since a filter may have come after intake.
-func (d Remote) checkFilters(ctx context.Context, to Destination, layout result.Layout) error {
+func (r Remote) checkFilters(ctx context.Context, to Destination, layout result.Layout) error {
 	branch := git.BranchRef(to.Branch)
-	if err := d.fetch(ctx, branch); err != nil {
+	if err := r.fetch(ctx, branch); err != nil {
 		return err
 	}
-	reader, err := d.Git().OpenReader(ctx)
+	reader, err := r.Git().OpenReader(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (d Remote) checkFilters(ctx context.Context, to Destination, layout result.
 		return err
 	}
 	tip = cmp.Or(tip, to.Commit)
-	filters, err := d.Git().FilterNamesAt(ctx, reader, d.GitDir, tip, layout.Folders(), layout.Paths())
+	filters, err := r.Git().FilterNamesAt(ctx, reader, r.GitDir, tip, layout.Folders(), layout.Paths())
 	if err != nil {
 		return fmt.Errorf("read the attributes of %s: %w", to.Path, err)
 	}
@@ -64,28 +64,31 @@ func (d Remote) checkFilters(ctx context.Context, to Destination, layout result.
 }
 
 // Withdraw removes the publication of a run that no longer counts.
-func (d Remote) Withdraw(ctx context.Context, run string) error {
-	return d.Git().PushRefs(ctx, ":"+ResultRef(run))
+func (r Remote) Withdraw(ctx context.Context, run string) error {
+	return r.Git().PushRefs(ctx, ":"+ResultRef(run))
 }
 
 // Read calls each with the files of every tree that origin has, fetching as little as it can.
-func (d Remote) Read(ctx context.Context, trees []string, each func(tree string, files map[string]string) error) (err error) {
-	for _, prefixes := range [][]string{nil, {resultRefs}, {shelfRefs, "refs/heads/"}} {
+func (r Remote) Read(ctx context.Context, trees []string, each func(tree string, files map[string]string) error) error {
+	for _, prefixes := range [][]string{nil, {resultRefs}, {archiveRefs, "refs/heads/"}} {
 		if len(prefixes) > 0 {
-			err = d.fetch(ctx, prefixes...)
+			if err := r.fetch(ctx, prefixes...); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			trees, err = d.readPresent(ctx, trees, each)
-		}
-		if err != nil || len(trees) == 0 {
+		absent, err := r.readPresent(ctx, trees, each)
+		if err != nil || len(absent) == 0 {
 			return err
 		}
+		trees = absent
 	}
 	return ErrMissing
 }
 
-func (d Remote) readPresent(ctx context.Context, trees []string, each func(string, map[string]string) error) (absent []string, err error) {
-	repo := d.Git()
+func (r Remote) readPresent(
+	ctx context.Context, trees []string, each func(string, map[string]string) error,
+) (absent []string, err error) {
+	repo := r.Git()
 	repo.Env = append(repo.Env, "GIT_NO_LAZY_FETCH=1")
 	reader, err := repo.OpenReader(ctx)
 	if err != nil {

@@ -85,5 +85,6 @@ func show(ctx workflow.Context, state any) {
 // dueToContinue reports whether the workflow should, and can, continue as new.
 func dueToContinue(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
-	return (info.GetCurrentHistoryLength() > historyLength || info.GetContinueAsNewSuggested()) && workflow.AllHandlersFinished(ctx)
+	long := info.GetCurrentHistoryLength() > historyLength || info.GetContinueAsNewSuggested()
+	return long && workflow.AllHandlersFinished(ctx)
 }

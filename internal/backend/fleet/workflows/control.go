@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"time"
 
@@ -148,7 +149,10 @@ func (c Control) Matters(e model.Ending) bool {
 // Apply takes in news.
 func (c *Control) Apply(news News, now time.Time) {
 	if c.Hosts == nil {
-		c.Attention, c.Holds, c.Lifted, c.Hosts = map[string]string{}, map[string]Hold{}, map[string]time.Time{}, map[string]Host{}
+		c.Attention = map[string]string{}
+		c.Holds = map[string]Hold{}
+		c.Lifted = map[string]time.Time{}
+		c.Hosts = map[string]Host{}
 	}
 	for _, run := range news.Cleared {
 		delete(c.Attention, run)
@@ -162,7 +166,8 @@ func (c *Control) Apply(news News, now time.Time) {
 		c.begin(*news.Begin, now)
 	}
 	if news.Drain != "" {
-		c.Paused, c.Settings.Terms.WaitUntil = cmp.Or(c.Paused, news.Drain), now
+		c.Paused = cmp.Or(c.Paused, news.Drain)
+		c.Settings.Terms.WaitUntil = now
 	}
 	if news.Report != nil {
 		c.report(*news.Report, now)
@@ -170,20 +175,27 @@ func (c *Control) Apply(news News, now time.Time) {
 }
 
 func (c *Control) begin(b Beginning, now time.Time) {
-	was, stopped := c.Settings, c.stop(now) != ""
-	if c.Invocation++; stopped {
+	was := c.Settings
+	stopped := c.stop(now) != ""
+	c.Invocation++
+	if stopped {
 		c.Floor = c.Invocation
 	}
-	c.Settings, c.Paused, c.Breaker = b.Settings, "", model.Breaker{}
+	c.Settings = b.Settings
+	c.Paused = ""
+	c.Breaker = model.Breaker{}
 	joins := b.Busy && !stopped
 	if joins {
 		c.Settings.Jobs = cmp.Or(b.Settings.Jobs, was.Jobs)
 	}
 	// A colleague's command that names no cap must not lift the one on work under way.
 	if terms := &c.Settings.Terms; joins && was.Terms.Capped() && !terms.Capped() {
-		terms.MaxCost, terms.MaxCostPerRun, terms.MaxTokens = was.Terms.MaxCost, was.Terms.MaxCostPerRun, was.Terms.MaxTokens
+		terms.MaxCost = was.Terms.MaxCost
+		terms.MaxCostPerRun = was.Terms.MaxCostPerRun
+		terms.MaxTokens = was.Terms.MaxTokens
 	} else {
-		c.Spent, c.Budget = ledger.Spending{}, b.Budget
+		c.Spent = ledger.Spending{}
+		c.Budget = b.Budget
 	}
 	if !c.Counting() {
 		for name, host := range c.Hosts {
@@ -249,11 +261,11 @@ func runControl(ctx workflow.Context, control Control) error {
 		show(ctx, control)
 		return control, nil
 	})
-	if err == nil {
-		err = workflow.Await(ctx, func() bool { return dueToContinue(ctx) })
-	}
 	if err != nil {
-		return err
+		return fmt.Errorf("take updates: %w", err)
+	}
+	if err := workflow.Await(ctx, func() bool { return dueToContinue(ctx) }); err != nil {
+		return fmt.Errorf("wait for news: %w", err)
 	}
 	return workflow.NewContinueAsNewError(ctx, ControlWorkflow, control)
 }

@@ -213,7 +213,8 @@ func (r *Record) submit(fresh Record) {
 		FinishesForce: fresh.FinishesForce == r.ID,
 	}
 	if !model.Decide(situation).KeepsRun() {
-		fresh.Version, fresh.Last = r.Version, r.Last
+		fresh.Version = r.Version
+		fresh.Last = r.Last
 		// Another clone that waits for the target waits for this run now.
 		others := slices.DeleteFunc(r.Wanted, func(w Want) bool { return w.Clone == fresh.Clone })
 		fresh.Wanted = newest(append(others, fresh.Wanted...))
@@ -227,7 +228,8 @@ func (r *Record) submit(fresh Record) {
 }
 
 func (r *Record) call(invocation int64, clone string, prior *Prior) {
-	r.Invocation, r.Called = max(r.Invocation, invocation), r.Status == model.Pending
+	r.Invocation = max(r.Invocation, invocation)
+	r.Called = r.Status == model.Pending
 	if r.Called && !r.Allocated && clone == r.Clone && prior != nil {
 		r.Prior = *prior
 	}
@@ -241,7 +243,9 @@ func (r *Record) awaitCall() {
 
 func (r *Record) cancel() {
 	if r.Cancel() {
-		r.Called, r.Cancelling, r.Unreachable = false, false, false
+		r.Called = false
+		r.Cancelling = false
+		r.Unreachable = false
 	}
 }
 
@@ -249,7 +253,8 @@ func (r *Record) cancel() {
 func (r *Record) replace(id string, now time.Time) {
 	cancelled := r.Cancelling
 	*r = Record{
-		Run:     model.Run{ID: id, Plan: r.Plan, PlanID: r.PlanID, Target: r.Target, Latest: true, Status: model.Pending, Queued: r.Queued},
+		Run: model.Run{ID: id, Plan: r.Plan, PlanID: r.PlanID, Target: r.Target, Latest: true, Status: model.Pending,
+			Queued: r.Queued},
 		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last,
 	}
 	if cancelled {
@@ -261,7 +266,8 @@ func (r *Record) replace(id string, now time.Time) {
 func (r *Record) bind(p Placement, now time.Time) {
 	// A fleet's runs are numbered for display alone, so they have no slot.
 	r.Run.Claim(0, now)
-	r.Host, r.State = p.Host, p.State
+	r.Host = p.Host
+	r.State = p.State
 	r.Called = false
 	r.Placed = r.Invocation
 }
@@ -279,7 +285,8 @@ func (r *Record) settle(d Delivery, now time.Time) {
 		}
 	case r.Status == model.Current && r.Code != model.CompletedLocally:
 		// That speaks of the submitter's branch alone. Other clones may still wait for the result.
-		if r.had(r.Clone); len(r.Wanted) > 0 && r.Last != nil && r.Last.Run == r.Origin {
+		r.had(r.Clone)
+		if len(r.Wanted) > 0 && r.Last != nil && r.Last.Run == r.Origin {
 			r.Tree = r.Last.Tree
 		}
 	}
@@ -287,7 +294,8 @@ func (r *Record) settle(d Delivery, now time.Time) {
 		r.cancel()
 	}
 	// If it only had to wait, and a later command has asked since, that one's terms may let it go on.
-	r.Called, r.Cancelling = r.Status == model.Pending && r.Invocation > r.Placed, false
+	r.Called = r.Status == model.Pending && r.Invocation > r.Placed
+	r.Cancelling = false
 	r.planCleaning()
 }
 

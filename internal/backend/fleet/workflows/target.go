@@ -14,8 +14,8 @@ import (
 const (
 	// endless stands in for no timeout, which Temporal does not allow.
 	endless = 10 * 365 * 24 * time.Hour
-	// errandTimeout bounds what a host does at once: acknowledge and clean.
-	errandTimeout = 5 * time.Minute
+	// shortTaskTimeout bounds what a host does at once: acknowledge and clean.
+	shortTaskTimeout = 5 * time.Minute
 )
 
 // tracker is a target's workflow. It never completes: Temporal forgets a closed
@@ -28,7 +28,7 @@ type tracker struct {
 func runTarget(ctx workflow.Context, record Record) error {
 	t := &tracker{Record: record, queue: workflow.GetInfo(ctx).TaskQueueName}
 	if err := workflow.SetUpdateHandler(ctx, Update, t.change); err != nil {
-		return err
+		return fmt.Errorf("take updates: %w", err)
 	}
 	// Each step follows from the record alone, so the next run takes up one that was under way.
 	for ctx.Err() == nil && !dueToContinue(ctx) {
@@ -77,7 +77,9 @@ func patiently(queue string, timeout time.Duration) workflow.ActivityOptions {
 var errOvertaken = errors.New("overtaken")
 
 // step runs an activity for as long as it is still the present run's next step.
-func (t *tracker) step(ctx workflow.Context, options workflow.ActivityOptions, name string, claim Claim, result any, still func() bool) error {
+func (t *tracker) step(
+	ctx workflow.Context, options workflow.ActivityOptions, name string, claim Claim, result any, still func() bool,
+) error {
 	stepCtx, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
 	future := workflow.ExecuteActivity(stepCtx, name, claim)
 	overtaken := func() bool { return t.ID != claim.Run || !still() }
@@ -86,7 +88,10 @@ func (t *tracker) step(ctx workflow.Context, options workflow.ActivityOptions, n
 		cancel()
 		return errOvertaken
 	}
-	return future.Get(ctx, result)
+	if err := future.Get(ctx, result); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 // place binds the run to a host that has a free slot. A run that has begun waits for its own host.
@@ -98,7 +103,8 @@ func (t *tracker) place(ctx workflow.Context) {
 	claim := t.Claim()
 	claim.Invocation = t.Invocation
 	var placement Placement
-	switch err := t.step(ctx, options, PlaceActivity, claim, &placement, func() bool { return t.Called }); {
+	err := t.step(ctx, options, PlaceActivity, claim, &placement, func() bool { return t.Called })
+	switch {
 	case errors.Is(err, errOvertaken):
 		return
 	case err != nil:
@@ -115,7 +121,8 @@ func (t *tracker) place(ctx workflow.Context) {
 // the host adopts a run that is alive, and has the receipt of one that is not.
 func (t *tracker) work(ctx workflow.Context) {
 	claim := t.Claim()
-	relay, stop := workflow.WithCancel(workflow.WithActivityOptions(ctx, patiently(HostQueue(t.queue, t.Host), Silence)))
+	options := patiently(HostQueue(t.queue, t.Host), Silence)
+	relay, stop := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
 	defer stop()
 	workflow.Go(relay, func(ctx workflow.Context) {
 		if workflow.Await(ctx, func() bool { return t.Cancelling }) == nil {
@@ -123,7 +130,8 @@ func (t *tracker) work(ctx workflow.Context) {
 		}
 	})
 	var delivery Delivery
-	switch err := t.step(ctx, t.onHost(endless), WorkActivity, claim, &delivery, func() bool { return true }); {
+	err := t.step(ctx, t.onHost(endless), WorkActivity, claim, &delivery, func() bool { return true })
+	switch {
 	case errors.Is(err, errOvertaken):
 		return
 	case err != nil:
@@ -137,17 +145,22 @@ func (t *tracker) work(ctx workflow.Context) {
 // greet waits until the silent host answers, or the operator gives up on it.
 func (t *tracker) greet(ctx workflow.Context) {
 	options := patiently(HostQueue(t.queue, t.Host), Silence)
-	if t.step(ctx, options, GreetActivity, t.Claim(), nil, func() bool { return t.Unreachable }) == nil {
+	err := t.step(ctx, options, GreetActivity, t.Claim(), nil, func() bool { return t.Unreachable })
+	if err == nil {
 		t.Unreachable = false
 		t.changed(ctx)
 	}
 }
 
 func (t *tracker) clean(ctx workflow.Context) {
-	claim, options := t.Claim(), patiently(HostQueue(t.queue, t.Host), errandTimeout)
-	claim.Clean, options.RetryPolicy.BackoffCoefficient = t.Plan.Clean, 2
-	if t.step(ctx, options, CleanActivity, claim, nil, func() bool { return true }) == nil {
-		t.CleanDue, t.Cleaned = false, claim.Clean == model.RemoveAll
+	claim := t.Claim()
+	options := patiently(HostQueue(t.queue, t.Host), shortTaskTimeout)
+	claim.Clean = t.Plan.Clean
+	options.RetryPolicy.BackoffCoefficient = 2
+	err := t.step(ctx, options, CleanActivity, claim, nil, func() bool { return true })
+	if err == nil {
+		t.CleanDue = false
+		t.Cleaned = claim.Clean == model.RemoveAll
 		t.changed(ctx)
 	}
 }
@@ -166,8 +179,10 @@ func (t *tracker) change(ctx workflow.Context, c Command) (Record, error) {
 // acknowledge has the host record the operator's word, since only it can see whether a process is alive.
 func (t *tracker) acknowledge(ctx workflow.Context, c Command) error {
 	claim := t.Claim()
-	claim.UseAnswer, claim.AtWork = c.UseAnswer, t.Status == model.Running
-	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, t.onHost(errandTimeout)), AcknowledgeActivity, claim).Get(ctx, nil)
+	claim.UseAnswer = c.UseAnswer
+	claim.AtWork = t.Status == model.Running
+	onHost := workflow.WithActivityOptions(ctx, t.onHost(shortTaskTimeout))
+	err := workflow.ExecuteActivity(onHost, AcknowledgeActivity, claim).Get(ctx, nil)
 	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		return errors.New(refusal.Message())
 	}
@@ -177,7 +192,8 @@ func (t *tracker) acknowledge(ctx workflow.Context, c Command) error {
 	defer t.changed(ctx)
 	if err != nil {
 		t.Unreachable = true
-		return fmt.Errorf("its host %s is unreachable; start the worker there, or acknowledge again to begin anew on another host", t.Host)
+		const advice = "start the worker there, or acknowledge again to begin anew on another host"
+		return fmt.Errorf("its host %s is unreachable; %s", t.Host, advice)
 	}
 	t.Acknowledge()
 	t.awaitCall()

@@ -25,10 +25,12 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func fresh(id, clone string) Record {
 	digest := strings.Repeat("d", 64)
-	plan := &model.Plan{Branch: "main", Method: model.Method{Name: "review", Commit: digest, Digest: digest, Results: "results/review"}}
+	method := model.Method{Name: "review", Commit: digest, Digest: digest, Results: "results/review"}
+	plan := &model.Plan{Branch: "main", Method: method}
 	return Record{Called: true, Clone: clone, Wanted: []Want{{clone, "main"}}, Run: model.Run{
 		Latest: true,
-		ID:     id, Plan: plan, Status: model.Pending, Target: target.Target{Identity: "example.com/a/b", Locator: "https://example.com/a/b"},
+		ID:     id, Plan: plan, Status: model.Pending,
+		Target: target.Target{Identity: "example.com/a/b", Locator: "https://example.com/a/b"},
 	}}
 }
 
@@ -57,7 +59,8 @@ func TestTheLargestRecordFitsTemporalsLimits(t *testing.T) {
 	r.Target.Params = target.ParamsOf(map[string]string{"p": strings.Repeat("p", MaxTarget)})
 	hostile := strings.Repeat("<", 1<<20) // six bytes each in JSON
 	r.bind(Placement{Host: "host"}, epoch)
-	r.settle(Delivery{Tree: "tree", Receipt: model.Receipt{Status: model.Published, ReadParams: true, Audit: Clip(hostile)}}, epoch)
+	r.settle(Delivery{Tree: "tree",
+		Receipt: model.Receipt{Status: model.Published, ReadParams: true, Audit: Clip(hostile)}}, epoch)
 	r.judge("first", model.Verdict{Run: "run", Refusal: hostile})
 	for i := range 10_000 {
 		again := fresh(fmt.Sprint("run", i), fmt.Sprint("clone", i))

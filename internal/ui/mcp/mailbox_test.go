@@ -11,8 +11,8 @@ import (
 	"github.com/drover-cli/drover/internal/engine/mailbox"
 )
 
-// connectToDesk returns a client of a desk that handle answers.
-func connectToDesk(t *testing.T, handle func(mailbox.Call) (mailbox.Reply, error)) *sdk.ClientSession {
+// connectToMailbox returns a client of a mailbox that handle answers.
+func connectToMailbox(t *testing.T, handle func(mailbox.Call) (mailbox.Reply, error)) *sdk.ClientSession {
 	t.Helper()
 	check := func(err error) {
 		t.Helper()
@@ -25,7 +25,7 @@ func connectToDesk(t *testing.T, handle func(mailbox.Call) (mailbox.Reply, error
 	finish, err := mailbox.Serve(dir, handle, func() {})
 	check(err)
 	t.Cleanup(func() { check(finish()) })
-	server, err := newDeskServer(dir)
+	server, err := newMailboxServer(dir)
 	check(err)
 	near, far := sdk.NewInMemoryTransports()
 	_, err = server.Connect(t.Context(), far, nil)
@@ -36,7 +36,7 @@ func connectToDesk(t *testing.T, handle func(mailbox.Call) (mailbox.Reply, error
 	return client
 }
 
-func callDesk(t *testing.T, client *sdk.ClientSession, tool, arguments string) (texts []string, failed bool) {
+func callMailbox(t *testing.T, client *sdk.ClientSession, tool, arguments string) (texts []string, failed bool) {
 	t.Helper()
 	result, err := client.CallTool(t.Context(), &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
 	if err != nil {
@@ -48,9 +48,9 @@ func callDesk(t *testing.T, client *sdk.ClientSession, tool, arguments string) (
 	return texts, result.IsError
 }
 
-func TestDeskToolsNameTheAgentsThatMayBeCalled(t *testing.T) {
-	client := connectToDesk(t, func(call mailbox.Call) (mailbox.Reply, error) {
-		t.Errorf("%+v reached the desk", call)
+func TestMailboxToolsNameTheAgentsThatMayBeCalled(t *testing.T) {
+	client := connectToMailbox(t, func(call mailbox.Call) (mailbox.Reply, error) {
+		t.Errorf("%+v reached the mailbox", call)
 		return mailbox.Reply{}, nil
 	})
 	listed, err := client.ListTools(t.Context(), nil)
@@ -67,15 +67,15 @@ func TestDeskToolsNameTheAgentsThatMayBeCalled(t *testing.T) {
 		{"delegate", `{"tasks":[{"agent":"boss","task":"x"}]}`},
 		{"delegate", `{"tasks":[]}`},
 	} {
-		if texts, failed := callDesk(t, client, call[0], call[1]); !failed {
+		if texts, failed := callMailbox(t, client, call[0], call[1]); !failed {
 			t.Errorf("%v gave %q", call, texts)
 		}
 	}
 }
 
-func TestDeskFanOutRunsAtOnceAndAnswersInOrder(t *testing.T) {
+func TestMailboxFanOutRunsAtOnceAndAnswersInOrder(t *testing.T) {
 	lastCalled := make(chan struct{})
-	client := connectToDesk(t, func(call mailbox.Call) (mailbox.Reply, error) {
+	client := connectToMailbox(t, func(call mailbox.Call) (mailbox.Reply, error) {
 		switch call.Task {
 		case "first":
 			<-lastCalled
@@ -86,28 +86,28 @@ func TestDeskFanOutRunsAtOnceAndAnswersInOrder(t *testing.T) {
 		}
 		return mailbox.Reply{Result: "did " + call.Task}, nil
 	})
-	texts, failed := callDesk(t, client, "delegate",
+	texts, failed := callMailbox(t, client, "delegate",
 		`{"tasks":[{"agent":"reader","task":"first"},{"agent":"writer","task":"bad"},{"agent":"reader","task":"last"}]}`)
 	want := []string{"Task 1 (reader):\ndid first", "Task 2 (writer) failed:\nit broke", "Task 3 (reader):\ndid last"}
 	if failed || !slices.Equal(texts, want) {
 		t.Errorf("got %q, failed %v", texts, failed)
 	}
-	if texts, failed := callDesk(t, client, "delegate", `{"tasks":[{"agent":"writer","task":"bad"}]}`); !failed {
+	if texts, failed := callMailbox(t, client, "delegate", `{"tasks":[{"agent":"writer","task":"bad"}]}`); !failed {
 		t.Errorf("a call in which all failed gave %q", texts)
 	}
 }
 
-func TestDeskAsyncReturnsTheIDOrTheRefusal(t *testing.T) {
-	client := connectToDesk(t, func(call mailbox.Call) (mailbox.Reply, error) {
+func TestMailboxAsyncReturnsTheIDOrTheRefusal(t *testing.T) {
+	client := connectToMailbox(t, func(call mailbox.Call) (mailbox.Reply, error) {
 		if call.Wait || call.Task == "deep" {
 			return mailbox.Reply{Error: "too deep"}, nil
 		}
 		return mailbox.Reply{ID: "d123"}, nil
 	})
-	if texts, failed := callDesk(t, client, "delegate_async", `{"agent":"reader","task":"x"}`); failed || !strings.Contains(texts[0], "d123") {
+	if texts, failed := callMailbox(t, client, "delegate_async", `{"agent":"reader","task":"x"}`); failed || !strings.Contains(texts[0], "d123") {
 		t.Errorf("got %q, failed %v", texts, failed)
 	}
-	if texts, failed := callDesk(t, client, "delegate_async", `{"agent":"reader","task":"deep"}`); !failed || texts[0] != "too deep" {
+	if texts, failed := callMailbox(t, client, "delegate_async", `{"agent":"reader","task":"deep"}`); !failed || texts[0] != "too deep" {
 		t.Errorf("got %q, failed %v", texts, failed)
 	}
 }

@@ -17,26 +17,33 @@ import (
 // maxFanOut bounds the tasks of one call, each of which holds a file open while it waits.
 const maxFanOut = 200
 
-// deskTask is work for another agent. It cannot name a parent or a depth: the desk decides both.
-type deskTask struct {
+// workerTask is work for another agent. It cannot name a parent or a depth: the mailbox decides both.
+type workerTask struct {
 	Agent string `json:"agent"`
 	Task  string `json:"task"`
 }
 
-type deskTasks struct {
-	Tasks []deskTask `json:"tasks"`
+type workerTasks struct {
+	Tasks []workerTask `json:"tasks"`
 }
 
 // ServeMailbox offers a worker's delegation tools on stdin and stdout until the client hangs up.
 func ServeMailbox(ctx context.Context, dir string) error {
-	server, err := newDeskServer(dir)
+	server, err := newMailboxServer(dir)
 	if err != nil {
 		return err
 	}
-	return server.Run(ctx, &sdk.StdioTransport{})
+	return serveStdio(ctx, server)
 }
 
-func newDeskServer(dir string) (*sdk.Server, error) {
+func serveStdio(ctx context.Context, server *sdk.Server) error {
+	if err := server.Run(ctx, &sdk.StdioTransport{}); err != nil {
+		return fmt.Errorf("serve MCP: %w", err)
+	}
+	return nil
+}
+
+func newMailboxServer(dir string) (*sdk.Server, error) {
 	agents, err := mailbox.Agents(dir)
 	if err != nil {
 		return nil, err
@@ -57,30 +64,35 @@ func newDeskServer(dir string) (*sdk.Server, error) {
 		Description: "Give tasks to other agents and wait. They run at once, and their results come back in order.",
 		InputSchema: &jsonschema.Schema{
 			Type: "object", Required: []string{"tasks"},
-			Properties: map[string]*jsonschema.Schema{"tasks": {Type: "array", MinItems: new(1), MaxItems: new(maxFanOut), Items: task}},
+			Properties: map[string]*jsonschema.Schema{
+				"tasks": {Type: "array", MinItems: new(1), MaxItems: new(maxFanOut), Items: task},
+			},
 		},
-	}, deskTools(dir).delegate)
+	}, workerTools(dir).delegate)
 	sdk.AddTool(server, &sdk.Tool{
 		Name:        "delegate_async",
 		Description: "Give a task to another agent without waiting. End your turn; its result arrives as a new message.",
 		InputSchema: task,
-	}, deskTools(dir).delegateAsync)
+	}, workerTools(dir).delegateAsync)
 	return server, nil
 }
 
-// deskTools is the folder of the desk that the tools call at.
-type deskTools string
+// workerTools is the folder of the mailbox that the tools call at.
+type workerTools string
 
 // delegate is an error only if every task failed, since a client may drop the content of one.
-func (dir deskTools) delegate(ctx context.Context, _ *sdk.CallToolRequest, in deskTasks) (*sdk.CallToolResult, any, error) {
+func (dir workerTools) delegate(
+	ctx context.Context, _ *sdk.CallToolRequest, in workerTasks,
+) (*sdk.CallToolResult, any, error) {
 	replies := make([]mailbox.Reply, len(in.Tasks))
 	var calls sync.WaitGroup
 	for i, task := range in.Tasks {
 		calls.Go(func() {
-			var err error
-			if replies[i], err = mailbox.Send(ctx, string(dir), mailbox.Call{Agent: task.Agent, Task: task.Task, Wait: true}); err != nil {
-				replies[i].Error = err.Error()
+			reply, err := mailbox.Send(ctx, string(dir), mailbox.Call{Agent: task.Agent, Task: task.Task, Wait: true})
+			if err != nil {
+				reply.Error = err.Error()
 			}
+			replies[i] = reply
 		})
 	}
 	calls.Wait()
@@ -88,14 +100,17 @@ func (dir deskTools) delegate(ctx context.Context, _ *sdk.CallToolRequest, in de
 	for i, reply := range replies {
 		text := fmt.Sprintf("Task %d (%s) failed:\n%s", i+1, in.Tasks[i].Agent, reply.Error)
 		if reply.Error == "" {
-			text, result.IsError = fmt.Sprintf("Task %d (%s):\n%s", i+1, in.Tasks[i].Agent, reply.Result), false
+			text = fmt.Sprintf("Task %d (%s):\n%s", i+1, in.Tasks[i].Agent, reply.Result)
+			result.IsError = false
 		}
 		result.Content = append(result.Content, &sdk.TextContent{Text: text})
 	}
 	return result, nil, nil
 }
 
-func (dir deskTools) delegateAsync(ctx context.Context, _ *sdk.CallToolRequest, task deskTask) (*sdk.CallToolResult, any, error) {
+func (dir workerTools) delegateAsync(
+	ctx context.Context, _ *sdk.CallToolRequest, task workerTask,
+) (*sdk.CallToolResult, any, error) {
 	reply, err := mailbox.Send(ctx, string(dir), mailbox.Call{Agent: task.Agent, Task: task.Task})
 	if err != nil {
 		return nil, nil, err
