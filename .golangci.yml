@@ -97,7 +97,7 @@ linters:
     # An error is wrapped where it enters drover, with what was being done.
     wrapcheck:
       ignore-package-globs: [github.com/drover-cli/drover/*]
-      extra-ignore-sigs: [context.Cause(, (context.Context).Err(, errgroup.Group).Wait(, cmp.Or]
+      extra-ignore-sigs: [context.Cause(, workflow.NewContinueAsNewError(, workflowcontext.Context).Err(, (context.Context).Err(, errgroup.Group).Wait(, cmp.Or]
     errcheck:
       # A terminal that has gone away must not stop the work, and a file that
       # was only read has nothing to lose at Close. Writers check Close themselves.

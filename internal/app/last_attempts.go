@@ -23,7 +23,7 @@ type LastAttempts map[string]time.Time
 func ReadLastAttempts(path string) (LastAttempts, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, fmt.Errorf("read the file of --turns: %w", err)
 	}
 	turns := LastAttempts{}
 	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {

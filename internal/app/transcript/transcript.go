@@ -149,5 +149,8 @@ func (w *jsonWriter) Write(line Line) {
 
 func (w *jsonWriter) Close() error {
 	fmt.Fprintln(w.Writer, "]}")
-	return w.Flush()
+	if err := w.Flush(); err != nil {
+		return fmt.Errorf("write the log: %w", err)
+	}
+	return nil
 }

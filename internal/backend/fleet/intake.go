@@ -27,7 +27,7 @@ func (f *Fleet) checkTargets(targets []target.Target) error {
 		text, err := json.Marshal(t)
 		switch {
 		case err != nil:
-			return err
+			return fmt.Errorf("encode %s: %w", t.Identity, err)
 		case t.Kind == target.Local || filepath.IsAbs(t.Locator):
 			refusals = append(refusals, fmt.Errorf("%s is a local path, which other hosts cannot read; "+
 				"give a URL that they can fetch, or use drover on this machine", t.Locator))

@@ -54,7 +54,10 @@ func (in *invocation) send(ctx context.Context, records []workflows.Record) erro
 	if err != nil {
 		return err
 	}
-	return os.RemoveAll(path)
+	if err := os.RemoveAll(path); err != nil {
+		return fmt.Errorf("remove the list that was sent: %w", err)
+	}
+	return nil
 }
 
 // leftovers returns, by their file in the outbox, the records that killed commands in this clone had not sent yet.

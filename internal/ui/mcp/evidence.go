@@ -75,11 +75,11 @@ func (s operatorServer) logs(ctx context.Context, backend app.Local, in logsInpu
 	transcript.NewReader(false).Read(launches, ownLog, true, func(line transcript.Line) {
 		line.Text = shortened(line.Text, longestLine)
 		out.Lines = append(out.Lines, line)
-		total = total + size(line)
+		total += size(line)
 		for len(out.Lines) > cmp.Or(max(in.Lines, 0), 100) || total > pageBytes {
 			total -= size(out.Lines[0])
 			out.Lines = out.Lines[1:]
-			out.Earlier = out.Earlier + 1
+			out.Earlier++
 		}
 	})
 	return out, nil

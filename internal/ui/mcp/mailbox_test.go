@@ -104,10 +104,12 @@ func TestMailboxAsyncReturnsTheIDOrTheRefusal(t *testing.T) {
 		}
 		return mailbox.Reply{ID: "d123"}, nil
 	})
-	if texts, failed := callMailbox(t, client, "delegate_async", `{"agent":"reader","task":"x"}`); failed || !strings.Contains(texts[0], "d123") {
-		t.Errorf("got %q, failed %v", texts, failed)
+	sentTexts, sentFailed := callMailbox(t, client, "delegate_async", `{"agent":"reader","task":"x"}`)
+	if sentFailed || !strings.Contains(sentTexts[0], "d123") {
+		t.Errorf("got %q, sentFailed %v", sentTexts, sentFailed)
 	}
-	if texts, failed := callMailbox(t, client, "delegate_async", `{"agent":"reader","task":"deep"}`); !failed || texts[0] != "too deep" {
-		t.Errorf("got %q, failed %v", texts, failed)
+	deepTexts, deepFailed := callMailbox(t, client, "delegate_async", `{"agent":"reader","task":"deep"}`)
+	if !deepFailed || deepTexts[0] != "too deep" {
+		t.Errorf("got %q, deepFailed %v", deepTexts, deepFailed)
 	}
 }

@@ -99,7 +99,10 @@ func offer[In, Out any](
 			Notice string `json:"notice"`
 			Data   Out    `json:"data"`
 		}{model.Format, notice, out})
-		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text.String()}}}, nil, err
+		if err != nil {
+			return nil, nil, fmt.Errorf("encode the answer: %w", err)
+		}
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text.String()}}}, nil, nil
 	}
 	sdk.AddTool(s.Server, tool, handle)
 }

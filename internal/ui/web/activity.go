@@ -102,7 +102,7 @@ func (s *Server) describe(ctx context.Context, logs app.Logs, family []session.S
 		a.Lines = append(a.Lines, line)
 		if len(a.Lines) > mostLines {
 			a.Lines = a.Lines[1:]
-			a.Omitted = a.Omitted + 1
+			a.Omitted++
 		}
 	})
 	for i := range family {

@@ -38,7 +38,10 @@ func (l *Listener) Close() error {
 		l.place.Release()
 		l.place = nil
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("free the page's port: %w", err)
+	}
+	return nil
 }
 
 // savedAddress is what a server keeps so that its address outlasts a restart.
@@ -130,7 +133,11 @@ func withSecret(socket net.Listener, path string) (*Listener, error) {
 }
 
 func bind(host string, port int) (net.Listener, error) {
-	return net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	socket, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err != nil {
+		return nil, fmt.Errorf("open the page's port: %w", err)
+	}
+	return socket, nil
 }
 
 func parseAddress(address string) (host string, port int, _ error) {

@@ -7,6 +7,7 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -51,7 +52,10 @@ func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
 	_ = server.Shutdown(ending)
-	return server.Close()
+	if err := server.Close(); err != nil {
+		return fmt.Errorf("stop serving the page: %w", err)
+	}
+	return nil
 }
 
 func (s *Server) handler(secret string) http.Handler {

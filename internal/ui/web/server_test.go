@@ -41,10 +41,12 @@ func TestTheGuard(t *testing.T) {
 		{"POST", "localhost", "/KEY/", "", 405},
 		{"OPTIONS", "localhost", "/KEY/", "", 405},
 	} {
-		request, response := httptest.NewRequest(c.method, c.path, nil), httptest.NewRecorder()
+		request := httptest.NewRequest(c.method, c.path, nil)
+		response := httptest.NewRecorder()
 		request.Host = c.host
 		request.Header.Set("Sec-Fetch-Site", c.site)
-		if handler.ServeHTTP(response, request); response.Code != c.want {
+		handler.ServeHTTP(response, request)
+		if response.Code != c.want {
 			t.Errorf("%+v gets %d", c, response.Code)
 		}
 	}
@@ -58,7 +60,8 @@ func TestAPageIsSentOnlyWhatItLacks(t *testing.T) {
 			loaded.Rows = append(loaded.Rows, report.Row{Target: model.Target{Identity: string(rune('a' + i)), Status: status}})
 		}
 		var err error
-		if last, err = follow(last, &loaded); err != nil {
+		last, err = follow(last, &loaded)
+		if err != nil {
 			t.Fatal(err)
 		}
 		return last.version

@@ -104,7 +104,8 @@ func TestCommandsMayBeSentTwice(t *testing.T) {
 	r := fresh("old", "clone")
 	r.bind(Placement{Host: "a"}, epoch)
 	claim := r.Claim()
-	if r.apply(Command{Verb: Acknowledge, Run: "old", Replacement: "early"}, epoch); !r.Holds(claim) {
+	r.apply(Command{Verb: Acknowledge, Run: "old", Replacement: "early"}, epoch)
+	if !r.Holds(claim) {
 		t.Fatal("a host that answers lost its run")
 	}
 	r.Unreachable = true
@@ -132,13 +133,16 @@ func TestACommandWithoutACapLiftsNoneFromWorkUnderWay(t *testing.T) {
 	c.Apply(News{Begin: &Beginning{Settings: app.Settings{Terms: model.Terms{MaxCost: 5}}}}, epoch)
 	spend(103)
 	c.Apply(News{Begin: &Beginning{Busy: true}}, epoch)
-	if spend(103); c.Pause(epoch) != "" {
+	spend(103)
+	if c.Pause(epoch) != "" {
 		t.Fatalf("paused at $3: %s", c.Pause(epoch))
 	}
-	if spend(105); c.Pause(epoch) == "" {
+	spend(105)
+	if c.Pause(epoch) == "" {
 		t.Fatal("the cap was lifted")
 	}
-	if c.Apply(News{Begin: &Beginning{Busy: true}}, epoch); c.Pause(epoch) != "" || c.Floor != c.Invocation {
+	c.Apply(News{Begin: &Beginning{Busy: true}}, epoch)
+	if c.Pause(epoch) != "" || c.Floor != c.Invocation {
 		t.Fatalf("after the pause, a new command starts afresh: %+v", c)
 	}
 }
@@ -152,12 +156,14 @@ func TestOneHostProbesAndAStaleHoldStaysLifted(t *testing.T) {
 		after        time.Duration
 		asks, prober string
 	}{{time.Second, "a", "a"}, {2 * time.Second, "b", "a"}, {2*time.Second + ProbeLease, "b", "b"}} {
-		if tell(step.after, Report{Name: step.asks, Probes: []string{"p"}}); c.Holds["p"].Prober != step.prober {
+		tell(step.after, Report{Name: step.asks, Probes: []string{"p"}})
+		if c.Holds["p"].Prober != step.prober {
 			t.Fatalf("after %v the prober is %q, want %q", step.after, c.Holds["p"].Prober, step.prober)
 		}
 	}
 	tell(time.Minute, Report{Name: "b", Lifted: []ledger.Hold{hold}})
-	if tell(time.Hour, Report{Name: "a", Held: []ledger.Hold{hold}}); len(c.Holds) > 0 {
+	tell(time.Hour, Report{Name: "a", Held: []ledger.Hold{hold}})
+	if len(c.Holds) > 0 {
 		t.Fatalf("a returning host brought back %v", c.Holds)
 	}
 }
