@@ -45,14 +45,16 @@ func (b *Breaker) Note(e Ending) string {
 	case e.Status == Pending && e.Code != "" && e.Code != TargetBudget:
 		return e.Reason
 	case e.Code == AttemptsSpent:
-		if b.WorkerFailures++; b.WorkerFailures >= maxWorkerFailures {
+		b.WorkerFailures++
+		if b.WorkerFailures >= maxWorkerFailures {
 			return fmt.Sprintf("%d runs in a row stopped on worker failures; the last: %s", b.WorkerFailures, e.Reason)
 		}
 	case e.Code == GitLoginRefused:
 		if b.RefusedLogins == nil {
 			b.RefusedLogins = map[string]int{}
 		}
-		if b.RefusedLogins[e.Host]++; b.RefusedLogins[e.Host] >= maxRefusedLogins {
+		b.RefusedLogins[e.Host]++
+		if b.RefusedLogins[e.Host] >= maxRefusedLogins {
 			return fmt.Sprintf("%s refused %d logins in a row; check your Git credentials", e.Host, maxRefusedLogins)
 		}
 	}

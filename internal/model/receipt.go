@@ -69,7 +69,13 @@ type Basis struct {
 
 // Receipt ends a claim that b made needless.
 func (b Basis) Receipt() *Receipt {
-	receipt := &Receipt{Status: Current, Origin: b.Run, Revision: b.Revision, ReadParams: b.Params != nil, Commit: b.Commit}
+	receipt := &Receipt{
+		Status:     Current,
+		Origin:     b.Run,
+		Revision:   b.Revision,
+		ReadParams: b.Params != nil,
+		Commit:     b.Commit,
+	}
 	switch b.Status {
 	case Published:
 		receipt.Status, receipt.Published = Published, true

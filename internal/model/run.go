@@ -37,6 +37,7 @@ type Run struct {
 	Code   Code   `json:"Code"`
 	Reason string `json:"Reason"`
 
+	// Invocation is the working command that the run belongs to. Stored data calls that a shift.
 	Invocation int64     `json:"Shift"`
 	Queued     time.Time `json:"Queued"`
 	// Entry counts claims, and Grants retries.

@@ -3,6 +3,7 @@ package model
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"iter"
 	"time"
@@ -29,7 +30,7 @@ func (t Text) MarshalJSON() ([]byte, error) {
 	if t == "" {
 		return []byte("null"), nil
 	}
-	return json.Marshal(string(t))
+	return json.Marshal(string(t)) //nolint:wrapcheck // a string always encodes
 }
 
 // MarshalJSON implements json.Marshaler: no cause is null.
@@ -163,7 +164,8 @@ func (s Summary) First(n int, status Status) (targets []Target, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if targets = append(targets, target); len(targets) == n {
+		targets = append(targets, target)
+		if len(targets) == n {
 			break
 		}
 	}
@@ -212,7 +214,7 @@ func (s Summary) WriteJSON(w io.Writer) error {
 func WriteTargets[T any](w io.Writer, head any, targets iter.Seq2[T, error]) error {
 	fields, err := json.Marshal(head)
 	if err != nil {
-		return err
+		return fmt.Errorf("encode the summary: %w", err)
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	// A bufio.Writer keeps its first error for Flush.
@@ -225,14 +227,17 @@ func WriteTargets[T any](w io.Writer, head any, targets iter.Seq2[T, error]) err
 		}
 		line, err := json.Marshal(target)
 		if err != nil {
-			return err
+			return fmt.Errorf("encode a target: %w", err)
 		}
 		_, _ = out.WriteString(separator)
 		_, _ = out.Write(line)
 		separator = ",\n"
 	}
 	_, _ = out.WriteString("]}\n")
-	return out.Flush()
+	if err := out.Flush(); err != nil {
+		return fmt.Errorf("write the targets: %w", err)
+	}
+	return nil
 }
 
 // Listed returns the summary of targets that are all at hand.

@@ -178,7 +178,7 @@ func (q *Queue) cleanAsPlanned(ctx context.Context, records *store.Store) error 
 				return err
 			}
 		}
-		if err := records.CleanedAsPlanned(ctx, ids(due)); err != nil {
+		if err := records.CleanedAsPlanned(ctx, model.IDs(due)); err != nil {
 			return err
 		}
 	}

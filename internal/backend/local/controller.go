@@ -15,14 +15,14 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
 
-// holdsEvery paces the controller's look at the ledger for holds to report.
-const holdsEvery = time.Second
+// checkEvery paces the controller's checks for holds and lost keepers.
+const checkEvery = time.Second
 
 // ControllerConfig is all that a controller knows beyond the records. Detach hands it to another process.
 type ControllerConfig struct {
 	Settings   app.Settings `json:"Settings"`
 	Invocation int64        `json:"Shift"`
-	// Scope is the shift whose targets the summary covers, or store.AnyShift.
+	// Scope is the invocation whose targets the summary covers, or store.AnyInvocation.
 	Scope   int64 `json:"Scope"`
 	Skipped int   `json:"Skipped"`
 	// Credentials came in the targets' locators, by identity. They are never recorded.
@@ -31,7 +31,7 @@ type ControllerConfig struct {
 	IntegratedFirst map[string]bool `json:"IntegratedFirst"`
 }
 
-// Controller holds the workspace's lock and works through one shift.
+// Controller holds the workspace's lock and works through one invocation.
 type Controller struct {
 	ControllerConfig
 	// Notes are for the operator, from intake.
@@ -45,10 +45,12 @@ type Controller struct {
 	republished bool
 
 	// The rest belongs to Run's goroutine.
-	observe    func(app.Event)
-	slots      map[int]model.Run
-	callOff    map[int]context.CancelCauseFunc
-	ended      chan claimEnd
+	observe func(app.Event)
+	slots   map[int]model.Run
+	abort   map[int]context.CancelCauseFunc
+	ended   chan claimEnd
+	// wakeups tells of changes that other commands have made to the queue.
+	wakeups    *wakeup.Listener
 	integrator *integrator
 	notifier   *app.Notifier
 	breaker    model.Breaker
@@ -58,7 +60,7 @@ type Controller struct {
 	holds        map[string]time.Time
 	// doubted has the runs in slots that are known to be in doubt.
 	doubted map[string]bool
-	// paused is why no more runs are claimed in this shift.
+	// paused is why no more runs are claimed in this invocation.
 	paused string
 	// faults are errors of the controller's own, reported when it has drained.
 	faults error
@@ -71,11 +73,18 @@ type claimEnd struct {
 	err error
 }
 
-func (q *Queue) newController(lock *lease.Lease, records *store.Store, charter ControllerConfig) *Controller {
+func (q *Queue) newController(lock *lease.Lease, records *store.Store, config ControllerConfig) *Controller {
 	return &Controller{
-		ControllerConfig: charter, queue: q, records: records, lock: lock, results: &sharedResults{workspace: q.Workspace},
-		slots: map[int]model.Run{}, ended: make(chan claimEnd), holds: map[string]time.Time{},
-		callOff: map[int]context.CancelCauseFunc{}, doubted: map[string]bool{},
+		ControllerConfig: config,
+		queue:            q,
+		records:          records,
+		lock:             lock,
+		results:          &sharedResults{workspace: q.Workspace},
+		slots:            map[int]model.Run{},
+		abort:            map[int]context.CancelCauseFunc{},
+		ended:            make(chan claimEnd),
+		holds:            map[string]time.Time{},
+		doubted:          map[string]bool{},
 	}
 }
 
@@ -90,64 +99,23 @@ func (c *Controller) Close() {
 // preparation, leaves the runs going and returns. observe is called from several
 // goroutines, one at a time.
 func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe func(app.Event)) error {
-	woken, err := wakeup.Listen(c.queue.bellPath())
-	if err != nil {
+	var err error
+	if c.wakeups, err = wakeup.Listen(c.queue.wakeupPath()); err != nil {
 		return err
 	}
-	defer func() { woken.Close() }()
+	// The listener may have been replaced by then.
+	defer func() { c.wakeups.Close() }()
 	c.observe = oneAtATime(observe)
 	c.notifier = app.NewNotifier(c.queue.Workspace, c.queue.State, c, c.observe)
 	c.integrator = c.startIntegrator(ctx)
+
+	c.reconcile(ctx)
+	c.work(ctx, drain)
+
 	// The records stay usable after ctx ends, for the summary's sake.
 	lasting := context.WithoutCancel(ctx)
-
-	var stop <-chan time.Time
-	if !c.Settings.StopAt.IsZero() {
-		stop = time.After(time.Until(c.Settings.StopAt))
-	}
-	holds := time.NewTicker(holdsEvery)
-	defer holds.Stop()
-	c.reconcile(ctx)
-	// Whoever added a target and was heard ringing relies on one more look.
-	lastCall := func() bool {
-		woken.Close()
-		if c.fill(ctx, drain); len(c.slots) == 0 {
-			return false
-		}
-		if again, err := wakeup.Listen(c.queue.bellPath()); err != nil {
-			c.fault(lasting, err)
-		} else {
-			woken = again
-			c.fill(ctx, drain)
-		}
-		return true
-	}
-	for c.fill(ctx, drain); len(c.slots) > 0 || lastCall(); {
-		select {
-		case end := <-c.ended:
-			c.settle(lasting, end)
-		case <-woken.Signals:
-			c.callOffCancelled()
-		case <-stop:
-		case <-drain:
-			drain = nil
-			c.drain(lasting)
-		case err := <-c.integrator.failed:
-			c.fault(lasting, err)
-		case <-holds.C:
-			c.reportHolds(lasting)
-			// Only the end of a doubt calls for claims.
-			wasInDoubt := len(c.doubted) > 0
-			if inDoubt := c.noticeDoubts(ctx); inDoubt || !wasInDoubt {
-				continue
-			}
-		}
-		c.fill(ctx, drain)
-	}
-	select {
-	case <-drain: // the signal came when no run was at work, or ended the last
+	if isClosed(drain) {
 		c.pause(lasting, model.Signalled)
-	default:
 	}
 	if err := c.integrator.finish(); err != nil && ctx.Err() == nil {
 		c.fault(lasting, err)
@@ -160,16 +128,85 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	return c.faults
 }
 
-// pause stops claims for the rest of the shift. The first reason stands.
-func (c *Controller) pause(ctx context.Context, reason string) {
-	if c.paused == "" {
-		c.paused = reason
-		c.observe(app.Event{Note: "paused: " + reason})
-		// If the disk is the reason, the summary still has it from memory.
-		_ = c.records.Pause(ctx, reason)
+// work keeps the slots filled until they are all empty and nothing can be claimed.
+func (c *Controller) work(ctx context.Context, drain <-chan struct{}) {
+	lasting := context.WithoutCancel(ctx)
+	var deadline <-chan time.Time
+	if !c.Settings.StopAt.IsZero() {
+		deadline = time.After(time.Until(c.Settings.StopAt))
+	}
+	ticker := time.NewTicker(checkEvery)
+	defer ticker.Stop()
+	c.fill(ctx, drain)
+	for {
+		if len(c.slots) == 0 {
+			c.checkOnceMore(ctx, drain)
+		}
+		if len(c.slots) == 0 {
+			return
+		}
+		select {
+		case end := <-c.ended:
+			c.settle(lasting, end)
+		case <-c.wakeups.Signals:
+			c.abortCancelled()
+		case <-deadline:
+		case <-drain:
+			drain = nil
+			c.drain(lasting)
+		case err := <-c.integrator.failed:
+			c.fault(lasting, err)
+		case <-ticker.C:
+			c.reportHolds(lasting)
+			wasInDoubt := len(c.doubted) > 0
+			isInDoubt := c.noticeDoubts(ctx)
+			// Of all that a tick can find, only the end of a doubt calls for claims.
+			if isInDoubt || !wasInDoubt {
+				continue
+			}
+		}
+		c.fill(ctx, drain)
 	}
 }
 
+// checkOnceMore stops listening and then looks at the queue, since `add` may have
+// signalled just before and relies on being heard. If there is work, it listens again.
+func (c *Controller) checkOnceMore(ctx context.Context, drain <-chan struct{}) {
+	c.wakeups.Close()
+	c.fill(ctx, drain)
+	if len(c.slots) == 0 {
+		return
+	}
+	listener, err := wakeup.Listen(c.queue.wakeupPath())
+	if err != nil {
+		c.fault(context.WithoutCancel(ctx), err)
+		return
+	}
+	c.wakeups = listener
+	c.fill(ctx, drain)
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// pause stops claims for the rest of the invocation. The first reason stands.
+func (c *Controller) pause(ctx context.Context, reason string) {
+	if c.paused != "" {
+		return
+	}
+	c.paused = reason
+	c.observe(app.Event{Note: "paused: " + reason})
+	// If the disk is the reason, the summary still has it from memory.
+	_ = c.records.Pause(ctx, reason)
+}
+
+// fault pauses for an error of the controller's own. A full disk is no fault of drover's, so Run does not return it.
 func (c *Controller) fault(ctx context.Context, err error) {
 	halt := model.Gravest(err, model.Because(model.Crashed))
 	if halt.Code != model.DiskFault {
@@ -188,7 +225,7 @@ func (c *Controller) drain(ctx context.Context) {
 			err = errors.Join(err, c.queue.job(run.ID).Cancel())
 		}
 	}
-	c.callOffCancelled()
+	c.abortCancelled()
 	if err != nil {
 		c.fault(ctx, err)
 	}
@@ -211,7 +248,8 @@ func (c *Controller) Status(ctx context.Context) (model.Summary, error) {
 // Summary is Status once Run has returned.
 func (c *Controller) Summary(ctx context.Context) (model.Summary, error) {
 	summary, err := c.Status(ctx)
-	summary.Controlled, summary.Paused = false, cmp.Or(summary.Paused, model.Text(c.paused))
+	summary.Controlled = false
+	summary.Paused = cmp.Or(summary.Paused, model.Text(c.paused))
 	if c.Settings.Stage != "" {
 		summary.Unintegrated = 0
 	}

@@ -37,52 +37,58 @@ func (q *Queue) Retry(ctx context.Context, names app.Names) (model.Summary, erro
 	return q.decide(ctx, names, model.Retry, func(records *store.Store, runs []model.Run) error {
 		for _, run := range runs {
 			if run.Cleaned && len(names.Targets) > 0 {
-				return fmt.Errorf("%s has been cleaned, so there is no run to retry; start a new one with `drover analyse`", run.Target.Identity)
+				return fmt.Errorf("%s has been cleaned, so there is no run to retry; start a new one with `drover analyse`",
+					run.Target.Identity)
 			}
 			if err := q.job(run.ID).Scope().Uncancel(); err != nil {
 				return err
 			}
 		}
-		return records.Retry(ctx, ids(runs))
+		return records.Retry(ctx, model.IDs(runs))
 	})
 }
 
 // Cancel stops pending and running targets, and returns when their workers have ended.
 func (q *Queue) Cancel(ctx context.Context, names app.Names) (model.Summary, error) {
 	return q.decide(ctx, names, model.Cancel, func(records *store.Store, runs []model.Run) error {
-		// The pending go first, or a controller would claim them for the slots that come free.
-		// If they cannot be recorded, the spending must end all the same.
-		var unrecorded error
-		for some := range slices.Chunk(ids(runs), runsPerWrite) {
-			unrecorded = cmp.Or(unrecorded, records.Cancel(ctx, some))
+		return q.cancel(ctx, records, runs)
+	})
+}
+
+func (q *Queue) cancel(ctx context.Context, records *store.Store, runs []model.Run) error {
+	// The pending go first, or a controller would claim them for the slots that come free.
+	// If that cannot be recorded, the spending of the others must end all the same.
+	chosen := model.IDs(runs)
+	var unrecorded error
+	for some := range slices.Chunk(chosen, runsPerWrite) {
+		err := records.Cancel(ctx, some)
+		unrecorded = cmp.Or(unrecorded, err)
+	}
+	running, err := store.Collect(records.List(ctx, store.AnyInvocation, model.Running))
+	if err != nil {
+		return err
+	}
+	running = slices.DeleteFunc(running, func(run model.Run) bool { return !slices.Contains(chosen, run.ID) })
+	for _, run := range running {
+		if err := q.job(run.ID).Cancel(); err != nil {
+			return fmt.Errorf("cancel %s: %w", run.Target.Identity, err)
 		}
-		running, err := gather(records.List(ctx, store.AnyInvocation, model.Running))
+	}
+	if unrecorded != nil {
+		return unrecorded
+	}
+	for _, run := range running {
+		waiting := job.Assignment{Order: run.Order(), Entry: model.Entry{Number: run.Entry}, Reach: job.WaitOnly}
+		receipt, err := q.job(run.ID).Work(ctx, waiting)
 		if err != nil {
 			return err
 		}
-		chosen := ids(runs)
-		running = slices.DeleteFunc(running, func(run model.Run) bool { return !slices.Contains(chosen, run.ID) })
-		for _, run := range running {
-			if err := q.job(run.ID).Cancel(); err != nil {
-				return err
-			}
+		if _, err := records.Settle(ctx, run.ID, receipt); err != nil {
+			return err
 		}
-		if unrecorded != nil {
-			return unrecorded
-		}
-		for _, run := range running {
-			waiting := job.Assignment{Order: run.Order(), Entry: model.Entry{Number: run.Entry}, Reach: job.WaitOnly}
-			receipt, err := q.job(run.ID).Work(ctx, waiting)
-			if err == nil {
-				_, err = records.Settle(ctx, run.ID, receipt)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		// One that came back pending in the meantime was meant too.
-		return records.Cancel(ctx, ids(running))
-	})
+	}
+	// One that came back pending in the meantime was meant too.
+	return records.Cancel(ctx, model.IDs(running))
 }
 
 func (q *Queue) decide(
@@ -116,23 +122,4 @@ func (q *Queue) decide(
 		}
 	}
 	return q.reread(ctx, chosen.Reported)
-}
-
-// collectEnded records the end of every run that outlived its controller. One
-// that was only interrupted is left for a controller to carry on.
-func (q *Queue) collectEnded(ctx context.Context, records *store.Store) error {
-	return q.collectEndedIf(ctx, records, func(model.Run) bool { return true })
-}
-
-func (q *Queue) collectEndedIf(ctx context.Context, records *store.Store, wanted func(model.Run) bool) error {
-	running, err := gather(records.List(ctx, store.AnyInvocation, model.Running))
-	for _, run := range running {
-		if err != nil || !wanted(run) || q.job(run.ID).Alive() {
-			continue
-		}
-		if receipt := q.finalReceipt(ctx, run); receipt.Status != model.Pending {
-			_, err = records.Settle(ctx, run.ID, receipt)
-		}
-	}
-	return err
 }

@@ -32,6 +32,6 @@ func (q *Queue) choose(ctx context.Context, names app.Names, all ...model.Status
 	if records == nil {
 		return nil, err
 	}
-	runs, err := gather(records.List(ctx, store.AnyInvocation, all...))
+	runs, err := store.Collect(records.List(ctx, store.AnyInvocation, all...))
 	return slices.DeleteFunc(runs, func(run model.Run) bool { return !names.CoversMethod(run) }), err
 }

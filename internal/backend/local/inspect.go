@@ -34,28 +34,28 @@ func (q *Queue) Inspect(ctx context.Context, names app.Names) (app.Detail, error
 	if err != nil {
 		return detail, err
 	}
-	maker := run
+	producer := run
 	for _, old := range history {
 		if old.ID == run.Origin {
-			maker = old
+			producer = old
 		}
 		if old.ID != run.ID && old.Status != model.Current {
 			detail.Earlier = append(detail.Earlier, q.view(old))
 		}
 	}
-	if err := q.addEvidence(ctx, &detail, maker); err != nil {
+	if err := q.addEvidence(ctx, &detail, producer); err != nil {
 		return detail, err
 	}
 	detail.Next = detail.NextSteps(q.caps(ctx))
 	return detail, nil
 }
 
-func (q *Queue) addEvidence(ctx context.Context, detail *app.Detail, maker model.Run) error {
-	j := q.job(maker.ID)
-	if !durable.Exists(string(j)) || maker.Cleaned && !j.Allocated() {
+func (q *Queue) addEvidence(ctx context.Context, detail *app.Detail, producer model.Run) error {
+	j := q.job(producer.ID)
+	if !durable.Exists(string(j)) || producer.Cleaned && !j.Allocated() {
 		return nil
 	}
-	inspection, err := q.evidence(ctx, maker)
+	inspection, err := q.evidence(ctx, producer)
 	detail.AddEvidence(j, inspection)
 	return err
 }

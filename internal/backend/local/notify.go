@@ -24,10 +24,12 @@ func (c *Controller) reportHolds(ctx context.Context) {
 	c.holds = map[string]time.Time{}
 	for _, hold := range holds {
 		until, known := was[hold.Profile]
-		if c.holds[hold.Profile] = hold.Until; !until.Equal(hold.Until) {
+		delete(was, hold.Profile)
+		c.holds[hold.Profile] = hold.Until
+		if !until.Equal(hold.Until) {
 			c.observe(app.Event{Note: hold.String()})
 		}
-		if delete(was, hold.Profile); !known {
+		if !known {
 			c.notifier.Notify(ctx, app.OnHold)
 		}
 	}

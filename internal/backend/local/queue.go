@@ -73,7 +73,9 @@ const databaseName = "queue.db"
 
 func (q *Queue) databasePath() string { return q.State.Path(databaseName) }
 func (q *Queue) lockPath() string     { return q.State.Path("controller.lock") }
-func (q *Queue) bellPath() string     { return q.State.Path("controller.bell") }
+
+// wakeupPath is where a controller listens for changes to the queue.
+func (q *Queue) wakeupPath() string { return q.State.Path("controller.bell") }
 
 // LogPath is where a detached controller writes.
 func (q *Queue) LogPath() string { return q.State.Path("controller.log") }
@@ -131,6 +133,6 @@ func (q *Queue) lock(ctx context.Context) (*lease.Lease, *store.Store, error) {
 }
 
 // wake makes a running controller look at the queue again.
-func (q *Queue) wake() { wakeup.Signal(q.bellPath()) }
+func (q *Queue) wake() { wakeup.Signal(q.wakeupPath()) }
 
 func (q *Queue) job(run string) job.Job { return job.At(q.State, run) }

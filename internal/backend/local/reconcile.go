@@ -93,3 +93,29 @@ func (q *Queue) observe(ctx context.Context, run model.Run) model.Run {
 	}
 	return run.Ending(q.finalReceipt(ctx, run))
 }
+
+// collectEnded records the end of every run that outlived its controller. One
+// that was only interrupted is left for a controller to carry on.
+func (q *Queue) collectEnded(ctx context.Context, records *store.Store) error {
+	return q.collectEndedIf(ctx, records, func(model.Run) bool { return true })
+}
+
+func (q *Queue) collectEndedIf(ctx context.Context, records *store.Store, wanted func(model.Run) bool) error {
+	running, err := store.Collect(records.List(ctx, store.AnyInvocation, model.Running))
+	if err != nil {
+		return err
+	}
+	for _, run := range running {
+		if !wanted(run) || q.job(run.ID).Alive() {
+			continue
+		}
+		receipt := q.finalReceipt(ctx, run)
+		if receipt.Status == model.Pending {
+			continue
+		}
+		if _, err := records.Settle(ctx, run.ID, receipt); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/workspace/locator"
+	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
@@ -19,7 +18,7 @@ import (
 func (q *Queue) Result(ctx context.Context, names app.Names) (model.Target, map[string]string, error) {
 	runs, err := q.FindAll(ctx, names)
 	if errors.Is(err, app.ErrUnknownTarget) {
-		return q.shelvedResult(ctx, names, err)
+		return q.committedResult(ctx, names)
 	}
 	if err != nil {
 		return model.Target{}, nil, err
@@ -33,18 +32,18 @@ func (q *Queue) Result(ctx context.Context, names app.Names) (model.Target, map[
 		_, files, err := result.Read(string(view.Publication))
 		return view, files, err
 	}
-	shelf, err := intake.OpenResults(ctx, q.Workspace, *run.Plan)
+	results, err := intake.OpenResults(ctx, q.Workspace, *run.Plan)
 	if err != nil {
 		return view, nil, err
 	}
-	defer shelf.Close()
-	files, err := shelf.Files(run.Target.Slug())
+	defer results.Close()
+	files, err := results.Files(run.Target.Slug())
 	return view, files, err
 }
 
-// shelvedResult finds the newest committed result of a target that the queue
-// does not know, as in a fresh clone. If there is none, it fails with unknown.
-func (q *Queue) shelvedResult(ctx context.Context, names app.Names, unknown error) (model.Target, map[string]string, error) {
+// committedResult finds the newest committed result of a target that the queue
+// does not know, as in a fresh clone.
+func (q *Queue) committedResult(ctx context.Context, names app.Names) (model.Target, map[string]string, error) {
 	settings, err := q.Workspace.Config()
 	if err != nil {
 		return model.Target{}, nil, err
@@ -53,51 +52,46 @@ func (q *Queue) shelvedResult(ctx context.Context, names app.Names, unknown erro
 	if names.Method == "" {
 		methods = q.Workspace.MethodFolders()
 	}
-	type shelved struct {
-		result.Provenance
-		shelf *result.Reader
-		slug  string
-	}
-	newest := map[string]shelved{}
+	// Each result stands as a run, so that names are resolved as they are in the queue.
+	var runs app.RunList
+	readers := map[string]*result.Reader{}
 	for _, method := range methods {
-		shelf, err := result.OpenReader(ctx, q.Workspace, "HEAD", settings.ResultsOf(method))
+		results, err := result.OpenReader(ctx, q.Workspace, "HEAD", settings.ResultsOf(method))
 		if err != nil {
 			return model.Target{}, nil, err
 		}
-		defer shelf.Close()
-		for _, slug := range shelf.Slugs() {
-			if p, _, err := shelf.Lookup(slug); err == nil && !p.FinishedAt.Before(newest[p.Identity].FinishedAt) {
-				newest[p.Identity] = shelved{p, shelf, slug}
-			}
-		}
+		defer results.Close()
+		readers[method] = results
+		runs = append(runs, runsOf(results, method)...)
 	}
-	name := names.Targets[0]
-	spellings := append(locator.Identities(name, locator.Options{Dir: names.Dir, Workspace: q.Workspace.Root}), name)
-	var exact, ending, others []string
-	for identity, held := range newest {
-		switch {
-		case slices.Contains(spellings, identity):
-			exact = append(exact, identity)
-		case strings.HasSuffix(identity, "/"+name):
-			ending = append(ending, identity)
-		case strings.Contains(strings.ToLower(identity), strings.ToLower(name)) || strings.EqualFold(held.Name, name):
-			others = append(others, identity)
-		}
-	}
-	similar := exact
-	if len(exact) == 0 {
-		slices.Sort(ending)
-		slices.Sort(others)
-		similar = slices.Concat(ending, others)
-	}
-	if name == "" || len(similar) == 0 {
-		return model.Target{}, nil, unknown
-	}
-	identity, err := app.Disambiguate(name, similar)
+	slices.SortFunc(runs, func(a, b model.Run) int { return a.Queued.Compare(b.Queued) })
+	found, err := app.Resolver{Index: runs, Workspace: q.Workspace.Root}.FindAll(ctx, names)
 	if err != nil {
 		return model.Target{}, nil, err
 	}
-	held := newest[identity]
-	files, err := held.shelf.Files(held.slug)
-	return model.Target{Identity: identity, Name: held.Name, Method: held.Method.Name, Status: model.Integrated}, files, err
+	run, method := found[0], found[0].Plan.Method.Name
+	view := model.Target{Identity: run.Target.Identity, Name: run.Target.Name, Method: method, Status: run.Status}
+	files, err := readers[method].Files(run.Target.Slug())
+	return view, files, err
+}
+
+// runsOf describes the runs that made a method's readable results.
+func runsOf(results *result.Reader, method string) []model.Run {
+	plan := &model.Plan{Method: model.Method{Name: method}}
+	var runs []model.Run
+	for _, slug := range results.Slugs() {
+		provenance, _, err := results.Lookup(slug)
+		if err != nil {
+			continue
+		}
+		runs = append(runs, model.Run{
+			ID:     provenance.Run,
+			Plan:   plan,
+			Target: target.Target{Identity: provenance.Identity, Name: provenance.Name},
+			Latest: true,
+			Status: model.Integrated,
+			Queued: provenance.FinishedAt,
+		})
+	}
+	return runs
 }

@@ -94,7 +94,7 @@ func (q *Queue) dropRecovered(runID string) error {
 
 // republishLeft makes the results whose commits have left their branch wait for integration again.
 func (q *Queue) republishLeft(ctx context.Context, records *store.Store) error {
-	runs, err := gather(records.Committed(ctx))
+	runs, err := store.Collect(records.Committed(ctx))
 	if err != nil || len(runs) == 0 {
 		return err
 	}

@@ -1,8 +1,8 @@
 package local
 
 import (
-	"cmp"
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
@@ -17,51 +17,58 @@ func (c *Controller) fill(ctx context.Context, drain <-chan struct{}) {
 	if c.noticeDoubts(ctx) {
 		return
 	}
-	for ctx.Err() == nil && c.paused == "" && len(c.slots) < c.Settings.Jobs {
-		select {
-		case <-drain:
-			return
-		default:
-		}
-		claimed, err := c.claimNext(ctx)
+	for ctx.Err() == nil && !isClosed(drain) && c.paused == "" && len(c.slots) < c.Settings.Jobs {
+		more, err := c.claimNext(ctx)
 		if err != nil && ctx.Err() == nil {
 			c.fault(ctx, err)
 		}
-		if !claimed {
+		if !more {
 			return
 		}
 	}
 }
 
 // claimNext reports whether there may be more to claim.
-func (c *Controller) claimNext(ctx context.Context) (bool, error) {
+func (c *Controller) claimNext(ctx context.Context) (more bool, _ error) {
 	next, found, err := c.records.Next(ctx, c.Invocation)
 	if !found {
 		return false, err
 	}
-	if n, err := c.records.InAttention(ctx); err != nil || n > 0 {
+	inAttention, err := c.records.InAttention(ctx)
+	if err != nil || inAttention > 0 {
 		return false, err
 	}
-	if stop := c.Settings.StopAt; !stop.IsZero() && !time.Now().Before(stop) {
-		c.pause(ctx, "the time given by --stop-after is up")
+	if reason := c.reasonToPause(); reason != "" {
+		c.pause(ctx, reason)
 		return false, nil
 	}
-	if err := cmp.Or(state.CheckRoom(string(c.queue.State)), state.CheckRoom(c.queue.Workspace.Root)); err != nil {
-		c.pause(ctx, err.Error())
-		return false, nil
-	}
-	if ok, halt, err := c.affords(ctx, next); !ok {
-		if halt != nil {
-			c.pause(ctx, halt.Reason)
-		}
+	affordable, err := c.affords(ctx, next)
+	if !affordable {
 		return false, err
 	}
 	slot := c.freeSlot()
 	run, claimed, err := c.records.Claim(ctx, next.ID, slot)
+	if err != nil {
+		return false, err
+	}
+	// Another command may have cancelled it meanwhile.
 	if claimed {
 		c.occupy(ctx, slot, run, reachOf(c.Settings))
 	}
-	return err == nil, err
+	return true, nil
+}
+
+// reasonToPause says that time or room has run out, or is empty.
+func (c *Controller) reasonToPause() string {
+	if stop := c.Settings.StopAt; !stop.IsZero() && !time.Now().Before(stop) {
+		return "the time given by --stop-after is up"
+	}
+	for _, path := range []string{string(c.queue.State), c.queue.Workspace.Root} {
+		if err := state.CheckRoom(path); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
 }
 
 func (c *Controller) freeSlot() int {
@@ -74,10 +81,11 @@ func (c *Controller) freeSlot() int {
 
 // occupy works on a claimed run in a slot.
 func (c *Controller) occupy(ctx context.Context, slot int, run model.Run, reach job.Reach) {
+	slog.Debug("claim", "run", run.ID, "target", run.Target.Identity, "slot", slot, "entry", run.Entry)
 	c.slots[slot] = run
 	c.observe(app.Event{Target: new(c.queue.view(run))})
-	wanted, callOff := context.WithCancelCause(ctx)
-	c.callOff[slot] = callOff
+	wanted, abort := context.WithCancelCause(ctx)
+	c.abort[slot] = abort
 	assignment := c.assignment(wanted, run, reach)
 	go func() {
 		receipt, err := c.queue.job(run.ID).Work(ctx, assignment)
@@ -85,12 +93,12 @@ func (c *Controller) occupy(ctx context.Context, slot int, run model.Run, reach 
 	}()
 }
 
-// callOffCancelled reaches the cancelled runs that are still being screened, and
-// so have neither a keeper nor a child to hear of it.
-func (c *Controller) callOffCancelled() {
+// abortCancelled reaches the cancelled runs whose sources are still being asked
+// for their heads, and so have neither a keeper nor a child to hear of it.
+func (c *Controller) abortCancelled() {
 	for slot, run := range c.slots {
 		if c.queue.job(run.ID).Scope().Cancelled() {
-			c.callOff[slot](model.ErrCancelled)
+			c.abort[slot](model.ErrCancelled)
 		}
 	}
 }
@@ -98,7 +106,7 @@ func (c *Controller) callOffCancelled() {
 func (c *Controller) settle(ctx context.Context, end claimEnd) {
 	claimed := c.slots[end.slot]
 	delete(c.slots, end.slot)
-	c.callOff[end.slot](nil)
+	c.abort[end.slot](nil)
 	if end.err == nil {
 		c.collect(ctx, claimed, end.receipt)
 	}
@@ -113,8 +121,10 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 		c.fault(ctx, err)
 		return
 	}
+	slog.Debug("settle", "run", run.ID, "status", run.Status, "code", run.Code)
 	c.budget.Note(claimed, run)
-	if run.Integration != model.Waiting || run.Status != model.Published || c.Settings.Stage != "" {
+	// The integrator announces a publication once it is committed or refused.
+	if !awaitsCommit(run) || c.Settings.Stage != "" {
 		c.observe(app.Event{Target: new(c.queue.view(run))})
 	}
 	if run.Integration == model.Waiting || run.Plan.Clean != "" {
@@ -123,7 +133,7 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 	if run.Status == model.Attention && !c.doubted[run.ID] {
 		c.notifier.Notify(ctx, app.OnAttention)
 	}
-	// Another shift's run that was only waited for is no news about this one.
+	// Another invocation's run that was only waited for is no news about this one.
 	if run.Invocation != c.Invocation && run.Code == model.Interrupted {
 		return
 	}
@@ -136,21 +146,29 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 	}
 }
 
-// affords reports whether next may be claimed now. The halt is for a cap that is reached.
-func (c *Controller) affords(ctx context.Context, next model.Run) (bool, *model.Halt, error) {
+// affords reports whether the caps let next be claimed now. It pauses at one that is reached.
+func (c *Controller) affords(ctx context.Context, next model.Run) (bool, error) {
 	if !c.Settings.Terms.Capped() {
-		return true, nil, nil
+		return true, nil
 	}
 	account, err := c.queue.Ledger.Account(ctx, ledger.QueueAccount)
-	if halt := account.Exhausted(); err != nil || halt != nil {
-		return false, halt, err
+	if err != nil {
+		return false, err
+	}
+	if halt := account.Exhausted(); halt != nil {
+		c.pause(ctx, halt.Reason)
+		return false, nil
 	}
 	if next.Allocated || len(c.slots) == 0 {
-		return true, nil, nil
+		return true, nil
 	}
 	if !c.budgetSeeded {
 		c.budget.Usual.Add(c.queue.planner().UsualUsage(ctx, *next.Plan))
 		c.budgetSeeded = true
 	}
-	return c.budget.Leaves(account.Terms, len(c.slots)), nil, nil
+	return c.budget.Leaves(account.Terms, len(c.slots)), nil
+}
+
+func awaitsCommit(run model.Run) bool {
+	return run.Status == model.Published && run.Integration == model.Waiting
 }

@@ -124,7 +124,9 @@ func (c *Controller) checkCapsHold(ctx context.Context, tx *store.Tx) error {
 }
 
 // control takes the controller's lock and has begin start the invocation.
-func (q *Queue) control(ctx context.Context, settings app.Settings, begin func(*Controller) error) (*Controller, error) {
+func (q *Queue) control(
+	ctx context.Context, settings app.Settings, begin func(*Controller) error,
+) (*Controller, error) {
 	held, records, err := q.lock(ctx)
 	if err != nil {
 		return nil, err

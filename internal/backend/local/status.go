@@ -31,15 +31,23 @@ func (q *Queue) Recorded(ctx context.Context) (model.Summary, error) {
 	return q.summary(ctx, records, store.AnyInvocation)
 }
 
-func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) (s model.Summary, err error) {
-	totals, running, err := records.Snapshot(ctx, shift)
+// summary is where an invocation's targets stand. Its running runs are taken as they
+// really are, which may be further than the records say.
+func (q *Queue) summary(ctx context.Context, records *store.Store, invocation int64) (model.Summary, error) {
+	totals, running, err := records.Snapshot(ctx, invocation)
 	if err != nil {
-		return s, err
+		return model.Summary{}, err
 	}
-	s = model.Summary{Counts: totals.Counts, Usage: totals.Usage, Unintegrated: totals.Unintegrated, Controlled: q.Controlled(), Caps: q.caps(ctx)}
 	inAttention, err := records.InAttention(ctx)
 	if err != nil {
-		return s, err
+		return model.Summary{}, err
+	}
+	s := model.Summary{
+		Counts:       totals.Counts,
+		Usage:        totals.Usage,
+		Unintegrated: totals.Unintegrated,
+		Controlled:   q.Controlled(),
+		Caps:         q.caps(ctx),
 	}
 	observed := map[string]model.Run{}
 	for _, recorded := range running {
@@ -55,43 +63,58 @@ func (q *Queue) summary(ctx context.Context, records *store.Store, shift int64) 
 		}
 	}
 	s.Targets = func(only ...model.Status) iter.Seq2[model.Target, error] {
-		recorded := only
-		if len(only) > 0 && !model.Running.In(only) && s.Counts[model.Running] < len(running) {
+		return q.list(ctx, records, invocation, observed, only)
+	}
+	err = q.addPauses(ctx, records, &s, inAttention)
+	return s, err
+}
+
+// list yields the targets with one of some statuses, taking those that are running on record from observed.
+func (q *Queue) list(
+	ctx context.Context, records *store.Store, invocation int64, observed map[string]model.Run, only []model.Status,
+) iter.Seq2[model.Target, error] {
+	recorded := only
+	for _, run := range observed {
+		// A run that is running on record may be seen to have one of the wanted statuses.
+		if run.Status.In(only) && !model.Running.In(recorded) {
 			recorded = append([]model.Status{model.Running}, only...)
 		}
-		return func(yield func(model.Target, error) bool) {
-			for run, err := range records.List(ctx, shift, recorded...) {
-				if err != nil {
-					yield(model.Target{}, err)
-					return
-				}
-				if seen, ok := observed[run.ID]; ok && run.Status == model.Running {
-					run = seen
-				}
-				if run.Status.In(only) && !yield(q.view(run), nil) {
-					return
-				}
+	}
+	return func(yield func(model.Target, error) bool) {
+		for run, err := range records.List(ctx, invocation, recorded...) {
+			if err != nil {
+				yield(model.Target{}, err)
+				return
+			}
+			if seen, ok := observed[run.ID]; ok && run.Status == model.Running {
+				run = seen
+			}
+			if run.Status.In(only) && !yield(q.view(run), nil) {
+				return
 			}
 		}
 	}
-	return s, q.addPauses(ctx, records, &s, inAttention)
 }
 
 func (q *Queue) addPauses(ctx context.Context, records *store.Store, s *model.Summary, inAttention int) error {
-	shift, err := records.Invocation(ctx)
+	invocation, err := records.Invocation(ctx)
 	if err != nil {
 		return err
 	}
-	s.Paused = model.Text(cmp.Or(model.AttentionPause(inAttention), shift.Paused))
-	holds, err := q.Ledger.Holds(ctx)
+	s.Paused = model.Text(cmp.Or(model.AttentionPause(inAttention), invocation.Paused))
 	// A hold outlives the work that met it, and then holds nothing up.
-	if s.Counts[model.Pending]+s.Counts[model.Running] > 0 {
-		for _, hold := range holds {
-			s.Holds = append(s.Holds, hold.Hold)
-			s.Paused = cmp.Or(s.Paused, model.Text(hold.String()))
-		}
+	if s.Counts[model.Pending]+s.Counts[model.Running] == 0 {
+		return nil
 	}
-	return err
+	holds, err := q.Ledger.Holds(ctx)
+	if err != nil {
+		return err
+	}
+	for _, hold := range holds {
+		s.Holds = append(s.Holds, hold.Hold)
+		s.Paused = cmp.Or(s.Paused, model.Text(hold.String()))
+	}
+	return nil
 }
 
 // Checker checks this queue's results against Git. It must be closed.
@@ -111,11 +134,12 @@ func (q *Queue) listed(ctx context.Context, runs []model.Run) model.Summary {
 		targets[i] = q.view(q.observe(ctx, run))
 	}
 	summary := model.Listed(targets)
-	summary.Controlled, summary.Caps = q.Controlled(), q.caps(ctx)
+	summary.Controlled = q.Controlled()
+	summary.Caps = q.caps(ctx)
 	return summary
 }
 
-// caps are those of the present or last shift. They are only shown, so an unreadable ledger has none.
+// caps are those of the present or last invocation. They are only shown, so an unreadable ledger has none.
 func (q *Queue) caps(ctx context.Context) model.Caps {
 	account, _ := q.Ledger.Account(ctx, ledger.QueueAccount)
 	return model.Caps{MaxCost: account.MaxCost, MaxCostPerTarget: account.MaxCostPerRun, MaxTokens: account.MaxTokens}
@@ -124,35 +148,19 @@ func (q *Queue) caps(ctx context.Context) model.Caps {
 // reread is the summary of some runs as they stand now.
 func (q *Queue) reread(ctx context.Context, runs []model.Run) (model.Summary, error) {
 	records, err := q.existing(ctx)
-	for i := 0; err == nil && i < len(runs); i++ {
-		var run model.Run
-		var found bool
-		if run, found, err = records.ByID(ctx, runs[i].ID); found {
-			runs[i] = run
-		}
-	}
 	if err != nil {
 		return model.Summary{}, err
+	}
+	for i := range runs {
+		run, found, err := records.ByID(ctx, runs[i].ID)
+		if err != nil {
+			return model.Summary{}, err
+		}
+		if found {
+			runs[i] = run
+		}
 	}
 	return q.Checked(ctx, q.listed(ctx, runs), health.Committed)
 }
 
 func (q *Queue) view(run model.Run) model.Target { return app.View(q.State, run) }
-
-func gather(runs iter.Seq2[model.Run, error]) (all []model.Run, _ error) {
-	for run, err := range runs {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, run)
-	}
-	return all, nil
-}
-
-func ids(runs []model.Run) []string {
-	all := make([]string, len(runs))
-	for i, run := range runs {
-		all[i] = run.ID
-	}
-	return all
-}

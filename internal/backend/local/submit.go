@@ -21,7 +21,7 @@ func (q *Queue) Submit(ctx context.Context, in app.Intake, settings app.Settings
 		if !errors.Is(err, app.ErrControlled) {
 			return app.Submission{}, err
 		}
-		if wakeup.Signal(q.bellPath()) {
+		if wakeup.Signal(q.wakeupPath()) {
 			if settings.Terms.Capped() || settings.Jobs > 0 {
 				return app.Submission{}, app.ErrBoundsNotApplied
 			}
@@ -40,16 +40,19 @@ func (q *Queue) Submit(ctx context.Context, in app.Intake, settings app.Settings
 func submitTo(ctx context.Context, controller *Controller) (app.Submission, error) {
 	defer controller.Close()
 	summary, err := controller.Status(ctx)
-	if err == nil {
-		err = controller.Detach()
+	if err != nil {
+		return app.Submission{}, err
 	}
-	return app.Submission{Summary: summary, Notes: controller.Notes}, err
+	if err := controller.Detach(); err != nil {
+		return app.Submission{}, err
+	}
+	return app.Submission{Summary: summary, Notes: controller.Notes}, nil
 }
 
-// join adds the targets to the present shift. A controller looks at the queue
-// once more after it has taken its bell down, so a ring that is heard in the same
-// shift proves that it will see them.
-func (q *Queue) join(ctx context.Context, in app.Intake) (s app.Submission, err error) {
+// join adds the targets to the present invocation. A controller checks the queue once more after it
+// has stopped listening, so a signal that is heard during the same invocation proves that it will see them.
+func (q *Queue) join(ctx context.Context, in app.Intake) (app.Submission, error) {
+	var s app.Submission
 	records, err := q.records(ctx)
 	if err != nil {
 		return s, err
@@ -61,7 +64,7 @@ func (q *Queue) join(ctx context.Context, in app.Intake) (s app.Submission, err 
 	if s.Summary, s.Notes, err = q.Add(ctx, in); err != nil {
 		return s, err
 	}
-	heard := wakeup.Signal(q.bellPath())
+	heard := wakeup.Signal(q.wakeupPath())
 	after, err := records.Invocation(ctx)
 	if err != nil {
 		return s, err
@@ -71,5 +74,6 @@ func (q *Queue) join(ctx context.Context, in app.Intake) (s app.Submission, err 
 	if err != nil {
 		return s, err
 	}
-	return s, q.addPauses(ctx, records, &s.Summary, inAttention)
+	err = q.addPauses(ctx, records, &s.Summary, inAttention)
+	return s, err
 }

@@ -33,7 +33,8 @@ func (q *Queue) Trial(ctx context.Context, t model.Target) (app.Trial, error) {
 		return trial, err
 	}
 	after := committed
-	trial.Folder, trial.Reused = filepath.Join(q.Workspace.Root, string(t.Result)), run.Origin != ""
+	trial.Folder = filepath.Join(q.Workspace.Root, string(t.Result))
+	trial.Reused = run.Origin != ""
 	if t.Publication != "" {
 		trial.Folder = string(t.Publication)
 		if _, after, err = result.Read(trial.Folder); err != nil {
@@ -45,19 +46,20 @@ func (q *Queue) Trial(ctx context.Context, t model.Target) (app.Trial, error) {
 	case before != nil:
 		trial.Against = app.LastTry
 	case committed != nil:
-		trial.Against, before = app.Committed, committed
+		trial.Against = app.Committed
+		before = committed
 	}
 	trial.Changes = changes(before, after)
 	return trial, err
 }
 
 func (q *Queue) committedFiles(ctx context.Context, run model.Run) (map[string]string, error) {
-	shelf, err := intake.OpenResults(ctx, q.Workspace, *run.Plan)
+	results, err := intake.OpenResults(ctx, q.Workspace, *run.Plan)
 	if err != nil {
 		return nil, err
 	}
-	defer shelf.Close()
-	files, err := shelf.Files(run.Target.Slug())
+	defer results.Close()
+	files, err := results.Files(run.Target.Slug())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/integrate"
@@ -26,17 +27,19 @@ func (q *Queue) Verify(ctx context.Context) (checked int, problems []string, err
 	if problems, err = records.Verify(ctx); err != nil {
 		return 0, nil, err
 	}
-	runs, err := gather(records.WithEvidence(ctx))
+	runs, err := store.Collect(records.WithEvidence(ctx))
 	if err != nil {
 		return 0, nil, err
 	}
 	// Git is read after the records, so a commit that they name is there.
-	commits := map[string]map[string]int{}
+	repeats := map[string]map[string]int{}
 	for _, run := range runs {
-		if branch := run.Plan.Branch; run.Integration == model.Committed && commits[branch] == nil && branch != "" {
-			if commits[branch], err = integrate.Repeats(ctx, q.Workspace, branch); err != nil {
-				return 0, nil, err
-			}
+		branch := run.Plan.Branch
+		if run.Integration != model.Committed || branch == "" || repeats[branch] != nil {
+			continue
+		}
+		if repeats[branch], err = integrate.Repeats(ctx, q.Workspace, branch); err != nil {
+			return 0, nil, err
 		}
 	}
 	var mu sync.Mutex
@@ -45,7 +48,7 @@ func (q *Queue) Verify(ctx context.Context) (checked int, problems []string, err
 	for _, run := range runs {
 		checking.Go(func() error {
 			found := q.verifyRun(ctx, run)
-			if n := commits[run.Plan.Branch][run.ID]; n > 0 {
+			if n := repeats[run.Plan.Branch][run.ID]; n > 0 {
 				found = append(found, fmt.Sprintf("its result was committed %d times", n+1))
 			}
 			mu.Lock()

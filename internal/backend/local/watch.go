@@ -48,18 +48,18 @@ func (q *Queue) InvocationStatus(ctx context.Context) (model.Summary, error) {
 	if records == nil || !q.Controlled() {
 		return q.Recorded(ctx)
 	}
-	shift, err := records.Invocation(ctx)
+	invocation, err := records.Invocation(ctx)
 	if err != nil {
 		return model.Summary{}, err
 	}
-	summary, err := q.summary(ctx, records, shift.Number)
+	summary, err := q.summary(ctx, records, invocation.Number)
 	if lock, err := os.Stat(q.lockPath()); err == nil {
 		summary.Began = lock.ModTime()
 	}
 	return summary, err
 }
 
-// InvocationStatus is Recorded without the targets that earlier shifts finished.
+// InvocationStatus is Recorded without the targets that earlier invocations finished.
 func (c *Controller) InvocationStatus(ctx context.Context) (model.Summary, error) {
 	return c.queue.summary(ctx, c.records, c.Invocation)
 }
@@ -74,7 +74,7 @@ type watcher struct {
 }
 
 func (w *watcher) look(ctx context.Context) (atWork bool, err error) {
-	// Asked first, so that a controller's last deeds are seen before Watch ends.
+	// Asked first, so that what a controller does last is seen before Watch ends.
 	controlled := w.queue.Controlled()
 	now, err := w.queue.Recorded(ctx)
 	if err != nil {
@@ -108,21 +108,30 @@ func (w *watcher) reportTargets(ctx context.Context) error {
 		}
 		changed = append(changed, row)
 	})
+	if err != nil {
+		return err
+	}
 	slices.Sort(changed)
-	for i := 0; err == nil && i < len(changed); i++ {
-		var run model.Run
-		var found bool
-		if run, found, err = w.records.ByRow(ctx, changed[i]); !found {
-			continue
-		}
-		run = w.queue.observe(ctx, run)
-		aboutToBeIntegrated := run.Status == model.Published && run.Integration == model.Waiting && w.queue.Controlled()
-		if run.Status != w.statuses[changed[i]] && !aboutToBeIntegrated {
-			w.statuses[changed[i]] = run.Status
-			w.observe(app.Event{Target: new(w.queue.view(run))})
+	for _, row := range changed {
+		if err := w.reportRow(ctx, row); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (w *watcher) reportRow(ctx context.Context, row int64) error {
+	run, found, err := w.records.ByRow(ctx, row)
+	if !found {
+		return err
+	}
+	run = w.queue.observe(ctx, run)
+	aboutToBeIntegrated := awaitsCommit(run) && w.queue.Controlled()
+	if run.Status != w.statuses[row] && !aboutToBeIntegrated {
+		w.statuses[row] = run.Status
+		w.observe(app.Event{Target: new(w.queue.view(run))})
+	}
+	return nil
 }
 
 func (w *watcher) reportPauses(now model.Summary) {

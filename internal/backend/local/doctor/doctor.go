@@ -7,11 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local"
-	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
@@ -51,8 +51,9 @@ func (r *Report) expect(name string, err error, format string, args ...any) bool
 // Examine makes every check. It starts no worker.
 func Examine(ctx context.Context, q *local.Queue, options app.CheckOptions) app.CheckReport {
 	r := Report{OK: true}
-	branch, err := q.Workspace.Branch(ctx)
-	r.expect("git", errors.Join(err, q.Workspace.CheckIdentity(ctx)), "results are committed to %s in %s", branch, q.Workspace.Root)
+	branch, branchErr := q.Workspace.Branch(ctx)
+	identityErr := q.Workspace.CheckIdentity(ctx)
+	r.expect("git", errors.Join(branchErr, identityErr), "results are committed to %s in %s", branch, q.Workspace.Root)
 	for _, profile := range r.examineMethod(ctx, q, options.Selection) {
 		r.examineProfile(ctx, profile)
 	}
@@ -83,17 +84,18 @@ func (r *Report) examineMethod(ctx context.Context, q *local.Queue, selection me
 
 func (r *Report) examineProfile(ctx context.Context, profile model.Profile) {
 	adapter, err := registry.For(profile.Settings.Harness)
-	var findings harness.Findings
-	if err == nil {
-		findings, err = adapter.Check(ctx, profile.Settings)
-	}
 	if err != nil {
-		err = fmt.Errorf("profile %s: %w", profile.Name, err)
-	}
-	program := cmp.Or(strings.TrimSpace(findings.Program+" "+findings.Version), strings.Join(profile.Settings.Command, " "))
-	if !r.expect("harness", err, "profile %s runs %s", profile.Name, program) {
+		r.add("harness", Fail, "profile %s: %v", profile.Name, err)
 		return
 	}
+	findings, err := adapter.Check(ctx, profile.Settings)
+	if err != nil {
+		r.add("harness", Fail, "profile %s: %v", profile.Name, err)
+		return
+	}
+	program := strings.TrimSpace(findings.Program + " " + findings.Version)
+	program = cmp.Or(program, strings.Join(profile.Settings.Command, " "))
+	r.add("harness", OK, "profile %s runs %s", profile.Name, program)
 	for _, warning := range findings.Warnings {
 		r.add("harness", Warn, "profile %s: %s", profile.Name, warning)
 	}
@@ -103,20 +105,30 @@ func (r *Report) examineState(q *local.Queue) {
 	if err := confine.Available(); err != nil {
 		r.add("confinement", Warn, "%v; pi and confined commands will be refused", err)
 	} else {
-		r.add("confinement", OK, "Landlock is available for pi and confined commands; claude and codex confine themselves")
+		r.add("confinement", OK,
+			"Landlock is available for pi and confined commands; claude and codex confine themselves")
 	}
 	if !r.expect("worktrees", q.State.Create(), "they go under %s, outside the workspace", q.State.Runs()) {
 		return
 	}
 	r.expect("locking", q.State.CheckLocking(), "locks exclude on the state folder's file system")
 	for _, path := range []string{string(q.State), q.Workspace.Root} {
-		room, err := host.RoomAt(path)
-		inodes := "no fixed number of"
-		if room.Inodes != ^uint64(0) {
-			inodes = fmt.Sprint(room.Inodes)
-		}
-		r.expect("disk", cmp.Or(err, state.CheckRoom(path)), "%.1f GiB and %s inodes free at %s", float64(room.Bytes)/(1<<30), inodes, path)
+		r.examineDisk(path)
 	}
+}
+
+func (r *Report) examineDisk(path string) {
+	room, err := host.RoomAt(path)
+	if err != nil {
+		r.add("disk", Fail, "%v", err)
+		return
+	}
+	inodes := "no fixed number of"
+	if room.Inodes != math.MaxUint64 {
+		inodes = fmt.Sprint(room.Inodes)
+	}
+	gibibytes := float64(room.Bytes) / (1 << 30)
+	r.expect("disk", state.CheckRoom(path), "%.1f GiB and %s inodes free at %s", gibibytes, inodes, path)
 }
 
 func (r *Report) examineRecords(ctx context.Context, q *local.Queue) {

@@ -29,13 +29,16 @@ func (r *Report) examineResults(ctx context.Context, q *local.Queue) {
 		}
 	}
 	if len(left) > 0 {
-		r.add("results", Fail, "the results of %s have left their branch; `drover integrate` commits them again, free", model.Some(left))
+		r.add("results", Fail, "the results of %s have left their branch; `drover integrate` commits them again, free",
+			model.Some(left))
 	}
 	if len(damaged) > 0 {
-		r.add("results", Fail, "%s; typing the target again restores what a commit lost, free", model.Some(damaged))
+		r.add("results", Fail, "%s; typing the target again restores what a commit lost, free",
+			model.Some(damaged))
 	}
 	if len(deleted) > 0 {
-		r.add("results", Warn, "the results of %s were deleted; typing a target again brings its result back, free", model.Some(deleted))
+		r.add("results", Warn, "the results of %s were deleted; typing a target again brings its result back, free",
+			model.Some(deleted))
 	}
 	if n := summary.Marks[model.Stale]; n > 0 {
 		r.add("results", Warn, "%d stale; `drover status` says what changed", n)

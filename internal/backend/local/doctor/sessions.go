@@ -14,14 +14,18 @@ import (
 
 // examineAgents returns each profile once. An agent that others delegate to is
 // checked with them, since it may have no profile but theirs.
-func (r *Report) examineAgents(ctx context.Context, q *local.Queue, selection method.Selection, settings config.Config) (profiles []model.Profile) {
+func (r *Report) examineAgents(
+	ctx context.Context, q *local.Queue, selection method.Selection, settings config.Config,
+) []model.Profile {
+	var profiles []model.Profile
 	roots := maps.Clone(settings.Agents)
 	for _, agent := range settings.Agents {
 		for _, name := range agent.Delegates {
 			delete(roots, name)
 		}
 	}
-	for _, selection.Agent = range slices.Sorted(maps.Keys(roots)) {
+	for _, name := range slices.Sorted(maps.Keys(roots)) {
+		selection.Agent = name
 		m, err := method.Select(ctx, q.Workspace, selection, "")
 		if !r.expect("agents", err, "%s is committed with its delegates, at %.12s", selection.Agent, m.Commit) {
 			continue
