@@ -46,6 +46,7 @@ var scenarios = []func(*testing.T, *server){
 	interruptsDrain,
 	hostRunsInstallAndDelegations,
 	listHalfSentIsFinishedByResume,
+	interruptedForceIsFinishedByTypingItAgain,
 	historiesStayShortAndARunOutlastsThem,
 	intakeRefusesWhatHostsCannotReach,
 }

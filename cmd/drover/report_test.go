@@ -209,8 +209,8 @@ func TestReportPrintsNoPageOnATerminal(t *testing.T) {
 	}
 }
 
-// shelveResults commits n results with reports of about 6 KB, and returns their identities.
-func shelveResults(s *drovertest.Sandbox, n int) (identities []string) {
+// commitResults commits n results with reports of about 6 KB, and returns their identities.
+func commitResults(s *drovertest.Sandbox, n int) (identities []string) {
 	importer := exec.Command("git", "fast-import", "--quiet")
 	importer.Dir, importer.Env = s.Workspace, s.Env
 	stdin, _ := importer.StdinPipe()
@@ -255,7 +255,7 @@ func TestReportPageSortsFiltersAndScrollsByKeyboard(t *testing.T) {
 	drovertest.Slow(t)
 	t.Parallel()
 	s := drovertest.Scripted(t, "def analyse(target):\n    pass\n", "", "")
-	shelveResults(s, 450)
+	commitResults(s, 450)
 	s.Run("report", "-o", s.Path("page.html")).Exits(0)
 	p := openInBrowser(t, "file://"+s.Path("page.html"))
 	const names, first = "#table td b", "#row-0 b"
@@ -288,7 +288,7 @@ func TestReportPageSortsFiltersAndScrollsByKeyboard(t *testing.T) {
 // BenchmarkReport has 10,000 results, each with a run in the queue.
 func BenchmarkReport(b *testing.B) {
 	s := drovertest.Scripted(b, "def analyse(target):\n    pass\n", "", "")
-	identities := shelveResults(s, 10000)
+	identities := commitResults(s, 10000)
 	s.Git("reset", "-q", "--hard")
 	s.Run(append([]string{"add"}, identities...)...).Exits(0)
 	measure := func(name string, once func(b *testing.B)) {

@@ -45,7 +45,8 @@ func TestTheGravestOfJoinedErrorsIsReported(t *testing.T) {
 
 func TestAQuotedWordSurvivesTheShell(t *testing.T) {
 	for _, word := range []string{"github.com/a/b", "", "it's $(id) `id` *", "a b\nc", "~", "é;"} {
-		if out, err := exec.Command("sh", "-c", "printf '[%s]' "+Quote(word)).Output(); err != nil || string(out) != "["+word+"]" {
+		out, err := exec.Command("sh", "-c", "printf '[%s]' "+Quote(word)).Output()
+		if err != nil || string(out) != "["+word+"]" {
 			t.Errorf("%q came back as %s, %v", word, out, err)
 		}
 	}

@@ -13,12 +13,12 @@ import (
 	"github.com/drover-cli/drover/internal/workspace"
 )
 
-var shelved = map[string]string{"report.md": "one\ntwo\n", "data/crlf.csv": "a\r\nb\r\n"}
+var committedFiles = map[string]string{"report.md": "one\ntwo\n", "data/crlf.csv": "a\r\nb\r\n"}
 
-func shelve(t *testing.T, slugs ...string) gittest.Repo {
+func commitResults(t *testing.T, slugs ...string) gittest.Repo {
 	repo := gittest.New(t)
 	for _, slug := range slugs {
-		must(t, Write(repo.Path("results/"+slug), shelved, Provenance{Identity: slug}))
+		must(t, Write(repo.Path("results/"+slug), committedFiles, Provenance{Identity: slug}))
 	}
 	repo.Commit(nil)
 	return repo
@@ -41,7 +41,7 @@ func wantEdited(t *testing.T, reader *Reader, slug string, want ...string) {
 }
 
 func TestReaderIsASnapshot(t *testing.T) {
-	repo := shelve(t, "a", "b")
+	repo := commitResults(t, "a", "b")
 	repo.Commit(map[string]string{
 		"results/README.md": "", "results/mine/x": "", "results/new/provenance.json": `{"format":9}`,
 	})
@@ -67,10 +67,10 @@ func TestReaderIsASnapshot(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if got, err := reader.Files("a"); err != nil || !maps.Equal(got, shelved) {
+	if got, err := reader.Files("a"); err != nil || !maps.Equal(got, committedFiles) {
 		t.Errorf("files %q, %v", got, err)
 	}
-	if got, err := reader.File("a", "report.md"); err != nil || got != shelved["report.md"] {
+	if got, err := reader.File("a", "report.md"); err != nil || got != committedFiles["report.md"] {
 		t.Errorf("file %q, %v", got, err)
 	}
 	if _, err := reader.File("a", "data"); !errors.Is(err, fs.ErrNotExist) {
@@ -82,13 +82,13 @@ func TestReaderIsASnapshot(t *testing.T) {
 }
 
 func TestEdited(t *testing.T) {
-	repo := shelve(t, "clean", "committed", "staged", "unstaged")
+	repo := commitResults(t, "clean", "committed", "staged", "unstaged")
 	must(t, os.Remove(repo.Path("results/committed/data/crlf.csv")))
 	repo.Commit(map[string]string{"results/committed/report.md": "mine", "results/committed/added.md": ""})
 	repo.Git("branch", "side")
 	repo.Write("results/staged/report.md", "mine")
 	repo.Git("add", ".")
-	repo.Write("results/staged/report.md", shelved["report.md"])
+	repo.Write("results/staged/report.md", committedFiles["report.md"])
 	repo.Write("results/unstaged/report.md", "mine")
 	repo.Write("results/untracked/mine.md", "mine")
 
@@ -103,7 +103,7 @@ func TestEdited(t *testing.T) {
 }
 
 func TestAutocrlfIsNoEdit(t *testing.T) {
-	repo := shelve(t, "a")
+	repo := commitResults(t, "a")
 	repo.Commit(map[string]string{".gitattributes": "* text eol=crlf\n"})
 	repo.Git("add", "--renormalize", ".")
 	repo.Commit(nil)
