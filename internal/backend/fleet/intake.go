@@ -191,11 +191,18 @@ func (in *invocation) integrateFirst(ctx context.Context, request *intake.Reques
 // newRecords returns what to submit, in the order in which it should be claimed. Each target's
 // workflow decides again whether its record replaces the one that it has, which may have moved on.
 func (f *Fleet) newRecords(ctx context.Context, request *intake.Request) ([]workflows.Record, error) {
-	candidates := slices.Clone(request.Candidates)
-	slices.SortStableFunc(candidates, func(a, b intake.Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
+	// A record's Queued keeps its place in the list, which is the order of summaries and commits.
+	claimOrder := make([]int, len(request.Candidates))
+	for i := range claimOrder {
+		claimOrder[i] = i
+	}
+	slices.SortStableFunc(claimOrder, func(a, b int) int {
+		return cmp.Compare(request.Candidates[a].Rank, request.Candidates[b].Rank)
+	})
 	now := time.Now()
 	var records []workflows.Record
-	for i, c := range candidates {
+	for _, i := range claimOrder {
+		c := request.Candidates[i]
 		latest, err := f.planner().Records.Latest(ctx, c.Target.Identity, request.Plan.Method.Name)
 		if err != nil {
 			return nil, err
