@@ -86,7 +86,7 @@ func interruptedReceipt(inspection Inspection, cancelled bool) model.Receipt {
 func (j Job) Acknowledge(ctx context.Context, drover model.Binary, useAnswer bool) error {
 	held, err := j.Lease()
 	if errors.Is(err, lease.ErrHeld) {
-		return errors.New("another drover is at work on it; see `drover status`, and try again if it still needs attention")
+		return errors.New("another drover is at work on it; see `status`, and try again if it still needs attention")
 	}
 	if err != nil {
 		return fmt.Errorf("the run's lease: %w", err)

@@ -65,7 +65,7 @@ func (r records) acknowledgeLaunches(useAnswer bool) error {
 	}
 	if turn.Doubt(traces) == nil {
 		return errors.New("its other workers are still at work; " +
-			"acknowledge when they have ended, or `drover cancel` them")
+			"acknowledge when they have ended, or `cancel` them")
 	}
 	return turn.Acknowledge(traces, useAnswer)
 }
