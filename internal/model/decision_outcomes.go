@@ -18,8 +18,11 @@ func (s Situation) decideOnOutcomes() Decision {
 		return s.analyse()
 	}
 	// A result that lacks files is committed again, unless that would undo other edits.
-	onlyLacksFiles := known.EditsChecked && slices.Equal(known.Edits, known.Missing)
-	if len(known.Missing) > 0 && !onlyLacksFiles {
+	damaged := len(known.Missing) > 0
+	if damaged && !known.EditsChecked {
+		return checkEdits(s.analyse())
+	}
+	if damaged && !slices.Equal(known.Edits, known.Missing) {
 		return s.unlessEdited(s.analyse())
 	}
 	for _, basis := range known.candidates() {
@@ -101,7 +104,7 @@ func (s Situation) unlessEdited(decision Decision) Decision {
 	case known.Foreign:
 		edits = []string{"it has no readable provenance.json"}
 	case !known.EditsChecked:
-		return Decision{Action: CheckEdits, Reason: decision.Reason, Basis: decision.Basis}
+		return checkEdits(decision)
 	case len(edits) == 0:
 		return decision
 	}
@@ -109,4 +112,10 @@ func (s Situation) unlessEdited(decision Decision) Decision {
 	note := fmt.Sprintf("the result in %s was edited by hand (%s); use --force to replace it",
 		path, strings.Join(edits, ", "))
 	return Decision{Action: ProtectEdited, Reason: ResultEdited, Note: note}
+}
+
+// checkEdits puts off a decision until the result's edits are known.
+func checkEdits(decision Decision) Decision {
+	decision.Action = CheckEdits
+	return decision
 }

@@ -150,6 +150,8 @@ func TestDecideOnOutcomes(t *testing.T) {
 		{"method reverted, result edited", request(reverted(), edited("a")), ProtectEdited, ResultEdited},
 		{"method reverted, result lost", request(reverted(), unedited, lost("older")), Analyse, MethodChanged},
 		{"damaged", request(damaged(), edited("report.md")), ReuseResult, UpToDate},
+		{"damaged, tried, edits unknown", request(damaged(), trial), CheckEdits, SourceChanged},
+		{"damaged, tried", request(damaged(), trial, edited("report.md")), ReuseResult, UpToDate},
 		{"damaged and edited", request(damaged(), edited("a", "report.md")), ProtectEdited, ResultEdited},
 		{"damaged for good", request(damaged(), edited("report.md"), lost("result")), ProtectEdited, ResultEdited},
 	}

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -82,5 +83,25 @@ func TestARunIsPricedByItsOwnProfileAlone(t *testing.T) {
 	}
 	if got := estimate([]Candidate{candidate("new", nil)}, profile, usage.Unknown()); got != nil {
 		t.Errorf("with nothing to go by, the estimate is %v", *got)
+	}
+}
+
+// The command itself may commit a run's publication between the check and the recording.
+func TestARecoveryThatWasLetThroughKeepsARunThatHasSinceFinished(t *testing.T) {
+	recorded := model.Plan{Method: model.Method{Digest: "before"}}
+	for name, plan := range map[string]model.Plan{
+		"another method": {Method: model.Method{Digest: "now"}},
+		"forced":         {Method: recorded.Method, Force: true},
+	} {
+		request := &Request{Plan: plan, refusal: errors.New("the method has uncommitted edits")}
+		c := candidate("a", nil)
+		finished := &model.Run{Plan: &recorded, Target: *c.Target, Status: model.Integrated}
+		decision, err := request.Decide(c, finished)
+		if err != nil || !decision.KeepsRun() {
+			t.Errorf("%s: got %s and the error %v", name, decision.Action, err)
+		}
+		if _, err := request.Decide(c, nil); !errors.Is(err, request.refusal) {
+			t.Errorf("%s: a target without a run got the error %v", name, err)
+		}
 	}
 }

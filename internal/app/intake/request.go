@@ -176,6 +176,9 @@ func (r *Request) Decide(c Candidate, latest *model.Run) (model.Decision, error)
 	decision := model.Decide(r.situation(c, latest))
 	slog.Debug("intake", "target", c.Target.Identity, "action", decision.Action, "reason", decision.Reason)
 	switch {
+	case decision.Reason == model.NeedsNewRun && latest != nil:
+		// RecordedOnly let this run through, and it has ended since. That must not block the others' recovery.
+		return model.Decision{Action: model.KeepRun, Reason: model.Unchecked}, nil
 	case decision.Reason == model.NeedsNewRun:
 		return decision, r.refusal
 	case decision.Action == model.Refuse:
