@@ -11,10 +11,10 @@ import (
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
-func TestTheDeskServerPassesARealClientOverStdio(t *testing.T) {
+func TestTheDelegationServerPassesARealClientOverStdio(t *testing.T) {
 	t.Parallel()
 	s := drovertest.New(t)
-	dir := s.Path("desk")
+	dir := s.Path("mailbox")
 	if err := mailbox.Open(dir, []string{"helper"}); err != nil {
 		t.Fatal(err)
 	}

@@ -11,13 +11,13 @@ import (
 
 // examineFilters tries the Git filters on a results folder, and looks for files that got round them.
 func (r *Report) examineFilters(ctx context.Context, ws workspace.Workspace, folder string) {
-	shelf, err := result.OpenReader(ctx, ws, "HEAD", folder)
+	results, err := result.OpenReader(ctx, ws, "HEAD", folder)
 	if err != nil {
 		r.add("filter", Fail, "%v", err)
 		return
 	}
-	defer shelf.Close()
-	names, plain, err := shelf.CheckFilters()
+	defer results.Close()
+	names, plain, err := results.CheckFilters()
 	switch {
 	case err != nil:
 		r.add("filter", Fail, "%v", err)
