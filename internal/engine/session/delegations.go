@@ -45,29 +45,6 @@ func (r *Registry) Delegations(ctx context.Context, undelivered bool) ([]delegat
 	return r.store.Delegations(ctx, undelivered)
 }
 
-// DelegationsOfRun lists the delegations of one analysis, oldest first.
-func (r *Registry) DelegationsOfRun(ctx context.Context, run string) ([]delegation.Record, error) {
-	if opened, err := r.openExisting(ctx); !opened {
-		return nil, err
-	}
-	sessions, err := r.store.OfRun(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	records := []delegation.Record{}
-	for _, s := range sessions {
-		if s.Delegation == "" {
-			continue
-		}
-		record, err := r.store.Delegation(ctx, s.Delegation)
-		if err != nil {
-			return nil, err
-		}
-		records = append(records, record)
-	}
-	return records, nil
-}
-
 // Delegation reads one delegation, and claims nothing.
 func (r *Registry) Delegation(ctx context.Context, id string) (delegation.Record, error) {
 	opened, err := r.openExisting(ctx)

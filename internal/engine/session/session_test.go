@@ -109,7 +109,7 @@ func TestWithoutSessionsNothingIsCreated(t *testing.T) {
 	ctx, r := t.Context(), In(state.Dir(t.TempDir()))
 	ok(0, errors.Join(r.Recover(ctx), r.Forget(ctx, "run"), r.AcknowledgeRun(ctx, "run")))
 	found := len(ok(r.Resume(ctx, Bounds{}))) + len(ok(r.List(ctx))) + len(ok(r.Collect(ctx)))
-	found += len(ok(r.Check(ctx))) + len(ok(r.DelegationsOfRun(ctx, "run")))
+	found += len(ok(r.Check(ctx)))
 	_, err := r.Find(ctx, "0123456789abcdef")
 	if !errors.Is(err, ErrNotFound) || found > 0 || durable.Exists(databasePath(r.dir)) {
 		t.Errorf("found %d things, and Find says %v", found, err)
