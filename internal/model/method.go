@@ -45,15 +45,25 @@ type Method struct {
 	// of. It is shared, and never written to. It is empty in a dry run.
 	Snapshot string `json:"snapshot"`
 	// Profile is zero if the workflow never asks.
-	Profile Profile          `json:"profile,omitzero"`
-	Agents  map[string]Agent `json:"agents,omitempty"`
+	Profile Profile `json:"profile,omitzero"`
+	// Roles are the profiles that answer some roles instead of Profile.
+	Roles  map[string]Profile `json:"roles,omitempty"`
+	Agents map[string]Agent   `json:"agents,omitempty"`
 	// Excluded are the first of the unrelated files that were dirty at intake.
 	Excluded []string `json:"excluded,omitempty"`
 	// Trial says that Commit is a private commit of the working copy.
 	Trial bool `json:"trial,omitempty"`
 }
 
-// Profiles are the run's profile and those of its agents, each once.
+// ProfileFor is the profile that answers a role, unless the ask names an agent that has its own.
+func (m Method) ProfileFor(role string) Profile {
+	if profile, ok := m.Roles[role]; ok {
+		return profile
+	}
+	return m.Profile
+}
+
+// Profiles are the run's profile and those of its roles and agents, each once.
 func (m Method) Profiles() []Profile {
 	var profiles []Profile
 	add := func(p *Profile) {
@@ -62,6 +72,9 @@ func (m Method) Profiles() []Profile {
 		}
 	}
 	add(&m.Profile)
+	for _, role := range slices.Sorted(maps.Keys(m.Roles)) {
+		add(new(m.Roles[role]))
+	}
 	for _, name := range slices.Sorted(maps.Keys(m.Agents)) {
 		add(m.Agents[name].Profile)
 	}

@@ -74,6 +74,15 @@ func (p ProfileSettings) StallOr(fallback time.Duration) time.Duration {
 	return fallback
 }
 
+// ForAnswers is the profile without the settings that cannot change an answer: those that only
+// watch a worker or count what it spends. A setting counts unless it is cleared here.
+func (p ProfileSettings) ForAnswers() ProfileSettings {
+	p.Stall = ""
+	p.Prices = nil
+	p.ReportsUsage = false
+	return p
+}
+
 // WithoutGrants is the profile as a delegated child inherits it: the same
 // harness, model and login, and none of the extra permissions. Args go too,
 // since any of them may be a permission.
