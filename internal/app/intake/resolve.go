@@ -52,18 +52,19 @@ func FindExisting(ctx context.Context, j job.Job, order model.Order, facts Facts
 	if committed == nil {
 		return nil, nil
 	}
-	return nil, savePrevious(j, facts.Results, order.Target.Slug(), committed.Revision)
+	return nil, savePrevious(j, facts.Results, order, *committed)
 }
 
-func savePrevious(j job.Job, results Results, slug, revision string) error {
-	files, err := results.Files(slug)
+func savePrevious(j job.Job, results Results, order model.Order, last model.Basis) error {
+	files, err := results.Files(order.Target.Slug())
 	if err != nil {
 		return err
 	}
 	if err := durable.MkdirAll(string(j)); err != nil {
 		return err
 	}
-	return durable.WriteJSON(j.PreviousPath(), workflow.Previous{Revision: revision, Files: files})
+	previous := workflow.Previous{Revision: last.Revision, Files: files, Reason: last.Rerun(order.Plan, order.Target)}
+	return durable.WriteJSON(j.PreviousPath(), previous)
 }
 
 // resolve gives model.Decide each fact that it asks for, until it has decided.

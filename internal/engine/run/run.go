@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -51,6 +50,9 @@ func (r *run) carryOut(ctx context.Context) error {
 	if err := r.loadWorkflow(bound.Started); err != nil {
 		return err
 	}
+	if err := r.loadPrevious(ctx); err != nil {
+		return err
+	}
 	progress := newReporter(r.records)
 	defer progress.stop()
 	if err := r.makeRunner(progress); err != nil {
@@ -75,13 +77,7 @@ func (r *run) loadWorkflow(started time.Time) error {
 		Identity: t.Identity, Name: t.Name, Kind: string(t.Kind), Params: t.Params.Map(),
 		Revision: r.source.Revision, Gaps: r.source.Gaps(), Started: started,
 	}
-	previous, found, err := durable.ReadJSON[workflow.Previous](r.PreviousPath())
-	if err != nil {
-		return fmt.Errorf("read the previous result: %w", err)
-	}
-	if found {
-		r.target.Previous = &previous
-	}
+	var err error
 	r.program, err = workflow.Load(os.DirFS(filepath.Join(r.Worktree(), folder)), folder)
 	return err
 }

@@ -1,5 +1,7 @@
 """Drover's built-in tools, and Markdown that untrusted text cannot break."""
 
+GAPS_HEADING = "## Not covered\n\n| Missing from the source |\n"
+
 def tool(name, inputs = {}):
     """Runs `drover tool NAME` and returns what it printed."""
     done = run(["drover", "tool", name], inputs)
@@ -37,4 +39,4 @@ def gaps(target):
     """Returns a section on what the frozen source lacks, or nothing."""
     if not target.gaps:
         return ""
-    return "## Not covered\n\n" + table(["Missing from the source"], [[gap] for gap in target.gaps])
+    return GAPS_HEADING + "\n".join(["| --- |"] + ["| %s |" % escape(gap) for gap in target.gaps])

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
@@ -16,7 +17,7 @@ func reviewer(t *testing.T, objections int) *host {
 		switch ask.Role {
 		case "scope":
 			return workflow.Files{"scope.json": `{"review": true, "reason": "A program.", "areas": []}`}
-		case "synthesis":
+		case "synthesis", "update":
 			// The first attempt cites a line that is not there.
 			return workflow.Files{
 				"report.md": "# Review\n\n" + ask.Inputs["risk.md"],
@@ -65,14 +66,78 @@ func TestReviewRounds(t *testing.T) {
 	}
 }
 
-func TestReviewOffersTheLastReportAndNamesGaps(t *testing.T) {
-	h := reviewer(t, 0)
-	files := h.analyse("review", workflow.Target{
-		Gaps:     []string{"submodule lib"},
-		Previous: &workflow.Previous{Revision: "abc123", Files: workflow.Files{"report.md": "Old words."}},
+// refreshed is a target whose source has changed a little since last.
+func refreshed(last workflow.Files, gaps ...string) workflow.Target {
+	return workflow.Target{
+		Gaps:     gaps,
+		Previous: &workflow.Previous{Revision: "abc123", Files: last, Reason: model.RerunSource},
+		Changes:  &workflow.Changes{Paths: []string{"main.go"}, Diff: "+b\n"},
+	}
+}
+
+func TestReviewUpdatesOnlyAfterASmallChange(t *testing.T) {
+	last := reviewer(t, 0).analyse("review", workflow.Target{})
+	often := maps.Clone(last)
+	often["summary.json"] = strings.Replace(last["summary.json"], `"updates": 0`, `"updates": 6`, 1)
+	for name, test := range map[string]struct {
+		change func(*workflow.Target)
+		roles  int
+	}{
+		"small":          {func(*workflow.Target) {}, 2},
+		"none":           {func(t *workflow.Target) { t.Changes = &workflow.Changes{} }, 0},
+		"unknown":        {func(t *workflow.Target) { t.Changes = nil }, 6},
+		"many files":     {func(t *workflow.Target) { t.Changes.Paths = make([]string, 26) }, 6},
+		"many lines":     {func(t *workflow.Target) { t.Changes.Diff = strings.Repeat("+\n", 1501) }, 6},
+		"long lines":     {func(t *workflow.Target) { t.Changes.Diff = strings.Repeat("+", 100001) }, 6},
+		"truncated":      {func(t *workflow.Target) { t.Changes.Truncated = true }, 6},
+		"a new gap":      {func(t *workflow.Target) { t.Gaps = []string{"submodule lib"} }, 6},
+		"a file is gone": {func(t *workflow.Target) { t.Previous.Files = workflow.Files{"report.md": "x"} }, 6},
+		"updated often":  {func(t *workflow.Target) { t.Previous.Files = often }, 6},
+	} {
+		target := refreshed(last)
+		test.change(&target)
+		h := reviewer(t, 0)
+		files := h.analyse("review", target)
+		if len(h.asks) != test.roles || test.roles == 0 && !maps.Equal(files, last) {
+			t.Errorf("%s: %d roles were asked, and wrote %v", name, len(h.asks), files)
+		}
+	}
+}
+
+func TestAnUpdateGetsWhatTheModelWroteAndAnswersObjections(t *testing.T) {
+	const gap = "submodule lib"
+	last := reviewer(t, 99).analyse("review", workflow.Target{Gaps: []string{gap}})
+	contains(t, last["report.md"], "Open objections", gap)
+	h := reviewer(t, 1)
+	files := h.analyse("review", refreshed(last, gap))
+	updates := h.asks["update"]
+	if len(updates) != 2 || len(h.asks["verify"]) != 2 {
+		t.Fatalf("it asked %v", h.asks)
+	}
+	given := updates[0].Inputs
+	if given["last-report.md"] != "# Review\n\nRevised: `main.go:2`\n" || given["changes.diff"] != "+b\n" ||
+		strings.Contains(given["last-summary.json"], "open_objections") {
+		t.Errorf("the update was given %q", given)
+	}
+	contains(t, updates[1].Inputs["objections.json"], "No tests.")
+	contains(t, files["report.md"], gap)
+	contains(t, files["summary.json"], `"open_objections": 0`, `"updates": 1`)
+}
+
+func TestAFreshReviewAsksTheSameAtAnyRevisionAndAfterAnyResult(t *testing.T) {
+	first := reviewer(t, 0)
+	last := first.analyse("review", workflow.Target{Revision: "one"})
+	second := reviewer(t, 0)
+	t.Setenv("DROVER_SOURCE", folder(t, workflow.Files{"main.go": "a\nb\n", "more.go": "c\n"}))
+	second.analyse("review", workflow.Target{
+		Revision: "two", Previous: &workflow.Previous{Revision: "one", Files: last, Reason: model.RerunForced},
 	})
-	contains(t, h.asks["synthesis"][0].Inputs["last-review.md"], "abc123", "Old words.")
-	contains(t, files["report.md"], "submodule lib")
+	for role, asks := range first.asks {
+		again := second.asks[role][0]
+		if again.Prompt != asks[0].Prompt || !maps.Equal(again.Inputs, asks[0].Inputs) {
+			t.Errorf("%s was given %q, and then %q", role, asks[0].Inputs, again.Inputs)
+		}
+	}
 }
 
 func TestReviewCanFinishLocally(t *testing.T) {

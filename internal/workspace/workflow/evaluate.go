@@ -20,7 +20,7 @@ func (p *Program) Analyse(ctx context.Context, host Host, target Target) (Outcom
 	for _, note := range p.notes {
 		host.Print(note)
 	}
-	t := &targetValue{target: target}
+	t := p.newTarget(target)
 	value, err := newEvaluation(p, host).call(ctx, "", p.analyse, t)
 	if err != nil {
 		return Outcome{}, err
@@ -49,7 +49,7 @@ func (p *Program) Audit(ctx context.Context, host Host, target Target, result Fi
 	if result != nil {
 		published = toDict(result)
 	}
-	value, err := newEvaluation(p, host).call(ctx, "", p.audit, &targetValue{target: target}, published)
+	value, err := newEvaluation(p, host).call(ctx, "", p.audit, p.newTarget(target), published)
 	if err != nil {
 		return nil, err
 	}

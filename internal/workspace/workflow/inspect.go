@@ -13,6 +13,8 @@ const agentPosition = 7
 // facts are what a method could do. They err towards yes.
 type facts struct {
 	asks, agents bool
+	// changes and reason say that it names an attribute so called.
+	changes, reason bool
 	// paths are the string literals in lists that start with "./".
 	paths []string
 }
@@ -27,6 +29,9 @@ func (p *Program) inspect(file *syntax.File) {
 				called[node.Fn] = true
 				p.inspectAsk(node)
 			}
+			p.noteAttribute(attributeArgument(node))
+		case *syntax.DotExpr:
+			p.noteAttribute(node.Name.Name)
 		case *syntax.Ident:
 			if isAsk(node) {
 				p.facts.asks = true
@@ -46,6 +51,25 @@ func (p *Program) inspect(file *syntax.File) {
 		}
 		return true
 	})
+}
+
+func (p *Program) noteAttribute(name string) {
+	p.facts.changes = p.facts.changes || name == "changes"
+	p.facts.reason = p.facts.reason || name == "reason"
+}
+
+// attributeArgument is the name that a call of getattr or hasattr spells out, or "".
+func attributeArgument(call *syntax.CallExpr) string {
+	fn, ok := call.Fn.(*syntax.Ident)
+	if !ok || fn.Name != "getattr" && fn.Name != "hasattr" || len(call.Args) < 2 {
+		return ""
+	}
+	literal, ok := call.Args[1].(*syntax.Literal)
+	if !ok {
+		return ""
+	}
+	name, _ := literal.Value.(string)
+	return name
 }
 
 func isAsk(expr syntax.Expr) bool {

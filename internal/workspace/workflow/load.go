@@ -13,20 +13,7 @@ import (
 	"go.starlark.net/syntax"
 )
 
-const (
-	workflowFile = "workflow.star"
-	promptFile   = "prompt.md"
-	schemaFile   = "schema.json"
-)
-
-// promptOnly is the workflow of a method that has none. It takes the ask's outputs and schema.
-const promptOnly = `
-def check(files):
-    return [] if files["report.md"].strip() else ["report.md is empty"]
-
-def analyse(target):
-    return ask("analyse", read("prompt.md"), %s, check = check, attempts = 3)
-`
+const workflowFile = "workflow.star"
 
 // Program is a loaded method. It can be evaluated any number of times, also concurrently.
 type Program struct {
@@ -84,6 +71,9 @@ func (p *Program) UsesAgents() bool { return p.facts.agents }
 // Paths lists what may be files of the worktree that the method passes to run.
 func (p *Program) Paths() []string { return p.facts.paths }
 
+// ReadsChanges reports whether the method names target.changes.
+func (p *Program) ReadsChanges() bool { return p.facts.changes }
+
 // Audits reports whether the method defines audit.
 func (p *Program) Audits() bool { return p.audit != nil }
 
@@ -98,20 +88,7 @@ func (p *Program) mainText() (string, error) {
 	if !p.has(promptFile) {
 		return "", p.fileError("", "a method needs "+workflowFile+" or "+promptFile+", and this folder has neither")
 	}
-	prompt, err := p.read(promptFile)
-	if err != nil {
-		return "", p.fileError(promptFile, err.Error())
-	}
-	if strings.TrimSpace(prompt) == "" {
-		return "", p.fileError(promptFile, "it is empty; write the question in it")
-	}
-	if !p.has(schemaFile) {
-		return fmt.Sprintf(promptOnly, `["report.md"]`), nil
-	}
-	if _, err := p.schema(starlark.String(schemaFile)); err != nil {
-		return "", p.fileError(schemaFile, err.Error())
-	}
-	return fmt.Sprintf(promptOnly, `["report.md", "summary.json"], schema = "schema.json"`), nil
+	return p.promptOnlyText()
 }
 
 // entryPoint returns the named function, or nil if there is none.

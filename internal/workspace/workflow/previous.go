@@ -7,17 +7,30 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // Previous is a target's last result.
 type Previous struct {
 	Revision string
 	Files    Files
+	// Reason is why the target runs again.
+	Reason model.Rerun
+}
+
+// Changes are how the source differs from the one that Previous describes.
+type Changes struct {
+	Paths []string
+	Diff  string
+	// Truncated says that Paths or Diff lacks some of them.
+	Truncated bool
 }
 
 // storedPrevious is how a controller hands Previous to a pinned child.
 type storedPrevious struct {
-	Revision string `json:"revision"`
+	Revision string      `json:"revision"`
+	Reason   model.Rerun `json:"reason,omitempty"`
 	// Files has every file, since older children read nothing else.
 	Files Files `json:"files"`
 	// Exact repeats the files whose name or content a JSON string cannot hold.
@@ -31,7 +44,7 @@ type exactFile struct {
 
 // MarshalJSON implements json.Marshaler.
 func (p Previous) MarshalJSON() ([]byte, error) {
-	stored := storedPrevious{Revision: p.Revision, Files: p.Files}
+	stored := storedPrevious{Revision: p.Revision, Reason: p.Reason, Files: p.Files}
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		if !utf8.ValidString(name) || !utf8.ValidString(p.Files[name]) {
 			stored.Exact = append(stored.Exact, exactFile{Name: []byte(name), Content: []byte(p.Files[name])})
@@ -50,7 +63,7 @@ func (p *Previous) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return fmt.Errorf("decode the previous result: %w", err)
 	}
-	*p = Previous{Revision: stored.Revision, Files: Files{}}
+	*p = Previous{Revision: stored.Revision, Reason: stored.Reason, Files: Files{}}
 	maps.Copy(p.Files, stored.Files)
 	// Converting to runes replaces each stray byte just as JSON did.
 	for _, file := range stored.Exact {

@@ -17,6 +17,19 @@ type targetValue struct {
 	readParams, readPrevious atomic.Bool
 }
 
+// newTarget withholds a result by another version of the method or another profile. A workflow
+// that never asks for the reason would take any result for its own, so it is shown none.
+func (p *Program) newTarget(target Target) *targetValue {
+	last := target.Previous
+	if last != nil && last.Reason.OtherAuthor() {
+		target.Previous = nil
+		if p.facts.reason {
+			target.Previous = &Previous{Revision: last.Revision, Reason: last.Reason}
+		}
+	}
+	return &targetValue{target: target}
+}
+
 func (t *targetValue) String() string        { return fmt.Sprintf("target(%q)", t.target.Identity) }
 func (t *targetValue) Type() string          { return "target" }
 func (t *targetValue) Freeze()               {}
@@ -24,7 +37,7 @@ func (t *targetValue) Truth() starlark.Bool  { return true }
 func (t *targetValue) Hash() (uint32, error) { return 0, errors.New("unhashable type: target") }
 
 func (t *targetValue) AttrNames() []string {
-	return []string{"gaps", "identity", "kind", "name", "params", "previous", "revision", "started"}
+	return []string{"changes", "gaps", "identity", "kind", "name", "params", "previous", "revision", "started"}
 }
 
 func (t *targetValue) Attr(name string) (starlark.Value, error) {
@@ -48,11 +61,16 @@ func (t *targetValue) attribute(name string) starlark.Value {
 	case "started":
 		return starlark.String(t.target.Started.UTC().Format(time.RFC3339))
 	case "gaps":
-		gaps := make([]starlark.Value, len(t.target.Gaps))
-		for i, gap := range t.target.Gaps {
-			gaps[i] = starlark.String(gap)
+		return toList(t.target.Gaps)
+	case "changes":
+		if t.target.Changes == nil {
+			return starlark.None
 		}
-		return starlark.NewList(gaps)
+		return starlarkstruct.FromStringDict(starlark.String("changes"), starlark.StringDict{
+			"paths":     toList(t.target.Changes.Paths),
+			"diff":      starlark.String(t.target.Changes.Diff),
+			"truncated": starlark.Bool(t.target.Changes.Truncated),
+		})
 	case "params":
 		t.readParams.Store(true)
 		return toDict(t.target.Params)
@@ -63,8 +81,17 @@ func (t *targetValue) attribute(name string) starlark.Value {
 		}
 		return starlarkstruct.FromStringDict(starlark.String("previous"), starlark.StringDict{
 			"revision": starlark.String(t.target.Previous.Revision),
+			"reason":   starlark.String(t.target.Previous.Reason),
 			"files":    toDict(t.target.Previous.Files),
 		})
 	}
 	return nil
+}
+
+func toList(texts []string) *starlark.List {
+	values := make([]starlark.Value, len(texts))
+	for i, text := range texts {
+		values[i] = starlark.String(text)
+	}
+	return starlark.NewList(values)
 }

@@ -87,6 +87,8 @@ type Target struct {
 	Gaps []string
 	// Previous is nil if the target has no result yet.
 	Previous *Previous
+	// Changes is nil unless only the source has changed since Previous, and the two could be compared.
+	Changes *Changes
 }
 
 // Outcome is what analyse came to.

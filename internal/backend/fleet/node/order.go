@@ -146,7 +146,7 @@ func (p priorResult) Missing(string, result.Provenance) ([]string, error) {
 	return p.Prior.Missing, nil
 }
 
-// Lookup gives as much of the provenance as tells whether the result is current.
+// Lookup gives as much of the provenance as tells whether the result is current, and if not, why.
 func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, err error) {
 	provenance.Run = p.Run
 	provenance.Source.Revision = p.Revision
@@ -159,6 +159,8 @@ func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, e
 		provenance.Method.Digest = p.method.Digest
 		provenance.Profile.Digest = p.method.Profile.Digest
 		provenance.Method.Programs = p.method.Programs
+	case p.OtherProfile:
+		provenance.Method.Digest = p.method.Digest
 	}
 	return provenance, p.Tree != "", err
 }

@@ -1,6 +1,11 @@
-"""An architecture review: scope, three lenses, a synthesis, and a verifier who can send it back."""
+"""An architecture review: scope, three lenses, a synthesis, and a verifier who can send it back.
 
-load("helpers.star", "document", "gaps", "table", "to_json", "tool")
+After a small change to the source, one update takes the place of all but the verifier.
+
+An answer is reused only if its prompt and inputs are the same, so put no revision, date or count in them.
+"""
+
+load("helpers.star", "GAPS_HEADING", "document", "gaps", "table", "to_json", "tool")
 
 # Each lens is a prompt in lenses/. To add one, also name it in verdict.schema.json.
 LENSES = ["structure", "behaviour", "risk"]
@@ -11,48 +16,124 @@ REVISIONS = 2
 # How often a worker may try to pass the checks of one step.
 ATTEMPTS = 3
 
+# The largest change that is an update: its files, and the lines and bytes of its diff.
+SMALL_FILES = 25
+SMALL_LINES = 1500
+SMALL_BYTES = 100000
+
+# How many updates may follow one another. Each can miss something, so the next review starts afresh.
+UPDATES = 6
+
+# The fields of summary.json that no model writes.
+OWN_FIELDS = ["open_objections", "updates"]
+
+# All are read here, needed or not, so that editing one repeats only the steps that use it.
+PROMPTS = {
+    name: read(name + ".md")
+    for name in ["scope", "lens", "synthesis", "update", "verify", "verify-update", "revise", "rules"] +
+                ["lenses/" + lens for lens in LENSES]
+}
+
+OBJECTIONS_HEADING = document([
+    "## Open objections",
+    "After %d revisions, the verifier still disputed these claims." % REVISIONS,
+])
+
 def analyse(target):
-    facts = {
-        "survey.json": tool("survey"),
-        "target.json": to_json({"name": target.name, "revision": target.revision, "missing": target.gaps}),
-    }
-    facts |= ask("scope", prompt("scope.md"), ["scope.json"], facts, schema = "scope.schema.json", attempts = ATTEMPTS)
+    facts = {"target.json": to_json({"name": target.name, "missing": target.gaps})}
+    last = last_review(target)
+    if last and not target.changes.paths:
+        return target.previous.files
+    if last and last["updates"] < UPDATES and is_small(target.changes):
+        return update(target, facts, last)
+    return review(target, facts | {"survey.json": outline()})
+
+def review(target, facts):
+    facts = facts | ask("scope", prompt("scope"), ["scope.json"], facts, schema = "scope.schema.json", attempts = ATTEMPTS)
     scope = json.decode(facts["scope.json"])
     if not scope["review"]:
         print("Not reviewed: " + scope["reason"])
         return None
 
     notes = merge(parallel([lambda lens = lens: study(lens, facts) for lens in LENSES]))
-    draft = synthesise(facts | notes | last_review(target))
-    objections = verify(facts | notes | draft)
+    draft = edit("synthesis", facts | notes)
+    objections = verify(["verify"], facts | notes | draft)
     for _ in range(REVISIONS):
         if not objections:
             break
         notes = notes | answer(objections, facts, notes)
-        draft = synthesise(facts | notes | draft, objections)
-        objections = verify(facts | notes | draft)
+        draft = edit("synthesis", facts | notes | draft, objections)
+        objections = verify(["verify"], facts | notes | draft)
+    return publish(target, draft, objections, updates = 0)
 
-    summary = json.decode(draft["summary.json"]) | {"open_objections": len(objections)}
+def update(target, facts, last):
+    facts = facts | {"changes.diff": target.changes.diff}
+    draft = edit("update", facts | last["draft"])
+    objections = verify(["verify", "verify-update"], facts | draft)
+    for _ in range(REVISIONS):
+        if not objections:
+            break
+        draft = edit("update", facts | last["draft"] | draft, objections)
+        objections = verify(["verify", "verify-update"], facts | draft)
+    return publish(target, draft, objections, updates = last["updates"] + 1)
+
+def publish(target, draft, objections, updates):
+    summary = json.decode(draft["summary.json"]) | {"open_objections": len(objections), "updates": updates}
     return {
         "report.md": document([draft["report.md"], unresolved(objections), gaps(target)]),
         "summary.json": to_json(summary),
     }
 
-def study(lens, inputs, objections = []):
-    return write(lens, ["lens.md", "lenses/%s.md" % lens], [lens + ".md"], inputs, objections)
+def last_review(target):
+    """Undoes publish. Returns None unless the last review is whole, and only the source has changed since."""
+    if not target.changes:
+        return None
+    report = target.previous.files.get("report.md", "")
+    summary = json.decode(target.previous.files.get("summary.json", ""), None)
+    if not report or not summary:
+        return None
 
-def synthesise(inputs, objections = []):
-    return write("synthesis", ["synthesis.md"], ["report.md", "summary.json"], inputs, objections, "summary.schema.json")
+    # What the last reviewers could not see is in no diff.
+    covered, heading, missing = report.partition(GAPS_HEADING)
+    if (heading + missing).strip() != gaps(target):
+        return None
+    draft = {
+        "last-report.md": document([covered.partition(OBJECTIONS_HEADING)[0]]),
+        "last-summary.json": to_json({name: field for name, field in summary.items() if name not in OWN_FIELDS}),
+    }
+    return {"draft": draft, "updates": summary["updates"]}
+
+def is_small(changes):
+    if changes.truncated or len(changes.paths) > SMALL_FILES:
+        return False
+    return len(changes.diff) <= SMALL_BYTES and changes.diff.count("\n") <= SMALL_LINES
+
+def outline():
+    """The survey without its counts, which change with every commit."""
+    survey = json.decode(tool("survey"))
+    return to_json({
+        "languages": sorted([language["name"] for language in survey["languages"] or [] if language.get("code")]),
+        "folders": sorted([folder["name"] for folder in survey["folders"] or []]),
+        "readme": survey["readme"],
+        "manifests": sorted([found["path"] for found in survey["manifests"]["files"] or []]),
+        "ci": sorted([found["path"] for found in survey["ci"]["files"] or []]),
+    })
+
+def study(lens, inputs, objections = []):
+    return write(lens, ["lens", "lenses/" + lens], [lens + ".md"], inputs, objections)
+
+def edit(role, inputs, objections = []):
+    return write(role, [role], ["report.md", "summary.json"], inputs, objections, "summary.schema.json")
 
 def write(role, prompts, outputs, inputs, objections, schema = None):
     """Has an author write cited text or, given objections, revise it."""
     if objections:
-        prompts = prompts + ["revise.md"]
+        prompts = prompts + ["revise"]
         inputs = inputs | {"objections.json": to_json(objections)}
     return ask(role, prompt(*prompts), outputs, inputs, check = cited, schema = schema, attempts = ATTEMPTS)
 
-def verify(inputs):
-    verdict = ask("verify", prompt("verify.md"), ["verdict.json"], inputs, schema = "verdict.schema.json", attempts = ATTEMPTS)
+def verify(prompts, inputs):
+    verdict = ask("verify", prompt(*prompts), ["verdict.json"], inputs, schema = "verdict.schema.json", attempts = ATTEMPTS)
     return json.decode(verdict["verdict.json"])["objections"]
 
 def answer(objections, facts, notes):
@@ -69,23 +150,14 @@ def cited(files):
     empty = [name + " is empty" for name, text in files.items() if not text.strip()]
     return empty or tool("citations", files).splitlines()
 
-def last_review(target):
-    if not target.previous or "report.md" not in target.previous.files:
-        return {}
-    heading = "The review of revision %s follows.\n\n" % target.previous.revision
-    return {"last-review.md": heading + target.previous.files["report.md"]}
-
 def unresolved(objections):
     if not objections:
         return ""
-    return document([
-        "## Open objections",
-        "After %d revisions, the verifier still disputed these claims." % REVISIONS,
-        table(["Claim", "Objection"], [[objection["claim"], objection["problem"]] for objection in objections]),
-    ])
+    rows = [[objection["claim"], objection["problem"]] for objection in objections]
+    return document([OBJECTIONS_HEADING, table(["Claim", "Objection"], rows)])
 
-def prompt(*files):
-    return document([read(file) for file in files] + [read("rules.md")])
+def prompt(*names):
+    return document([PROMPTS[name] for name in names] + [PROMPTS["rules"]])
 
 def merge(dicts):
     return {name: text for each in dicts for name, text in each.items()}
