@@ -49,6 +49,8 @@ type Method struct {
 	// Roles are the profiles that answer some roles instead of Profile.
 	Roles  map[string]Profile `json:"roles,omitempty"`
 	Agents map[string]Agent   `json:"agents,omitempty"`
+	// Files is what workers can see of the snapshot.
+	Files MethodFiles `json:"files,omitzero"`
 	// Excluded are the first of the unrelated files that were dirty at intake.
 	Excluded []string `json:"excluded,omitempty"`
 	// Trial says that Commit is a private commit of the working copy.

@@ -80,7 +80,7 @@ func (r *Run) Settle(receipt Receipt, now time.Time) bool {
 	r.Commit = cmp.Or(receipt.Commit, r.Commit)
 	r.Ended = cmp.Or(receipt.Ended, now)
 	// A receipt that the child did not write knows nothing of what was spent.
-	if used := receipt.Usage; used.KnownTokens() > 0 || used.KnownUSD > 0 || used.CostUnknown {
+	if used := receipt.Usage; used.KnownTokens() > 0 || used.KnownUSD > 0 || used.CostUnknown || used.Reused > 0 {
 		r.Usage = used
 	}
 	switch {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/looks"
 	"github.com/drover-cli/drover/internal/model/usage"
 )
 
@@ -21,6 +23,10 @@ type Entry struct {
 	Target string `json:"target"`
 	Origin Origin `json:"origin"`
 	View   View   `json:"view"`
+	// Looks is what the worker did see, if that is known.
+	Looks looks.Record `json:"looks,omitzero"`
+	// Masked are the credentials that were overwritten in its launches.
+	Masked []launch.Masking `json:"masked,omitempty"`
 	// Files are the outputs by name.
 	Files map[string][]byte `json:"files"`
 }
@@ -38,12 +44,6 @@ type Origin struct {
 	At       time.Time `json:"at"`
 	// Usage covers this attempt and those that led to it.
 	Usage usage.Usage `json:"usage,omitzero"`
-}
-
-// View is what a worker could see besides its request, as digests.
-type View struct {
-	Source string `json:"source"`
-	Method string `json:"method"`
 }
 
 // heading begins an entry's first line, which ends with the checksum of the JSON after it.

@@ -12,10 +12,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
+
+// partialPrefix begins the name of a file that is being written.
+const partialPrefix = "partial-"
 
 // Store is the folder of a user's answers. It is made when the first one is stored.
 type Store string
@@ -27,6 +31,8 @@ func In(root string) Store { return Store(filepath.Join(root, "answers")) }
 type Stored struct {
 	Ref Ref
 	Entry
+	// Bytes are as Export gives them.
+	Bytes []byte
 }
 
 func (s Store) keyDir(key Key) string { return filepath.Join(string(s), string(key[:2]), string(key)) }
@@ -59,16 +65,40 @@ func (s Store) write(ref Ref, data []byte) (added bool, err error) {
 	if _, err := s.Export(ref); err == nil {
 		return false, nil
 	}
-	crash.Point("answer.storing")
-	if err := os.MkdirAll(s.keyDir(ref.Key), 0o700); err != nil {
+	if err := s.replace(ref, data); err != nil {
 		return false, fmt.Errorf("store an answer: %w", err)
 	}
-	if err := durable.WriteFile(s.path(ref), data); err != nil {
-		return false, fmt.Errorf("store an answer: %w", err)
-	}
-	crash.Point("answer.stored")
 	return true, nil
 }
+
+// replace syncs the bytes but not the name, since every paid launch waits for this. If a power cut
+// takes the name, the run's replay stores the answer again.
+func (s Store) replace(ref Ref, data []byte) error {
+	crash.Point("before store answer")
+	if err := os.MkdirAll(s.keyDir(ref.Key), 0o700); err != nil {
+		return fmt.Errorf("make its folder: %w", err)
+	}
+	file, err := os.CreateTemp(s.keyDir(ref.Key), partialPrefix)
+	if err != nil {
+		return fmt.Errorf("create its file: %w", err)
+	}
+	_, writeErr := file.Write(data)
+	syncErr := file.Sync()
+	closeErr := file.Close()
+	if err := errors.Join(writeErr, syncErr, closeErr); err != nil {
+		_ = os.Remove(file.Name()) // Pruning takes what is left.
+		return err
+	}
+	crash.Point("before rename answer")
+	if err := os.Rename(file.Name(), s.path(ref)); err != nil {
+		return fmt.Errorf("name its file: %w", err)
+	}
+	crash.Point("after store answer")
+	return nil
+}
+
+// Touch notes that an entry was used. Failing to costs no more than its place among the recently used.
+func (s Store) Touch(ref Ref) { _ = os.Chtimes(s.path(ref), time.Time{}, time.Now()) }
 
 // Has reports whether there is a file for the entry, without reading it.
 func (s Store) Has(ref Ref) bool { return ref.Valid() && durable.Exists(s.path(ref)) }
@@ -107,12 +137,12 @@ func (s Store) Find(key Key) []Stored {
 func (s Store) Load(refs []Ref) []Stored {
 	var found []Stored
 	for _, ref := range refs {
-		_, entry, err := s.read(ref)
+		data, entry, err := s.read(ref)
 		if err != nil {
 			slog.Warn("a stored answer is passed over", "error", err)
 			continue
 		}
-		found = append(found, Stored{Ref: ref, Entry: entry})
+		found = append(found, Stored{Ref: ref, Entry: entry, Bytes: data})
 	}
 	slices.SortStableFunc(found, func(a, b Stored) int { return b.Origin.At.Compare(a.Origin.At) })
 	return found

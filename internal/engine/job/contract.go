@@ -57,6 +57,8 @@ type Inspection struct {
 	Allocated bool           `json:"allocated"`
 	Source    *source.Source `json:"source"`
 	Launches  []Launch       `json:"launches"`
+	// Reused are the steps that took a stored answer.
+	Reused []model.AnsweredStep `json:"reused,omitempty"`
 	// Doubt is set if the records need an operator's acknowledgement.
 	Doubt *model.Halt `json:"doubt"`
 	// Findings is the folder of the audit's findings, if it has any.

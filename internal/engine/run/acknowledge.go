@@ -36,7 +36,7 @@ func (r records) acknowledge(ctx context.Context, useAnswer bool) error {
 	for _, step := range r.mismatched() {
 		// The old step stays as evidence, and its cost stays in the run's.
 		dir := filepath.Join(r.steps(), step)
-		aside := fmt.Sprintf("%s~superseded-%d", dir, time.Now().Unix())
+		aside := fmt.Sprintf("%s%s%d", dir, supersededMark, time.Now().Unix())
 		if err := durable.Rename(dir, aside); err != nil {
 			return err
 		}

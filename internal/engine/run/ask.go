@@ -12,7 +12,7 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
-// Ask implements workflow.Host. An ask is a session, and each attempt a turn in it.
+// Ask implements workflow.Host. It pays only if no stored answer will do.
 func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask) (workflow.Files, error) {
 	if err := s.checkAgent(ask.Agent); err != nil {
 		return nil, err
@@ -21,11 +21,25 @@ func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask)
 	if err != nil {
 		return nil, err
 	}
-	profile := s.order.Plan.Method.Profile
-	session := fmt.Sprintf("%.8x", sha256.Sum256([]byte(string(folder)+recorded.Digest)))
+	step := askStep{Ask: ask, place: place, folder: folder}
+	step.session = fmt.Sprintf("%.8x", sha256.Sum256([]byte(string(folder)+recorded.Digest)))
+	step.key, step.view, err = s.describe(ask)
+	if err != nil {
+		return nil, err
+	}
+	files, err := s.reuse(ctx, step)
+	if err != nil || files != nil {
+		return files, err
+	}
+	return s.buy(ctx, step)
+}
+
+// buy has a worker answer. An ask is a session, and each attempt a turn in it.
+func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
+	profile := s.order.Plan.Method.ProfileFor(ask.Role)
 	t := turn.Turn{
-		Folder:  folder,
-		Label:   launch.Label{Role: ask.Role, Agent: ask.Agent, Session: session, Profile: profile.Name},
+		Folder:  ask.folder,
+		Label:   launch.Label{Role: ask.Role, Agent: ask.Agent, Session: ask.session, Profile: profile.Name},
 		Profile: profile.Settings, Prompt: ask.Prompt, Instructions: s.instructions,
 		Inputs: ask.Inputs, Outputs: ask.Outputs, Schemas: ask.Schemas,
 	}
@@ -36,7 +50,7 @@ func (s *steps) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask)
 		if err != nil {
 			return nil, err
 		}
-		files, problems, err := judgeAttempt(ctx, ask, attempt, taken)
+		files, problems, err := s.judgeAttempt(ctx, ask, attempt, taken)
 		if err != nil || len(problems) == 0 {
 			return files, err
 		}
@@ -63,8 +77,8 @@ func (s *steps) attempt(ctx context.Context, t turn.Turn) (turn.Outcome, error) 
 }
 
 // judgeAttempt returns the files of a good attempt, or the problems of a bad one.
-func judgeAttempt(
-	ctx context.Context, ask workflow.Ask, attempt int, taken turn.Outcome,
+func (s *steps) judgeAttempt(
+	ctx context.Context, ask askStep, attempt int, taken turn.Outcome,
 ) (workflow.Files, []string, error) {
 	if taken.Failure != "" {
 		return nil, []string{taken.Failure}, nil
@@ -84,7 +98,15 @@ func judgeAttempt(
 	if len(problems) > 0 {
 		return nil, problems, nil
 	}
-	problems, err := ask.Check(ctx, attempt, files)
+	// It is stored first, so that a mistake in the check loses nothing.
+	entry, err := s.keep(ctx, ask, attempt, files)
+	if err != nil {
+		return nil, nil, err
+	}
+	problems, err = ask.Check(ctx, attempt, files)
+	if err == nil && len(problems) == 0 {
+		s.answered.add(stepOf(ask, entry.Origin), nil)
+	}
 	return files, problems, err
 }
 

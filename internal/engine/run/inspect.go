@@ -42,6 +42,7 @@ func (r records) inspect(ctx context.Context) (job.Inspection, error) {
 	if durable.Exists(r.findings()) {
 		inspection.Findings = r.findings()
 	}
+	inspection.Reused, _ = r.reused()
 	inspection.Problems = turn.Check(traces)
 	inspection.Doubt, err = r.doubt(ctx, traces)
 	return inspection, err

@@ -84,6 +84,8 @@ func enter(ctx context.Context, records records, entry model.Entry) error {
 	err = r.carryOutAcknowledged(ctx)
 	traces, traceErr := turn.Traces(records.steps())
 	receipt := finishReceipt(r.receipt, errors.Join(err, traceErr), traces)
+	_, saved := records.reused()
+	receipt.Usage = receipt.Usage.Add(saved)
 	receipt.Published = durable.Exists(records.Publication())
 	receipt.Ended = time.Now()
 	slog.Debug("run ended", "run", r.order.Run, "entry", entry.Number, "status", receipt.Status, "code", receipt.Code)

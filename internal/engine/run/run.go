@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
@@ -117,10 +118,10 @@ func (r *run) analyse(ctx context.Context) (workflow.Files, error) {
 	if analysed.Files == nil {
 		return nil, nil
 	}
-	return analysed.Files, r.publish(analysed)
+	return analysed.Files, r.publish(analysed, &steps.answered)
 }
 
-func (r *run) publish(analysed workflow.Outcome) error {
+func (r *run) publish(analysed workflow.Outcome, asks *answered) error {
 	if err := result.CheckNames(analysed.Files); err != nil {
 		return model.Haltf(model.WorkflowError, "analyse returned %v", err)
 	}
@@ -128,6 +129,7 @@ func (r *run) publish(analysed workflow.Outcome) error {
 	if err != nil {
 		return err
 	}
+	_, saved := r.reused()
 	t := r.order.Target
 	m := r.order.Plan.Method
 	provenance := result.Provenance{
@@ -137,15 +139,16 @@ func (r *run) publish(analysed workflow.Outcome) error {
 			Name: m.Profile.Name, Harness: m.Profile.Settings.Harness,
 			Model: m.Profile.Settings.Model, Digest: m.Profile.Digest,
 		},
-		Usage: turn.Total(traces), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(),
-		Drover: host.ProgramVersion(),
+		Usage: turn.Total(traces).Add(saved), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(),
+		Drover: host.ProgramVersion(), Steps: slices.SortedFunc(slices.Values(asks.steps), model.CompareSteps),
 	}
 	if analysed.ReadParams {
 		provenance.Params = t.Params.Map()
 	}
-	provenance.Masked, err = turn.Masked(traces, analysed.Files)
+	maskings, err := turn.Maskings(traces)
 	if err != nil {
 		return err
 	}
+	provenance.Masked = turn.Masked(append(maskings, asks.masked...), analysed.Files)
 	return result.Write(r.Publication(), analysed.Files, provenance)
 }

@@ -36,11 +36,22 @@ type steps struct {
 	prefix       string
 	runner       turn.Runner
 	instructions string
+	// sourceDigest is of the frozen source's content.
+	sourceDigest string
+	takers       takers
+	answered     answered
 }
 
 func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
 	instructions, err := method.Instructions(r.order.Plan.Method, r.Worktree())
-	return &steps{run: r, prefix: prefix, runner: runner, instructions: instructions}, err
+	if err != nil {
+		return nil, err
+	}
+	acquired, _, err := durable.ReadJSON[acquisition](r.acquisition())
+	if err != nil {
+		return nil, fmt.Errorf("read the record of the source: %w", err)
+	}
+	return &steps{run: r, prefix: prefix, runner: runner, instructions: instructions, sourceDigest: acquired.Digest}, nil
 }
 
 // request identifies what a step was asked to do.

@@ -21,10 +21,17 @@ type Usage struct {
 	Notional bool `json:"notional,omitempty"`
 	// Models are those that really answered, sorted.
 	Models []string `json:"models,omitempty"`
+	// Reused counts the stored answers that took the place of launches. SavedUSD is what they are known
+	// to have cost when they were bought.
+	Reused   int     `json:"reused,omitempty"`
+	SavedUSD float64 `json:"saved_usd,omitempty"`
 }
 
 // Unknown is the usage of a worker that reported none.
 func Unknown() Usage { return Usage{CostUnknown: true, TokensUnknown: true} }
+
+// Reuse is the usage of reusing an answer that was bought for u.
+func (u Usage) Reuse() Usage { return Usage{Reused: 1, SavedUSD: u.KnownUSD, Models: u.Models} }
 
 // Add returns the sum. A sum with an unknown part is unknown.
 func (u Usage) Add(other Usage) Usage {
@@ -33,6 +40,8 @@ func (u Usage) Add(other Usage) Usage {
 	u.CacheReadTokens += other.CacheReadTokens
 	u.CacheWriteTokens += other.CacheWriteTokens
 	u.KnownUSD += other.KnownUSD
+	u.Reused += other.Reused
+	u.SavedUSD += other.SavedUSD
 	u.CostUnknown = u.CostUnknown || other.CostUnknown
 	u.TokensUnknown = u.TokensUnknown || other.TokensUnknown
 	u.Notional = u.Notional || other.Notional
@@ -47,6 +56,8 @@ func (u Usage) Since(earlier Usage) Usage {
 	u.CacheReadTokens -= earlier.CacheReadTokens
 	u.CacheWriteTokens -= earlier.CacheWriteTokens
 	u.KnownUSD -= earlier.KnownUSD
+	u.Reused -= earlier.Reused
+	u.SavedUSD -= earlier.SavedUSD
 	return u
 }
 

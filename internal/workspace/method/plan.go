@@ -21,6 +21,8 @@ type plan struct {
 	methods []string
 	// asks and usesAgents are what the workflow may do.
 	asks, usesAgents bool
+	// reads are the files of its folder that the workflow may read.
+	reads []string
 	settings
 	pins
 }
@@ -92,6 +94,7 @@ func (p *plan) loadWorkflow(s Selection) (err error) {
 	if err != nil {
 		return err
 	}
+	p.reads = loaded.Reads()
 	p.asks = loaded.Asks()
 	p.usesAgents = loaded.UsesAgents()
 	// Left out, a program would be missed only after the asks before it were paid for.

@@ -128,6 +128,7 @@ func (in intake) record(ctx context.Context, p *plan, commit string, excluded []
 	m.Trial = in.Uncommitted
 	m.Programs = p.programsDigest(files)
 	m.AssumedPrograms = m.Programs
+	m.Files = p.visible(files)
 	excluded = asSet(excluded)
 	m.Excluded = excluded[:min(len(excluded), maxExcluded)]
 	slog.Debug("selected a method", "method", m.Name, "commit", m.Commit, "digest", m.Digest, "trial", m.Trial)

@@ -53,6 +53,10 @@ type Provenance struct {
 	StartedAt  time.Time   `json:"started_at"`
 	FinishedAt time.Time   `json:"finished_at"`
 	Drover     string      `json:"drover"`
+	// SavedUSD is what the reused answers are known to have cost when they were bought. Write derives it.
+	SavedUSD float64 `json:"saved_usd,omitempty"`
+	// Steps are the asks, in the order of their places.
+	Steps []model.AnsweredStep `json:"steps,omitempty"`
 	// Masked maps each file in which a credential was masked to the credentials' variables.
 	Masked map[string][]string `json:"masked,omitempty"`
 	// Files maps each name to its SHA-256. Write derives it.
@@ -105,6 +109,7 @@ func ParseProvenance(data []byte) (Provenance, error) {
 func (p Provenance) describe(files map[string]string) Provenance {
 	p.Format = Format
 	p.Model, p.Tokens, p.CostUSD = nil, p.Usage.Tokens(), p.Usage.Cost()
+	p.SavedUSD = p.Usage.SavedUSD
 	if len(p.Usage.Models) > 0 {
 		p.Model = new(strings.Join(p.Usage.Models, ", "))
 	}

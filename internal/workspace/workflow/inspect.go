@@ -17,10 +17,13 @@ type facts struct {
 	changes, reason bool
 	// paths are the string literals in lists that start with "./".
 	paths []string
+	// files are the Starlark files, resolved.
+	files []*syntax.File
 }
 
 // inspect learns what it can from a resolved file without running it.
 func (p *Program) inspect(file *syntax.File) {
+	p.facts.files = append(p.facts.files, file)
 	called := map[syntax.Node]bool{}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {

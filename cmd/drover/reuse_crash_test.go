@@ -1,0 +1,38 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/drover-cli/drover/internal/model"
+)
+
+func TestCrashAroundAStoredAnswer(t *testing.T) {
+	t.Parallel()
+	for _, point := range []string{
+		"before write candidate-1", "after write candidate-1",
+		"before store answer", "before rename answer", "after store answer",
+	} {
+		t.Run(point, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, rigOneStep, "")
+			source := r.folders("a")[0]
+			r.Run("analyse", source).Exits(0)
+			r.Commit(map[string]string{"methods/m/workflow.star": rigTwoSteps})
+			c := r.crashAt(crashSite{point: point, powerCut: true})
+			if !c.run("analyse", source) {
+				t.Fatal("the point was not reached")
+			}
+			c.recover()
+			// Both answers are in the store by now.
+			r.Commit(map[string]string{"methods/m/workflow.star": rigTwoSteps + "# A comment.\n"})
+			if got := r.Run("analyse", source, "--json").Summary().Targets[0]; got.Status != model.Integrated {
+				t.Errorf("it ended %s: %s", got.Status, got.Reason)
+			}
+			if got := r.started(); !slices.Equal(got, []string{"a draft", "a review"}) {
+				t.Errorf("started %s", strings.Join(got, ", "))
+			}
+		})
+	}
+}

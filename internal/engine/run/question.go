@@ -1,0 +1,118 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/engine/answers"
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/workspace/method"
+	"github.com/drover-cli/drover/internal/workspace/workflow"
+)
+
+// question is all that a worker is told, and who it is. Its JSON makes the key of stored answers, so a
+// field that is added must be left out when empty, or every user pays again.
+type question struct {
+	Role    string                     `json:"role"`
+	Prompt  string                     `json:"prompt"`
+	Outputs []string                   `json:"outputs"`
+	Inputs  workflow.Files             `json:"inputs,omitempty"`
+	Schemas map[string]json.RawMessage `json:"schemas,omitempty"`
+	// Bytes is a digest of what JSON loses.
+	Bytes        string                `json:"bytes,omitempty"`
+	Gaps         []string              `json:"gaps,omitempty"`
+	Instructions string                `json:"instructions,omitempty"`
+	Startup      string                `json:"startup,omitempty"`
+	Install      []string              `json:"install,omitempty"`
+	Profile      model.ProfileSettings `json:"profile"`
+	Agent        string                `json:"agent,omitempty"`
+	// Agents are Agent and all that it can delegate to.
+	Agents map[string]askedAgent `json:"agents,omitempty"`
+}
+
+type askedAgent struct {
+	Instructions string                `json:"instructions,omitempty"`
+	Profile      model.ProfileSettings `json:"profile,omitzero"`
+	Delegates    []string              `json:"delegates,omitempty"`
+	MaxChildren  int                   `json:"max_children"`
+}
+
+// answerer is the profile whose worker gets the ask.
+func answerer(m model.Method, ask workflow.Ask) model.Profile {
+	if own := m.Agents[ask.Agent].Profile; own != nil {
+		return *own
+	}
+	return m.ProfileFor(ask.Role)
+}
+
+// describe returns the key of an ask, and what its worker can see.
+func (s *steps) describe(ask workflow.Ask) (answers.Key, answers.View, error) {
+	m := s.order.Plan.Method
+	q := question{
+		Role: ask.Role, Prompt: ask.Prompt, Outputs: ask.Outputs, Inputs: ask.Inputs, Schemas: ask.Schemas,
+		Bytes: strayBytes([]string{ask.Role, ask.Prompt, s.instructions}, ask.Inputs),
+		Gaps:  s.target.Gaps, Instructions: s.instructions, Startup: m.Files.Startup,
+		Install: withoutFolder(m, m.Install), Profile: settingsOf(m, answerer(m, ask)),
+		Agent: ask.Agent, Agents: map[string]askedAgent{},
+	}
+	if err := s.addAgent(q.Agents, ask.Agent); err != nil {
+		return "", answers.View{}, err
+	}
+	text, err := json.Marshal(q)
+	if err != nil {
+		return "", answers.View{}, fmt.Errorf("encode the question of %s: %w", ask.Role, err)
+	}
+	told := slices.Concat([]string{q.Prompt, q.Instructions}, q.Profile.Command, q.Profile.Args)
+	for agent := range maps.Values(q.Agents) {
+		told = append(told, agent.Instructions)
+	}
+	view := answers.View{Source: s.sourceDigest, Method: m.Files.Given(strings.Join(told, "\n"))}
+	return answers.NewKey(s.order.Target.Identity, string(text)), view, nil
+}
+
+// addAgent adds an agent and those that it can reach.
+func (s *steps) addAgent(agents map[string]askedAgent, name string) error {
+	if _, added := agents[name]; added || name == "" {
+		return nil
+	}
+	m := s.order.Plan.Method
+	agent := m.Agents[name]
+	instructions, err := method.AgentInstructions(agent, s.Worktree())
+	if err != nil {
+		return err
+	}
+	asked := askedAgent{
+		Instructions: instructions, MaxChildren: agent.MaxChildren,
+		Delegates: slices.Sorted(slices.Values(agent.Delegates)),
+	}
+	if agent.Profile != nil {
+		asked.Profile = settingsOf(m, *agent.Profile)
+	}
+	agents[name] = asked
+	for _, delegate := range agent.Delegates {
+		if err := s.addAgent(agents, delegate); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settingsOf is what of a profile can change an answer.
+func settingsOf(m model.Method, profile model.Profile) model.ProfileSettings {
+	settings := profile.Settings.ForAnswers()
+	settings.Command = withoutFolder(m, settings.Command)
+	settings.Args = withoutFolder(m, settings.Args)
+	return settings
+}
+
+// withoutFolder spells a command so that it is the same under any name of the method.
+func withoutFolder(m model.Method, argv []string) []string {
+	spelled := make([]string, len(argv))
+	for i, arg := range argv {
+		spelled[i] = strings.ReplaceAll(arg, m.Folder+"/", "\x00")
+	}
+	return spelled
+}

@@ -1,0 +1,31 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// AnsweredStep says who answered one ask of a workflow.
+type AnsweredStep struct {
+	Place   string `json:"place"`
+	Role    string `json:"role"`
+	Profile string `json:"profile"`
+	Harness string `json:"harness"`
+	// Model is the one that answered or, if the worker does not say, the one asked for.
+	Model string `json:"model,omitempty"`
+	// Revision is the source's when the answer was given.
+	Revision string `json:"revision"`
+	// CostUSD is what the answer cost when it was bought, or nil if that is unknown.
+	CostUSD *float64 `json:"cost_usd"`
+	Reused  bool     `json:"reused"`
+	// Run bought the answer, if it was reused.
+	Run string `json:"run,omitempty"`
+}
+
+// CompareSteps orders steps by their places, so that 2 comes before 10.
+func CompareSteps(a, b AnsweredStep) int {
+	return slices.CompareFunc(strings.Split(a.Place, "/"), strings.Split(b.Place, "/"), func(x, y string) int {
+		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+	})
+}
