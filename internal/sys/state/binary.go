@@ -22,6 +22,10 @@ import (
 // binaryNameLength is how much of its digest names a pinned binary's folder.
 const binaryNameLength = 16
 
+// copyChunk is how much of a program is written at once. Linux caches a file in pieces as large as
+// its writes, and a program that is cached in large pieces starts faster.
+const copyChunk = 2 << 20
+
 // Binaries holds the pinned copies of drover, which all workspaces share.
 func (d Dir) Binaries() string { return filepath.Join(d.Root(), "bin") }
 
@@ -160,7 +164,9 @@ func copyProgram(from, to string) error {
 		return fmt.Errorf("create the copy: %w", err)
 	}
 	defer func() { _ = duplicate.Cleanup() }()
-	if _, err := io.Copy(duplicate.File, original); err != nil {
+	// The wrappers keep io from copying in the kernel, which would ignore the buffer.
+	writer, reader := struct{ io.Writer }{duplicate}, struct{ io.Reader }{original}
+	if _, err := io.CopyBuffer(writer, reader, make([]byte, copyChunk)); err != nil {
 		return fmt.Errorf("write the copy: %w", err)
 	}
 	crash.Point("before pin binary")
