@@ -14,6 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/sys/lease"
 )
 
@@ -45,7 +46,7 @@ func (j Job) runChild(ctx context.Context, a Assignment, held *lease.Lease) erro
 	child.ExtraFiles = []*os.File{held.File()}
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	crash.Point("before start child")
-	if err := child.Start(); err != nil {
+	if err := host.WithCoarseTimers(child.Start); err != nil {
 		return fmt.Errorf("start the pinned child: %w", err)
 	}
 	crash.Point("after start child")

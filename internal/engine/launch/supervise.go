@@ -12,6 +12,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/sys/logfile"
 )
 
@@ -27,10 +28,7 @@ func (k *keeper) work(files []*os.File) Settlement {
 	if end := k.requestedEnd(); end != "" {
 		return Settlement{End: end, ExitCode: -1}
 	}
-	argv := k.reservation.Argv
-	worker, err := os.StartProcess(argv[0], argv, &os.ProcAttr{
-		Dir: k.reservation.Dir, Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
+	worker, err := k.startWorker(files)
 	if err != nil {
 		// The program itself has been found, so these two speak of its interpreter.
 		if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
@@ -47,6 +45,16 @@ func (k *keeper) work(files []*os.File) Settlement {
 	stopMaintaining()
 	settlement.DiskFull = k.logs.sawFullDisk.Load() && k.mayHaveLostAWrite(settlement)
 	return settlement
+}
+
+func (k *keeper) startWorker(files []*os.File) (worker *os.Process, err error) {
+	argv := k.reservation.Argv
+	attributes := &os.ProcAttr{Dir: k.reservation.Dir, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}}
+	err = host.WithUsualTimers(func() error {
+		worker, err = os.StartProcess(argv[0], argv, attributes)
+		return err //nolint:wrapcheck // it names the program and the step, and is shown as it is
+	})
+	return worker, err
 }
 
 // mayHaveLostAWrite reports whether a full disk may account for what the worker left.
