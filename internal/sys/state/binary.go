@@ -23,8 +23,9 @@ import (
 const binaryNameLength = 16
 
 // copyChunk is how much of a program is written at once. Linux caches a file in pieces as large as
-// its writes, and a program that is cached in large pieces starts faster.
-const copyChunk = 2 << 20
+// its writes, and a program that is cached in large pieces starts faster. Still larger ones gain
+// little, and are slow to allocate in a virtual machine.
+const copyChunk = 256 << 10
 
 // Binaries holds the pinned copies of drover, which all workspaces share.
 func (d Dir) Binaries() string { return filepath.Join(d.Root(), "bin") }
