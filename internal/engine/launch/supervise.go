@@ -52,9 +52,9 @@ func (k *keeper) startWorker(files []*os.File) (worker *os.Process, err error) {
 	attributes := &os.ProcAttr{Dir: k.reservation.Dir, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}}
 	err = host.WithUsualTimers(func() error {
 		worker, err = os.StartProcess(argv[0], argv, attributes)
-		return err //nolint:wrapcheck // it names the program and the step, and is shown as it is
+		return err //nolint:wrapcheck // see below
 	})
-	return worker, err
+	return worker, err //nolint:wrapcheck // it names the program and the step, and is shown as it is
 }
 
 // mayHaveLostAWrite reports whether a full disk may account for what the worker left.
