@@ -45,6 +45,8 @@ type Client struct {
 	note      func(string)
 	away      atomic.Bool
 	outages   atomic.Int64
+	// namespaceExists is set once the server has answered a call in the namespace.
+	namespaceExists atomic.Bool
 
 	mu      sync.Mutex
 	serving worker.Worker
@@ -118,7 +120,10 @@ func (c *Client) retry(ctx context.Context, call func() error) error {
 		if ctx.Err() != nil && err != nil {
 			return context.Cause(ctx)
 		}
-		if !temporary(err) {
+		if err == nil || notFound(err) {
+			c.namespaceExists.Store(true)
+		}
+		if !temporary(err) && !c.namespaceMislaid(err) {
 			wasAway := c.away.Swap(false)
 			if wasAway {
 				c.note("Temporal answers again")
@@ -135,6 +140,13 @@ func (c *Client) retry(ctx context.Context, call func() error) error {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// namespaceMislaid reports whether the server denies a namespace in which it has answered before.
+// An overloaded server can do that for a moment.
+func (c *Client) namespaceMislaid(err error) bool {
+	_, denied := errors.AsType[*serviceerror.NamespaceNotFound](err)
+	return denied && c.namespaceExists.Load()
 }
 
 // retrying is retry for a call that has a result.

@@ -42,3 +42,24 @@ func TestAnOutageIsCountedAndNotedOnce(t *testing.T) {
 		t.Errorf("got %v after %d outages, with the notes %q", err, c.Outages(), notes)
 	}
 }
+
+func TestAMissingNamespaceIsWaitedForOnlyIfItHasAnswered(t *testing.T) {
+	c := &Client{note: func(string) {}}
+	missingOnce := func() func() error {
+		answers := []error{serviceerror.NewNamespaceNotFound("default"), nil}
+		return func() error {
+			answer := answers[0]
+			answers = answers[1:]
+			return answer
+		}
+	}
+	if err := c.retry(t.Context(), missingOnce()); err == nil {
+		t.Error("a mistyped namespace was waited for")
+	}
+	if err := c.retry(t.Context(), func() error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+	if err := c.retry(t.Context(), missingOnce()); err != nil {
+		t.Errorf("a namespace that had answered was given up: %v", err)
+	}
+}
