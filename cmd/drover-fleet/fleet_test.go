@@ -31,6 +31,7 @@ var scenarios = []func(*testing.T, *server){
 	replacedHostCannotPublish,
 	usageLimitHoldsEveryHostAndOneProbes,
 	currencyFollowsAnUnpushedBranch,
+	hostIsToldWhyItRunsAndWhatChanged,
 	unpushedWorkStaysInItsClone,
 	realAgentWorksOnAHost,
 	resultThatIsCurrentElsewhereStillReachesItsSubmitter,

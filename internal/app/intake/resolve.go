@@ -56,6 +56,10 @@ func FindExisting(ctx context.Context, j job.Job, order model.Order, facts Facts
 }
 
 func savePrevious(j job.Job, results Results, order model.Order, last model.Basis) error {
+	provenance, _, err := results.Lookup(order.Target.Slug())
+	if err != nil {
+		return err
+	}
 	files, err := results.Files(order.Target.Slug())
 	if err != nil {
 		return err
@@ -63,8 +67,10 @@ func savePrevious(j job.Job, results Results, order model.Order, last model.Basi
 	if err := durable.MkdirAll(string(j)); err != nil {
 		return err
 	}
-	previous := workflow.Previous{Revision: last.Revision, Files: files, Reason: last.Rerun(order.Plan, order.Target)}
-	return durable.WriteJSON(j.PreviousPath(), previous)
+	return durable.WriteJSON(j.PreviousPath(), workflow.Previous{
+		Revision: last.Revision, Files: files, Reason: last.Rerun(order.Plan, order.Target),
+		MissingSubmodules: provenance.Source.MissingSubmodules(),
+	})
 }
 
 // resolve gives model.Decide each fact that it asks for, until it has decided.

@@ -149,7 +149,7 @@ func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*
 }
 
 func readPrior(results *result.Reader, r workflows.Record) (workflows.Prior, error) {
-	const mostEdits = 5
+	const mostEdits, mostSubmodules = 5, 20
 	slug := r.Target.Slug()
 	prior := workflows.Prior{Tree: results.Tree(slug)}
 	provenance, found, err := results.Lookup(slug)
@@ -169,6 +169,11 @@ func readPrior(results *result.Reader, r workflows.Record) (workflows.Prior, err
 	prior.Revision = workflows.Clip(provenance.Source.Revision)
 	prior.SameMethod = provenance.Basis().SameMethod(r.Plan.Method, r.Target)
 	prior.OtherProfile = provenance.Basis().Rerun(*r.Plan, r.Target) == model.RerunProfile
+	// A list that is cut matches no source, and the workflow then starts afresh.
+	lacked := provenance.Source.MissingSubmodules()
+	for _, path := range lacked[:min(len(lacked), mostSubmodules)] {
+		prior.MissingSubmodules = append(prior.MissingSubmodules, workflows.Clip(path))
+	}
 	if r.Plan.Force {
 		return prior, nil
 	}

@@ -35,7 +35,7 @@ func (r *run) loadPrevious(ctx context.Context) error {
 	if previous.Reason != model.RerunSource || !r.program.ReadsChanges() {
 		return nil
 	}
-	recorded, err := r.changesSince(ctx, previous.Revision)
+	recorded, err := r.changesSince(ctx, previous)
 	if err != nil || recorded.Unavailable != "" {
 		return err
 	}
@@ -48,7 +48,7 @@ func (r *run) loadPrevious(ctx context.Context) error {
 
 // changesSince compares once and records the outcome, so that a replay takes the same
 // path whether the old revision has come or gone meanwhile.
-func (r *run) changesSince(ctx context.Context, revision string) (recordedChanges, error) {
+func (r *run) changesSince(ctx context.Context, last workflow.Previous) (recordedChanges, error) {
 	path := filepath.Join(r.Evidence(), "changes.json")
 	recorded, found, err := durable.ReadJSON[recordedChanges](path)
 	if err != nil {
@@ -57,12 +57,12 @@ func (r *run) changesSince(ctx context.Context, revision string) (recordedChange
 	if found {
 		return recorded, nil
 	}
-	changes, err := source.ChangesSince(ctx, r.order.Target, revision, r.Source())
+	changes, err := source.ChangesSince(ctx, r.order.Target, last.Revision, last.MissingSubmodules, r.Source())
 	if ctx.Err() != nil {
 		return recorded, context.Cause(ctx)
 	}
 	if gone, ok := errors.AsType[*source.Unavailable](err); ok {
-		recorded.Unavailable = fmt.Sprintf("revision %s cannot be had: %s", revision, gone.Reason)
+		recorded.Unavailable = fmt.Sprintf("revision %s cannot be had: %s", last.Revision, gone.Reason)
 		fmt.Fprintln(os.Stderr, "target.changes is None, since", recorded.Unavailable)
 	} else if err != nil {
 		return recorded, fmt.Errorf("find the source's changes: %w", err)

@@ -39,10 +39,24 @@ type Changes struct {
 	Truncated bool
 }
 
-// ChangesSince compares the target, as it is frozen in dir, with an earlier revision. It returns an
-// *Unavailable if that cannot be had. The revision is frozen beside dir for the while and the two are compared
-// as plain files, so no setting or attribute of the source has a say.
-func ChangesSince(ctx context.Context, t target.Target, revision, dir string) (Changes, error) {
+// MissingSubmodules are the paths of the submodules whose files are not in the tree, in order.
+func (s Source) MissingSubmodules() []string {
+	var paths []string
+	for _, module := range s.Submodules {
+		if module.Missing != "" {
+			paths = append(paths, module.Path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// ChangesSince compares the target, as it is frozen in dir, with an earlier revision that lacked the submodules
+// in missing. It returns an *Unavailable if that cannot be had. The revision is frozen beside dir for the while
+// and the two are compared as plain files, so no setting or attribute of the source has a say.
+func ChangesSince(
+	ctx context.Context, t target.Target, revision string, missing []string, dir string,
+) (Changes, error) {
 	if t.Kind == target.Documents || !commitID.MatchString(revision) {
 		return Changes{}, unavailable("the files that were analysed are in no commit")
 	}
@@ -58,6 +72,10 @@ func ChangesSince(ctx context.Context, t target.Target, revision, dir string) (C
 	}
 	if old.Revision != revision {
 		return Changes{}, noSuchRevision(revision)
+	}
+	// A submodule that has only now become available would pass for one that was analysed and has not changed.
+	if !slices.Equal(old.MissingSubmodules(), missing) {
+		return Changes{}, unavailable("its submodules are not those that were analysed")
 	}
 	before, err := listFrozen(ctx, oldDir, t.Results)
 	if err != nil {

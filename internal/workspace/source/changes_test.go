@@ -1,12 +1,15 @@
 package source
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/drover-cli/drover/internal/testutil/gittest"
 )
 
 func frozenWith(t *testing.T, files map[string]string) frozenFiles {
@@ -69,5 +72,32 @@ func TestLargeChangesSayThatTheyAreCut(t *testing.T) {
 			len(changes.Diff) > maxDiffBytes || !strings.Contains(changes.Diff, test.diff) {
 			t.Errorf("got %.200v, %v", changes, err)
 		}
+	}
+}
+
+func TestChangesSinceARevisionOfARemote(t *testing.T) {
+	repo := gittest.New(t)
+	old := repo.Commit(files{"same": "s\n", "dir/edited": "old\n"})
+	repo.Commit(files{"dir/edited": "new\n"})
+	remote := parse(t, withLogin(serve(t, repo, requireLogin("me", "pass")), "me:pass"), "", "")
+	dir := filepath.Join(t.TempDir(), "source")
+	_, err := Acquire(t.Context(), remote, dir)
+	must(t, err)
+
+	changes, err := ChangesSince(t.Context(), remote, old, nil, dir)
+	if err != nil || !slices.Equal(changes.Paths, []string{"dir/edited"}) ||
+		!strings.HasSuffix(changes.Diff, "-old\n+new\n") {
+		t.Errorf("got %+v, %v", changes, err)
+	}
+	for revision, missing := range map[string][]string{
+		strings.Repeat("1", 40): nil, "sha256:00": nil, "main": nil, old: {"lib"},
+	} {
+		_, err := ChangesSince(t.Context(), remote, revision, missing, dir)
+		if _, ok := errors.AsType[*Unavailable](err); !ok {
+			t.Errorf("since %s without %v: got %v", revision, missing, err)
+		}
+	}
+	if left, _ := os.ReadDir(filepath.Dir(dir)); len(left) != 1 {
+		t.Errorf("left behind: %v", left)
 	}
 }

@@ -17,6 +17,8 @@ type Previous struct {
 	Files    Files
 	// Reason is why the target runs again.
 	Reason model.Rerun
+	// MissingSubmodules are those that its source lacked. A workflow does not see them.
+	MissingSubmodules []string
 }
 
 // Changes are how the source differs from the one that Previous describes.
@@ -31,6 +33,7 @@ type Changes struct {
 type storedPrevious struct {
 	Revision string      `json:"revision"`
 	Reason   model.Rerun `json:"reason,omitempty"`
+	Missing  []string    `json:"missing_submodules,omitempty"`
 	// Files has every file, since older children read nothing else.
 	Files Files `json:"files"`
 	// Exact repeats the files whose name or content a JSON string cannot hold.
@@ -44,7 +47,7 @@ type exactFile struct {
 
 // MarshalJSON implements json.Marshaler.
 func (p Previous) MarshalJSON() ([]byte, error) {
-	stored := storedPrevious{Revision: p.Revision, Reason: p.Reason, Files: p.Files}
+	stored := storedPrevious{Revision: p.Revision, Reason: p.Reason, Missing: p.MissingSubmodules, Files: p.Files}
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		if !utf8.ValidString(name) || !utf8.ValidString(p.Files[name]) {
 			stored.Exact = append(stored.Exact, exactFile{Name: []byte(name), Content: []byte(p.Files[name])})
@@ -63,7 +66,7 @@ func (p *Previous) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return fmt.Errorf("decode the previous result: %w", err)
 	}
-	*p = Previous{Revision: stored.Revision, Reason: stored.Reason, Files: Files{}}
+	*p = Previous{Revision: stored.Revision, Reason: stored.Reason, MissingSubmodules: stored.Missing, Files: Files{}}
 	maps.Copy(p.Files, stored.Files)
 	// Converting to runes replaces each stray byte just as JSON did.
 	for _, file := range stored.Exact {

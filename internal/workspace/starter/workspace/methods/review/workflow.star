@@ -27,13 +27,6 @@ UPDATES = 6
 # The fields of summary.json that no model writes.
 OWN_FIELDS = ["open_objections", "updates"]
 
-# All are read here, needed or not, so that editing one repeats only the steps that use it.
-PROMPTS = {
-    name: read(name + ".md")
-    for name in ["scope", "lens", "synthesis", "update", "verify", "verify-update", "revise", "rules"] +
-                ["lenses/" + lens for lens in LENSES]
-}
-
 OBJECTIONS_HEADING = document([
     "## Open objections",
     "After %d revisions, the verifier still disputed these claims." % REVISIONS,
@@ -49,7 +42,7 @@ def analyse(target):
     return review(target, facts | {"survey.json": outline()})
 
 def review(target, facts):
-    facts = facts | ask("scope", prompt("scope"), ["scope.json"], facts, schema = "scope.schema.json", attempts = ATTEMPTS)
+    facts = facts | ask("scope", prompt("scope.md"), ["scope.json"], facts, schema = "scope.schema.json", attempts = ATTEMPTS)
     scope = json.decode(facts["scope.json"])
     if not scope["review"]:
         print("Not reviewed: " + scope["reason"])
@@ -57,24 +50,24 @@ def review(target, facts):
 
     notes = merge(parallel([lambda lens = lens: study(lens, facts) for lens in LENSES]))
     draft = edit("synthesis", facts | notes)
-    objections = verify(["verify"], facts | notes | draft)
+    objections = verify(["verify.md"], facts | notes | draft)
     for _ in range(REVISIONS):
         if not objections:
             break
         notes = notes | answer(objections, facts, notes)
         draft = edit("synthesis", facts | notes | draft, objections)
-        objections = verify(["verify"], facts | notes | draft)
+        objections = verify(["verify.md"], facts | notes | draft)
     return publish(target, draft, objections, updates = 0)
 
 def update(target, facts, last):
     facts = facts | {"changes.diff": target.changes.diff}
     draft = edit("update", facts | last["draft"])
-    objections = verify(["verify", "verify-update"], facts | draft)
+    objections = verify(["verify.md", "verify-update.md"], facts | draft)
     for _ in range(REVISIONS):
         if not objections:
             break
         draft = edit("update", facts | last["draft"] | draft, objections)
-        objections = verify(["verify", "verify-update"], facts | draft)
+        objections = verify(["verify.md", "verify-update.md"], facts | draft)
     return publish(target, draft, objections, updates = last["updates"] + 1)
 
 def publish(target, draft, objections, updates):
@@ -120,15 +113,15 @@ def outline():
     })
 
 def study(lens, inputs, objections = []):
-    return write(lens, ["lens", "lenses/" + lens], [lens + ".md"], inputs, objections)
+    return write(lens, ["lens.md", "lenses/%s.md" % lens], [lens + ".md"], inputs, objections)
 
 def edit(role, inputs, objections = []):
-    return write(role, [role], ["report.md", "summary.json"], inputs, objections, "summary.schema.json")
+    return write(role, [role + ".md"], ["report.md", "summary.json"], inputs, objections, "summary.schema.json")
 
 def write(role, prompts, outputs, inputs, objections, schema = None):
     """Has an author write cited text or, given objections, revise it."""
     if objections:
-        prompts = prompts + ["revise"]
+        prompts = prompts + ["revise.md"]
         inputs = inputs | {"objections.json": to_json(objections)}
     return ask(role, prompt(*prompts), outputs, inputs, check = cited, schema = schema, attempts = ATTEMPTS)
 
@@ -156,8 +149,8 @@ def unresolved(objections):
     rows = [[objection["claim"], objection["problem"]] for objection in objections]
     return document([OBJECTIONS_HEADING, table(["Claim", "Objection"], rows)])
 
-def prompt(*names):
-    return document([PROMPTS[name] for name in names] + [PROMPTS["rules"]])
+def prompt(*files):
+    return document([read(file) for file in files] + [read("rules.md")])
 
 def merge(dicts):
     return {name: text for each in dicts for name, text in each.items()}

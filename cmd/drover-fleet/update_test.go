@@ -1,0 +1,31 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+)
+
+func hostIsToldWhyItRunsAndWhatChanged(t *testing.T, s *server) {
+	r := newRig(t, s, `
+def analyse(target):
+    ask("work", "go", outputs = ["report.md"])
+    last, changes = target.previous, target.changes
+    return {"report.md": "%s %s %s" % (last and last.reason, last and len(last.files), changes and changes.paths)}
+`, reports, "[profiles.other]\nharness = \"command\"\ncommand = [\"./tools/worker.sh\", \"other\"]\n")
+	r.host("a", 1)
+	list := r.list("x")
+	want := func(told string, flags ...string) {
+		t.Helper()
+		made := work(r.Sandbox, 0, "1 integrated", append([]string{"batch", list}, flags...)...).Targets[0]
+		r.want("what it was told", r.Read(filepath.Join("workspace", string(made.Result), "report.md")), told)
+	}
+	want("None None None")
+	r.Write("sources/x/new", "news\n")
+	r.GitIn(r.Path("sources/x"), "add", ".")
+	r.changeSource("x")
+	want(`source 1 ["new"]`)
+	want("profile 0 None", "--profile", "other")
+	r.Commit(map[string]string{"methods/m/notes.md": "New.\n"})
+	r.Git("push", "-q")
+	want("method 0 None")
+}
