@@ -122,10 +122,14 @@ func (r *rig) searches() []step {
 	}
 }
 
+func ripgrepOfCodex(t testing.TB) string {
+	modules := filepath.Dir(filepath.Dir(agenttest.Program(t, agenttest.Codex)))
+	return agent.Newest(modules, "@openai/codex-*/vendor/*/codex-path/rg")
+}
+
 // installRipgrep gives Pi the one that comes with Codex.
 func (r *rig) installRipgrep() {
-	modules := filepath.Dir(filepath.Dir(agenttest.Program(r, agenttest.Codex)))
-	program := agent.Newest(modules, "@openai/codex-*/vendor/*/codex-path/rg")
+	program := ripgrepOfCodex(r)
 	r.must(os.MkdirAll(r.user.Home+"/.pi/agent/bin", 0o700))
 	r.must(os.Symlink(program, r.user.Home+"/.pi/agent/bin/rg"))
 }
