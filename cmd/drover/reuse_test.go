@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -167,4 +168,45 @@ func TestReuseKeepsIdenticalAsksDistinct(t *testing.T) {
 	if got := strings.Fields(resultFile(s, "report.md")); !slices.Equal(got, []string{"1", "2", "3"}) {
 		t.Errorf("the opinions are %v", got)
 	}
+}
+
+func wantWords(t *testing.T, text string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(text) {
+			t.Errorf("%s is not in:\n%s", pattern, text)
+		}
+	}
+}
+
+func TestReuseIsForeseenAndShown(t *testing.T) {
+	r := newReuseRig(t)
+	first := r.provenance()
+	r.edit("middle.md", "Zwei")
+	wantWords(t, r.pays("", "--dry-run").Stdout, `first +reused +if its request`, `middle +bought +middle.md changed`,
+		`last +unknown +reused if its inputs come out the same after middle`, `about \$3.00`, `save up to \$2.00`)
+
+	const saving = `cost \$2.00 · 1 answer reused, saving \$1.00`
+	wantWords(t, r.pays("middle last").Stdout, saving)
+	wantWords(t, r.Run("status").Stdout, saving)
+	wantWords(t, r.Run("inspect", r.source).Stdout, `1 +first +`+first.Run+` +`+first.Source.Revision[:12]+`\w* +\$1.00`)
+	wantWords(t, r.Run("report", "--json").Stdout, `"cost_usd":2,"saved_usd":1,`)
+	r.Run("report", "-o", r.Path("report.csv")).Exits(0)
+	wantWords(t, r.Read("report.csv"), `,saved_usd,reused_answers\n.*,1,1\n`)
+
+	r.Commit(map[string]string{"methods/m/middle.md": "Two", "methods/m/workflow.star": "# Undone.\n" + threeSteps})
+	wantWords(t, r.pays("", "--dry-run").Stdout, `middle +reused`, `about \$3.00`, `save up to \$3.00`)
+	r.Write("sources/a/README.md", "Changed.\n")
+	r.GitIn(r.Path("sources/a"), "commit", "-am", "Change")
+	wantWords(t, r.pays("", "--dry-run", "--check-remote").Stdout, `first +bought +the source changed`)
+}
+
+func TestReuseEndsWithPruning(t *testing.T) {
+	r := newReuseRig(t)
+	wantWords(t, r.Run("answers", "--bound", "1GiB").Exits(0).Stdout, `kept: 3, which take 24 KiB of at most 1.0 GiB`)
+	wantWords(t, r.Run("answers", "prune", "--to", "500").Stderr, `give a size with its unit`)
+	wantWords(t, r.Run("answers", "prune").Exits(0).Stdout, `removed: 0,`)
+	wantWords(t, r.Run("answers", "prune", "--to", "0").Exits(0).Stdout, `removed: 3,`)
+	r.edit("workflow.star", "# A comment.\n"+threeSteps)
+	r.pays("first middle last")
 }

@@ -30,6 +30,8 @@ type Detail struct {
 	Findings model.Text     `json:"audit_findings"`
 	Source   *source.Source `json:"source"`
 	Launches []job.Launch   `json:"launches"`
+	// ReusedSteps took stored answers, and so have no launches.
+	ReusedSteps []model.AnsweredStep `json:"reused_steps,omitempty"`
 	// EvidenceNote says why a fleet shows no evidence, or only a part.
 	EvidenceNote model.Text `json:"evidence_note,omitempty"`
 	// Earlier are the runs that this one superseded, newest first.

@@ -15,13 +15,14 @@ type MeanUsage struct {
 	Tallied int64 `json:"Tallied"`
 }
 
-// Add takes in one run.
+// Add takes in one run, as if it had bought all its answers.
 func (m *MeanUsage) Add(used usage.Usage) {
 	if !used.CostUnknown {
-		m.USD += used.KnownUSD
+		m.USD += used.KnownUSD + used.SavedUSD
 		m.Priced++
 	}
-	if !used.TokensUnknown {
+	// What reused answers took in tokens is not on record.
+	if !used.TokensUnknown && used.Reused == 0 {
 		m.Tokens += used.KnownTokens()
 		m.Tallied++
 	}

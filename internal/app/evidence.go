@@ -27,6 +27,7 @@ func (d *Detail) AddEvidence(folder job.Job, inspection job.Inspection) {
 	d.Log = model.Text(folder.Scope().LogPath())
 	d.Findings = model.Text(inspection.Findings)
 	d.Source = inspection.Source
+	d.ReusedSteps = inspection.Reused
 	d.Launches = append(d.Launches, inspection.Launches...)
 }
 

@@ -29,3 +29,24 @@ func CompareSteps(a, b AnsweredStep) int {
 		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
 	})
 }
+
+// Expectation is what a dry run expects of a step.
+type Expectation string
+
+// The expectations.
+const (
+	ExpectReused  Expectation = "reused"
+	ExpectBought  Expectation = "bought"
+	ExpectUnknown Expectation = "unknown"
+)
+
+// StepOutlook is what a dry run can tell of one step.
+type StepOutlook struct {
+	Place  string      `json:"place"`
+	Role   string      `json:"role"`
+	Expect Expectation `json:"expect"`
+	Why    string      `json:"why"`
+	// Run bought the answer that may be reused, for SavedUSD.
+	Run      string  `json:"run,omitempty"`
+	SavedUSD float64 `json:"saved_usd,omitempty"`
+}

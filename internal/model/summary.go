@@ -64,9 +64,12 @@ type Target struct {
 	Commit      Text        `json:"commit,omitempty"`
 	Revision    Text        `json:"source_revision"`
 	CostUSD     *float64    `json:"cost_usd"`
+	SavedUSD    float64     `json:"saved_usd"`
 	Tokens      *int64      `json:"tokens"`
 	Usage       usage.Usage `json:"usage"`
 	Audit       Text        `json:"audit,omitempty"`
+	// Outlook is set by a dry run, for a target that would run and has been asked about before.
+	Outlook []StepOutlook `json:"outlook,omitempty"`
 	// Host is the fleet's host that the run is bound to.
 	Host Text `json:"host,omitempty"`
 	// Roles are what the workers of a running target are doing.
@@ -80,6 +83,7 @@ type Target struct {
 // WithUsage returns the target with every figure that derives from used.
 func (t Target) WithUsage(used usage.Usage) Target {
 	t.Usage, t.CostUSD, t.Tokens = used, used.Cost(), used.Tokens()
+	t.SavedUSD = used.SavedUSD
 	return t
 }
 
@@ -136,6 +140,10 @@ type Forecast struct {
 	CostUSD *float64 `json:"estimated_cost_usd"`
 	// MaxCostUSD is the same if all the unchecked targets run too.
 	MaxCostUSD *float64 `json:"estimated_max_cost_usd"`
+	// Outlooks counts the targets that have one.
+	Outlooks int `json:"-"`
+	// MaxSavedUSD is how much of CostUSD stored answers could save.
+	MaxSavedUSD float64 `json:"estimated_max_saved_usd"`
 }
 
 // Move counts a target under another status.
@@ -204,9 +212,10 @@ func (s Summary) WriteJSON(w io.Writer) error {
 	return WriteTargets(w, struct {
 		Format int `json:"format"`
 		Summary
-		CostUSD *float64 `json:"cost_usd"`
-		Next    []Step   `json:"next"`
-	}{Format, s, s.Usage.Cost(), next}, s.Targets())
+		CostUSD  *float64 `json:"cost_usd"`
+		SavedUSD float64  `json:"saved_usd"`
+		Next     []Step   `json:"next"`
+	}{Format, s, s.Usage.Cost(), s.Usage.SavedUSD, next}, s.Targets())
 }
 
 // WriteTargets writes one JSON document: the fields of head, and then "targets",

@@ -33,6 +33,7 @@ type lastOutcome struct {
 	cost         *float64
 	methodCommit string
 	profile      result.ProfileRef
+	steps        []model.AnsweredStep
 	// missing names the files that a committed result lacks.
 	missing []string
 
@@ -142,7 +143,8 @@ func committedOutcome(results *result.Reader, slug string) (*lastOutcome, error)
 	return &lastOutcome{
 		basis:        provenance.Basis(),
 		finished:     provenance.FinishedAt,
-		cost:         provenance.CostUSD,
+		cost:         provenance.Usage.FullCost(),
+		steps:        provenance.Steps,
 		methodCommit: provenance.Method.Commit,
 		profile:      provenance.Profile,
 		missing:      missing,
@@ -159,7 +161,7 @@ func (p Planner) localCompletions(ctx context.Context, method string) (map[strin
 		newest[run.Target.Identity] = &lastOutcome{
 			basis:        run.Basis(),
 			finished:     run.Ended,
-			cost:         run.Usage.Cost(),
+			cost:         run.Usage.FullCost(),
 			methodCommit: run.Plan.Method.Commit,
 			profile:      profileRef(run.Plan.Method.Profile),
 		}

@@ -14,11 +14,16 @@ func (p Planner) forecast(ctx context.Context, r *Request, targets []model.Targe
 	plan, candidates := r.Plan, r.Candidates
 	var certain, possible []Candidate
 	running := 0
+	saved, outlooks := 0.0, 0
 	for i, t := range targets {
 		switch {
 		case t.Status == model.Pending:
 			certain = append(certain, candidates[i])
 			possible = append(possible, candidates[i])
+			outlooks += min(len(t.Outlook), 1)
+			for _, step := range t.Outlook {
+				saved += step.SavedUSD
+			}
 		case t.Code == model.Unchecked:
 			possible = append(possible, candidates[i])
 		case t.Status == model.Running:
@@ -30,11 +35,13 @@ func (p Planner) forecast(ctx context.Context, r *Request, targets []model.Targe
 		return nil, err
 	}
 	return &model.Forecast{
-		Runs:       len(certain),
-		Unchecked:  len(possible) - len(certain),
-		MaxWorkers: min(jobs, len(possible)+running) * plan.Workers,
-		CostUSD:    estimate(certain, plan.Method.Profile, usual),
-		MaxCostUSD: estimate(possible, plan.Method.Profile, usual),
+		Outlooks:    outlooks,
+		MaxSavedUSD: saved,
+		Runs:        len(certain),
+		Unchecked:   len(possible) - len(certain),
+		MaxWorkers:  min(jobs, len(possible)+running) * plan.Workers,
+		CostUSD:     estimate(certain, plan.Method.Profile, usual),
+		MaxCostUSD:  estimate(possible, plan.Method.Profile, usual),
 	}, nil
 }
 

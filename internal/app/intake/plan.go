@@ -9,6 +9,7 @@ import (
 	"iter"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/engine/answers"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
@@ -34,6 +35,8 @@ type Planner struct {
 	Workspace workspace.Workspace
 	State     state.Dir
 	Records   Records
+	// Answers is the store that the runs would use, or empty if that is on other machines.
+	Answers answers.Store
 }
 
 // Plan makes intake's checks, pins the method's files, and returns what would be

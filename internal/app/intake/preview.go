@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/engine/answers"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -85,7 +86,8 @@ func (p *preview) foresee(ctx context.Context, c Candidate) (model.Target, error
 	// A new run would succeed the latest, so the rest is as at its claim.
 	situation.Latest = nil
 	expected := model.Run{Plan: &p.request.Plan, Target: *c.Target}
-	decision, err := resolve(ctx, &situation, facts, p.headOf(c))
+	head := p.headOf(c)
+	decision, err := resolve(ctx, &situation, facts, head)
 	if ctx.Err() != nil {
 		return model.Target{}, context.Cause(ctx)
 	}
@@ -95,7 +97,40 @@ func (p *preview) foresee(ctx context.Context, c Candidate) (model.Target, error
 	} else {
 		p.describe(ctx, &expected, c, decision)
 	}
-	return p.Records.View(ctx, expected), nil
+	view := p.Records.View(ctx, expected)
+	if expected.Status != model.Pending {
+		return view, nil
+	}
+	view.Outlook, err = p.outlook(ctx, c, head)
+	return view, err
+}
+
+// outlook says which steps of a target that would run have stored answers. head may be nil.
+func (p *preview) outlook(ctx context.Context, c Candidate, head *sourceHead) ([]model.StepOutlook, error) {
+	if p.Answers == "" || p.request.Plan.Force {
+		return nil, nil
+	}
+	var last []model.AnsweredStep
+	if c.last != nil {
+		last = c.last.steps
+	}
+	states := map[string]answers.SourceState{}
+	source := func(revision string) answers.SourceState {
+		if state, known := states[revision]; known || head == nil {
+			return state
+		}
+		same, err := head.stillAt(ctx, revision)
+		switch {
+		case err != nil:
+			states[revision] = answers.SourceUnasked
+		case same:
+			states[revision] = answers.SourceSame
+		default:
+			states[revision] = answers.SourceChanged
+		}
+		return states[revision]
+	}
+	return p.Answers.Outlook(c.Target.Identity, last, p.request.Plan.Method, source)
 }
 
 // headOf is nil if the candidate's source is not to be asked.

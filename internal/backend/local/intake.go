@@ -9,12 +9,15 @@ import (
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/answers"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 func (q *Queue) planner() intake.Planner {
-	return intake.Planner{Workspace: q.Workspace, State: q.State, Records: intakeRecords{q}}
+	return intake.Planner{
+		Workspace: q.Workspace, State: q.State, Records: intakeRecords{q}, Answers: answers.In(q.State.Root()),
+	}
 }
 
 // check makes every refusal that intake can make, before anything is recorded.

@@ -23,6 +23,8 @@ type Entry struct {
 	Target string `json:"target"`
 	Origin Origin `json:"origin"`
 	View   View   `json:"view"`
+	// Quoted are the method's files whose text the request held, by which a dry run tells that it has changed.
+	Quoted []string `json:"quoted,omitempty"`
 	// Looks is what the worker did see, if that is known.
 	Looks looks.Record `json:"looks,omitzero"`
 	// Masked are the credentials that were overwritten in its launches.
@@ -33,11 +35,14 @@ type Entry struct {
 
 // Origin says who gave an answer, when, and at what cost.
 type Origin struct {
-	Run      string    `json:"run"`
-	Place    string    `json:"place"`
-	Role     string    `json:"role"`
-	Attempt  int       `json:"attempt"`
-	Profile  string    `json:"profile"`
+	Run     string `json:"run"`
+	Place   string `json:"place"`
+	Role    string `json:"role"`
+	Attempt int    `json:"attempt"`
+	Profile string `json:"profile"`
+	// Settings is the SettingsDigest of the profile.
+	Settings string    `json:"settings,omitempty"`
+	Agent    string    `json:"agent,omitempty"`
 	Harness  string    `json:"harness"`
 	Model    string    `json:"model,omitempty"`
 	Revision string    `json:"revision"`

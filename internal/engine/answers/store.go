@@ -39,13 +39,16 @@ func (s Store) keyDir(key Key) string { return filepath.Join(string(s), string(k
 
 func (s Store) path(ref Ref) string { return filepath.Join(s.keyDir(ref.Key), ref.ID) }
 
-// Put stores an entry. Storing the same one again changes nothing.
+// Put stores an entry. Storing the same one again only counts as a use of it.
 func (s Store) Put(e Entry) (Ref, error) {
 	ref, data, err := encode(e)
 	if err != nil {
 		return Ref{}, err
 	}
-	_, err = s.write(ref, data)
+	added, err := s.write(ref, data)
+	if err == nil && !added {
+		s.Touch(ref)
+	}
 	return ref, err
 }
 
@@ -65,9 +68,15 @@ func (s Store) write(ref Ref, data []byte) (added bool, err error) {
 	if _, err := s.Export(ref); err == nil {
 		return false, nil
 	}
-	if err := s.replace(ref, data); err != nil {
+	err = s.replace(ref, data)
+	if errors.Is(err, fs.ErrNotExist) {
+		// A pruning took the key's folder while it was empty.
+		err = s.replace(ref, data)
+	}
+	if err != nil {
 		return false, fmt.Errorf("store an answer: %w", err)
 	}
+	s.keepBound(ref, len(data))
 	return true, nil
 }
 

@@ -50,7 +50,7 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 		if err != nil {
 			return nil, err
 		}
-		files, problems, err := s.judgeAttempt(ctx, ask, attempt, taken)
+		files, problems, err := s.judgeAttempt(ctx, ask, t, taken)
 		if err != nil || len(problems) == 0 {
 			return files, err
 		}
@@ -78,7 +78,7 @@ func (s *steps) attempt(ctx context.Context, t turn.Turn) (turn.Outcome, error) 
 
 // judgeAttempt returns the files of a good attempt, or the problems of a bad one.
 func (s *steps) judgeAttempt(
-	ctx context.Context, ask askStep, attempt int, taken turn.Outcome,
+	ctx context.Context, ask askStep, t turn.Turn, taken turn.Outcome,
 ) (workflow.Files, []string, error) {
 	if taken.Failure != "" {
 		return nil, []string{taken.Failure}, nil
@@ -99,11 +99,11 @@ func (s *steps) judgeAttempt(
 		return nil, problems, nil
 	}
 	// It is stored first, so that a mistake in the check loses nothing.
-	entry, err := s.keep(ctx, ask, attempt, files)
+	entry, err := s.keep(ctx, ask, t, files)
 	if err != nil {
 		return nil, nil, err
 	}
-	problems, err = ask.Check(ctx, attempt, files)
+	problems, err = ask.Check(ctx, t.Label.Attempt, files)
 	if err == nil && len(problems) == 0 {
 		s.answered.add(stepOf(ask, entry.Origin), nil)
 	}

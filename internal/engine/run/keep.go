@@ -14,17 +14,20 @@ import (
 
 // keep stores the files of an attempt, and returns their entry. Only a disk fault in the store stops the
 // run, whose own folder has the answer too.
-func (s *steps) keep(ctx context.Context, ask askStep, attempt int, files workflow.Files) (answers.Entry, error) {
+func (s *steps) keep(ctx context.Context, ask askStep, t turn.Turn, files workflow.Files) (answers.Entry, error) {
+	attempt := t.Label.Attempt
 	traces, err := s.launchesUpTo(ctx, ask, attempt)
 	if err != nil {
 		return answers.Entry{}, err
 	}
-	profile := answerer(s.order.Plan.Method, ask.Ask)
+	m := s.order.Plan.Method
+	profile := answers.Answerer(m, ask.Role, ask.Agent)
 	entry := answers.Entry{
 		Key: ask.key, Target: s.order.Target.Identity, View: ask.view, Files: map[string][]byte{},
 		Origin: answers.Origin{
 			Run: s.order.Run, Place: string(ask.place), Role: ask.Role, Attempt: attempt,
 			Profile: profile.Name, Harness: profile.Settings.Harness, Model: profile.Settings.Model,
+			Settings: answers.SettingsDigest(m, profile), Agent: ask.Agent,
 			Revision: s.source.Revision, Usage: turn.Total(traces),
 		},
 	}
@@ -40,6 +43,8 @@ func (s *steps) keep(ctx context.Context, ask askStep, attempt int, files workfl
 	if err != nil || !s.sharesAnswers() {
 		return entry, err
 	}
+	entry.Quoted = s.quoted(ask.Ask)
+	entry.Looks = s.runner.Looks(ctx, t)
 	_, err = s.answers().Put(entry)
 	if model.IsDiskFault(err) {
 		return entry, err

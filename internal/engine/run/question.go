@@ -40,14 +40,6 @@ type askedAgent struct {
 	MaxChildren  int                   `json:"max_children"`
 }
 
-// answerer is the profile whose worker gets the ask.
-func answerer(m model.Method, ask workflow.Ask) model.Profile {
-	if own := m.Agents[ask.Agent].Profile; own != nil {
-		return *own
-	}
-	return m.ProfileFor(ask.Role)
-}
-
 // describe returns the key of an ask, and what its worker can see.
 func (s *steps) describe(ask workflow.Ask) (answers.Key, answers.View, error) {
 	m := s.order.Plan.Method
@@ -55,7 +47,7 @@ func (s *steps) describe(ask workflow.Ask) (answers.Key, answers.View, error) {
 		Role: ask.Role, Prompt: ask.Prompt, Outputs: ask.Outputs, Inputs: ask.Inputs, Schemas: ask.Schemas,
 		Bytes: strayBytes([]string{ask.Role, ask.Prompt, s.instructions}, ask.Inputs),
 		Gaps:  s.target.Gaps, Instructions: s.instructions, Startup: m.Files.Startup,
-		Install: withoutFolder(m, m.Install), Profile: settingsOf(m, answerer(m, ask)),
+		Install: answers.WithoutFolder(m, m.Install), Profile: answers.Settings(m, answers.Answerer(m, ask.Role, ask.Agent)),
 		Agent: ask.Agent, Agents: map[string]askedAgent{},
 	}
 	if err := s.addAgent(q.Agents, ask.Agent); err != nil {
@@ -89,7 +81,7 @@ func (s *steps) addAgent(agents map[string]askedAgent, name string) error {
 		Delegates: slices.Sorted(slices.Values(agent.Delegates)),
 	}
 	if agent.Profile != nil {
-		asked.Profile = settingsOf(m, *agent.Profile)
+		asked.Profile = answers.Settings(m, *agent.Profile)
 	}
 	agents[name] = asked
 	for _, delegate := range agent.Delegates {
@@ -100,19 +92,23 @@ func (s *steps) addAgent(agents map[string]askedAgent, name string) error {
 	return nil
 }
 
-// settingsOf is what of a profile can change an answer.
-func settingsOf(m model.Method, profile model.Profile) model.ProfileSettings {
-	settings := profile.Settings.ForAnswers()
-	settings.Command = withoutFolder(m, settings.Command)
-	settings.Args = withoutFolder(m, settings.Args)
-	return settings
-}
-
-// withoutFolder spells a command so that it is the same under any name of the method.
-func withoutFolder(m model.Method, argv []string) []string {
-	spelled := make([]string, len(argv))
-	for i, arg := range argv {
-		spelled[i] = strings.ReplaceAll(arg, m.Folder+"/", "\x00")
+// quoted names the method's files whose text is in the ask's prompt, or is one of its inputs or schemas.
+func (s *steps) quoted(ask workflow.Ask) []string {
+	whole := slices.Collect(maps.Values(ask.Inputs))
+	for _, schema := range ask.Schemas {
+		whole = append(whole, string(schema))
 	}
-	return spelled
+	var quoted []string
+	for _, name := range s.order.Plan.Method.Files.Requested {
+		text, err := s.program.Read(name)
+		if err != nil {
+			continue
+		}
+		text = strings.TrimSpace(text)
+		isText := func(other string) bool { return strings.TrimSpace(other) == text }
+		if strings.Contains(ask.Prompt, text) || slices.ContainsFunc(whole, isText) {
+			quoted = append(quoted, name)
+		}
+	}
+	return quoted
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -109,6 +110,11 @@ func (r *run) analyse(ctx context.Context) (workflow.Files, error) {
 	steps, err := r.newSteps("", r.runner)
 	if err != nil {
 		return nil, err
+	}
+	if release, err := r.answers().Hold(r.order.Run); err != nil {
+		slog.Warn("a pruning could take this run's answers from the store", "error", err)
+	} else {
+		defer release()
 	}
 	analysed, err := r.program.Analyse(ctx, steps, r.target)
 	if err != nil {

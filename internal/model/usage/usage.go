@@ -74,6 +74,12 @@ func (u Usage) Cost() *float64 {
 	return &u.KnownUSD
 }
 
+// FullCost is Cost as it would have been with nothing reused.
+func (u Usage) FullCost() *float64 {
+	u.KnownUSD += u.SavedUSD
+	return u.Cost()
+}
+
 // Tokens is the number of tokens, or nil if any part of it is unknown.
 func (u Usage) Tokens() *int64 {
 	if u.TokensUnknown {
@@ -103,4 +109,19 @@ func Dollars(amount float64) string {
 		return fmt.Sprintf("$%.4f", max(amount, 0.0001))
 	}
 	return fmt.Sprintf("$%.2f", amount)
+}
+
+// Saving words what was reused for people, or is empty if nothing was.
+func (u Usage) Saving() string {
+	answers := fmt.Sprint(u.Reused, " answers reused")
+	if u.Reused == 1 {
+		answers = "1 answer reused"
+	}
+	switch {
+	case u.Reused == 0:
+		return ""
+	case u.SavedUSD == 0:
+		return answers
+	}
+	return answers + ", saving " + Dollars(u.SavedUSD)
 }

@@ -69,6 +69,7 @@ var commands = []struct {
 	{groupSteps, localOnly, (*commandLine).runCommand},
 	{groupSteps, both, (*commandLine).integrateCommand},
 	{groupSteps, localOnly, (*commandLine).cleanCommand},
+	{groupSteps, both, (*commandLine).answersCommand},
 
 	{"", localOnly, (*commandLine).toolCommand},
 }

@@ -47,12 +47,15 @@ func present[T any](
 // detailedSummary is the JSON of a summary whose targets have more fields than usual.
 type detailedSummary[T any] struct {
 	model.Summary
-	CostUSD *float64     `json:"cost_usd"`
-	Next    []model.Step `json:"next"`
-	Details []T          `json:"targets"`
+	CostUSD  *float64     `json:"cost_usd"`
+	SavedUSD float64      `json:"saved_usd"`
+	Next     []model.Step `json:"next"`
+	Details  []T          `json:"targets"`
 }
 
 func detailed[T any](summary model.Summary, details []T) (detailedSummary[T], error) {
 	next, err := summary.Steps()
-	return detailedSummary[T]{Summary: summary, CostUSD: summary.Usage.Cost(), Next: next, Details: details}, err
+	return detailedSummary[T]{
+		Summary: summary, CostUSD: summary.Usage.Cost(), SavedUSD: summary.Usage.SavedUSD, Next: next, Details: details,
+	}, err
 }

@@ -50,6 +50,8 @@ var (
 		{"method_commit", text, func(r Row) string { return string(r.MethodCommit) }},
 		{"run", text, func(r Row) string { return string(r.Run) }},
 		{"result", text, func(r Row) string { return string(r.Result) }},
+		{"saved_usd", number, func(r Row) string { return dollars(r.Usage.SavedUSD) }},
+		{"reused_answers", number, func(r Row) string { return strconv.Itoa(r.Usage.Reused) }},
 	}
 	// pageColumns are the page's names for some of the same.
 	pageColumns = []string{"target", "cost", "time"}
@@ -67,8 +69,12 @@ func costUSD(r Row) string {
 	if r.CostUSD == nil {
 		return ""
 	}
-	// Rounding hides the small errors of floating-point sums.
-	return strconv.FormatFloat(math.Round(*r.CostUSD*1e9)/1e9, 'f', -1, 64)
+	return dollars(*r.CostUSD)
+}
+
+// dollars rounds away the small errors of floating-point sums.
+func dollars(amount float64) string {
+	return strconv.FormatFloat(math.Round(amount*1e9)/1e9, 'f', -1, 64)
 }
 
 func costNote(r Row) string {

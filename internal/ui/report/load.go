@@ -268,6 +268,7 @@ func (r *Report) sum() {
 		r.Usage = r.Usage.Add(row.Usage)
 	}
 	r.CostUSD = r.Usage.Cost()
+	r.SavedUSD = r.Usage.SavedUSD
 	columns, dropped := chooseColumns(r.Rows)
 	r.Columns = columns
 	if dropped > 0 {

@@ -35,6 +35,7 @@ type Overview struct {
 	Paused     model.Text           `json:"paused"`
 	Controlled bool                 `json:"controller_running"`
 	CostUSD    *float64             `json:"cost_usd"`
+	SavedUSD   float64              `json:"saved_usd"`
 	Usage      usage.Usage          `json:"usage"`
 	// Columns names the fields of the summaries.
 	Columns []string `json:"columns"`

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
@@ -21,7 +22,9 @@ const mostShownBytes = 1000
 // Table is what the page needs to draw its table and timeline.
 type Table struct {
 	Overview
-	Cost     string         `json:"cost"`
+	Cost string `json:"cost"`
+	// Saved is empty unless reused answers are known to have saved money.
+	Saved    string         `json:"saved,omitempty"`
 	Statuses []model.Status `json:"statuses"`
 	// Rows are ordered as the report's.
 	Rows []json.RawMessage `json:"rows"`
@@ -38,6 +41,7 @@ type tableRow struct {
 	Roles    []string     `json:"roles,omitempty"`
 	Queued   bool         `json:"queued,omitempty"`
 	Cost     string       `json:"cost"`
+	Saving   string       `json:"saving,omitempty"`
 	KnownUSD float64      `json:"usd,omitempty"`
 	Tokens   *int64       `json:"tokens,omitempty"`
 	Slot     int          `json:"slot,omitempty"`
@@ -52,6 +56,9 @@ type tableRow struct {
 // Table returns the report as the page takes it.
 func (r *Report) Table() (Table, error) {
 	table := Table{Overview: r.Overview, Cost: r.Usage.Dollars(), Statuses: model.Statuses}
+	if r.SavedUSD > 0 {
+		table.Saved = usage.Dollars(r.SavedUSD)
+	}
 	table.Rows = make([]json.RawMessage, len(r.Rows))
 	cells := r.cells()
 	for i, row := range r.Rows {
@@ -78,6 +85,7 @@ func tableRowOf(row Row, cells []field) tableRow {
 		Roles:    row.Roles,
 		Queued:   row.Queued,
 		Cost:     row.Usage.Dollars(),
+		Saving:   row.Usage.Saving(),
 		KnownUSD: row.Usage.KnownUSD,
 		Tokens:   row.Tokens,
 		Slot:     row.Slot,

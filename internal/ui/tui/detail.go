@@ -43,6 +43,7 @@ func WriteDetail(w io.Writer, d app.Detail) error {
 		field("gaps", strings.Join(d.Source.Gaps(), "\n"))
 	}
 	field("cost", d.Usage.Dollars())
+	field("saved", d.Usage.Saving())
 	if tokens := d.Usage.KnownTokens(); tokens > 0 {
 		field("tokens", tokens)
 	}
@@ -55,6 +56,7 @@ func WriteDetail(w io.Writer, d app.Detail) error {
 	for _, old := range d.Earlier {
 		field("earlier run", fmt.Sprint(old.Run, " ", old.Status))
 	}
+	writeReused(out, d.ReusedSteps)
 	WriteLaunches(out, d.Launches)
 	if len(d.Next) > 0 {
 		fmt.Fprintln(out)

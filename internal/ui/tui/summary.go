@@ -59,6 +59,7 @@ func WriteSummary(w io.Writer, s model.Summary, extent Extent) error {
 			}
 			t.Reason = model.Text(model.TextIn(s.Program.Dir, string(t.Reason)))
 			fmt.Fprintln(out, p.target(t))
+			writeOutlook(out, p, t.Outlook)
 		}
 	}
 	fmt.Fprintln(out, p.totals(s))
@@ -96,6 +97,9 @@ func (p palette) target(t model.Target) string {
 	}
 	if t.Usage.KnownUSD > 0 {
 		facts = append(facts, t.Usage.Dollars())
+	}
+	if t.Usage.Reused > 0 {
+		facts = append(facts, t.Usage.Saving())
 	}
 	if t.Audit != "" {
 		facts = append(facts, string(t.Audit))
@@ -135,6 +139,9 @@ func (p palette) totals(s model.Summary) string {
 	if tokens := s.Usage.KnownTokens(); tokens > 0 {
 		line += fmt.Sprint(" · ", tokens, " tokens")
 	}
+	if s.Usage.Reused > 0 {
+		line += " · " + s.Usage.Saving()
+	}
 	return line
 }
 
@@ -149,6 +156,12 @@ func writeForecast(out io.Writer, f *model.Forecast) {
 	}
 	workers := count(f.MaxWorkers, "worker")
 	fmt.Fprintf(out, "Dry run: %s, with at most %s at once. Cost: %s.\n", runs, workers, forecastCost(*f))
+	if f.MaxSavedUSD > 0 {
+		fmt.Fprintf(out, "Stored answers may save up to %s of that.\n", usage.Dollars(f.MaxSavedUSD))
+	}
+	if f.Outlooks > 0 {
+		fmt.Fprintln(out, outlookLimits)
+	}
 }
 
 func forecastCost(f model.Forecast) string {

@@ -33,6 +33,9 @@ func (p *Program) Reads() []string {
 	return slices.Sorted(maps.Keys(paths))
 }
 
+// Read returns a file of the method as the workflow's read does.
+func (p *Program) Read(file string) (string, error) { return p.read(file) }
+
 // flow says where the strings in a method's variables come from. A collection stands for all that it holds.
 type flow struct {
 	// sources and functions go by variableOf.

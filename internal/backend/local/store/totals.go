@@ -42,7 +42,7 @@ func (q querier) totals(invocation int64) (Totals, error) {
 		var runs int
 		var used usage.Usage
 		err := row.Scan(&status, &runs, &used.KnownUSD, &used.InputTokens, &used.OutputTokens, &used.CacheReadTokens,
-			&used.CacheWriteTokens, &used.CostUnknown, &used.TokensUnknown, &used.Notional)
+			&used.CacheWriteTokens, &used.CostUnknown, &used.TokensUnknown, &used.Notional, &used.Reused, &used.SavedUSD)
 		if err != nil {
 			return err
 		}
@@ -51,13 +51,14 @@ func (q querier) totals(invocation int64) (Totals, error) {
 		return nil
 	}
 	err := q.each(add, `SELECT status, runs, usd, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
-		cost_unknown > 0, tokens_unknown > 0, notional > 0
+		cost_unknown > 0, tokens_unknown > 0, notional > 0, reused, saved_usd
 		FROM totals WHERE runs > 0 AND ?1 IN (-1, shift)`, invocation)
 	if err != nil {
 		return totals, err
 	}
 	// Adding and subtracting leaves a rounding error in a floating-point sum.
 	totals.Usage.KnownUSD = math.Abs(math.Round(totals.Usage.KnownUSD*1e9) / 1e9)
+	totals.Usage.SavedUSD = math.Abs(math.Round(totals.Usage.SavedUSD*1e9) / 1e9)
 	err = q.scalar(`SELECT count(*) FROM runs INDEXED BY runs_unintegrated
 		WHERE `+unintegrated+`AND latest AND ?1 IN (-1, shift)`, []any{invocation}, &totals.Unintegrated)
 	return totals, err

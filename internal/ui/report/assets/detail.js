@@ -6,7 +6,7 @@ const panel = { asked: 0, row: null, detail: null, place: "", content: null, unf
 function factsOf(row) {
   const took = endOf(row) - row.started;
   return el("div", { class: "facts" }, statusOf(row.status), [
-    row.method, row.roles?.join(", "), row.started && (row.cost === "unknown" ? "cost unknown" : row.cost),
+    row.method, row.roles?.join(", "), row.started && (row.cost === "unknown" ? "cost unknown" : row.cost), row.saving,
     row.tokens && `${compact(row.tokens)} tokens`, took >= 0 && span(took), row.started && dateTime(row.started),
   ].map((fact) => fact && el("span", null, fact)));
 }

@@ -43,6 +43,7 @@ function drawHeader(problem) {
     Targets: grouped(rows.length),
     Results: grouped(rows.filter((row) => row.result).length),
     Cost: overview.cost,
+    ...(overview.saved && { Saved: overview.saved }),
     Tokens: !usage.tokens_unknown ? compact(tokens) : tokens ? `at least ${compact(tokens)}` : "unknown",
     "Run time": span(rows.reduce((sum, row) => sum + (endOf(row) - row.started || 0), 0)),
   }).map(([name, value]) => el("div", null, el("dt", null, name), el("dd", null, qualified(value)))));
