@@ -28,12 +28,10 @@ func View(dir state.Dir, run model.Run) model.Target {
 		Started:      run.Started,
 		Ended:        run.Ended,
 		Record: model.Record{
-			Committed:     run.WasCommitted(),
-			Branch:        run.Plan.Branch,
-			Commit:        run.Commit,
-			MethodDigest:  m.Digest,
-			ProfileDigest: m.Profile.Digest,
-			Programs:      m.Programs,
+			Committed: run.WasCommitted(),
+			Branch:    run.Plan.Branch,
+			Commit:    run.Commit,
+			Version:   m.Version(),
 		},
 	}
 	if run.Integration == model.Committed {

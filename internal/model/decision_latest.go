@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/drover-cli/drover/internal/model/target"
 )
@@ -44,7 +45,12 @@ func (s Situation) sameRequest() bool {
 	samePolicy := was.Branch == now.Branch && was.NoIntegrate == now.NoIntegrate &&
 		was.Force == now.Force && was.Clean == now.Clean
 	sameBounds := was.Workers == now.Workers && was.Timeout == now.Timeout
-	return s.sameWork() && sameTarget && samePolicy && sameBounds
+	return s.sameWork() && s.sameSettings() && sameTarget && samePolicy && sameBounds
+}
+
+// sameSettings reports whether even the settings that cannot change an answer are those of the latest run.
+func (s Situation) sameSettings() bool {
+	return s.Latest.Plan.Method.Version().Digests() == s.Plan.Method.Version().Digests()
 }
 
 // retryWouldDo reports whether a retry of the latest run is as good as a new run.
@@ -56,7 +62,9 @@ func (s Situation) retryWouldDo() bool {
 	respelled := old.Revision == "" && (old.Target.Locator != s.Target.Locator || newCredential)
 	// A retry would prepare the recorded files again, and nothing has been paid for.
 	mended := old.Code == PreparationFailed && !old.Allocated && s.otherFiles()
-	return s.sameWork() && !respelled && !mended && !s.Plan.Force && !old.Cleaned
+	// A retry would be held to the recorded stall again. A new run reuses the answers so far.
+	stalled := old.Code == AttemptsSpent && strings.Contains(old.Reason, WasSilent) && !s.sameSettings()
+	return s.sameWork() && !respelled && !mended && !stalled && !s.Plan.Force && !old.Cleaned
 }
 
 // otherFiles reports whether a worktree would now hold other files, such as a
@@ -88,6 +96,8 @@ func (s Situation) difference() string {
 	case (old.Status == Stopped || old.Status == Failed) && s.otherFiles():
 		return fmt.Sprintf("%s is %s, and `retry` would use the files of commit %.12s; "+
 			"--force starts a new run with today's", name, old.Status, was.Commit)
+	case !s.sameSettings() && !old.Status.Finished() && old.Status != Published:
+		return name + " keeps the prices and the stall that its run began with"
 	case old.Status == Pending && old.Plan.Timeout != s.Plan.Timeout:
 		return fmt.Sprintf("%s has begun and keeps its timeout of %s; `resume --timeout` sets another",
 			name, old.Plan.Timeout)

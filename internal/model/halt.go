@@ -72,5 +72,8 @@ func IsDiskFault(err error) bool {
 		errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EROFS)
 }
 
+// WasSilent is in the reason of a run that stopped because its worker passed the profile's stall.
+const WasSilent = "the worker was silent"
+
 // ErrCancelled is the halt, and the cause to give a context, when the operator cancels.
 var ErrCancelled = &Halt{Code: Cancelled, Reason: "cancelled by the operator"}

@@ -66,6 +66,6 @@ type Record struct {
 	Branch    string
 	// Commit held the result then, if that is known.
 	Commit string
-	// The digests of the method and profile that made the outcome.
-	MethodDigest, ProfileDigest, Programs string
+	// Version is that of the method which made the outcome.
+	Version MethodVersion
 }

@@ -32,6 +32,11 @@ type Method struct {
 	// Digest covers the method's content alone: it is the same in any clone and
 	// for any commit that has the same bytes.
 	Digest string `json:"digest"`
+	// Answers covers the method and its profiles, less the settings that cannot change an answer.
+	Answers string `json:"answers,omitempty"`
+	// Alike are the digests that it has had under other values of those settings. They
+	// stand in for Answers in outcomes that an older drover made.
+	Alike []Digests `json:"alike,omitempty"`
 	// Programs is the digest of the programs that the method runs and that are no
 	// part of its content. It is empty if there are none.
 	Programs string `json:"programs,omitempty"`
@@ -83,21 +88,35 @@ func (m Method) Profiles() []Profile {
 	return profiles
 }
 
+// Digests are those of a method and of its run's profile.
+type Digests struct {
+	Method  string `json:"method"`
+	Profile string `json:"profile,omitempty"`
+}
+
 // MethodVersion is what of a method decides whether an outcome is current.
 type MethodVersion struct {
 	Digest        string
 	ProfileDigest string
+	// Answers is empty if an older drover did not record it.
+	Answers string
 	// Programs is empty if there were none, or if an older drover did not record them.
 	Programs string
 }
 
+// Digests cover every setting, also those that cannot change an answer.
+func (v MethodVersion) Digests() Digests { return Digests{Method: v.Digest, Profile: v.ProfileDigest} }
+
 // Version is what the outcomes of m's runs record of it.
 func (m Method) Version() MethodVersion {
-	return MethodVersion{Digest: m.Digest, ProfileDigest: m.Profile.Digest, Programs: m.Programs}
+	return MethodVersion{Digest: m.Digest, ProfileDigest: m.Profile.Digest, Answers: m.Answers, Programs: m.Programs}
 }
 
 // Accepts reports whether an outcome of version v is as good as one of m.
 func (m Method) Accepts(v MethodVersion) bool {
-	v.Programs = cmp.Or(v.Programs, m.AssumedPrograms)
-	return v == m.Version()
+	if cmp.Or(v.Programs, m.AssumedPrograms) != m.Programs {
+		return false
+	}
+	sameAnswers := v.Answers != "" && v.Answers == m.Answers
+	return sameAnswers || v.Digests() == m.Version().Digests() || slices.Contains(m.Alike, v.Digests())
 }

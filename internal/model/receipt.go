@@ -63,6 +63,8 @@ type Basis struct {
 	Status Status `json:"Status"`
 	// Programs is the digest of the method's programs, if that was recorded.
 	Programs string `json:"Programs,omitempty"`
+	// Answers is Method.Answers, if that was recorded.
+	Answers string `json:"Answers,omitempty"`
 	// Commit has held the result, if one is known to.
 	Commit string `json:"Commit,omitempty"`
 }
@@ -93,5 +95,5 @@ func (b Basis) SameMethod(m Method, t target.Target) bool {
 
 // Version is that of the method which made the outcome.
 func (b Basis) Version() MethodVersion {
-	return MethodVersion{Digest: b.MethodDigest, ProfileDigest: b.ProfileDigest, Programs: b.Programs}
+	return MethodVersion{Digest: b.MethodDigest, ProfileDigest: b.ProfileDigest, Answers: b.Answers, Programs: b.Programs}
 }

@@ -93,6 +93,7 @@ func (r Run) Basis() Basis {
 		Run:           r.ResultRun(),
 		MethodDigest:  made.Digest,
 		ProfileDigest: made.Profile.Digest,
+		Answers:       made.Answers,
 		Programs:      made.Programs,
 		Revision:      r.Revision,
 		Status:        r.Status,

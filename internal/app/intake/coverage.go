@@ -46,7 +46,7 @@ func (p Planner) addCoverage(ctx context.Context, in app.Intake, plan model.Plan
 		if last, _, err := own.Lookup(t.Slug()); err == nil && !plan.Force {
 			expected = strings.FieldsFunc(last.Params[missingParam], func(r rune) bool { return r == '\n' })
 		}
-		selection := method.Selection{Method: owner, Revision: cmp.Or(in.Selection.Revision, "HEAD")}
+		selection := method.Selection{Method: owner, Revision: cmp.Or(in.Selection.Revision, "HEAD"), History: true}
 		params, err := p.coverage(ctx, settings, selection, expected)
 		if err != nil {
 			return fmt.Errorf("find what is missing or stale in %s: %w", folder, err)

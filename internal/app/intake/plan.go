@@ -66,6 +66,7 @@ func (p Planner) plan(ctx context.Context, in app.Intake, terms model.Terms, sna
 	if plan.Branch, err = p.branch(ctx, plan.NoIntegrate); err != nil {
 		return plan, err
 	}
+	in.Selection.History = true
 	selected, err := method.Select(ctx, p.Workspace, in.Selection, snapshots)
 	if err != nil {
 		return plan, err

@@ -58,15 +58,17 @@ func (f *Fleet) plan(ctx context.Context, in app.Intake, terms model.Terms) (mod
 		return plan, err
 	}
 	// What an agent CLI reports is for the hosts to find out.
-	own := m.Profile
-	if registry.Capabilities(own.Settings.Harness).UsageIsOptIn && terms.Capped() && !own.Settings.ReportsUsage {
-		if err := intake.CheckProfiles(ctx, model.Method{Profile: own}, terms); err != nil {
-			return plan, err
+	for _, profile := range m.Profiles() {
+		optsIn := registry.Capabilities(profile.Settings.Harness).UsageIsOptIn
+		if optsIn && terms.Capped() && !profile.Settings.ReportsUsage {
+			if err := intake.CheckProfiles(ctx, model.Method{Profile: profile}, terms); err != nil {
+				return plan, err
+			}
 		}
 	}
 	plan.Method = model.Method{
 		Name: m.Name, Commit: m.Commit, Digest: m.Digest, Results: m.Results,
-		Programs: m.Programs, AssumedPrograms: m.AssumedPrograms,
+		Answers: m.Answers, Alike: m.Alike, Programs: m.Programs, AssumedPrograms: m.AssumedPrograms,
 		// The snapshot's name alone, by which a later intake tells whether a worktree would differ.
 		Snapshot: filepath.Base(filepath.Dir(m.Snapshot)),
 		Profile:  model.Profile{Name: m.Profile.Name, Digest: m.Profile.Digest},
@@ -90,6 +92,7 @@ func (f *Fleet) sharedCommit(ctx context.Context, m model.Method, selection meth
 		selection.Checked = true
 		older, err := method.Select(ctx, f.origin.Workspace, selection, f.state.Snapshots())
 		older.Commit = m.Commit
+		older.Alike = m.Alike
 		older.Excluded = m.Excluded
 		older.AssumedPrograms = m.AssumedPrograms
 		if err == nil && reflect.DeepEqual(older, m) {

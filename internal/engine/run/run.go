@@ -140,7 +140,9 @@ func (r *run) publish(analysed workflow.Outcome, asks *answered) error {
 	m := r.order.Plan.Method
 	provenance := result.Provenance{
 		Identity: t.Identity, Name: t.Name, Kind: t.Kind, Run: r.order.Run, Source: r.source,
-		Method: result.MethodRef{Name: m.Name, Commit: m.Commit, Digest: m.Digest, Programs: m.Programs},
+		Method: result.MethodRef{
+			Name: m.Name, Commit: m.Commit, Digest: m.Digest, Answers: m.Answers, Programs: m.Programs,
+		},
 		Profile: result.ProfileRef{
 			Name: m.Profile.Name, Harness: m.Profile.Settings.Harness,
 			Model: m.Profile.Settings.Model, Digest: m.Profile.Digest,

@@ -21,7 +21,7 @@ func (r *Registry) Attempt(ctx context.Context, runner turn.Runner, m model.Meth
 	if err := r.open(ctx); err != nil {
 		return turn.Outcome{}, err
 	}
-	profile := m.Profile
+	profile := m.ProfileFor(t.Label.Role)
 	if own := m.Agents[t.Label.Agent].Profile; own != nil {
 		profile = *own
 	}

@@ -68,7 +68,7 @@ func afterLaunch(record launch.Record, report harness.Report, grant int, profile
 	case settled.End == launch.Flooded:
 		return decision{action: fail, reason: "the worker was ended: " + settled.Message}
 	case settled.End == launch.Stalled:
-		reason := fmt.Sprintf("the worker was silent for %s", record.Reservation.Stall)
+		reason := fmt.Sprintf("%s for %s", model.WasSilent, record.Reservation.Stall)
 		return decision{action: backOff, weight: stallWeight, reason: reason}
 	case settled.DiskFull:
 		return decision{action: backOff}

@@ -78,3 +78,20 @@ func (r Repo) Versions(ctx context.Context, tip, except, path string) (map[strin
 	}
 	return versions, nil
 }
+
+// FileVersions returns the blobs that a file has been in tip's history, each once.
+// There are none if tip does not exist.
+func (r Repo) FileVersions(ctx context.Context, tip, path string) ([]string, error) {
+	out, err := r.run(ctx, nil, "rev-list", "--ignore-missing", "--objects", "--full-history", "--missing=allow-any",
+		tip, "--", path)
+	if err != nil {
+		return nil, fmt.Errorf("read the history of %s: %w", path, err)
+	}
+	var blobs []string
+	for line := range strings.Lines(string(out)) {
+		if oid, isFile := strings.CutSuffix(line, " "+path+"\n"); isFile {
+			blobs = append(blobs, oid)
+		}
+	}
+	return blobs, nil
+}

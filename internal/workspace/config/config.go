@@ -36,6 +36,8 @@ type Method struct {
 	// Results replaces results/<method>.
 	Results string   `toml:"results" json:"results,omitempty"`
 	Install []string `toml:"install" json:"install,omitempty"`
+	// Roles names the profile that answers a role instead of the run's.
+	Roles map[string]string `toml:"roles" json:"roles,omitempty"`
 }
 
 // Agent is a named party to sessions and delegation.

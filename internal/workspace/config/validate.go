@@ -54,6 +54,9 @@ func (c Config) validate(p *problems) {
 				p.check(at.child(setting), cleanPath(&paths[i]))
 			}
 		}
+		for role, profile := range method.Roles {
+			p.check(at.child("roles").child(role), defined("profile", profile, c.Profiles))
+		}
 		if method.Results != "" {
 			p.check(at.child("results"), cleanPath(&method.Results))
 		}
@@ -154,6 +157,20 @@ func (c Config) CheckResults(method string, all []string) error {
 		}
 	}
 	return nil
+}
+
+// CheckRoles refuses those of a method's roles that are not among the asked ones. data is drover.toml.
+func CheckRoles(data []byte, name string, method Method, asked []string) error {
+	var found problems
+	for role := range method.Roles {
+		if !slices.Contains(asked, role) {
+			found.add(key{"methods", name, "roles", role}, "the method asks no role %q; %s", role, Suggest(role, asked))
+		}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return found.locate(data)
 }
 
 // overlap ignores case, as the file system of someone else's clone may.

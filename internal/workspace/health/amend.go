@@ -165,12 +165,7 @@ func (c *Checker) amendUncommitted(ctx context.Context, t *model.Target) error {
 		if err != nil {
 			return err
 		}
-		version := model.MethodVersion{
-			Digest:        t.Record.MethodDigest,
-			ProfileDigest: t.Record.ProfileDigest,
-			Programs:      t.Record.Programs,
-		}
-		made := method.Made{MethodVersion: version, Commit: string(t.MethodCommit), Profile: string(t.Profile)}
+		made := method.Made{MethodVersion: t.Record.Version, Commit: string(t.MethodCommit), Profile: string(t.Profile)}
 		t.Marks = c.staleness(ctx, tip, t.Method, made)
 	}
 	if t.Publication == "" {

@@ -144,6 +144,8 @@ func (c *Checker) deletedHere(ctx context.Context, tip, resultPath string) ([]st
 }
 
 func (f facts) made() method.Made {
-	version := model.MethodVersion{Digest: f.MethodDigest, ProfileDigest: f.ProfileDigest, Programs: f.Programs}
+	version := model.MethodVersion{
+		Digest: f.MethodDigest, ProfileDigest: f.ProfileDigest, Answers: f.Answers, Programs: f.Programs,
+	}
 	return method.Made{MethodVersion: version, Commit: f.MethodCommit, Profile: f.Profile}
 }

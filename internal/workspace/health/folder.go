@@ -24,6 +24,7 @@ type facts struct {
 	Method        string      `json:"method"`
 	MethodCommit  string      `json:"method_commit"`
 	MethodDigest  string      `json:"method_digest"`
+	Answers       string      `json:"answers,omitempty"`
 	Programs      string      `json:"programs,omitempty"`
 	Profile       string      `json:"profile,omitempty"`
 	ProfileDigest string      `json:"profile_digest,omitempty"`
@@ -41,6 +42,7 @@ func factsOf(p result.Provenance) facts {
 		Method:        p.Method.Name,
 		MethodCommit:  p.Method.Commit,
 		MethodDigest:  p.Method.Digest,
+		Answers:       p.Method.Answers,
 		Programs:      p.Method.Programs,
 		Profile:       p.Profile.Name,
 		ProfileDigest: p.Profile.Digest,

@@ -9,7 +9,11 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/method"
 )
 
-type methodKey struct{ commit, name, profile string }
+type methodKey struct {
+	commit, name, profile string
+	// history is for an outcome that an older drover made.
+	history bool
+}
 
 // selected is a method as a commit has it.
 type selected struct {
@@ -27,7 +31,7 @@ type staleKey struct {
 // staleness holds an outcome to the method at tip, with the profile that made it.
 // It is one mark or none.
 func (c *Checker) staleness(ctx context.Context, tip, name string, made method.Made) model.Marks {
-	key := staleKey{methodKey{tip, name, made.Profile}, made.MethodVersion}
+	key := staleKey{methodKey{tip, name, made.Profile, made.Answers == ""}, made.MethodVersion}
 	marks, known := c.stale[key]
 	if known {
 		return marks
@@ -50,7 +54,9 @@ func (c *Checker) selectMethod(ctx context.Context, key methodKey) selected {
 	if known {
 		return now
 	}
-	selection := method.Selection{Method: key.name, Profile: key.profile, Revision: key.commit, Checked: true}
+	selection := method.Selection{
+		Method: key.name, Profile: key.profile, Revision: key.commit, Checked: true, History: key.history,
+	}
 	now.method, now.err = method.Select(ctx, c.ws, selection, "")
 	if now.err != nil {
 		entries, err := c.ws.Git().ListTree(ctx, key.commit, config.MethodsFolder+"/"+key.name)

@@ -63,15 +63,23 @@ func (p *plan) digestedFiles() map[string]git.TreeEntry {
 	return files
 }
 
+// changedSettings leaves out those that cannot change an answer.
 func changedSettings(before, now *plan) []string {
-	changes := changedFields("methods."+now.Name, before.digestedSettings(), now.digestedSettings())
+	digestOf := func(profile model.Profile) string { return profileDigest(forAnswers(profile)) }
+	changes := changedFields("methods."+now.Name, before.digestedSettings(digestOf), now.digestedSettings(digestOf))
 	if before.Profile.Name == now.Profile.Name {
 		table := "profiles." + now.Profile.Name
-		changes = append(changes, changedFields(table, before.Profile.Settings, now.Profile.Settings)...)
-	} else if before.Profile.Digest != now.Profile.Digest {
+		changes = append(changes, changedFields(table, forAnswers(before.Profile), forAnswers(now.Profile))...)
+	} else if digestOf(before.Profile) != digestOf(now.Profile) {
 		changes = append(changes, "the profile")
 	}
-	sameAgent := func(a, b model.Agent) bool { return bytes.Equal(canonical(a), canonical(b)) }
+	digested := func(agent model.Agent) []byte {
+		if agent.Profile != nil {
+			agent.Profile = &model.Profile{Digest: digestOf(*agent.Profile)}
+		}
+		return canonical(agent)
+	}
+	sameAgent := func(a, b model.Agent) bool { return bytes.Equal(digested(a), digested(b)) }
 	for _, name := range differingKeys(before.Agents, now.Agents, sameAgent) {
 		changes = append(changes, "agents."+name)
 	}

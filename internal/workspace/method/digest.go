@@ -19,18 +19,21 @@ import (
 //	settings JSON
 //	agents JSON
 //	MODE SHA-256-OF-CONTENT PATH NUL
-func (p *plan) digest(files manifest) string {
+//
+// A profile of a role or an agent is spelt as digestOf gives it.
+func (p *plan) digest(files manifest, digestOf func(model.Profile) string) string {
 	agents := map[string]json.RawMessage{}
 	for name, agent := range p.Agents {
 		set := p.config.Agents[name]
 		set.Delegates = asSet(set.Delegates)
 		if agent.Profile != nil {
-			set.Profile = agent.Profile.Digest
+			set.Profile = digestOf(*agent.Profile)
 		}
 		agents[name] = canonical(set)
 	}
 	hash := sha256.New()
-	fmt.Fprintf(hash, "drover method 1\nsettings %s\nagents %s\n", canonical(p.digestedSettings()), canonical(agents))
+	own := canonical(p.digestedSettings(digestOf))
+	fmt.Fprintf(hash, "drover method 1\nsettings %s\nagents %s\n", own, canonical(agents))
 	for _, file := range files {
 		if p.roles[file.Path] == content {
 			fmt.Fprintf(hash, "%s %s %s\x00\n", file.Mode, file.SHA256, file.Path)
@@ -40,13 +43,19 @@ func (p *plan) digest(files manifest) string {
 }
 
 // digestedSettings are those of the method's own settings that can change an answer.
-func (p *plan) digestedSettings() config.Method {
+func (p *plan) digestedSettings(digestOf func(model.Profile) string) config.Method {
 	own := p.Own
 	own.Context = nil
 	own.Results = ""
 	own.Include = asSet(own.Include)
+	own.Roles = map[string]string{}
+	for role, profile := range p.Roles {
+		own.Roles[role] = digestOf(profile)
+	}
 	return own
 }
+
+func wholeDigest(profile model.Profile) string { return profile.Digest }
 
 // programsDigest is the SHA-256 of the line "drover programs 1" and a line as above
 // for each of the programs' files. It is empty if there are none.

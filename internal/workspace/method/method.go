@@ -9,6 +9,8 @@ type Selection struct {
 	Uncommitted bool
 	// Checked says that another clone made the intake, so this working copy is not compared with the commit.
 	Checked bool
+	// History also fills model.Method.Alike from the history of drover.toml.
+	History bool
 	// Agent selects a session outside an analysis: no method folder, only this
 	// agent and those that it can reach.
 	Agent string

@@ -23,6 +23,8 @@ type plan struct {
 	asks, usesAgents bool
 	// reads are the files of its folder that the workflow may read.
 	reads []string
+	// askedRoles is nil unless the workflow spells out every role that it asks.
+	askedRoles []string
 	settings
 	pins
 }
@@ -52,7 +54,7 @@ func makePlan(t *tree, s Selection) (*plan, error) {
 	if err != nil {
 		return p, err
 	}
-	return p, p.pinFiles()
+	return p, errors.Join(p.checkRoles(data), p.pinFiles())
 }
 
 func folderOf(method string) string {
@@ -97,6 +99,7 @@ func (p *plan) loadWorkflow(s Selection) (err error) {
 	p.reads = loaded.Reads()
 	p.asks = loaded.Asks()
 	p.usesAgents = loaded.UsesAgents()
+	p.askedRoles = loaded.Roles()
 	// Left out, a program would be missed only after the asks before it were paid for.
 	return p.pinPrograms(loaded.Paths())
 }
@@ -186,6 +189,7 @@ func (p *plan) method() model.Method {
 		Results: p.Results,
 		Install: p.Own.Install,
 		Profile: p.Profile,
+		Roles:   p.Roles,
 		Agents:  p.Agents,
 	}
 }

@@ -121,9 +121,15 @@ func (in intake) record(ctx context.Context, p *plan, commit string, excluded []
 	if err != nil {
 		return model.Method{}, err
 	}
+	earlier, err := in.earlierSettings(ctx, p, commit)
+	if err != nil {
+		return model.Method{}, err
+	}
 	m := p.method()
 	m.Commit = commit
-	m.Digest = p.digest(files)
+	m.Digest = p.digest(files, wholeDigest)
+	m.Answers = p.answersDigest(files)
+	m.Alike = p.alike(files, m.Version().Digests(), earlier)
 	m.Snapshot = snapshot
 	m.Trial = in.Uncommitted
 	m.Programs = p.programsDigest(files)

@@ -14,11 +14,12 @@ import (
 
 // settings are the parts of drover.toml that a selection uses.
 type settings struct {
-	Name    string                 `json:"Name"`
-	Own     config.Method          `json:"Own"`
-	Results string                 `json:"Results"`
-	Profile model.Profile          `json:"Profile"`
-	Agents  map[string]model.Agent `json:"Agents"`
+	Name    string                   `json:"Name"`
+	Own     config.Method            `json:"Own"`
+	Results string                   `json:"Results"`
+	Profile model.Profile            `json:"Profile"`
+	Roles   map[string]model.Profile `json:"Roles"`
+	Agents  map[string]model.Agent   `json:"Agents"`
 }
 
 func (p *plan) chooseMethod(c config.Config, s Selection) (string, error) {
@@ -66,6 +67,9 @@ func (p *plan) choose(c config.Config, s Selection) (settings, error) {
 		}
 		chosen.Own = c.Methods[name]
 		chosen.Results = c.ResultsOf(name)
+		if p.asks {
+			chosen.Roles = roleProfiles(c, chosen.Own)
+		}
 		if p.usesAgents {
 			chosen.Agents = reachable(c, agents)
 		}
@@ -87,6 +91,27 @@ func (p *plan) choose(c config.Config, s Selection) (settings, error) {
 
 func profileOf(c config.Config, name string) model.Profile {
 	return model.Profile{Name: name, Digest: profileDigest(c.Profiles[name]), Settings: c.Profiles[name]}
+}
+
+// checkRoles refuses a profile for a role that the workflow never asks, since a
+// misspelt role would go to the run's profile unnoticed. data is drover.toml.
+func (p *plan) checkRoles(data []byte) error {
+	if p.askedRoles == nil {
+		return nil
+	}
+	return config.CheckRoles(data, p.Name, p.Own, p.askedRoles)
+}
+
+// roleProfiles is nil if the method gives no role a profile.
+func roleProfiles(c config.Config, own config.Method) map[string]model.Profile {
+	if len(own.Roles) == 0 {
+		return nil
+	}
+	profiles := map[string]model.Profile{}
+	for role, name := range own.Roles {
+		profiles[role] = profileOf(c, name)
+	}
+	return profiles
 }
 
 // reachable describes the named agents and all that they can delegate to.

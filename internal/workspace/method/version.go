@@ -18,7 +18,7 @@ import (
 type Assumptions string
 
 func (a Assumptions) path(m model.Method) string {
-	return filepath.Join(string(a), fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.Digest+m.Profile.Digest))))
+	return filepath.Join(string(a), fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.Answers))))
 }
 
 // Apply returns m with the programs that are assumed for it.

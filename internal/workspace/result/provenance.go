@@ -68,6 +68,8 @@ type MethodRef struct {
 	Name   string `json:"name"`
 	Commit string `json:"commit"`
 	Digest string `json:"digest"`
+	// Answers covers the method and its profiles, less the settings that cannot change an answer.
+	Answers string `json:"answers_digest,omitempty"`
 	// Programs is the digest of the programs that it ran from outside its content.
 	Programs string `json:"programs,omitempty"`
 }
@@ -133,6 +135,7 @@ func (p Provenance) Basis() model.Basis {
 		Run:           p.Run,
 		MethodDigest:  p.Method.Digest,
 		ProfileDigest: p.Profile.Digest,
+		Answers:       p.Method.Answers,
 		Programs:      p.Method.Programs,
 		Revision:      p.Source.Revision,
 		Params:        p.Params,

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"slices"
 	"strings"
 
 	"go.starlark.net/resolve"
@@ -15,6 +16,9 @@ type facts struct {
 	asks, agents bool
 	// changes and reason say that it names an attribute so called.
 	changes, reason bool
+	// roles are those that asks spell out, and otherRoles says that one is computed.
+	roles      []string
+	otherRoles bool
 	// paths are the string literals in lists that start with "./".
 	paths []string
 	// files are the Starlark files, resolved.
@@ -40,6 +44,7 @@ func (p *Program) inspect(file *syntax.File) {
 				p.facts.asks = true
 				// Under another name, its arguments cannot be seen.
 				p.facts.agents = p.facts.agents || !called[node]
+				p.facts.otherRoles = p.facts.otherRoles || !called[node]
 			}
 		case *syntax.ListExpr:
 			for _, element := range node.List {
@@ -84,7 +89,33 @@ func isAsk(expr syntax.Expr) bool {
 	return ok && binding.Scope == resolve.Predeclared
 }
 
+// Roles lists the roles that the method can ask, or is nil if only running it would tell.
+func (p *Program) Roles() []string {
+	if p.facts.otherRoles {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(p.facts.roles)))
+}
+
+// literalRole is the role of an ask whose first argument spells it out.
+func literalRole(call *syntax.CallExpr) (role string, ok bool) {
+	if len(call.Args) == 0 {
+		return "", false
+	}
+	literal, ok := call.Args[0].(*syntax.Literal)
+	if !ok {
+		return "", false
+	}
+	role, ok = literal.Value.(string)
+	return role, ok
+}
+
 func (p *Program) inspectAsk(call *syntax.CallExpr) {
+	if role, ok := literalRole(call); ok {
+		p.facts.roles = append(p.facts.roles, role)
+	} else {
+		p.facts.otherRoles = true
+	}
 	for i, arg := range call.Args {
 		if spread, ok := arg.(*syntax.UnaryExpr); ok && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
 			p.facts.agents = true

@@ -49,6 +49,7 @@ func (n *node) newOrder(ctx context.Context, c *claim, record workflows.Record) 
 		return order, err
 	}
 	order.Plan.Method.AssumedPrograms = record.Plan.Method.AssumedPrograms
+	order.Plan.Method.Alike = record.Plan.Method.Alike
 	order.Plan.Drover, err = n.State.Pin(n.program)
 	if err != nil {
 		return order, err
