@@ -3,6 +3,8 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/drover-cli/drover/internal/model"
@@ -98,4 +100,78 @@ func TestRecoveryTypedAgainDuringAttentionLeavesFinishedTargetsFinished(t *testi
 	retyped := r.analyse(1, "a", "b", "c").Finish().Exits(3).Summary()
 	r.wantStatuses(retyped, "integrated", "attention/unsettled_launch", "pending")
 	r.wantStarts("a draft", "b draft", "c draft")
+}
+
+func TestRecoveryOfAForcedBatchThatStoppedRepeatsNoTargetOrStep(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigTwoSteps, "")
+	forced := append([]string{"analyse", "--force", "--jobs", "1"}, r.folders("a", "b")...)
+	gone := r.remote("c")
+	forced = append(forced, gone)
+	r.Write("hook", `[ "$name $role" != "b review" ] || exit 1`)
+	r.Write("ssh-hook", `echo "ERROR: Repository not found." >&2; exit 1`)
+	r.Run(forced...).Exits(2)
+	r.Write("hook", "")
+	r.wantText(r.Run(forced...).Exits(2).Stderr, "finishes an earlier --force", "is retried")
+	r.Write("ssh-hook", "")
+	r.Run(forced...).Exits(0)
+	r.wantStarts("a draft", "a review", "b draft", "b review", "b review", "c draft", "c review")
+}
+
+func TestAdviceToForceNamesTheOneTarget(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOneStep, "")
+	r.analyse(1, "a", "b").Finish().Exits(0)
+	r.Commit(map[string]string{string(r.Status().Targets[0].Result) + "/report.md": "by hand"})
+	r.Write("sources/a/new", "")
+	printed := r.Run(append([]string{"analyse"}, r.folders("a", "b")...)...).Exits(2)
+	advice := regexp.MustCompile("`drover ([^`]* --force)`").FindStringSubmatch(printed.Stdout)
+	if advice == nil {
+		t.Fatalf("no command in:\n%s", printed.Stdout)
+	}
+	r.Run(strings.Fields(advice[1])...).Exits(0)
+	r.wantStarts("a draft", "b draft", "a draft")
+}
+
+func TestAKilledAskTypedAgainJoinsItsTurn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOneStep, "[agents.lead]\n")
+	r.Write("hook", `echo turn >>"$SANDBOX/turns"
+while [ -e "$SANDBOX/hold/lead" ]; do sleep 0.02; done; echo reply; exit 0`)
+	// typeTwice kills the command during its turn, and returns the session that it names when typed again.
+	typeTwice := func(launches int, afterTheReply bool, args ...string) string {
+		r.hold("lead")
+		killed := r.Start(args...)
+		r.AwaitLines("turns", launches)
+		r.must(killed.Process.Kill())
+		killed.Finish()
+		r.release("lead")
+		if afterTheReply {
+			r.Run("recover").Exits(0)
+		}
+		again := r.Run(args...).Exits(0)
+		r.wantText(again.Stdout, "reply")
+		if got := len(r.Lines("turns")); got != launches {
+			t.Fatalf("%d launches, want %d", got, launches)
+		}
+		return regexp.MustCompile(`session ([0-9a-f]{16})`).FindStringSubmatch(again.Stderr)[1]
+	}
+	session := typeTwice(1, false, "ask", "lead", "Go.")
+	// Once its reply has been shown, the same prompt is a new one.
+	typeTwice(2, true, "ask", "lead", "Go.")
+	typeTwice(3, false, "ask", "lead", "--session", session, "Go.")
+}
+
+func TestEditingPricesRepeatsNothingAndARoleHasItsOwnProfile(t *testing.T) {
+	t.Parallel()
+	const cheap = "[profiles.cheap]\nharness = 'command'\ncommand = ['./tools/worker.sh', 'cheap']\n"
+	r := newRig(t, rigTwoSteps, "[methods.m]\nroles = { draft = 'cheap' }\n"+cheap)
+	r.analyse(1, "a").Finish().Exits(0)
+	r.Commit(map[string]string{"drover.toml": r.Read("workspace/drover.toml") + "prices = { input = 1, output = 2 }\n"})
+	if marks := r.Status().Targets[0].Marks; len(marks) > 0 {
+		t.Errorf("the result is marked: %v", marks)
+	}
+	r.wantStatuses(r.analyse(1, "a").Finish().Exits(0).Summary(), "current")
+	r.wantStarts("a cheap", "a review")
+	r.wantText(r.Read("workspace/"+string(r.Status().Targets[0].Result)+"/provenance.json"), `"profile": "cheap"`)
 }

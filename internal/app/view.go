@@ -34,6 +34,9 @@ func View(dir state.Dir, run model.Run) model.Target {
 			Version:   m.Version(),
 		},
 	}
+	if run.Status == model.Stopped {
+		view.Record.ForceAdvice = run.Order().ForceAdvice()
+	}
 	if run.Integration == model.Committed {
 		view.Commit = model.Text(run.Commit)
 	}

@@ -69,9 +69,9 @@ func (t Target) decision(name string) (steps []Step, resumes bool) {
 	case t.Code == Cancelled:
 		return retry("undoes the cancel; finished steps are not repeated")
 	case t.Code == ResultUnpushed:
-		return retry("after `git push`; or repeat your command with --force to run without the last result")
+		return retry("after `git push`; or, to run without the last result, " + t.forceAlone(name))
 	case t.Code == ResultEdited:
-		return retry("once the edit is undone; or repeat your command with --force to replace it")
+		return retry("once the edit is undone; or, to replace it, " + t.forceAlone(name))
 	case t.Code == WorkflowError:
 		return retry("if the method is not at fault; otherwise commit a fix and repeat your command, " +
 			"which starts a new run")
@@ -92,6 +92,14 @@ func (t Target) decision(name string) (steps []Step, resumes bool) {
 		return []Step{NewStep("integrate "+name, "commits the result")}, false
 	}
 	return nil, t.Status == Pending
+}
+
+// forceAlone never advises forcing several targets, since one that needs no new run may be among them.
+func (t Target) forceAlone(name string) string {
+	if name == everyTarget || t.Record.ForceAdvice == "" {
+		return "force that target alone, as `drover inspect` of it says"
+	}
+	return "use " + t.Record.ForceAdvice
 }
 
 func giveUpOnHost(name string) Step {

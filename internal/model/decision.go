@@ -12,6 +12,8 @@ const (
 	KeepRun Action = "keep_run"
 	// AdoptTrial makes an unfinished trial the committed method's own run.
 	AdoptTrial Action = "adopt_trial"
+	// RetryRun has a stopped or failed run go on, as `retry` does.
+	RetryRun Action = "retry_run"
 	// Refuse turns the whole command away.
 	Refuse Action = "refuse"
 )
@@ -44,6 +46,7 @@ const (
 	AwaitsRetry       Code = "awaits_retry"
 	AwaitsIntegration Code = "awaits_integration"
 	ForcedAlready     Code = "forced_already"
+	ForceUndone       Code = "force_undone"
 	UpToDate          Code = "up_to_date"
 	NeedsNewRun       Code = "needs_new_run"
 	TrialConflict     Code = "trial_conflict"
@@ -60,7 +63,9 @@ type Decision struct {
 }
 
 // KeepsRun reports whether the target's latest run goes on speaking for it.
-func (d Decision) KeepsRun() bool { return d.Action == KeepRun || d.Action == AdoptTrial }
+func (d Decision) KeepsRun() bool {
+	return d.Action == KeepRun || d.Action == AdoptTrial || d.Action == RetryRun
+}
 
 // Situation is a request for one target, and what is known of that target.
 type Situation struct {

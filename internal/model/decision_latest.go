@@ -21,13 +21,16 @@ func (s Situation) sameWork() bool { return s.Latest.SameWork(s.Plan, s.Target) 
 func (s Situation) reasonToKeep() Code {
 	old := s.Latest
 	hasResult := old.Status.Finished() || old.Status == Published
+	halted := old.Status == Stopped || old.Status == Failed
 	switch {
 	case old.Status == Running || old.Status == Attention:
 		return Unfinished
 	case old.Status == Pending && (old.Allocated || s.sameRequest()):
 		return Unfinished
-	case (old.Status == Stopped || old.Status == Failed) && s.retryWouldDo():
+	case halted && !s.Plan.Force && s.retryWouldDo():
 		return AwaitsRetry
+	case halted && s.retryFinishesForce():
+		return ForceUndone
 	case old.Status == Published && old.Integration != Withheld:
 		return AwaitsIntegration
 	case hasResult && s.FinishesForce && old.Plan.Force && s.Plan.Force && s.sameWork():
@@ -64,7 +67,18 @@ func (s Situation) retryWouldDo() bool {
 	mended := old.Code == PreparationFailed && !old.Allocated && s.otherFiles()
 	// A retry would be held to the recorded stall again. A new run reuses the answers so far.
 	stalled := old.Code == AttemptsSpent && strings.Contains(old.Reason, WasSilent) && !s.sameSettings()
-	return s.sameWork() && !respelled && !mended && !stalled && !s.Plan.Force && !old.Cleaned
+	return s.sameWork() && !respelled && !mended && !stalled && !old.Cleaned
+}
+
+// retryFinishesForce reports whether the request repeats the --force command whose run has
+// stopped or failed, and that run can go on. A new one would pay for its finished steps again.
+func (s Situation) retryFinishesForce() bool {
+	was, now := s.Latest.Plan, s.Plan
+	repeated := s.FinishesForce && was.Force && now.Force
+	samePolicy := was.Branch == now.Branch && was.NoIntegrate == now.NoIntegrate && was.Method.Trial == now.Method.Trial
+	// These runs have lost their records or their source, or have paid for nothing yet.
+	cannotGoOn := s.Latest.Code == GuardRefused || s.Latest.Code == SourceUnavailable
+	return repeated && samePolicy && !cannotGoOn && s.retryWouldDo()
 }
 
 // otherFiles reports whether a worktree would now hold other files, such as a
@@ -74,6 +88,11 @@ func (s Situation) otherFiles() bool {
 }
 
 func (s Situation) keep(reason Code) Decision {
+	if reason == ForceUndone {
+		note := fmt.Sprintf("%s had %s and is retried; for a new run instead, use %s",
+			s.Target.Identity, s.Latest.Status, s.Latest.startAnew())
+		return Decision{Action: RetryRun, Reason: reason, Note: note}
+	}
 	decision := Decision{Action: KeepRun, Reason: reason, Note: s.difference()}
 	if s.Latest.Plan.Method.Trial && !s.Plan.Method.Trial && s.sameWork() {
 		decision.Action = AdoptTrial
@@ -95,7 +114,7 @@ func (s Situation) difference() string {
 		return text
 	case (old.Status == Stopped || old.Status == Failed) && s.otherFiles():
 		return fmt.Sprintf("%s is %s, and `retry` would use the files of commit %.12s; "+
-			"--force starts a new run with today's", name, old.Status, was.Commit)
+			"for a new run with today's, use %s", name, old.Status, was.Commit, old.startAnew())
 	case !s.sameSettings() && !old.Status.Finished() && old.Status != Published:
 		return name + " keeps the prices and the stall that its run began with"
 	case old.Status == Pending && old.Plan.Timeout != s.Plan.Timeout:
@@ -126,22 +145,8 @@ func (s Situation) trialConflict() (conflict, note string) {
 			"and analyse with the same method integrates it"
 	case s.reasonToKeep() == AwaitsRetry:
 		conflict = fmt.Sprintf("%s has %s under this very method, as committed: "+
-			"go on with `drover retry %[1]s`, or start anew with --force", name, old.Status)
+			"go on with `drover retry %[1]s`, or start anew with %[3]s",
+			name, old.Status, Order{Plan: s.Plan, Target: s.Target}.ForceAdvice())
 	}
 	return conflict, note
 }
-
-// UnfinishedForce collects the --force commands that a request repeats and that have left a run
-// unfinished. The request finishes those, and does not force again what they have done.
-type UnfinishedForce map[int64]bool
-
-// Note takes in the latest run of one of the request's targets.
-func (commands UnfinishedForce) Note(latest Run, plan Plan, t target.Target) {
-	s := Situation{Plan: plan, Target: t, Latest: &latest}
-	if plan.Force && latest.Plan.Force && s.sameWork() && s.reasonToKeep() != "" {
-		commands[latest.PlanID] = true
-	}
-}
-
-// Covers reports whether one of the commands recorded a run.
-func (commands UnfinishedForce) Covers(run Run) bool { return commands[run.PlanID] }

@@ -108,9 +108,9 @@ func (s Situation) unlessEdited(decision Decision) Decision {
 	case len(edits) == 0:
 		return decision
 	}
-	path := Order{Plan: s.Plan, Target: s.Target}.ResultPath()
-	note := fmt.Sprintf("the result in %s was edited by hand (%s); use --force to replace it",
-		path, strings.Join(edits, ", "))
+	order := Order{Plan: s.Plan, Target: s.Target}
+	note := fmt.Sprintf("the result in %s was edited by hand (%s); to replace it, use %s",
+		order.ResultPath(), strings.Join(edits, ", "), order.ForceAdvice())
 	return Decision{Action: ProtectEdited, Reason: ResultEdited, Note: note}
 }
 

@@ -34,12 +34,16 @@ func cleaned(r *Run)  { r.Cleaned = true }
 func withheld(r *Run) { r.Integration = Withheld }
 func waiting(r *Run)  { r.Integration = Waiting }
 
+func stalled(r *Run) { r.Code, r.Reason = AttemptsSpent, "draft failed: "+WasSilent }
+
 func because(code Code) func(*Run) { return func(r *Run) { r.Code = code } }
 
 func force(s *Situation)        { s.Plan.Force = true }
 func trial(s *Situation)        { s.Plan.Method.Trial = true }
 func committed(s *Situation)    { s.Plan.Method.Trial = false }
 func editMethod(s *Situation)   { s.Plan.Method.Digest = "v2" }
+func answers(s *Situation)      { s.Plan.Method.Answers = "a1" }
+func editSettings(s *Situation) { s.Plan.Method.Profile.Digest = "p2" }
 func editProgram(s *Situation)  { s.Plan.Method.Programs = "p2" }
 func editRootFile(s *Situation) { s.Plan.Method.Snapshot = "other files" }
 func respell(s *Situation)      { s.Target.Locator = "git@example.com:a/b" }
@@ -68,6 +72,16 @@ func TestDecideOnTheLatestRun(t *testing.T) {
 		{"begun for another branch", request(latest(Pending, begun), otherBranch), KeepRun, Unfinished, ""},
 		{"stopped", request(latest(Stopped)), KeepRun, AwaitsRetry, ""},
 		{"stopped, forced", request(latest(Stopped), force), ReadOutcomes, Unchecked, ""},
+		{"forced, stopped, retyped", request(force, latest(Stopped), repeated), RetryRun, ForceUndone, "is retried"},
+		{"forced, failed, retyped", request(force, latest(Failed), repeated), RetryRun, ForceUndone, "drover clean"},
+		{"forced, cleaned, retyped", request(force, latest(Stopped, cleaned), repeated), ReadOutcomes, Unchecked, ""},
+		{
+			"forced, records lost, retyped", request(force, latest(Failed, because(GuardRefused)), repeated),
+			ReadOutcomes, Unchecked, "",
+		},
+		{"stopped, prices edited", request(answers, latest(Stopped), editSettings), KeepRun, AwaitsRetry, "keeps the prices"},
+		{"stalled, stall edited", request(answers, latest(Stopped, stalled), editSettings), ReadOutcomes, Unchecked, ""},
+		{"queued, prices edited", request(answers, latest(Pending), editSettings), ReadOutcomes, Unchecked, ""},
 		{"stopped and cleaned", request(latest(Stopped, cleaned)), ReadOutcomes, Unchecked, ""},
 		{"failed, method edited", request(latest(Failed), editMethod), ReadOutcomes, Unchecked, ""},
 		{"failed, worker edited", request(latest(Failed), editProgram), ReadOutcomes, Unchecked, ""},
@@ -77,7 +91,7 @@ func TestDecideOnTheLatestRun(t *testing.T) {
 			"unprepared, mended", request(latest(Failed, because(PreparationFailed)), editRootFile),
 			ReadOutcomes, Unchecked, "",
 		},
-		{"begun, other files", request(latest(Failed, begun), editRootFile), KeepRun, AwaitsRetry, "--force starts"},
+		{"begun, other files", request(latest(Failed, begun), editRootFile), KeepRun, AwaitsRetry, "--method m --force`"},
 		{"uncommitted", request(latest(Published, waiting), force), KeepRun, AwaitsIntegration, ""},
 		{"withheld", request(latest(Published, withheld)), ReadOutcomes, Unchecked, ""},
 		{"integrated", request(latest(Integrated)), ReadOutcomes, Unchecked, ""},
@@ -163,7 +177,9 @@ func TestDecideOnOutcomes(t *testing.T) {
 }
 
 func TestOnlyAnUnfinishedForcedRunMakesItsCommandUnfinished(t *testing.T) {
-	for status, want := range map[Status]bool{Pending: true, Running: true, Attention: true, Integrated: false} {
+	for status, want := range map[Status]bool{
+		Pending: true, Running: true, Attention: true, Stopped: true, Failed: true, Integrated: false, Local: false,
+	} {
 		s := request(force, latest(status))
 		commands := UnfinishedForce{}
 		commands.Note(*s.Latest, s.Plan, s.Target)

@@ -66,6 +66,8 @@ type Record struct {
 	Branch    string
 	// Commit held the result then, if that is known.
 	Commit string
+	// ForceAdvice is Order.ForceAdvice, for a stopped target.
+	ForceAdvice string
 	// Version is that of the method which made the outcome.
 	Version MethodVersion
 }

@@ -30,6 +30,8 @@ type Plan struct {
 	Workers     int     `json:"workers"`
 	// Timeout bounds each launch.
 	Timeout time.Duration `json:"timeout"`
+	// Finishes has the PlanIDs of the unfinished --force commands that this one repeats.
+	Finishes []int64 `json:"finishes,omitempty"`
 }
 
 // Removal says how much of a run's evidence to remove.

@@ -35,6 +35,7 @@ func (p Program) Steps(steps []Step) []Step {
 		if step.args != "" {
 			step.Command = p.Command(step.args)
 		}
+		step.Why = strings.ReplaceAll(step.Why, "`"+Program{}.Command(""), "`"+p.Command(""))
 		worded[i] = step
 	}
 	return worded

@@ -76,6 +76,10 @@ func (p *preview) foresee(ctx context.Context, c Candidate) (model.Target, error
 		switch decision := model.Decide(situation); {
 		case decision.Action == model.Refuse:
 			return model.Target{}, errors.New(decision.Note)
+		case decision.Action == model.RetryRun:
+			retried := *latest
+			retried.Retry()
+			return p.Records.View(ctx, retried), nil
 		case decision.KeepsRun():
 			return p.Records.View(ctx, *latest), nil
 		}

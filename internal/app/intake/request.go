@@ -133,6 +133,7 @@ func (r *Request) FindUnfinishedForce(ctx context.Context, unrecorded ...model.R
 		}
 	}
 	if len(r.forced) > 0 {
+		r.Plan.Finishes = r.forced.IDs()
 		r.note("this finishes an earlier --force, and does not force again what that has done")
 	}
 	return nil

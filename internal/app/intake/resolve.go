@@ -30,6 +30,8 @@ type Facts struct {
 	Earlier []model.Basis
 	// Available reports whether a publication can really be had, and is what its record says.
 	Available func(model.Basis) (bool, error)
+	// Head, if set, replaces source.Head.
+	Head HeadFunc
 }
 
 // FindExisting is for a run that has just been claimed. It returns the receipt of an earlier outcome
@@ -37,7 +39,7 @@ type Facts struct {
 // is needed it returns nil, and saves the committed result for the workflow's target.previous.
 func FindExisting(ctx context.Context, j job.Job, order model.Order, facts Facts) (*model.Receipt, error) {
 	situation := model.Situation{Plan: order.Plan, Target: order.Target}
-	decision, err := resolve(ctx, &situation, facts, &sourceHead{target: &order.Target})
+	decision, err := resolve(ctx, &situation, facts, &sourceHead{target: &order.Target, ask: facts.Head})
 	if err != nil {
 		return nil, err
 	}
@@ -127,15 +129,20 @@ func readOutcomes(facts Facts, slug string) (*model.Outcomes, error) {
 // sourceHead asks a target's source for its head, once.
 type sourceHead struct {
 	target *target.Target
-	asked  bool
-	head   string
-	err    error
+	// ask, if set, replaces source.Head.
+	ask   HeadFunc
+	asked bool
+	head  string
+	err   error
 }
 
 // stillAt reports whether the source is as it was at a revision.
 func (s *sourceHead) stillAt(ctx context.Context, revision string) (bool, error) {
 	if !s.asked {
-		s.head, s.err = source.Head(ctx, *s.target)
+		if s.ask == nil {
+			s.ask = source.Head
+		}
+		s.head, s.err = s.ask(ctx, *s.target)
 		s.asked = true
 	}
 	if s.err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
 )
 
 func reachOf(s app.Settings) job.Reach {
@@ -17,11 +18,17 @@ func reachOf(s app.Settings) job.Reach {
 	return job.ToTheEnd
 }
 
-// assignment is a claim of run. Its source is asked for its head only while wanted lasts.
-func (c *Controller) assignment(wanted context.Context, run model.Run, reach job.Reach) job.Assignment {
+// order is the run's, with the credentials that are never recorded.
+func (c *Controller) order(run model.Run) model.Order {
 	order := run.Order()
 	order.Target.Credential = c.Credentials[run.Target.Identity]
 	order.Target.CredentialRepo = c.queue.Workspace.GitDir
+	return order
+}
+
+// assignment is a claim of run. Its source is asked for its head only while wanted lasts.
+func (c *Controller) assignment(wanted context.Context, run model.Run, reach job.Reach) job.Assignment {
+	order := c.order(run)
 	return job.Assignment{
 		Order: order,
 		Reach: reach,
@@ -42,6 +49,7 @@ func (c *Controller) assignment(wanted context.Context, run model.Run, reach job
 func (c *Controller) findExisting(
 	ctx, wanted context.Context, run model.Run, order model.Order,
 ) (*model.Receipt, error) {
+	defer c.heads.Forget(run.ID)
 	history, err := c.records.History(ctx, run.Target.Identity, run.Plan.Method.Name)
 	if err != nil {
 		return nil, err
@@ -55,6 +63,10 @@ func (c *Controller) findExisting(
 		Results:   results,
 		Earlier:   model.Reusable(history),
 		Available: func(basis model.Basis) (bool, error) { return c.queue.canReuse(ctx, order, basis) },
+		Head: func(wanted context.Context, t target.Target) (string, error) {
+			c.lookAhead(ctx)
+			return c.heads.Head(wanted, run.ID, t)
+		},
 	})
 	if receipt == nil {
 		return nil, err

@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/wakeup"
 	"github.com/drover-cli/drover/internal/workspace/health"
+	"github.com/drover-cli/drover/internal/workspace/source"
 )
 
 // checkEvery paces the controller's checks for holds and lost keepers.
@@ -41,6 +44,9 @@ type Controller struct {
 	records *store.Store
 	lock    *lease.Lease
 	results *sharedResults
+	heads   *intake.Lookahead
+	// headsAsked counts the claims that have asked their source for its head.
+	headsAsked atomic.Int64
 	// republished says that intake has just looked for results that left their branch.
 	republished bool
 
@@ -80,6 +86,7 @@ func (q *Queue) newController(lock *lease.Lease, records *store.Store, config Co
 		records:          records,
 		lock:             lock,
 		results:          &sharedResults{workspace: q.Workspace},
+		heads:            intake.NewLookahead(source.Head),
 		slots:            map[int]model.Run{},
 		abort:            map[int]context.CancelCauseFunc{},
 		ended:            make(chan claimEnd),
@@ -111,6 +118,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 
 	c.reconcile(ctx)
 	c.work(ctx, drain)
+	c.heads.Close()
 
 	// The records stay usable after ctx ends, for the summary's sake.
 	lasting := context.WithoutCancel(ctx)
@@ -201,6 +209,7 @@ func (c *Controller) pause(ctx context.Context, reason string) {
 		return
 	}
 	c.paused = reason
+	c.heads.Pause()
 	c.observe(app.Event{Note: "paused: " + reason})
 	// If the disk is the reason, the summary still has it from memory.
 	_ = c.records.Pause(ctx, reason)

@@ -40,7 +40,7 @@ func (q *Queue) check(ctx context.Context, in app.Intake, terms model.Terms) (*i
 }
 
 // record writes down every target of a request, for an invocation.
-func record(tx *store.Tx, request *intake.Request, invocation int64) error {
+func (q *Queue) record(tx *store.Tx, request *intake.Request, invocation int64) error {
 	planID, err := tx.AddPlan(request.Plan)
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func record(tx *store.Tx, request *intake.Request, invocation int64) error {
 			return err
 		}
 		if decision.KeepsRun() {
-			err = keep(tx, *latest, decision, request.Plan, invocation)
+			err = q.keep(tx, *latest, decision, request.Plan, invocation)
 		} else {
 			addition := store.Addition{
 				PlanID: planID, Plan: &request.Plan, Target: *c.Target, Invocation: invocation, Rank: c.Rank,
@@ -69,9 +69,17 @@ func record(tx *store.Tx, request *intake.Request, invocation int64) error {
 	return nil
 }
 
-func keep(tx *store.Tx, run model.Run, decision model.Decision, requested model.Plan, invocation int64) error {
+func (q *Queue) keep(
+	tx *store.Tx, run model.Run, decision model.Decision, requested model.Plan, invocation int64,
+) error {
 	if err := tx.Assign(run, invocation); err != nil {
 		return err
+	}
+	if decision.Action == model.RetryRun {
+		if err := q.job(run.ID).Scope().Uncancel(); err != nil {
+			return err
+		}
+		return tx.Retry(run)
 	}
 	if decision.Action != model.AdoptTrial {
 		return nil
@@ -144,7 +152,7 @@ func (q *Queue) add(ctx context.Context, request *intake.Request) ([]model.Run, 
 		if err != nil {
 			return err
 		}
-		if err := record(tx, request, invocation.Number); err != nil {
+		if err := q.record(tx, request, invocation.Number); err != nil {
 			return err
 		}
 		for i, c := range request.Candidates {

@@ -51,7 +51,7 @@ func (c *Controller) takeIn(ctx context.Context, request *intake.Request) error 
 	if err := c.integrateFirst(ctx, request); err != nil {
 		return err
 	}
-	err = c.beginInvocation(ctx, func(tx *store.Tx) error { return record(tx, request, c.Invocation) })
+	err = c.beginInvocation(ctx, func(tx *store.Tx) error { return c.queue.record(tx, request, c.Invocation) })
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,8 @@ func (r records) allocate(order model.Order, entry model.Entry) (binding, error)
 		return bound, nil
 	case refuseLost:
 		return binding{}, model.Haltf(model.GuardRefused,
-			"the records of run %s are missing from %s; restore them, or pay for a new run with --force", order.Run, r.Job)
+			"the records of run %s are missing from %s; restore them, or pay for a new run with %s",
+			order.Run, r.Job, order.ForceAdvice())
 	default:
 		return r.bind(order.Run)
 	}

@@ -44,7 +44,7 @@ func (r *run) carryOut(ctx context.Context) error {
 		return err
 	}
 	r.receipt.Allocated = true
-	r.source, err = r.acquire(ctx, r.order.Target)
+	r.source, err = r.acquire(ctx, r.order)
 	if err != nil {
 		return err
 	}

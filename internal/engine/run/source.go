@@ -22,7 +22,8 @@ type acquisition struct {
 }
 
 // acquire returns the run's source, which stays at one revision for good.
-func (r records) acquire(ctx context.Context, t target.Target) (source.Source, error) {
+func (r records) acquire(ctx context.Context, order model.Order) (source.Source, error) {
+	t := order.Target
 	old, found, err := durable.ReadJSON[acquisition](r.acquisition())
 	if err != nil {
 		return source.Source{}, fmt.Errorf("read the record of the source: %w", err)
@@ -56,7 +57,8 @@ func (r records) acquire(ctx context.Context, t target.Target) (source.Source, e
 	if found && fresh.Source.Revision != old.Source.Revision {
 		removeErr := durable.RemoveAll(r.Source())
 		return source.Source{}, errors.Join(removeErr, model.Haltf(model.SourceUnavailable,
-			"the frozen copy of the source was lost, and the original has changed since; start a new run with --force"))
+			"the frozen copy of the source was lost, and the original has changed since; start a new run with %s",
+			order.ForceAdvice()))
 	}
 	fresh.Digest, err = source.Digest(r.Source())
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/wakeup"
 	"github.com/drover-cli/drover/internal/workspace"
 	"github.com/drover-cli/drover/internal/workspace/method"
@@ -34,13 +35,23 @@ type Request struct {
 	Profile string
 	// Revision is the commit that a new session takes its agents from, instead of HEAD.
 	Revision string
+	// Waits says that the caller will show the reply, and then call Ticket.Shown. If it ends
+	// before that, the same request joins this one's turn.
+	Waits bool
 	Bounds
+}
+
+func (q Request) selection() method.Selection {
+	return method.Selection{Agent: q.Agent, Profile: q.Profile, Revision: q.Revision}
 }
 
 // Ticket names a turn that has been queued.
 type Ticket struct {
 	Session string
 	Turn    int
+	// Rejoined says that an earlier command queued the turn, and did not see its reply.
+	Rejoined bool
+	unseen   *lease.Lease
 }
 
 // Ask recovers the workspace's sessions, queues a turn, and has a detached
@@ -49,11 +60,14 @@ func (r *Registry) Ask(ctx context.Context, ws workspace.Workspace, request Requ
 	if err := r.checkRequest(request); err != nil {
 		return Ticket{}, err
 	}
+	if ticket, found, err := r.rejoin(ctx, ws, request); found || err != nil {
+		return ticket, err
+	}
 	if request.Session != "" {
 		return r.continueSession(ctx, request)
 	}
-	root, err := r.beginSession(ctx, ws, request, "")
-	return Ticket{Session: root.ID, Turn: 1}, err
+	root, unseen, err := r.beginSession(ctx, ws, request, "")
+	return Ticket{Session: root.ID, Turn: 1, unseen: unseen}, err
 }
 
 func (r *Registry) checkRequest(q Request) error {
@@ -89,21 +103,21 @@ func newID() string {
 	return fmt.Sprintf("%x", id)
 }
 
-// beginSession records a new tree, starts its driver, and returns its root.
+// beginSession records a new tree, starts its driver, and returns its root and the mark of its prompt.
 func (r *Registry) beginSession(
 	ctx context.Context, ws workspace.Workspace, request Request, delegationID string,
-) (store.Session, error) {
+) (store.Session, *lease.Lease, error) {
 	releasePins := r.dir.HoldPins(ctx)
 	defer releasePins()
 	t, err := r.newTree(ctx, ws, request)
 	if err != nil {
-		return store.Session{}, err
+		return store.Session{}, nil, err
 	}
 	if err := r.open(ctx); err != nil {
-		return store.Session{}, err
+		return store.Session{}, nil, err
 	}
 	if err := r.Recover(ctx); err != nil {
-		return store.Session{}, err
+		return store.Session{}, nil, err
 	}
 	root := store.Session{
 		ID: t.ID, Tree: t.ID, Delegation: delegationID, Agent: request.Agent, Profile: t.Plan.Method.Profile.Name,
@@ -112,10 +126,14 @@ func (r *Registry) beginSession(
 	if delegationID != "" {
 		root.Depth = 1
 	}
-	if err := r.store.CreateStandalone(ctx, t, root, request.Prompt); err != nil {
-		return root, err
+	unseen, err := markUnseen(t, request, 0)
+	if err != nil {
+		return root, nil, err
 	}
-	return root, r.ensureDriver(ctx, t)
+	if err := r.store.CreateStandalone(ctx, t, root, request.Prompt); err != nil {
+		return root, unseen, err
+	}
+	return root, unseen, r.ensureDriver(ctx, t)
 }
 
 // The bounds of a tree, unless the operator sets others. They are those of a run.
@@ -130,8 +148,7 @@ func (r *Registry) newTree(ctx context.Context, ws workspace.Workspace, request 
 	if err := r.dir.Create(); err != nil {
 		return store.Tree{}, err
 	}
-	selection := method.Selection{Agent: request.Agent, Profile: request.Profile, Revision: request.Revision}
-	selected, err := method.Select(ctx, ws, selection, r.dir.Snapshots())
+	selected, err := method.Select(ctx, ws, request.selection(), r.dir.Snapshots())
 	if err != nil {
 		return store.Tree{}, err
 	}
@@ -179,12 +196,20 @@ func (r *Registry) continueSession(ctx context.Context, request Request) (Ticket
 	if err := r.Recover(ctx); err != nil {
 		return Ticket{}, err
 	}
+	turns, err := r.store.Turns(ctx, root.ID)
+	if err != nil {
+		return Ticket{}, err
+	}
+	unseen, err := markUnseen(t, request, len(turns))
+	if err != nil {
+		return Ticket{}, err
+	}
 	number, err := r.store.QueuePrompt(ctx, root.ID, request.Prompt)
 	if err != nil {
 		return Ticket{}, err
 	}
 	wakeup.SignalAll(t.Waiters())
-	return Ticket{Session: root.ID, Turn: number}, r.ensureDriver(ctx, t)
+	return Ticket{Session: root.ID, Turn: number, unseen: unseen}, r.ensureDriver(ctx, t)
 }
 
 func checkContinuable(root store.Session, request Request) error {

@@ -34,6 +34,8 @@ type Reply struct {
 	// CostUSD and Usage cover the whole session and its descendants.
 	CostUSD *float64    `json:"cost_usd"`
 	Usage   usage.Usage `json:"usage"`
+	// final says that the prompt and all that it delegated have ended.
+	final bool
 }
 
 // Await returns once the ticket's turn has ended and all that it delegated is
@@ -74,6 +76,7 @@ func (r *Registry) ReplyTo(ctx context.Context, ticket Ticket) (Reply, error) {
 	if err != nil || !done {
 		return reply, err
 	}
+	reply.final = true
 	reply.State = stateAfter(last)
 	if last.Status != TurnAnswered {
 		return reply, nil

@@ -20,7 +20,7 @@ func (r *Registry) Delegate(ctx context.Context, ws workspace.Workspace, request
 	if err := r.checkRequest(request); err != nil {
 		return delegation.Record{}, err
 	}
-	root, err := r.beginSession(ctx, ws, request, "d"+newID())
+	root, _, err := r.beginSession(ctx, ws, request, "d"+newID())
 	if err != nil {
 		return delegation.Record{}, err
 	}

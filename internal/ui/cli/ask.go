@@ -46,7 +46,8 @@ func (a *commandLine) askCommand() *cobra.Command {
 		Short: "Give an agent a turn, and wait for all that it delegates",
 		Long: `Take a turn with an agent of drover.toml, in a new session or an existing one, and
 print its last reply once all that it delegated is delivered and answered. Without
-PROMPT it reads stdin. The session goes on if this command is interrupted.`,
+PROMPT it reads stdin. The session goes on if this command is interrupted, and
+the same command, typed again, waits for the same reply.`,
 		Example: `  drover ask lead "Find out why the nightly build is slow"
   drover ask lead --session 3f9c2a "And the fix?"
   drover ask lead --detach < task.md`,
@@ -56,6 +57,7 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
 		) (err error) {
 			request.Agent = args[0]
 			request.Bounds = flags.bounds()
+			request.Waits = !detach
 			request.Prompt, err = a.textArgument("prompt", args[1:])
 			if err != nil {
 				return err
@@ -65,6 +67,9 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
 				return a.printReply(session.Reply{Session: request.Session, State: session.Halted(halt)})
 			} else if err != nil {
 				return err
+			}
+			if ticket.Rejoined {
+				a.note("note: this prompt was given before and its reply was never shown, so it is not sent again")
 			}
 			if detach {
 				return a.printTicket(ctx, sessions, ticket)
@@ -76,6 +81,7 @@ PROMPT it reads stdin. The session goes on if this command is interrupted.`,
 			if err != nil {
 				return err
 			}
+			defer ticket.Shown(reply)
 			return a.printReply(reply)
 		}),
 	}

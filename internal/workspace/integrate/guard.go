@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -128,13 +129,17 @@ func (a *attempt) checkCommitted(
 		return false, nil
 	case old.Identity == "":
 		return false, fmt.Errorf("%s holds committed files with no readable %s (%s): move them away and commit, %s",
-			it.Path, result.ProvenanceFile, some(edited), orForce)
+			it.Path, result.ProvenanceFile, some(edited), orForce(p))
 	}
 	return false, fmt.Errorf("%s was edited in a commit (%s): move the edits away and commit, %s",
-		it.Path, some(edited), orForce)
+		it.Path, some(edited), orForce(p))
 }
 
-const orForce = "or allow their replacement with `integrate --force`"
+// orForce names the one result, since a bare `integrate --force` would replace every edited one.
+func orForce(p result.Provenance) string {
+	return fmt.Sprintf("or allow their replacement with `integrate %s --method %s --force`",
+		model.Quote(p.Identity), model.Quote(p.Method.Name))
+}
 
 // readCommitted returns a folder's provenance and the files that depart from
 // it. With no readable provenance, all do.

@@ -59,6 +59,12 @@ type Unavailable struct {
 
 func (u *Unavailable) Error() string { return u.Reason }
 
+// IsLoginRefused reports whether err says that a host turned the login away.
+func IsLoginRefused(err error) bool {
+	cause, ok := errors.AsType[*Unavailable](err)
+	return ok && cause.LoginRefused
+}
+
 func unavailable(format string, args ...any) *Unavailable {
 	return &Unavailable{Reason: fmt.Sprintf(format, args...)}
 }

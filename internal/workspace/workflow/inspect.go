@@ -19,6 +19,8 @@ type facts struct {
 	// roles are those that asks spell out, and otherRoles says that one is computed.
 	roles      []string
 	otherRoles bool
+	// promptRoles are those of a method that has only prompts.
+	promptRoles []string
 	// paths are the string literals in lists that start with "./".
 	paths []string
 	// files are the Starlark files, resolved.
@@ -92,7 +94,7 @@ func isAsk(expr syntax.Expr) bool {
 // Roles lists the roles that the method can ask, or is nil if only running it would tell.
 func (p *Program) Roles() []string {
 	if p.facts.otherRoles {
-		return nil
+		return p.facts.promptRoles
 	}
 	return slices.Compact(slices.Sorted(slices.Values(p.facts.roles)))
 }

@@ -61,11 +61,13 @@ func (p *Program) promptOnlyText() (string, error) {
 		return "", p.fileError(promptFile, "it is empty; write the question in it")
 	}
 	analyse := alwaysAfresh
+	p.facts.promptRoles = []string{"analyse"}
 	if p.has(updateFile) {
 		if _, err := p.read(updateFile); err != nil {
 			return "", p.fileError(updateFile, err.Error())
 		}
 		analyse = updating
+		p.facts.promptRoles = append(p.facts.promptRoles, "update")
 	}
 	if !p.has(schemaFile) {
 		return fmt.Sprintf(promptOnly, `["report.md"]`, "") + analyse, nil

@@ -73,7 +73,8 @@ func (r *Record) submit(fresh Record) {
 		Latest:        &r.Run,
 		FinishesForce: fresh.FinishesForce == r.ID,
 	}
-	if !model.Decide(situation).KeepsRun() {
+	decision := model.Decide(situation)
+	if !decision.KeepsRun() {
 		fresh.Version = r.Version
 		fresh.Last = r.Last
 		// Another clone that waits for the target waits for this run now.
@@ -81,6 +82,9 @@ func (r *Record) submit(fresh Record) {
 		fresh.Wanted = newest(append(others, fresh.Wanted...))
 		*r = fresh
 		return
+	}
+	if decision.Action == model.RetryRun {
+		r.Retry()
 	}
 	if _, known := r.Want(fresh.Clone); !known {
 		r.Wanted = newest(append(r.Wanted, fresh.Wanted...))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
@@ -14,9 +15,16 @@ import (
 
 // Next returns the run that an invocation should claim next.
 func (s *Store) Next(ctx context.Context, invocation int64) (model.Run, bool, error) {
-	return s.read(ctx).run(selectRuns+`INDEXED BY runs_claimable
-		WHERE latest AND ready AND status = 'pending' AND shift = ? ORDER BY rank, seq LIMIT 1`, invocation)
+	return s.read(ctx).run(selectRuns+inClaimOrder+`LIMIT 1`, invocation)
 }
+
+// Upcoming yields the first runs that an invocation would claim.
+func (s *Store) Upcoming(ctx context.Context, invocation int64, limit int) iter.Seq2[model.Run, error] {
+	return s.read(ctx).stream(selectRuns+inClaimOrder+`LIMIT ?`, invocation, limit)
+}
+
+const inClaimOrder = `INDEXED BY runs_claimable
+	WHERE latest AND ready AND status = 'pending' AND shift = ? ORDER BY rank, seq `
 
 // Claim makes a pending run running, in a slot.
 func (s *Store) Claim(ctx context.Context, id string, slot int) (_ model.Run, claimed bool, _ error) {
@@ -68,11 +76,21 @@ func (s *Store) Acknowledge(ctx context.Context, id string) error {
 
 // Retry makes stopped and failed runs pending, under a new grant.
 func (s *Store) Retry(ctx context.Context, ids []string) error {
-	_, err := s.change(ctx, "retry", ids, claimable, func(run *model.Run) bool {
-		run.Queued = time.Now()
-		return run.Retry()
-	})
+	_, err := s.change(ctx, "retry", ids, claimable, retry)
 	return err
+}
+
+// Retry is Store.Retry for a run that this transaction has read.
+func (tx *Tx) Retry(run model.Run) error {
+	if !retry(&run) {
+		return nil
+	}
+	return tx.save(run, claimable)
+}
+
+func retry(run *model.Run) bool {
+	run.Queued = time.Now()
+	return run.Retry()
 }
 
 // Discard records that the runs' evidence is about to be removed. It returns those that have not
