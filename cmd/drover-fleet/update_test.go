@@ -2,6 +2,7 @@ package main
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -19,9 +20,12 @@ def analyse(target):
 		made := work(r.Sandbox, 0, "1 integrated", append([]string{"batch", list}, flags...)...).Targets[0]
 		r.want("what it was told", r.Read(filepath.Join("workspace", string(made.Result), "report.md")), told)
 	}
+	// A submodule that is missing before and after is no change.
+	r.GitIn(r.Path("sources/x"), "update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",lib")
+	r.changeSource("x")
 	want("None None None")
 	r.Write("sources/x/new", "news\n")
-	r.GitIn(r.Path("sources/x"), "add", ".")
+	r.GitIn(r.Path("sources/x"), "add", "new")
 	r.changeSource("x")
 	want(`source 1 ["new"]`)
 	want("profile 0 None", "--profile", "other")

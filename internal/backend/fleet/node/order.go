@@ -14,6 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/result"
+	"github.com/drover-cli/drover/internal/workspace/source"
 )
 
 // methods remembers what this host has pinned and checked, which most runs share.
@@ -151,6 +152,10 @@ func (p priorResult) Missing(string, result.Provenance) ([]string, error) {
 func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, err error) {
 	provenance.Run = p.Run
 	provenance.Source.Revision = p.Revision
+	for _, path := range p.MissingSubmodules {
+		module := source.Submodule{Path: path, Missing: "it was not fetched"}
+		provenance.Source.Submodules = append(provenance.Source.Submodules, module)
+	}
 	switch {
 	case p.Foreign:
 		err = result.ErrForeign
