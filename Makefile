@@ -57,10 +57,11 @@ $(NFPM):
 	GOBIN=$(TOOLS) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 	cp $(TOOLS)/nfpm $@
 
-# ONLY=batch,idle runs some sections; QUICK=1 uses tiny inputs. See docs/performance.md.
+# ONLY=batch,idle runs some sections; QUICK=1 uses tiny inputs; CLONES=a,b gives histories to replay.
+# See docs/performance.md.
 .PHONY: bench
 bench:
-	go run ./bench -only='$(ONLY)' $(if $(QUICK),-quick)
+	go run ./bench -only='$(ONLY)' -clones='$(CLONES)' $(if $(QUICK),-quick)
 
 .PHONY: bench-fleet
 bench-fleet:

@@ -26,6 +26,8 @@ type sizes struct {
 	batches                       int // repeats of the small batch
 	rounds, deliveries            int
 	commits, contextFiles, result int
+	weeks, promptEdits, refreshes int
+	searchedFiles, answers        int
 	// realSource is a folder of Go's own source.
 	realSource string
 	idle       time.Duration
@@ -36,12 +38,14 @@ var (
 		workspaceFiles: 2500, small: 100, medium: 1000, large: 10_000, queued: 100_000,
 		batches: 5, rounds: 3, deliveries: 200,
 		commits: 100_000, contextFiles: 30_000, result: 50 << 20, realSource: "src", idle: 10 * time.Second,
+		weeks: 26, promptEdits: 5, refreshes: 12, searchedFiles: 100_000, answers: 1_000_000,
 	}
 	// quick only shows that the benchmark works.
 	quick = sizes{
 		workspaceFiles: 25, small: 5, medium: 6, large: 8, queued: 2000,
 		batches: 1, rounds: 1, deliveries: 2,
 		commits: 50, contextFiles: 30, result: 1 << 16, realSource: "src/sort", idle: 100 * time.Millisecond,
+		weeks: 2, promptEdits: 1, refreshes: 1, searchedFiles: 100, answers: 1000,
 	}
 )
 
@@ -61,6 +65,12 @@ var sections = []section{
 	{"idle", "Waiting, as a share of one core", nil, idle},
 	{"calls", "Process starts and syncs for each target", []string{"parallel", "strace"}, calls},
 	{"inputs", "Large inputs", nil, largeInputs},
+	{"reuse-edits", "Editing `review`, and a small change in its source", []string{"npm"}, reviewEdits},
+	{"reuse-life", "The life of a `review` survey", []string{"npm"}, reviewLife},
+	{"reuse-question", "A narrow question, every week", []string{"npm"}, narrowQuestion},
+	{"reuse-manifest", "The same, with the manifest read too", []string{"npm"}, questionWithManifest},
+	{"reuse-remote", "Remote sources that are current", nil, currentRemotes},
+	{"reuse-deciding", "Deciding on reuse", nil, deciding},
 }
 
 func main() {
@@ -75,18 +85,24 @@ func main() {
 
 func bench(ctx context.Context, args []string, out io.Writer) (err error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	only := flags.String("only", "", "run these `sections` alone, separated by commas")
+	only := flags.String("only", "", "run these `sections` alone, separated by commas; reuse is every reuse-*")
 	small := flags.Bool("quick", false, "use tiny inputs, whose figures mean nothing")
 	keep := flags.Bool("keep", false, "leave the scratch folder, for profiling")
 	binary := flags.String("drover", "", "measure this `program` instead of building one")
+	released := flags.String("released", "",
+		"compare reuse with this `program`, or with none, instead of building the last release")
+	clones := flags.String("clones", "",
+		"replay the histories of these `folders`, separated by commas, instead of drover's own")
 	_ = flags.Parse(args)
 	chosen, err := choose(*only)
 	if err != nil {
 		return err
 	}
-	r := &rig{ctx: ctx, sizes: full, out: out, drover: *binary}
+	r := &rig{ctx: ctx, sizes: full, out: out, drover: *binary, released: *released}
+	r.clones = strings.FieldsFunc(*clones, func(c rune) bool { return c == ',' })
 	if *small {
 		r.sizes = quick
+		r.released = cmp.Or(r.released, noRelease)
 	}
 	if r.dir, err = os.MkdirTemp("", "drover-bench-"); err != nil {
 		return fmt.Errorf("make the scratch folder: %w", err)
@@ -122,17 +138,21 @@ func choose(only string) (chosen []section, _ error) {
 		names = append(names, s.name)
 	}
 	for name := range strings.SplitSeq(cmp.Or(only, strings.Join(names, ",")), ",") {
-		i := slices.Index(names, name)
-		if i < 0 {
+		named := slices.DeleteFunc(slices.Clone(sections), func(s section) bool {
+			return s.name != name && !strings.HasPrefix(s.name, name+"-")
+		})
+		if len(named) == 0 {
 			return nil, fmt.Errorf("there is no section %q; choose from %s", name, strings.Join(names, ", "))
 		}
-		for _, program := range sections[i].needs {
+		chosen = append(chosen, named...)
+	}
+	for _, s := range chosen {
+		for _, program := range s.needs {
 			if _, err := exec.LookPath(program); err != nil {
 				return nil, fmt.Errorf("section %s needs %s: %w; on Debian, run `apt-get install %[2]s`",
-					name, program, exec.ErrNotFound)
+					s.name, program, exec.ErrNotFound)
 			}
 		}
-		chosen = append(chosen, sections[i])
 	}
 	return chosen, nil
 }

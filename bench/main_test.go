@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,8 +16,16 @@ func TestEverySectionRunsAtTheQuickSize(t *testing.T) {
 		t.Skip("the benchmark reads /proc")
 	}
 	t.Setenv("TMPDIR", t.TempDir())
+	// Under -short the sections that launch an agent CLI are left out.
+	chosen := slices.DeleteFunc(slices.Clone(sections), func(s section) bool {
+		return testing.Short() && slices.Contains(s.needs, "npm")
+	})
+	var names []string
+	for _, s := range chosen {
+		names = append(names, s.name)
+	}
 	var out strings.Builder
-	err := bench(t.Context(), []string{"-quick"}, &out)
+	err := bench(t.Context(), []string{"-quick", "-only=" + strings.Join(names, ",")}, &out)
 	if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
@@ -24,8 +33,8 @@ func TestEverySectionRunsAtTheQuickSize(t *testing.T) {
 		t.Fatalf("%v\nafter:\n%s", err, &out)
 	}
 	tables := strings.Split(out.String(), "\n## ")[1:]
-	if len(tables) != len(sections) {
-		t.Fatalf("%d tables for %d sections:\n%s", len(tables), len(sections), &out)
+	if len(tables) != len(chosen) {
+		t.Fatalf("%d tables for %d sections:\n%s", len(tables), len(chosen), &out)
 	}
 	for _, table := range tables {
 		if strings.Count(table, "\n| ") < 3 || strings.Contains(table, "NaN") || strings.Contains(table, "Inf") {

@@ -41,6 +41,12 @@ type rig struct {
 	out    io.Writer
 	dir    string
 	drover string
+	// released is the last release's drover, once it has been built or given.
+	released string
+	// clones are the repositories whose histories are replayed.
+	clones []string
+	// env is added to every command's environment.
+	env []string
 	// module is the root of drover's own source.
 	module string
 	// sources counts the source repositories made so far.
@@ -109,6 +115,7 @@ func (p place) command(argv ...string) *exec.Cmd {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + p.path("home"), "DROVER_STATE=" + p.state(),
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",
 	}
+	cmd.Env = append(cmd.Env, p.env...)
 	return cmd
 }
 

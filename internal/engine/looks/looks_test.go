@@ -2,6 +2,7 @@ package looks
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -141,11 +142,13 @@ func TestDoubtHoldsNowhere(t *testing.T) {
 	}
 }
 
-// BenchmarkHolds decides on a record that holds, which is the slow case, in 100,000 files of 2 kB.
+var searchedFiles = flag.Int("files", 100_000, "the size of the source in BenchmarkHolds")
+
+// BenchmarkHolds decides on a record that holds, which is the slow case, in files of 2 kB.
 func BenchmarkHolds(b *testing.B) {
 	source := files{}
 	text := strings.Repeat("\tresult, err := client.Fetch(ctx, request.Name)\n", 42)
-	for i := range 100_000 {
+	for i := range *searchedFiles {
 		source[fmt.Sprintf("src/pkg%d/file%d.go", i/100, i)] = text
 	}
 	source["src/auth.go"] = "func verifyToken() {}\n"

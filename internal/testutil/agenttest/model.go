@@ -41,20 +41,26 @@ type api interface {
 
 // NewModel serves script until the test ends.
 func NewModel(t testing.TB, script Script) *Model {
-	model := &Model{script: script, closing: make(chan struct{})}
+	model, stop := Serve(script, func(err error) { t.Error(err) })
+	t.Cleanup(stop)
+	return model
+}
+
+// Serve is NewModel outside a test. unreadable is told of each request that the model cannot read.
+func Serve(script Script, unreadable func(error)) (model *Model, stop func()) {
+	model = &Model{script: script, closing: make(chan struct{})}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := model.serve(w, r); err != nil {
-			t.Errorf("the mock model cannot read %s: %v", r.URL, err)
+			unreadable(fmt.Errorf("the mock model cannot read %s: %w", r.URL, err))
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		}
 	}))
-	t.Cleanup(func() {
+	model.URL = server.URL
+	return model, func() {
 		close(model.closing)
 		server.CloseClientConnections()
 		server.Close()
-	})
-	model.URL = server.URL
-	return model
+	}
 }
 
 // Requests returns the calls so far, oldest first.

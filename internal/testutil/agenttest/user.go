@@ -41,18 +41,8 @@ func (u User) ProfileTOML(name string) string {
 // NewUser installs the CLIs if need be, and sets up the account.
 func NewUser(t testing.TB, cli CLI, login Login, mock *Model) User {
 	t.Helper()
-	bin := filepath.Dir(Program(t, cli))
-	node, err := exec.LookPath("node")
+	u, err := newUser(t.TempDir(), filepath.Dir(Program(t, cli)), cli, mock)
 	Require(t, err)
-	u := User{Home: t.TempDir(), Credential: "dummy-key-for-" + string(cli)}
-	u.Profile.Harness = string(cli)
-	u.Env = []string{
-		"HOME=" + u.Home, "PATH=" + bin + ":" + filepath.Dir(node) + ":/usr/bin:/bin", "LANG=C.UTF-8", "DO_NOT_TRACK=1",
-		"HTTPS_PROXY=" + mock.URL, "HTTP_PROXY=" + mock.URL, "NO_PROXY=127.0.0.1",
-	}
-	if zone := os.Getenv("TZ"); zone != "" {
-		u.Env = append(u.Env, "TZ="+zone)
-	}
 	if login == Subscription {
 		u.Credential = "sk-ant-oat01-dummy-token-for-" + string(cli)
 	}
@@ -65,6 +55,39 @@ func NewUser(t testing.TB, cli CLI, login Login, mock *Model) User {
 		u.setUpPi(t, login, mock.URL)
 	}
 	return u
+}
+
+// ClaudeUser is NewUser outside a test, for Claude Code with an API key.
+func ClaudeUser(home string, mock *Model) (User, error) {
+	bin, err := installed()
+	if err != nil {
+		return User{}, err
+	}
+	u, err := newUser(home, bin, Claude, mock)
+	if err != nil {
+		return User{}, err
+	}
+	u.pointClaudeAt(mock.URL)
+	u.Env = append(u.Env, "ANTHROPIC_API_KEY="+u.Credential)
+	return u, nil
+}
+
+// newUser is an account on which no CLI is set up yet. bin has the CLIs.
+func newUser(home, bin string, cli CLI, mock *Model) (User, error) {
+	node, err := exec.LookPath("node")
+	if err != nil {
+		return User{}, fmt.Errorf("the agent CLIs need Node.js: %w", err)
+	}
+	u := User{Home: home, Credential: "dummy-key-for-" + string(cli)}
+	u.Profile.Harness = string(cli)
+	u.Env = []string{
+		"HOME=" + u.Home, "PATH=" + bin + ":" + filepath.Dir(node) + ":/usr/bin:/bin", "LANG=C.UTF-8", "DO_NOT_TRACK=1",
+		"HTTPS_PROXY=" + mock.URL, "HTTP_PROXY=" + mock.URL, "NO_PROXY=127.0.0.1",
+	}
+	if zone := os.Getenv("TZ"); zone != "" {
+		u.Env = append(u.Env, "TZ="+zone)
+	}
+	return u, nil
 }
 
 // WriteFile writes a file at a path relative to Home.
@@ -81,10 +104,14 @@ func (u User) WriteFile(t testing.TB, name, text string) {
 
 func nextYear() time.Time { return time.Now().AddDate(1, 0, 0) }
 
-func (u *User) setUpClaude(t testing.TB, login Login, url string) {
+func (u *User) pointClaudeAt(url string) {
 	u.Profile.Model = "claude-sonnet-4-5"
 	u.Env = append(u.Env, "ANTHROPIC_BASE_URL="+url, "CLAUDE_CODE_MAX_RETRIES=0",
 		"DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+}
+
+func (u *User) setUpClaude(t testing.TB, login Login, url string) {
+	u.pointClaudeAt(url)
 	if login == APIKey {
 		u.Env = append(u.Env, "ANTHROPIC_API_KEY="+u.Credential)
 		return

@@ -1,6 +1,7 @@
 package drovertest
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -30,14 +31,32 @@ func Recording(t testing.TB) string {
 func Release(t testing.TB, program, commit string) string {
 	t.Helper()
 	Slow(t)
+	path, err := BuildRelease(t.TempDir(), program, commit)
+	if errors.Is(err, ErrNoCommit) {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// ErrNoCommit means that this clone's history is too short to build a release from.
+var ErrNoCommit = errors.New("this clone does not have the commit")
+
+// BuildRelease is Release outside a test. It works in the folder dir.
+func BuildRelease(dir, program, commit string) (string, error) {
 	root, err := exec.Command("git", "rev-parse", "--show-toplevel", "--verify", commit+"^{commit}").Output()
 	if err != nil {
-		t.Skipf("this clone does not have the commit %s: %v", commit, err)
+		return "", fmt.Errorf("%w %s: %w", ErrNoCommit, commit, err)
 	}
 	repository, _, _ := strings.Cut(string(root), "\n")
-	source := t.TempDir()
+	source := filepath.Join(dir, "source")
+	if err := os.MkdirAll(source, 0o755); err != nil {
+		return "", fmt.Errorf("make a folder for the source of %s: %w", commit, err)
+	}
 	archive := filepath.Join(source, "source.tar")
-	path := filepath.Join(t.TempDir(), program)
+	path := filepath.Join(dir, program)
 	// The first release has the package in internal/version. The linker ignores the name that a commit lacks.
 	version := fmt.Sprintf("-ldflags=-s -w -X %[1]s/internal/version.release=%[2]s", module, commit) +
 		fmt.Sprintf(" -X %[1]s/internal/sys/host.release=%[2]s", module, commit)
@@ -51,10 +70,10 @@ func Release(t testing.TB, program, commit string) string {
 		cmd.Dir = source
 		cmd.Env = append(os.Environ(), "GOWORK=off", "CGO_ENABLED=0")
 		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("build %s at %s: %v\n%s", program, commit, err, out)
+			return "", fmt.Errorf("build %s at %s: %w\n%s", program, commit, err, out)
 		}
 	}
-	return path
+	return path, nil
 }
 
 // Use makes another build the sandbox's drover, also on PATH.
