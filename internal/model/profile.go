@@ -21,28 +21,28 @@ const (
 // empty: a setting added later must not make stored results stale.
 type ProfileSettings struct {
 	Harness string `toml:"harness" json:"harness"`
-	Model   string `toml:"model" json:"model,omitempty"`
+	Model   string `toml:"model,omitempty" json:"model,omitempty"`
 	// Effort is how hard the model reasons, in the CLI's own words.
-	Effort string `toml:"effort" json:"effort,omitempty"`
+	Effort string `toml:"effort,omitempty" json:"effort,omitempty"`
 	// Command is the worker of the command harness; for the others it replaces the CLI's name.
-	Command []string `toml:"command" json:"command,omitempty"`
+	Command []string `toml:"command,omitempty" json:"command,omitempty"`
 	// Args are more options for an agent's CLI. They follow drover's own.
-	Args []string `toml:"args" json:"args,omitempty"`
+	Args []string `toml:"args,omitempty" json:"args,omitempty"`
 	// Env names the variables that reach a worker although they would be withheld.
-	Env []string `toml:"env" json:"env,omitempty"`
+	Env []string `toml:"env,omitempty" json:"env,omitempty"`
 	// Allow grants an agent AllowShell or AllowWeb.
-	Allow []string `toml:"allow" json:"allow,omitempty"`
+	Allow []string `toml:"allow,omitempty" json:"allow,omitempty"`
 	// Read and Write are more paths for a confined worker: absolute, or below "~/".
-	Read  []string `toml:"read" json:"read,omitempty"`
-	Write []string `toml:"write" json:"write,omitempty"`
+	Read  []string `toml:"read,omitempty" json:"read,omitempty"`
+	Write []string `toml:"write,omitempty" json:"write,omitempty"`
 	// Confine overrides the harness's default.
-	Confine *bool `toml:"confine" json:"confine,omitempty"`
+	Confine *bool `toml:"confine,omitempty" json:"confine,omitempty"`
 	// Stall is how long a worker may stay silent, such as "20m"; "0" means for ever.
-	Stall string `toml:"stall" json:"stall,omitempty"`
+	Stall string `toml:"stall,omitempty" json:"stall,omitempty"`
 	// Prices turn tokens into dollars where the worker reports no cost.
-	Prices *Prices `toml:"prices" json:"prices,omitempty"`
+	Prices *Prices `toml:"prices,omitempty" json:"prices,omitempty"`
 	// ReportsUsage promises that a command writes $DROVER_USAGE_FILE, so that it can be capped.
-	ReportsUsage bool `toml:"reports_usage" json:"reports_usage,omitempty"`
+	ReportsUsage bool `toml:"reports_usage,omitempty" json:"reports_usage,omitempty"`
 }
 
 // Prices are dollars per million tokens. Cached tokens cost as much as other

@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -68,13 +66,11 @@ func (q Question) Workspace(ctx context.Context, p Profile) (string, error) {
 }
 
 func (q Question) create(ctx context.Context, dir string, p Profile) error {
-	settings, err := toml.Marshal(struct {
-		Profiles map[string]model.ProfileSettings `toml:"profiles"`
-	}{map[string]model.ProfileSettings{p.Name: p.Settings}})
+	settings, err := p.TOML()
 	if err != nil {
-		return fmt.Errorf("encode the profile: %w", err)
+		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, config.FileName), settings, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, config.FileName), []byte(settings), 0o600); err != nil {
 		return fmt.Errorf("write the settings: %w", err)
 	}
 	folder, err := q.Save(dir, methodName)

@@ -30,6 +30,8 @@ type Profile struct {
 	Settings model.ProfileSettings
 	// Others are the installed agent CLIs that were passed over.
 	Others []string
+	// borrowed says that it is the workspace's profile of that name, as it stands there.
+	borrowed bool
 }
 
 // String words the choice for the operator.
@@ -105,6 +107,7 @@ func borrow(ctx context.Context, c Choice) (Profile, error) {
 		return Profile{}, fmt.Errorf("%s has no profile %q; %s", filepath.Join(ws.Root, config.FileName), c.Profile,
 			config.Suggest(c.Profile, slices.Sorted(maps.Keys(settings.Profiles))))
 	}
+	unchanged := c.Model == "" || c.Model == p.Model
 	p.Model = cmp.Or(c.Model, p.Model)
 	// The profile's programs stay where they are, since the private workspace has none.
 	for i, arg := range p.Command {
@@ -114,5 +117,5 @@ func borrow(ctx context.Context, c Choice) (Profile, error) {
 			p.Command[i] = path
 		}
 	}
-	return Profile{Name: c.Profile, Settings: p}, nil
+	return Profile{Name: c.Profile, Settings: p, borrowed: unchanged}, nil
 }

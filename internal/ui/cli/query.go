@@ -15,7 +15,6 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/ui/tui"
-	"github.com/drover-cli/drover/internal/workspace"
 )
 
 type queryFlags struct {
@@ -64,8 +63,11 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 	if err != nil {
 		return err
 	}
+	f.choice.Dir = a.path(".")
+	f.choice.Profile = f.intake.Selection.Profile
+	f.intake.Selection.Profile = ""
 	if f.save != "" && len(targets) == 0 && f.from == "" {
-		saved, err := a.saveQuestion(ctx, question, f.save)
+		saved, err := a.saveQuestion(ctx, question, f.save, question.Earlier(ctx, f.choice))
 		if err != nil || !a.json {
 			a.printSaved(saved)
 			return err
@@ -78,9 +80,6 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 	if err := a.readTargets("", &f.intake, targets, f.from); err != nil {
 		return err
 	}
-	f.choice.Dir = a.path(".")
-	f.choice.Profile = f.intake.Selection.Profile
-	f.intake.Selection.Profile = ""
 	profile, err := question.Choose(ctx, f.choice)
 	if err != nil {
 		return err
@@ -88,7 +87,7 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 	if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, f.control.terms()); err != nil {
 		return err
 	}
-	saved, err := a.saveQuestion(ctx, question, f.save)
+	saved, err := a.saveQuestion(ctx, question, f.save, &profile)
 	if err != nil {
 		return err
 	}
@@ -214,54 +213,5 @@ func (a *commandLine) closeQuery(summary model.Summary) {
 		fmt.Fprintln(a.stdout, "Or type the query again; what is answered is not asked again.")
 	default:
 		fmt.Fprintf(a.stdout, "The answers are kept in %s.\n", tui.Harmless(summary.Program.Dir))
-	}
-}
-
-// savedMethod is a question that has become a method.
-type savedMethod struct {
-	Method string       `json:"method"`
-	Folder string       `json:"folder"`
-	Next   []model.Step `json:"next"`
-}
-
-// saveQuestion returns nil if there is no name to save under.
-func (a *commandLine) saveQuestion(ctx context.Context, question query.Question, name string) (*savedMethod, error) {
-	if name == "" {
-		return nil, nil
-	}
-	ws, err := workspace.Open(ctx, a.path("."))
-	if err != nil {
-		return nil, fmt.Errorf("--save needs a workspace, and %w", err)
-	}
-	settings, err := ws.Config()
-	if err != nil {
-		return nil, err
-	}
-	folder, err := question.Save(ws.Root, name)
-	if err != nil {
-		return nil, err
-	}
-	saved := &savedMethod{Method: name, Folder: folder}
-	git, drover := "git ", "drover "
-	if here := model.Quote(ws.Root); a.elsewhere() != "" || a.path(".") != ws.Root {
-		git = "git -C " + here + " "
-		drover = "drover -C " + here + " "
-	}
-	if len(settings.Profiles) == 0 {
-		saved.Next = append(saved.Next,
-			model.Step{Command: drover + "init", Why: "adds a profile, which this repository lacks"})
-	}
-	saved.Next = append(saved.Next,
-		model.Step{Command: git + "add " + folder + " && " + git + "commit -m " + model.Quote("Add the method "+name),
-			Why: "a method is a commit"},
-		model.Step{Command: drover + "analyse --method " + name + " TARGET...",
-			Why: "asks anew, and commits the results here"})
-	return saved, nil
-}
-
-func (a *commandLine) printSaved(saved *savedMethod) {
-	if saved != nil && !a.json {
-		fmt.Fprintf(a.stdout, "Saved the question as %s.\n", saved.Folder)
-		tui.WriteSteps(a.stdout, saved.Next)
 	}
 }
