@@ -47,6 +47,7 @@ var scenarios = []func(*testing.T, *server){
 	interruptsDrain,
 	hostRunsInstallAndDelegations,
 	listHalfSentIsFinishedByResume,
+	anotherHostReusesAnswers,
 	interruptedForceIsFinishedByTypingItAgain,
 	historiesStayShortAndARunOutlastsThem,
 	intakeRefusesWhatHostsCannotReach,

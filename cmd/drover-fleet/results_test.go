@@ -11,7 +11,10 @@ import (
 )
 
 func (r *rig) changeSource(name string) {
-	r.GitIn(r.Path("sources/"+name), "commit", "-q", "--allow-empty", "-m", "Move on")
+	readme := "sources/" + name + "/README.md"
+	r.Write(readme, r.Read(readme)+"More.\n")
+	r.GitIn(r.Path("sources/"+name), "add", "README.md")
+	r.GitIn(r.Path("sources/"+name), "commit", "-q", "-m", "Move on")
 }
 
 func currencyFollowsAnUnpushedBranch(t *testing.T, s *server) {
@@ -47,7 +50,7 @@ def analyse(target):
 	r.Git("checkout", "--", ".")
 	r.Run("retry", "x").Exits(0)
 	work(r.Sandbox, 0, "1 current, 1 integrated", "resume", "--push")
-	r.want("refs left on origin", strings.Join(r.originRefs(""), " "), "refs/drover/fleet")
+	r.want("refs left on origin", r.refsBesideAnswers(), "refs/drover/fleet")
 	work(r.clone("fresh"), 0, "2 current", "batch", list)
 	r.wantStarts("x", "x", "x", "y")
 }

@@ -23,7 +23,7 @@ func (a *commandLine) answersCommand() *cobra.Command {
 	var bound string
 	command := &cobra.Command{
 		Use:   "answers",
-		Short: "Show or prune the answers that are kept for reuse",
+		Short: "Show, prune or share the answers that are kept for reuse",
 		Long: `Show how many answers this machine keeps for all your workspaces, and the room that
 they take. Past the bound, those that were used least recently are removed.`,
 		Example: a.examples("answers", "answers --bound 20GiB", "answers prune --to 500MiB"),
@@ -31,7 +31,7 @@ they take. Past the bound, those that were used least recently are removed.`,
 		RunE:    func(*cobra.Command, []string) error { return a.showAnswers(bound) },
 	}
 	command.Flags().StringVar(&bound, "bound", "", "keep the store to this `SIZE` from now on")
-	command.AddCommand(a.answersPruneCommand())
+	command.AddCommand(a.answersPruneCommand(), a.answersPushCommand(), a.answersPullCommand())
 	return command
 }
 

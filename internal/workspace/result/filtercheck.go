@@ -15,10 +15,13 @@ import (
 func LikelyLayout(folder string, slugs ...string) Layout {
 	layout := Layout{}
 	for _, slug := range append(slugs, "target") {
-		layout[path.Join(folder, slug)] = []string{ProvenanceFile, "report.md", SummaryFile}
+		layout[path.Join(folder, slug)] = LikelyNames()
 	}
 	return layout
 }
+
+// LikelyNames are the files that most results have.
+func LikelyNames() []string { return []string{ProvenanceFile, "report.md", SummaryFile} }
 
 // filtersHere finds the filters on the branch that is checked out. The caller closes their reader.
 func filtersHere(ctx context.Context, ws workspace.Workspace, layout Layout) (Filters, error) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/backend/fleet/origin"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
@@ -68,7 +67,12 @@ func (n *node) run(ctx context.Context, c *claim, record workflows.Record) (mode
 			Timeout:   cmp.Or(control.Settings.Timeout, record.Plan.Timeout),
 		},
 		FindExisting: func(ctx context.Context) (*model.Receipt, error) {
-			return n.findExisting(ctx, c.job, order, record)
+			existing, err := n.findExisting(ctx, c.job, order, record)
+			if err != nil || existing != nil {
+				return existing, err
+			}
+			n.pullAnswers(ctx, order)
+			return nil, nil
 		},
 	})
 }
@@ -115,6 +119,7 @@ func (n *node) deliver(ctx context.Context, c *claim, record workflows.Record, r
 	if err := n.peer.end(ctx, ending(c.Claim, record.Run, receipt)); err != nil {
 		return err
 	}
+	n.pushAnswers(ctx, record)
 	c.delivery.Tree = record.Tree
 	if receipt.Published && receipt.Origin == "" && record.Tree == "" {
 		tree, pushErr := n.publish(ctx, c, record)
@@ -139,10 +144,8 @@ func (n *node) deliver(ctx context.Context, c *claim, record workflows.Record, r
 }
 
 func (n *node) publish(ctx context.Context, c *claim, record workflows.Record) (string, error) {
-	plan := record.Plan
-	to := origin.Destination{Branch: plan.Branch, Path: record.Order().ResultPath(), Commit: plan.Method.Commit}
 	for try := 1; ; try++ {
-		tree, err := n.Origin.Publish(ctx, c.Run, c.job.Publication(), to)
+		tree, err := n.Origin.Publish(ctx, c.Run, c.job.Publication(), destination(record))
 		if err == nil {
 			return tree, nil
 		}

@@ -25,7 +25,7 @@ func (r Remote) Publish(ctx context.Context, run, dir string, to Destination) (t
 	if err != nil {
 		return "", err
 	}
-	if err := r.checkFilters(ctx, to, result.Layout{to.Path: p.Names()}); err != nil {
+	if err := r.CheckFilters(ctx, to, result.Layout{to.Path: p.Names()}); err != nil {
 		return "", err
 	}
 	provenance, err := os.ReadFile(filepath.Join(dir, result.ProvenanceFile))
@@ -40,8 +40,9 @@ func (r Remote) Publish(ctx context.Context, run, dir string, to Destination) (t
 	return tree, r.Git().PushRefs(ctx, "+"+commit+":"+ResultRef(run))
 }
 
-// checkFilters asks origin's branch as it is now, since a filter may have come after intake.
-func (r Remote) checkFilters(ctx context.Context, to Destination, layout result.Layout) error {
+// CheckFilters fails if the files must not reach origin unfiltered.
+// It asks origin's branch as it is now, since a filter may have come after intake.
+func (r Remote) CheckFilters(ctx context.Context, to Destination, layout result.Layout) error {
 	branch := git.BranchRef(to.Branch)
 	if err := r.fetch(ctx, branch); err != nil {
 		return err
