@@ -21,6 +21,9 @@ type MethodFiles struct {
 	StartWorkers bool `json:"start_workers,omitempty"`
 }
 
+// Known is false for a method that an older drover recorded.
+func (f MethodFiles) Known() bool { return f.Rest != "" }
+
 // Given returns the files as they are to a worker that is told text: it may open any that text names.
 func (f MethodFiles) Given(text string) MethodFiles {
 	named := func(name string) bool { return strings.Contains(text, name) }

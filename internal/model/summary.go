@@ -143,7 +143,7 @@ type Forecast struct {
 	// Outlooks counts the targets that have one.
 	Outlooks int `json:"-"`
 	// MaxSavedUSD is how much of CostUSD stored answers could save.
-	MaxSavedUSD float64 `json:"estimated_max_saved_usd"`
+	MaxSavedUSD float64 `json:"estimated_max_saved_usd,omitempty"`
 }
 
 // Move counts a target under another status.

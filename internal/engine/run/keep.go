@@ -16,7 +16,8 @@ import (
 // run, whose own folder has the answer too.
 func (s *steps) keep(ctx context.Context, ask askStep, t turn.Turn, files workflow.Files) (answers.Entry, error) {
 	attempt := t.Label.Attempt
-	traces, err := s.launchesUpTo(ctx, ask, attempt)
+	// An answer that is paid for is kept even if the run was cancelled just now.
+	traces, err := s.launchesUpTo(context.WithoutCancel(ctx), ask, attempt)
 	if err != nil {
 		return answers.Entry{}, err
 	}

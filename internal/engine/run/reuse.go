@@ -42,8 +42,11 @@ func (a askStep) candidate(n int) string {
 
 func (r records) answers() answers.Store { return answers.In(r.State().Root()) }
 
-// sharesAnswers is false for the audit, whose workers see the evidence of this very run.
-func (s *steps) sharesAnswers() bool { return s.prefix != auditPrefix }
+// sharesAnswers is false for the audit, whose workers see the evidence of this very run, and wherever
+// else it is not known what a worker can see.
+func (s *steps) sharesAnswers() bool {
+	return s.prefix != auditPrefix && s.order.Plan.Method.Files.Known()
+}
 
 // reuse returns a stored answer that fits and passes today's checks, or nil. Each candidate is copied
 // to the step's folder before it is checked, so a replay goes the same way whatever the store holds by then.

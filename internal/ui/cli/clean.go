@@ -28,6 +28,7 @@ func (a *commandLine) cleanCommand() *cobra.Command {
 		Long: `Remove the worktrees, sources and logs of finished runs and sessions. Committed
 results stay, and so do the replies of a session, which can then take no more turns.
 Snapshots of methods, pinned binaries and try refs go once nothing needs them.
+The answers that are kept for reuse stay; see drover answers.
 
 What is unintegrated, undelivered, unsettled or stopped is removed only if you name
 it, and can then no longer be resumed or retried. A named session loses its replies too.`,

@@ -51,9 +51,6 @@ func (p *plan) visible(files manifest) model.MethodFiles {
 
 // sum is a digest of the files in which the method's folder has no name.
 func (files manifest) sum(folder string) string {
-	if len(files) == 0 {
-		return ""
-	}
 	lines := make([]string, len(files))
 	for i, file := range files {
 		name, isOwn := strings.CutPrefix(file.Path, folder)
