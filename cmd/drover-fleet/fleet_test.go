@@ -49,6 +49,7 @@ var scenarios = []func(*testing.T, *server){
 	listHalfSentIsFinishedByResume,
 	anotherHostReusesAnswers,
 	interruptedForceIsFinishedByTypingItAgain,
+	stoppedForceIsFinishedByTypingItAgain,
 	historiesStayShortAndARunOutlastsThem,
 	intakeRefusesWhatHostsCannotReach,
 }

@@ -26,3 +26,14 @@ func interruptedForceIsFinishedByTypingItAgain(t *testing.T, s *server) {
 	r.wantIn(result.Stderr, "finishes an earlier --force")
 	r.wantStarts("x", "x", "y", "y", "z", "z")
 }
+
+func stoppedForceIsFinishedByTypingItAgain(t *testing.T, s *server) {
+	const failsY = `[ $name != y ] || [ -e "$SANDBOX/mended" ] || exit 1` + "\n"
+	r := newRig(t, s, oneAsk, counted+failsY+reports, "")
+	r.host("a", 1)
+	list := r.list("x", "y")
+	r.Run("batch", list, "--force").Exits(2)
+	r.Write("mended", "")
+	r.wantIn(r.Run("batch", list, "--force").Exits(0).Stderr, "is retried")
+	r.wantStarts("x", "y", "y")
+}

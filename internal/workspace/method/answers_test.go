@@ -17,9 +17,10 @@ func (f fixture) withSettings(lines string) {
 func TestSettingsThatCannotChangeAnAnswerMakeNoOutcomeStale(t *testing.T) {
 	f := newFixture(t)
 	f.store = ""
+	edits := []string{"stall = '1m'", "", "stall = '2m'\nprices = { input = 1, output = 2 }", "stall = '0'"}
 	for _, name := range []string{"review", "team"} {
 		var outcomes []model.MethodVersion
-		for _, lines := range []string{"stall = '1m'", "", "stall = '2m'\nprices = { input = 1, output = 2 }", "stall = '0'"} {
+		for _, lines := range edits {
 			f.withSettings(lines)
 			shallow := f.selects(method.Selection{Method: name})
 			whole := f.selects(method.Selection{Method: name, History: true})
@@ -60,7 +61,8 @@ func TestTheProfileOfARoleCounts(t *testing.T) {
 	if f.selects(method.Selection{History: true}).Accepts(m.Version()) {
 		t.Error("another model for the role left the outcome current")
 	}
-	renamed := strings.NewReplacer("profiles.claude", "profiles.c", "'claude'", "'c'", `profile = "claude"`, `profile = "c"`)
+	renamed := strings.NewReplacer(
+		"profiles.claude", "profiles.c", "'claude'", "'c'", `profile = "claude"`, `profile = "c"`)
 	f.Commit(files{"drover.toml": renamed.Replace(withRole)})
 	if !f.selects(byDefault).Accepts(m.Version()) {
 		t.Error("renaming the role's profile made the outcome stale")
