@@ -48,7 +48,8 @@ func TestRecoveryWithAChangedMethodSupersedesRunsThatEndedUnseen(t *testing.T) {
 	r.Write("hook", "")
 	r.Commit(map[string]string{"methods/m/workflow.star": rigOneStep + "# mended\n"})
 	r.wantStatuses(r.analyse(2, "a", "b").Finish().Exits(0).Summary(), "integrated", "integrated")
-	r.wantStarts("a draft", "b draft", "a draft", "b draft")
+	// The new run of b reuses the answer that the old one bought.
+	r.wantStarts("a draft", "b draft", "a draft")
 	r.wantText(r.Git("log", "--format=%s"), "Update m of")
 }
 

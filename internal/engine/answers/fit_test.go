@@ -34,7 +34,8 @@ func TestWhenAnAnswerFits(t *testing.T) {
 		then := view("s", "p", "g")
 		then.Method = then.Method.Given(test.told)
 		roots := looks.Roots{Source: t.TempDir(), Worktree: t.TempDir()}
-		if fits, err := (Entry{View: then, Looks: test.looks}).Fits(t.Context(), test.today, roots); fits != test.fits || err != nil {
+		fits, err := Entry{View: then, Looks: test.looks}.Fits(t.Context(), test.today, roots)
+		if fits != test.fits || err != nil {
 			t.Errorf("%s: got %t, %v", name, fits, err)
 		}
 	}
