@@ -27,7 +27,7 @@ def analyse(target):
 	r.Write("sources/x/new", "news\n")
 	r.GitIn(r.Path("sources/x"), "add", "new")
 	r.changeSource("x")
-	want(`source 1 ["new"]`)
+	want(`source 1 ["README.md", "new"]`)
 	want("profile 0 None", "--profile", "other")
 	r.Commit(map[string]string{"methods/m/notes.md": "New.\n"})
 	r.Git("push", "-q")
