@@ -8,16 +8,8 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
 
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-)
-
-// Each host has a workflow that does nothing but take queries, on a task queue that the host
-// alone serves. A query and its answer enter no history, and need no way into the host's network.
-const (
-	hostWorkflow = "drover.host"
-	hostQuery    = "ask"
 )
 
 func hostKey(host string) string { return "hosts/" + host }
@@ -31,20 +23,13 @@ func (c *Client) ServeHost(
 		defer cancel()
 		return answer(answering, request)
 	}
-	idle := func(ctx workflow.Context, _ string) error {
-		if err := workflow.SetQueryHandler(ctx, hostQuery, query); err != nil {
-			return fmt.Errorf("take queries: %w", err)
-		}
-		ctx.Done().Receive(ctx, nil)
-		return nil
-	}
 	queue := c.id(hostKey(host))
 	serving := worker.New(c.Client, queue, workflowWorkerOptions(2))
-	serving.RegisterWorkflowWithOptions(idle, workflow.RegisterOptions{Name: hostWorkflow})
+	workflows.RegisterHost(serving, query)
 	if err := serving.Start(); err != nil {
 		return nil, fmt.Errorf("serve this host's evidence: %w", err)
 	}
-	if _, err := c.start(ctx, hostKey(host), queue, hostWorkflow, host); err != nil {
+	if _, err := c.start(ctx, hostKey(host), queue, workflows.HostWorkflow, host); err != nil {
 		serving.Stop()
 		return nil, err
 	}
@@ -55,7 +40,7 @@ func (c *Client) ServeHost(
 func (c *Client) AskHost(ctx context.Context, host string, request []byte) ([]byte, error) {
 	asking, cancel := context.WithTimeout(ctx, workflows.Silence+time.Second)
 	defer cancel()
-	encoded, err := c.Client.QueryWorkflow(asking, c.id(hostKey(host)), "", hostQuery, request)
+	encoded, err := c.Client.QueryWorkflow(asking, c.id(hostKey(host)), "", workflows.HostQuery, request)
 	_, noWorker := errors.AsType[*serviceerror.FailedPrecondition](err)
 	switch {
 	case err == nil:
