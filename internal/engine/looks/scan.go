@@ -58,7 +58,8 @@ func (s *scan) finish() error {
 	for _, path := range paths {
 		fmt.Fprintf(s.to, "%q %q\n", strings.TrimPrefix(path, s.root), s.hits[path])
 	}
-	return describeIgnores(s.root, paths, s.to)
+	// A malformed rule above the start can fail a search that finds nothing.
+	return describeIgnores(s.root, append(paths, s.top), s.to)
 }
 
 // within reports whether path is folder or lies below it.

@@ -62,7 +62,9 @@ func (r *rig) lookingCalls() []agenttest.Reply {
 			tool("Grep", `{"pattern":"needle.three","multiline":true,"output_mode":"content","path":"a.go"}`),
 			tool("Grep", `{"pattern":"needle","path":"pkg"}`),
 			tool("Glob", `{"pattern":"pkg/*.go"}`),
+			tool("Grep", `{"pattern":"needle","glob":"vendor/"}`),
 			tool("Glob", `{"pattern":"pkg"}`),
+			tool("Glob", `{"pattern":"pkg/linked/*.go"}`),
 			tool("Glob", `{"pattern":"*.go","path":"pkg"}`))
 	}
 	calls = append(calls,
@@ -128,6 +130,29 @@ func TestALookHoldsOnlyWhileTheRealToolReturnsTheSame(t *testing.T) {
 			before = after
 		}
 	})
+}
+
+func TestAnAbsoluteGlobLooksWhereItLeads(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, agenttest.Claude, agenttest.APIKey)
+	r.root = t.TempDir() // the usual one has brackets, which a glob would take for its own
+	r.Places.Source = r.dir("source")
+	r.write("source/pkg/a.go", "")
+	found := r.call(
+		agenttest.Tool("Glob", `{"pattern":"`+r.Places.Source+`/pkg/**/*.go"}`),
+		agenttest.Tool("Glob", `{"pattern":"`+filepath.Join(r.root, "out")+`/pkg/*.go"}`))
+	r.contains("the first glob's result", found[0], "pkg/a.go")
+	r.contains("the second glob's result", found[1], "pkg/a.go")
+	looked, err := r.looked()
+	r.must(err)
+	for _, want := range []looks.Look{
+		{Kind: looks.Find, Root: looks.Source, Path: "pkg", Glob: "**/*.go"},
+		{Kind: looks.Find, Root: looks.Source, Path: ".", Glob: "pkg/*.go"},
+	} {
+		if !slices.Contains(looked, want) {
+			t.Errorf("%+v lacks %+v", looked, want)
+		}
+	}
 }
 
 func TestLooksAreUnknownInDoubt(t *testing.T) {
