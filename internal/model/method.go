@@ -46,6 +46,8 @@ type Method struct {
 	Folder  string   `json:"folder"`
 	Results string   `json:"results"`
 	Install []string `json:"install,omitempty"`
+	// Paths are patterns for the only parts of a source that are seen; none means all of it.
+	Paths []string `json:"paths,omitempty"`
 	// Snapshot is the absolute path of the folder that every worktree is a copy
 	// of. It is shared, and never written to. It is empty in a dry run.
 	Snapshot string `json:"snapshot"`

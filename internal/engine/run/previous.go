@@ -57,7 +57,8 @@ func (r *run) changesSince(ctx context.Context, last workflow.Previous) (recorde
 	if found {
 		return recorded, nil
 	}
-	changes, err := source.ChangesSince(ctx, r.order.Target, last.Revision, last.MissingSubmodules, r.Source())
+	changes, err := source.ChangesSince(ctx, r.order.Target, last.Revision, last.MissingSubmodules,
+		r.Source(), r.source.Paths...)
 	if ctx.Err() != nil {
 		return recorded, context.Cause(ctx)
 	}

@@ -50,7 +50,7 @@ func (r records) acquire(ctx context.Context, order model.Order) (source.Source,
 		return source.Source{}, err
 	}
 	fresh := acquisition{Boot: host.Boot()}
-	fresh.Source, err = source.Acquire(ctx, t, r.Source())
+	fresh.Source, err = source.Acquire(ctx, t, r.Source(), order.Plan.Method.Paths...)
 	if err != nil {
 		return source.Source{}, job.SourceHalt(ctx, err)
 	}

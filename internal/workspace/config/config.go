@@ -33,6 +33,8 @@ type Method struct {
 	Include []string `toml:"include" json:"include,omitempty"`
 	// Context paths are readable and pinned, but a change makes no result stale.
 	Context []string `toml:"context" json:"context,omitempty"`
+	// Paths are patterns for the only parts of a source that are seen, and count.
+	Paths []string `toml:"paths" json:"paths,omitempty"`
 	// Results replaces results/<method>.
 	Results string   `toml:"results" json:"results,omitempty"`
 	Install []string `toml:"install" json:"install,omitempty"`

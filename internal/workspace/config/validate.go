@@ -57,6 +57,7 @@ func (c Config) validate(p *problems) {
 		for role, profile := range method.Roles {
 			p.check(at.child("roles").child(role), defined("profile", profile, c.Profiles))
 		}
+		p.check(at.child("paths"), cleanPatterns(method.Paths))
 		if method.Results != "" {
 			p.check(at.child("results"), cleanPath(&method.Results))
 		}

@@ -48,6 +48,7 @@ func (p *plan) digestedSettings(digestOf func(model.Profile) string) config.Meth
 	own.Context = nil
 	own.Results = ""
 	own.Include = asSet(own.Include)
+	own.Paths = asSet(own.Paths)
 	own.Roles = map[string]string{}
 	for role, profile := range p.Roles {
 		own.Roles[role] = digestOf(profile)

@@ -188,6 +188,7 @@ func (p *plan) method() model.Method {
 		Folder:  folderOf(p.Name),
 		Results: p.Results,
 		Install: p.Own.Install,
+		Paths:   asSet(p.Own.Paths),
 		Profile: p.Profile,
 		Roles:   p.Roles,
 		Agents:  p.Agents,

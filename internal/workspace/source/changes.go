@@ -55,7 +55,7 @@ func (s Source) MissingSubmodules() []string {
 // in missing. It returns an *Unavailable if that cannot be had. The revision is frozen beside dir for the while
 // and the two are compared as plain files, so no setting or attribute of the source has a say.
 func ChangesSince(
-	ctx context.Context, t target.Target, revision string, missing []string, dir string,
+	ctx context.Context, t target.Target, revision string, missing []string, dir string, paths ...string,
 ) (Changes, error) {
 	if t.Kind == target.Documents || !commitID.MatchString(revision) {
 		return Changes{}, unavailable("the files that were analysed are in no commit")
@@ -66,7 +66,7 @@ func ChangesSince(
 	}
 	defer func() { _ = durable.RemoveAll(oldDir) }() // a leftover costs only space
 	t.Revision = revision
-	old, err := Acquire(ctx, t, oldDir)
+	old, err := Acquire(ctx, t, oldDir, paths...)
 	if err != nil {
 		return Changes{}, err
 	}

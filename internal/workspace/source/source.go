@@ -25,6 +25,8 @@ type Source struct {
 	Uncommitted bool        `json:"uncommitted"`
 	Documents   []Document  `json:"documents,omitempty"`
 	Submodules  []Submodule `json:"submodules,omitempty"`
+	// Paths are the method's, if it sees only part of the source.
+	Paths Paths `json:"paths,omitempty"`
 	// LFSNotFetched are the files that are Git LFS pointers in place of their content.
 	LFSNotFetched []string `json:"lfs_not_fetched,omitempty"`
 	// Notes name what was left out or altered.
@@ -81,8 +83,9 @@ func Unchanged(ctx context.Context, t target.Target, analysed, head string) bool
 
 // Acquire freezes the target in dir, which must not exist. The folder appears
 // whole or not at all. Only one process at a time may acquire into it.
-func Acquire(ctx context.Context, t target.Target, dir string) (Source, error) {
-	return standard().acquire(ctx, t, dir)
+// Given paths, it keeps only the files that they select, under the revision of the whole.
+func Acquire(ctx context.Context, t target.Target, dir string, paths ...string) (Source, error) {
+	return standard().acquire(ctx, t, dir, paths...)
 }
 
 func (p policy) head(ctx context.Context, t target.Target) (string, error) {
@@ -97,7 +100,7 @@ func (p policy) head(ctx context.Context, t target.Target) (string, error) {
 	return listing.Revision, err
 }
 
-func (p policy) acquire(ctx context.Context, t target.Target, dir string) (Source, error) {
+func (p policy) acquire(ctx context.Context, t target.Target, dir string, paths ...string) (Source, error) {
 	if err := locator.CheckRevision(t.Revision); err != nil {
 		return Source{}, err
 	}
@@ -110,7 +113,7 @@ func (p policy) acquire(ctx context.Context, t target.Target, dir string) (Sourc
 	if err != nil {
 		return Source{}, err
 	}
-	frozen := &tree{root: staging}
+	frozen := &tree{root: staging, Source: Source{Paths: paths}}
 	if err := p.build(ctx, t, frozen, dir); err != nil {
 		_ = durable.RemoveAll(staging) // or the next try does
 		return Source{}, err
@@ -123,6 +126,9 @@ func (p policy) acquire(ctx context.Context, t target.Target, dir string) (Sourc
 // build fills a staged tree, and moves it to dir if it is worth analysing.
 func (p policy) build(ctx context.Context, t target.Target, staged *tree, dir string) error {
 	if err := p.freeze(ctx, t, staged); err != nil {
+		return err
+	}
+	if err := staged.narrow(); err != nil {
 		return err
 	}
 	if err := staged.seal(); err != nil {

@@ -44,8 +44,11 @@ type entry struct {
 	content string
 }
 
-func (t *tree) note(format string, args ...any) {
-	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+// note says what became of the path that is its first argument, if that is wanted.
+func (t *tree) note(format, name string, args ...any) {
+	if t.Paths.reach(name) {
+		t.Notes = append(t.Notes, fmt.Sprintf(format, append([]any{name}, args...)...))
+	}
 }
 
 func (t *tree) addLink(name, destination string) {

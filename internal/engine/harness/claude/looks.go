@@ -107,7 +107,8 @@ func (a toolArguments) finds(places harness.Places) ([]agent.Access, error) {
 	find := func(path, glob string) agent.Access {
 		return agent.Access{Look: looks.Look{Kind: looks.Find, Path: path, Glob: glob}}
 	}
-	if strings.Contains(a.Pattern, "..") || strings.HasPrefix(a.Pattern, "~") || strings.TrimSpace(a.Pattern) != a.Pattern {
+	padded := strings.TrimSpace(a.Pattern) != a.Pattern
+	if padded || strings.Contains(a.Pattern, "..") || strings.HasPrefix(a.Pattern, "~") {
 		return nil, fmt.Errorf("it is not certain where the glob %q leads", a.Pattern)
 	}
 	if !filepath.IsAbs(a.Pattern) {
