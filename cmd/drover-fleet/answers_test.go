@@ -1,18 +1,9 @@
 package main
 
 import (
-	"slices"
 	"strings"
 	"testing"
 )
-
-// refsBesideAnswers lists drover's refs on origin, without those of the answers, which stay there.
-func (r *rig) refsBesideAnswers() string {
-	refs := slices.DeleteFunc(r.originRefs(""), func(ref string) bool {
-		return strings.HasPrefix(ref, "refs/drover/answers/")
-	})
-	return strings.Join(refs, " ")
-}
 
 func anotherHostReusesAnswers(t *testing.T, s *server) {
 	const twoAsks = `
@@ -21,7 +12,7 @@ def analyse(target):
     return ask("write", "Write.", outputs = ["report.md"], inputs = {"notes.md": notes["report.md"]})
 `
 	r := newRig(t, s, twoAsks, counted+reports, "")
-	first := r.host("a", 1)
+	first := r.host("a", 1, "--share-answers")
 	list := r.list("x")
 	work(r.Sandbox, 0, "1 integrated", "batch", list, "--push")
 	r.want("refs with answers", len(r.originRefs("answers")), 1)

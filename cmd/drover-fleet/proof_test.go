@@ -38,7 +38,7 @@ func TestTwoHundredTargetsSurviveTheDeathOfAWorkerTheSubmitterAndTheServer(t *te
 	r.want("result commits", commits(r.Sandbox), len(names))
 	r.want("the working copy's changes", r.Git("status", "--porcelain"), "")
 	r.want("origin's branch", r.GitIn(r.Path("origin.git"), "rev-parse", "main"), r.Git("rev-parse", "HEAD"))
-	r.want("refs left on origin", r.refsBesideAnswers(), "refs/drover/fleet")
+	r.want("refs left on origin", strings.Join(r.originRefs(""), " "), "refs/drover/fleet")
 	ranOn := map[string]bool{}
 	for _, target := range summary.Targets {
 		report := r.Read(filepath.Join("workspace", string(target.Result), "report.md"))

@@ -50,7 +50,7 @@ def analyse(target):
 	r.Git("checkout", "--", ".")
 	r.Run("retry", "x").Exits(0)
 	work(r.Sandbox, 0, "1 current, 1 integrated", "resume", "--push")
-	r.want("refs left on origin", r.refsBesideAnswers(), "refs/drover/fleet")
+	r.want("refs left on origin", strings.Join(r.originRefs(""), " "), "refs/drover/fleet")
 	work(r.clone("fresh"), 0, "2 current", "batch", list)
 	r.wantStarts("x", "x", "x", "y")
 }

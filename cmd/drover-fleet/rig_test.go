@@ -57,12 +57,13 @@ func (r *rig) clone(name string) *drovertest.Sandbox {
 type host struct {
 	*drovertest.Sandbox
 	jobs   int
+	flags  []string
 	worker *drovertest.Process
 }
 
-func (r *rig) host(name string, jobs int) *host {
+func (r *rig) host(name string, jobs int, flags ...string) *host {
 	r.T.Helper()
-	h := &host{Sandbox: r.clone(name), jobs: jobs}
+	h := &host{Sandbox: r.clone(name), jobs: jobs, flags: flags}
 	h.start()
 	r.T.Cleanup(func() {
 		if said := h.kill(); r.T.Failed() {
@@ -72,7 +73,9 @@ func (r *rig) host(name string, jobs int) *host {
 	return h
 }
 
-func (h *host) start() { h.worker = h.Start("worker", "--jobs", fmt.Sprint(h.jobs)) }
+func (h *host) start() {
+	h.worker = h.Start(append([]string{"worker", "--jobs", fmt.Sprint(h.jobs)}, h.flags...)...)
+}
 
 // kill kills the worker alone, and returns what it had said.
 func (h *host) kill() string {

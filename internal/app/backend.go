@@ -113,11 +113,19 @@ type Local interface {
 	Examine(ctx context.Context, options CheckOptions) CheckReport
 }
 
+// HostOptions say how a clone serves as a host of a fleet.
+type HostOptions struct {
+	// Jobs bounds the runs at work on the host.
+	Jobs int
+	// ShareAnswers pushes the answers of its runs to origin. They hold drafts that no result shows.
+	ShareAnswers bool
+}
+
 // Fleet is the backend of many machines.
 type Fleet interface {
 	Backend
 	// Work makes this clone a host, until drain is closed and its runs are delivered, or ctx ends.
-	Work(ctx context.Context, drain <-chan struct{}, jobs int) error
+	Work(ctx context.Context, drain <-chan struct{}, host HostOptions) error
 }
 
 // Opener opens a backend. Each program's main function supplies one.

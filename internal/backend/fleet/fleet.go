@@ -123,7 +123,7 @@ func (f *Fleet) connect(ctx context.Context, found bool) error {
 }
 
 // Work implements app.Fleet.
-func (f *Fleet) Work(ctx context.Context, drain <-chan struct{}, jobs int) error {
+func (f *Fleet) Work(ctx context.Context, drain <-chan struct{}, host app.HostOptions) error {
 	if err := f.connect(ctx, true); err != nil {
 		return err
 	}
@@ -135,12 +135,12 @@ func (f *Fleet) Work(ctx context.Context, drain <-chan struct{}, jobs int) error
 		}
 	}
 	return node.Run(ctx, drain, node.Config{
-		Cluster: f.cluster,
-		Origin:  f.origin,
-		State:   f.state,
-		Secret:  f.evidence.Secret,
-		Jobs:    jobs,
-		Observe: f.options.Observe,
+		Cluster:     f.cluster,
+		Origin:      f.origin,
+		State:       f.state,
+		Secret:      f.evidence.Secret,
+		HostOptions: host,
+		Observe:     f.options.Observe,
 	})
 }
 

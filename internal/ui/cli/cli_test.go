@@ -38,7 +38,7 @@ func (f *fake) Workspace() workspace.Workspace { return workspace.Workspace{Root
 func (f *fake) State() state.Dir               { return state.Dir(f.dir + "/state") }
 func (f *fake) Close() error                   { return nil }
 
-func (f *fake) Work(context.Context, <-chan struct{}, int) error { return nil }
+func (f *fake) Work(context.Context, <-chan struct{}, app.HostOptions) error { return nil }
 
 func (f *fake) Status(context.Context) (model.Summary, error) { return f.called("status") }
 

@@ -10,7 +10,7 @@ import (
 )
 
 func (a *commandLine) workerCommand() *cobra.Command {
-	jobs := app.DefaultJobs
+	host := app.HostOptions{Jobs: app.DefaultJobs}
 	command := &cobra.Command{
 		Use:   "worker",
 		Short: "Make this clone a host of the fleet",
@@ -24,7 +24,7 @@ them going, and the next worker in this clone adopts them.`,
 			defer i.release()
 			forget := i.onDrain(func() { a.show(app.Event{Note: drainNote}) })
 			defer forget()
-			if err := fleet.Work(i.ctx, i.drain, jobs); err != nil {
+			if err := fleet.Work(i.ctx, i.drain, host); err != nil {
 				return err
 			}
 			if !a.json {
@@ -35,6 +35,8 @@ them going, and the next worker in this clone adopts them.`,
 			}{i.ctx.Err() == nil})
 		}),
 	}
-	command.Flags().VarP(positive(&jobs, fmt.Sprint(jobs)), "jobs", "j", "most runs at once on this host")
+	command.Flags().VarP(positive(&host.Jobs, fmt.Sprint(host.Jobs)), "jobs", "j", "most runs at once on this host")
+	command.Flags().BoolVar(&host.ShareAnswers, "share-answers", false,
+		"push this host's answers, drafts included, to origin, so that other hosts reuse them")
 	return command
 }

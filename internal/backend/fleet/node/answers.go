@@ -10,7 +10,7 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 )
 
-// A target's next run may land on any host, so its answers go through origin as its results do.
+// A target's next run may land on any host, so its answers can go through origin as its results do.
 // A failure is only noted: it can cost a launch, and never a result.
 
 func (n *node) exchange() sharing.Exchange {
@@ -30,6 +30,9 @@ func (n *node) pullAnswers(ctx context.Context, order model.Order) {
 
 // pushAnswers comes after a claim, however it ended.
 func (n *node) pushAnswers(ctx context.Context, record workflows.Record) {
+	if !n.ShareAnswers {
+		return
+	}
 	err := n.tryPushAnswers(ctx, record)
 	if err != nil && ctx.Err() == nil {
 		n.note("the answers about %s stay on this host: %v", record.Target.Identity, err)

@@ -31,13 +31,12 @@ const heartbeatEvery = 2 * time.Second
 
 // Config is what a worker needs.
 type Config struct {
+	app.HostOptions
 	Cluster *cluster.Client
 	Origin  origin.Remote
 	State   state.Dir
 	// Secret protects the evidence that this host sends to other clones.
-	Secret evidence.Secret
-	// Jobs bounds the runs at work on this host.
-	Jobs    int
+	Secret  evidence.Secret
 	Observe func(app.Event)
 }
 
