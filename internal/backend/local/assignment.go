@@ -3,6 +3,8 @@ package local
 import (
 	"cmp"
 	"context"
+	"log/slog"
+	"slices"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/intake"
@@ -68,6 +70,9 @@ func (c *Controller) findExisting(
 			return c.heads.Head(wanted, run.ID, t)
 		},
 	})
+	if receipt == nil && err == nil {
+		c.salvage(ctx, history)
+	}
 	if receipt == nil {
 		return nil, err
 	}
@@ -80,4 +85,19 @@ func (c *Controller) findExisting(
 		receipt.Status = model.Integrated
 	}
 	return receipt, nil
+}
+
+// salvage lets a new run reuse the answers of the last one that began, if that halted before it had stored them.
+func (c *Controller) salvage(ctx context.Context, history []model.Run) {
+	i := slices.IndexFunc(history, func(run model.Run) bool { return run.Allocated })
+	if i < 0 {
+		return
+	}
+	last := history[i]
+	if last.Cleaned || last.Status != model.Stopped && last.Status != model.Failed {
+		return
+	}
+	if err := c.queue.job(last.ID).Salvage(ctx, last.Plan.Drover, last.Grants); err != nil {
+		slog.Debug("a superseded run's answers were not salvaged", "run", last.ID, "error", err)
+	}
 }

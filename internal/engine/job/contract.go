@@ -10,7 +10,7 @@
 //   - supervise.go: taking a claimed run to its receipt
 //   - prepare.go, install.go: making the worktree
 //   - child.go, memory.go: running the child once, and reading how it died
-//   - calls.go: asking the child to inspect or acknowledge
+//   - calls.go: asking the child to inspect, acknowledge or salvage
 package job
 
 import (
@@ -26,13 +26,15 @@ import (
 // ChildRole is the hidden command of the pinned child: drover __child VERB DIR [ARGUMENT].
 const ChildRole = "__child"
 
-// The verbs of the pinned child. For run and acknowledge it is given the lease as descriptor 3.
+// The verbs of the pinned child. For run, acknowledge and salvage it is given the lease as descriptor 3.
 const (
 	VerbRun         = "run"         // the argument is an Entry; it leaves a Receipt
 	VerbInspect     = "inspect"     // it prints an Inspection
 	VerbAcknowledge = "acknowledge" // the argument is UseAnswer or empty
 	// VerbAcknowledgeLaunches is VerbAcknowledge for the unsettled launches of a run that is still at work.
 	VerbAcknowledgeLaunches = "acknowledge-launches"
+	// VerbSalvage stores the answers that came while no child was there to read them. The argument is an Entry.
+	VerbSalvage = "salvage"
 )
 
 // UseAnswer asks VerbAcknowledge to take an answer found in a log.

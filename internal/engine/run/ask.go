@@ -70,10 +70,14 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 
 // attempt takes one prompt to its outcome.
 func (s *steps) attempt(ctx context.Context, t turn.Turn) (turn.Outcome, error) {
-	if t.Label.Agent != "" {
-		return s.attemptAsAgent(ctx, t)
+	if t.Label.Agent == "" {
+		return s.runner.Take(ctx, t)
 	}
-	return s.runner.Take(ctx, t)
+	// Driving a session would record the end of its turns.
+	if s.runner.ReplayOnly {
+		return turn.Outcome{}, model.ErrCancelled
+	}
+	return s.attemptAsAgent(ctx, t)
 }
 
 // judgeAttempt returns the files of a good attempt, or the problems of a bad one.

@@ -46,10 +46,13 @@ func Main(ctx context.Context, args []string, stdout io.Writer) error {
 	switch verb {
 	case job.VerbAcknowledge:
 		return records.acknowledge(ctx, argument == job.UseAnswer)
-	case job.VerbRun:
+	case job.VerbRun, job.VerbSalvage:
 		var entry model.Entry
 		if err := json.Unmarshal([]byte(argument), &entry); err != nil {
 			return fmt.Errorf("decode the entry: %w", err)
+		}
+		if verb == job.VerbSalvage {
+			return salvage(ctx, records, entry)
 		}
 		return enter(ctx, records, entry)
 	}

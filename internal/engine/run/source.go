@@ -28,13 +28,8 @@ func (r records) acquire(ctx context.Context, order model.Order) (source.Source,
 	if err != nil {
 		return source.Source{}, fmt.Errorf("read the record of the source: %w", err)
 	}
-	if found && durable.Exists(r.Source()) {
-		if old.Boot == host.Boot() {
-			return old.Source, nil
-		}
-		if digest, err := source.Digest(r.Source()); err == nil && digest == old.Digest {
-			return old.Source, nil
-		}
+	if found && r.intact(old) {
+		return old.Source, nil
 	}
 	if found && t.Kind == target.Repository {
 		t.Revision = old.Source.Revision
@@ -65,4 +60,16 @@ func (r records) acquire(ctx context.Context, order model.Order) (source.Source,
 		return source.Source{}, err
 	}
 	return fresh.Source, durable.WriteJSON(r.acquisition(), fresh)
+}
+
+// intact reports whether the frozen source is still as it was acquired.
+func (r records) intact(acquired acquisition) bool {
+	if !durable.Exists(r.Source()) {
+		return false
+	}
+	if acquired.Boot == host.Boot() {
+		return true
+	}
+	digest, err := source.Digest(r.Source())
+	return err == nil && digest == acquired.Digest
 }

@@ -36,6 +36,8 @@ type Runner struct {
 	// Grant is how many times the operator has said retry. A launch that was
 	// cancelled or rejected is followed by another only under a later grant.
 	Grant int
+	// ReplayOnly treats every launch that is not on record as cancelled.
+	ReplayOnly bool
 }
 
 // Folder holds the launches of one session or step, and the paths that stay the
@@ -100,6 +102,9 @@ func unsettled(label launch.Label) *model.Halt {
 
 // stage waits until the launch may start, and makes its folders.
 func (r *Runner) stage(ctx context.Context, spec launchSpec) (launch.Start, error) {
+	if r.ReplayOnly {
+		return launch.Start{}, model.ErrCancelled
+	}
 	if err := r.Workers.acquire(ctx, spec.launch, spec.label.Role); err != nil {
 		return launch.Start{}, err
 	}
