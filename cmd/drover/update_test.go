@@ -158,3 +158,25 @@ func TestChangesAreReplayedAfterTheOldRevisionHasGone(t *testing.T) {
 		t.Errorf("got %s", report)
 	}
 }
+
+func TestAnUpdateStillDependsOnTheParamsThatTheFirstResultRead(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, `def analyse(target):
+    if target.changes:
+        return ask("update", "Update it.", ["report.md"], target.previous.files)
+    return ask("write", target.params["focus"], ["report.md"])`, echoingWorker, "")
+	source := s.Sources("a")[0]
+	batch := func(focus, want string) {
+		t.Helper()
+		s.Write("roles", "")
+		s.Write("list.csv", "url,focus\n"+source+","+focus+"\n")
+		s.Run("batch", s.Path("list.csv")).Exits(0)
+		if got := strings.Join(s.Lines("roles"), " "); got != want {
+			t.Fatalf("launched %q, want %q", got, want)
+		}
+	}
+	batch("speed", "write")
+	commitToSource(s, "new", "text")
+	batch("speed", "update")
+	batch("safety", "write")
+}

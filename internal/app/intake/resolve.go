@@ -71,7 +71,7 @@ func savePrevious(j job.Job, results Results, order model.Order, last model.Basi
 	}
 	return durable.WriteJSON(j.PreviousPath(), workflow.Previous{
 		Revision: last.Revision, Files: files, Reason: last.Rerun(order.Plan, order.Target),
-		MissingSubmodules: provenance.Source.MissingSubmodules(),
+		MissingSubmodules: provenance.Source.MissingSubmodules(), ReadParams: last.Params != nil,
 	})
 }
 

@@ -169,6 +169,7 @@ func readPrior(results *result.Reader, r workflows.Record) (workflows.Prior, err
 	prior.Revision = workflows.Clip(provenance.Source.Revision)
 	prior.SameMethod = provenance.Basis().SameMethod(r.Plan.Method, r.Target)
 	prior.OtherProfile = provenance.Basis().Rerun(*r.Plan, r.Target) == model.RerunProfile
+	prior.ReadParams = provenance.Params != nil
 	// A list that is cut matches no source, and the workflow then starts afresh.
 	lacked := provenance.Source.MissingSubmodules()
 	for _, path := range lacked[:min(len(lacked), mostSubmodules)] {

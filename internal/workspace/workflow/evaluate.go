@@ -26,6 +26,10 @@ func (p *Program) Analyse(ctx context.Context, host Host, target Target) (Outcom
 		return Outcome{}, err
 	}
 	outcome := Outcome{ReadParams: t.readParams.Load(), ReadPrevious: t.readPrevious.Load()}
+	// An update depends on all that shaped the result which it builds on.
+	if last := t.target.Previous; outcome.ReadPrevious && last != nil && last.ReadParams {
+		outcome.ReadParams = true
+	}
 	if value == starlark.None {
 		return outcome, nil
 	}

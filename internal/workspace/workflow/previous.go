@@ -19,6 +19,8 @@ type Previous struct {
 	Reason model.Rerun
 	// MissingSubmodules are those that its source lacked. A workflow does not see them.
 	MissingSubmodules []string
+	// ReadParams says that the target's params may have shaped it.
+	ReadParams bool
 }
 
 // Changes are how the source differs from the one that Previous describes.
@@ -34,6 +36,7 @@ type storedPrevious struct {
 	Revision string      `json:"revision"`
 	Reason   model.Rerun `json:"reason,omitempty"`
 	Missing  []string    `json:"missing_submodules,omitempty"`
+	Params   bool        `json:"read_params,omitempty"`
 	// Files has every file, since older children read nothing else.
 	Files Files `json:"files"`
 	// Exact repeats the files whose name or content a JSON string cannot hold.
@@ -47,7 +50,9 @@ type exactFile struct {
 
 // MarshalJSON implements json.Marshaler.
 func (p Previous) MarshalJSON() ([]byte, error) {
-	stored := storedPrevious{Revision: p.Revision, Reason: p.Reason, Missing: p.MissingSubmodules, Files: p.Files}
+	stored := storedPrevious{
+		Revision: p.Revision, Reason: p.Reason, Missing: p.MissingSubmodules, Params: p.ReadParams, Files: p.Files,
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		if !utf8.ValidString(name) || !utf8.ValidString(p.Files[name]) {
 			stored.Exact = append(stored.Exact, exactFile{Name: []byte(name), Content: []byte(p.Files[name])})
@@ -66,7 +71,10 @@ func (p *Previous) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return fmt.Errorf("decode the previous result: %w", err)
 	}
-	*p = Previous{Revision: stored.Revision, Reason: stored.Reason, MissingSubmodules: stored.Missing, Files: Files{}}
+	*p = Previous{
+		Revision: stored.Revision, Reason: stored.Reason, MissingSubmodules: stored.Missing,
+		ReadParams: stored.Params, Files: Files{},
+	}
 	maps.Copy(p.Files, stored.Files)
 	// Converting to runes replaces each stray byte just as JSON did.
 	for _, file := range stored.Exact {

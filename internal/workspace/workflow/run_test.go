@@ -76,7 +76,7 @@ func TestPreviousKeepsEveryByte(t *testing.T) {
 	} {
 		var got workflow.Previous
 		if err := json.Unmarshal([]byte(stored), &got); err != nil || got.Revision != "r" || !maps.Equal(got.Files, want) {
-			t.Errorf("%s gave %q, %v", stored, got, err)
+			t.Errorf("%s gave %#v, %v", stored, got, err)
 		}
 	}
 }

@@ -120,7 +120,7 @@ func (n *node) findExisting(
 		return files, err
 	}
 	receipt, err := intake.FindExisting(ctx, j, order, intake.Facts{
-		Results: priorResult{record.Prior, order.Plan.Method, read},
+		Results: priorResult{record.Prior, order.Plan.Method, order.Target.Params.Map(), read},
 		Earlier: record.Earlier(),
 		// Of the results that are not whole on the submitter's branch, the fleet has only its own last one.
 		Available: func(b model.Basis) (bool, error) { return record.Last != nil && record.Last.Run == b.Run, nil },
@@ -139,6 +139,7 @@ func (n *node) findExisting(
 type priorResult struct {
 	workflows.Prior
 	method model.Method
+	params map[string]string
 	read   func() (map[string]string, error)
 }
 
@@ -165,6 +166,9 @@ func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, e
 		provenance.Method.Digest = p.method.Digest
 		provenance.Profile.Digest = p.method.Profile.Digest
 		provenance.Method.Programs = p.method.Programs
+		if p.ReadParams {
+			provenance.Params = p.params
+		}
 	case p.OtherProfile:
 		provenance.Method.Digest = p.method.Digest
 	}

@@ -68,6 +68,8 @@ type Prior struct {
 	SameMethod bool   `json:"SameMethod,omitempty"`
 	// OtherProfile says that the method is the same, and the profile is not.
 	OtherProfile bool `json:"OtherProfile,omitempty"`
+	// ReadParams says that the target's params may have shaped it.
+	ReadParams bool `json:"ReadParams,omitempty"`
 	// MissingSubmodules are the first of those that its source lacked.
 	MissingSubmodules []string `json:"MissingSubmodules,omitempty"`
 	// Foreign says that it has no provenance, and Fault why the one that it has cannot be used.
