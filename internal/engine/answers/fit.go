@@ -2,9 +2,14 @@ package answers
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/looks"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // View is what a worker could see besides its request.
@@ -20,14 +25,27 @@ func (e Entry) Fits(ctx context.Context, today View, roots looks.Roots) (bool, e
 	sameSource := e.View.Source == today.Source
 	alike := e.View.Method.LookAlike(today.Method)
 	switch {
-	case sameSource && e.View.Method.Identical(today.Method):
-		return true, nil
 	case !e.Looks.Complete:
 		return sameSource && alike, nil
 	case today.Method.StartWorkers && !alike:
 		// What makes the worker is in no look of its own.
 		return false, nil
-	default:
-		return e.Looks.Holds(ctx, roots)
 	}
+	identical := e.View.Method.Identical(today.Method)
+	// No digest covers the files at the workspace's root or those that a program made, so looks at them always count.
+	open := e.Looks
+	open.Looks = slices.DeleteFunc(slices.Clone(open.Looks), func(look looks.Look) bool {
+		if look.Root == looks.Source {
+			return sameSource
+		}
+		return identical && inRenamedMethod(look.Path, roots.Worktree)
+	})
+	return open.Holds(ctx, roots)
+}
+
+// inRenamedMethod reports whether a path is in the folder of a method that the worktree does not have.
+func inRenamedMethod(path, worktree string) bool {
+	rest, inMethods := strings.CutPrefix(path, config.MethodsFolder+"/")
+	name, _, _ := strings.Cut(rest, "/")
+	return inMethods && !durable.Exists(filepath.Join(worktree, config.MethodsFolder, name))
 }

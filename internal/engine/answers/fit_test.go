@@ -1,7 +1,9 @@
 package answers
 
 import (
+	"os"
 	"testing"
+	"testing/fstest"
 
 	"github.com/drover-cli/drover/internal/engine/looks"
 	"github.com/drover-cli/drover/internal/model"
@@ -35,6 +37,39 @@ func TestWhenAnAnswerFits(t *testing.T) {
 		then.Method = then.Method.Given(test.told)
 		roots := looks.Roots{Source: t.TempDir(), Worktree: t.TempDir()}
 		fits, err := Entry{View: then, Looks: test.looks}.Fits(t.Context(), test.today, roots)
+		if fits != test.fits || err != nil {
+			t.Errorf("%s: got %t, %v", name, fits, err)
+		}
+	}
+}
+
+func TestALookAtAFileThatNoDigestCoversCounts(t *testing.T) {
+	worktree := func(method, glossary string) looks.Roots {
+		roots := looks.Roots{Source: t.TempDir(), Worktree: t.TempDir()}
+		err := os.CopyFS(roots.Worktree, fstest.MapFS{
+			"GLOSSARY.md": {Data: []byte(glossary)}, "methods/" + method + "/guide.md": {Data: []byte("A guide.")},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return roots
+	}
+	record, err := looks.Take(t.Context(), worktree("m", "old"), []looks.Look{
+		{Kind: looks.Read, Root: looks.Worktree, Path: "GLOSSARY.md"},
+		{Kind: looks.Read, Root: looks.Worktree, Path: "methods/m/guide.md"},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, test := range map[string]struct {
+		today looks.Roots
+		fits  bool
+	}{
+		"the same":         {worktree("m", "old"), true},
+		"a renamed method": {worktree("renamed", "old"), true},
+		"an edited file":   {worktree("m", "new"), false},
+	} {
+		fits, err := Entry{Looks: record}.Fits(t.Context(), View{}, test.today)
 		if fits != test.fits || err != nil {
 			t.Errorf("%s: got %t, %v", name, fits, err)
 		}
