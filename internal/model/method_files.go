@@ -2,6 +2,7 @@ package model
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -24,9 +25,13 @@ type MethodFiles struct {
 // Known is false for a method that an older drover recorded.
 func (f MethodFiles) Known() bool { return f.Rest != "" }
 
-// Given returns the files as they are to a worker that is told text: it may open any that text names.
+// Given returns the files as they are to a worker that is told text: it may open any that text names,
+// or whose folder it names.
 func (f MethodFiles) Given(text string) MethodFiles {
-	named := func(name string) bool { return strings.Contains(text, name) }
+	named := func(name string) bool {
+		folder, _ := path.Split(name)
+		return strings.Contains(text, name) || folder != "" && strings.Contains(text, folder)
+	}
 	f.Requested = slices.DeleteFunc(slices.Clone(f.Requested), named)
 	return f
 }

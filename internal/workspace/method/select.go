@@ -134,7 +134,10 @@ func (in intake) record(ctx context.Context, p *plan, commit string, excluded []
 	m.Trial = in.Uncommitted
 	m.Programs = p.programsDigest(files)
 	m.AssumedPrograms = m.Programs
-	m.Files = p.visible(files)
+	m.Files, err = p.visible(files)
+	if err != nil {
+		return model.Method{}, err
+	}
 	excluded = asSet(excluded)
 	m.Excluded = excluded[:min(len(excluded), maxExcluded)]
 	slog.Debug("selected a method", "method", m.Name, "commit", m.Commit, "digest", m.Digest, "trial", m.Trial)
