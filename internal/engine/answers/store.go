@@ -133,13 +133,26 @@ func (s Store) read(ref Ref) ([]byte, Entry, error) {
 	return data, entry, nil
 }
 
-// Find returns the answers to a question, newest first. It passes over any that it cannot read.
+// Find returns the answers to a question, newest first. It passes over any that it cannot read,
+// and those that --force has replaced, which would else come back when the newer ones no longer fit.
 func (s Store) Find(key Key) []Stored {
 	refs, err := s.refs(key)
 	if err != nil {
 		slog.Warn("stored answers cannot be listed", "error", err)
 	}
-	return s.Load(refs)
+	return withoutReplaced(s.Load(refs))
+}
+
+// withoutReplaced takes answers to one question, newest first.
+func withoutReplaced(found []Stored) []Stored {
+	i := slices.IndexFunc(found, func(stored Stored) bool { return stored.Origin.Forced })
+	if i < 0 {
+		return found
+	}
+	forced := found[i].Origin
+	return slices.DeleteFunc(found, func(stored Stored) bool {
+		return stored.Origin.Run != forced.Run && stored.Origin.At.Before(forced.At)
+	})
 }
 
 // Load returns those of the entries that can be read, newest first.

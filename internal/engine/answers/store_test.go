@@ -65,3 +65,21 @@ func TestADamagedEntryCostsThatAnswerAndImportMendsIt(t *testing.T) {
 		t.Errorf("importing it whole: %v, %v, %v", got, added, err)
 	}
 }
+
+func TestAnAnswerThatWasForcedAwayStaysAway(t *testing.T) {
+	store, key := In(t.TempDir()), NewKey("t", "question")
+	origins := []Origin{{Run: "old"}, {Run: "forced", Forced: true}, {Run: "forced", Forced: true}, {Run: "later"}}
+	for i, origin := range origins {
+		origin.At = time.Unix(int64(i), 0)
+		if _, err := store.Put(Entry{Key: key, Target: "t", Origin: origin}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	runs := ""
+	for _, stored := range store.Find(key) {
+		runs += stored.Origin.Run + " "
+	}
+	if runs != "later forced forced " {
+		t.Errorf("found the answers of %s", runs)
+	}
+}
