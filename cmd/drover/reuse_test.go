@@ -101,6 +101,23 @@ func TestReuseAfterEditsToAMethod(t *testing.T) {
 	r.Run("doctor").Exits(0)
 }
 
+func TestReuseCountsAFileThatAProgramMadeForTheWorker(t *testing.T) {
+	r := newReuseRig(t)
+	preparing := func(notes string) string {
+		return `
+def analyse(target):
+    run(["sh", "-c", 'echo ` + notes + ` >"$DROVER_WORKTREE/notes.txt"'])
+    return ask("first", "Read $DROVER_WORKTREE/notes.txt.", ["first.txt"])
+`
+	}
+	r.edit("workflow.star", preparing("old"))
+	r.pays("first")
+	r.edit("workflow.star", "# A comment."+preparing("old"))
+	r.pays("")
+	r.edit("workflow.star", preparing("new"))
+	r.pays("first")
+}
+
 func TestReuseGoesByContentNotByNames(t *testing.T) {
 	r := newReuseRig(t)
 	r.GitIn(r.Path("sources/a"), "commit", "--allow-empty", "-m", "Nothing")

@@ -31,6 +31,8 @@ type question struct {
 	Agent        string                `json:"agent,omitempty"`
 	// Agents are Agent and all that it can delegate to.
 	Agents map[string]askedAgent `json:"agents,omitempty"`
+	// Made has digests of what the run has added to the worktree, and the worker is told of.
+	Made map[string]string `json:"made,omitempty"`
 }
 
 type askedAgent struct {
@@ -53,11 +55,17 @@ func (s *steps) describe(ask workflow.Ask) (answers.Key, answers.View, error) {
 	if err := s.addAgent(q.Agents, ask.Agent); err != nil {
 		return "", answers.View{}, err
 	}
+	made, err := madeFiles(q.Prompt+"\n"+q.Instructions, s.Worktree(), m.Snapshot)
+	if err != nil {
+		return "", answers.View{}, err
+	}
+	q.Made = made
 	text, err := json.Marshal(q)
 	if err != nil {
 		return "", answers.View{}, fmt.Errorf("encode the question of %s: %w", ask.Role, err)
 	}
 	told := slices.Concat([]string{q.Prompt, q.Instructions}, q.Profile.Command, q.Profile.Args)
+	told = slices.AppendSeq(told, maps.Values(q.Inputs))
 	for agent := range maps.Values(q.Agents) {
 		told = append(told, agent.Instructions)
 	}
