@@ -50,12 +50,12 @@ func madeFiles(text, worktree, snapshot string) (map[string]string, error) {
 func fileDigest(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("open it: %w", err)
 	}
 	defer file.Close()
 	sum := sha256.New()
 	if _, err := file.WriteTo(sum); err != nil {
-		return "", fmt.Errorf("digest %s: %w", path, err)
+		return "", fmt.Errorf("digest it: %w", err)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)), nil
 }
