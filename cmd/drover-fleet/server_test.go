@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -99,6 +100,22 @@ func (s *server) command(args ...string) *exec.Cmd {
 
 func (s *server) start() {
 	s.t.Helper()
+	s.launch()
+	answers := func() bool {
+		// The server chooses free ports for its services and binds them later, when another test may have one.
+		if strings.Contains(s.said(), "address already in use") {
+			s.kill()
+			s.launch()
+		}
+		return s.command("workflow", "count").Run() == nil
+	}
+	if !drovertest.Eventually(answers) {
+		s.t.Fatalf("the server did not come up:\n%s", s.said())
+	}
+}
+
+func (s *server) launch() {
+	s.t.Helper()
 	log, err := os.Create(filepath.Join(s.dir, "log"))
 	if err != nil {
 		s.t.Fatal(err)
@@ -110,10 +127,12 @@ func (s *server) start() {
 	if err := s.process.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	if !drovertest.Eventually(func() bool { return s.command("workflow", "count").Run() == nil }) {
-		said, _ := os.ReadFile(log.Name())
-		s.t.Fatalf("the server did not come up:\n%s", said)
-	}
+}
+
+// said is the log of the latest launch.
+func (s *server) said() string {
+	log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+	return string(log)
 }
 
 func (s *server) kill() {
