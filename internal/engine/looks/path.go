@@ -2,7 +2,6 @@ package looks
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"unicode/utf8"
+
+	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
 // Past these bounds a tool may cut a read short, and then tells of the rest of the file.
@@ -161,14 +162,9 @@ func (l Lines) of(content []byte) (description string, ok bool) {
 }
 
 func digestFile(path string) (string, error) {
-	file, err := os.Open(path)
+	sum, err := durable.Digest(path)
 	if err != nil {
-		return "", fmt.Errorf("open the file: %w", err)
+		return "", err
 	}
-	defer file.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil {
-		return "", fmt.Errorf("read the file: %w", err)
-	}
-	return fmt.Sprintf("file %x", sum.Sum(nil)), nil
+	return "file " + sum, nil
 }

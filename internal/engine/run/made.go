@@ -1,7 +1,6 @@
 package run
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,24 +37,11 @@ func madeFiles(text, worktree, snapshot string) (map[string]string, error) {
 		case info.IsDir():
 			made[name], err = source.Digest(path)
 		case info.Mode().IsRegular():
-			made[name], err = fileDigest(path)
+			made[name], err = durable.Digest(path)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("read %s, which a prompt names: %w", name, err)
 		}
 	}
 	return made, nil
-}
-
-func fileDigest(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", fmt.Errorf("open it: %w", err)
-	}
-	defer file.Close()
-	sum := sha256.New()
-	if _, err := file.WriteTo(sum); err != nil {
-		return "", fmt.Errorf("digest it: %w", err)
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil)), nil
 }

@@ -1,8 +1,6 @@
 package state
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"log/slog"
@@ -48,7 +46,7 @@ func (d Dir) Pin(program string) (model.Binary, error) {
 	if pinned, found := readMemo(memo); found {
 		return pinned, nil
 	}
-	sum, err := digest(program)
+	sum, err := durable.Digest(program)
 	if err != nil {
 		return model.Binary{}, fmt.Errorf("pin the drover binary: %w", err)
 	}
@@ -115,7 +113,7 @@ func verify(b model.Binary, path string) error {
 	if current == b.Stamp {
 		return nil
 	}
-	sum, err := digest(path)
+	sum, err := durable.Digest(path)
 	if err != nil {
 		return err
 	}
@@ -132,19 +130,6 @@ func stamp(path string) (string, error) {
 		return "", &os.PathError{Op: "stat", Path: path, Err: err}
 	}
 	return fmt.Sprintf("%x-%x-%x-%x", stat.Dev, stat.Ino, stat.Size, stat.Ctim.Nano()), nil
-}
-
-func digest(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", fmt.Errorf("compute a checksum: %w", err)
-	}
-	defer file.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil {
-		return "", fmt.Errorf("compute a checksum: %w", err)
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
 func copyProgram(from, to string) error {

@@ -60,7 +60,7 @@ func (d Dir) RemoveBinaries(needed []string) (removed int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	own, err := digest(self)
+	own, err := durable.Digest(self)
 	if err != nil {
 		return 0, fmt.Errorf("read the running program: %w", err)
 	}
