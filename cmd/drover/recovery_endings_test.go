@@ -51,13 +51,7 @@ func TestRecoveryCommitsTheResultOfAChildThatCrashesInItsAudit(t *testing.T) {
 func TestRecoveryDecisionsSeeAnInterruptedRunAsStatusDoes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigTwoSteps, "")
-	r.hold("draft")
-	controller := r.analyse(1, "a")
-	r.awaitStarts(1)
-	r.killController(controller)
-	r.kill(job.ChildRole)
-	r.release("draft")
-	r.awaitQuiet()
+	r.finishDraftUnseen()
 	for _, decision := range []string{"retry", "acknowledge"} {
 		r.wantStatuses(r.Run(decision, "sources/a", "--json").Exits(0).Summary(), "pending/interrupted")
 	}

@@ -361,3 +361,14 @@ func (r *rig) wantSound(n int) {
 	}
 	r.awaitQuiet()
 }
+
+// finishDraftUnseen has the draft of "a" finish after its controller and its child were killed.
+func (r *rig) finishDraftUnseen() {
+	r.hold("draft")
+	controller := r.analyse(1, "a")
+	r.awaitStarts(1)
+	r.killController(controller)
+	r.kill(job.ChildRole)
+	r.release("draft")
+	r.awaitQuiet()
+}

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -41,13 +40,7 @@ func TestCrashAroundAStoredAnswer(t *testing.T) {
 func TestAnAnswerThatNoChildSawOutlivesItsCancelledRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigTwoSteps, "")
-	r.hold("draft")
-	controller := r.analyse(1, "a")
-	r.awaitStarts(1)
-	r.killController(controller)
-	r.kill(job.ChildRole)
-	r.release("draft")
-	r.awaitQuiet()
+	r.finishDraftUnseen()
 	r.Run("cancel", "--all").Exits(0)
 	r.Commit(map[string]string{"methods/m/workflow.star": rigTwoSteps + "# A comment.\n"})
 	r.wantStatuses(r.analyse(1, "a").Finish().Exits(0).Summary(), "integrated")
