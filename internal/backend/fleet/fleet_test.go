@@ -61,6 +61,8 @@ func TestAnInvocationWaitsForWhatCanStillHappen(t *testing.T) {
 		"just paused":           {record(model.Pending, called), "why", 0, false},
 		"paused":                {record(model.Pending, called), "why", pauseSettles, true},
 		"briefly silent":        {record(model.Running, silent), "", 0, false},
+		"paused, just silent":   {record(model.Running, silent), "why", pauseSettles, false},
+		"paused and silent":     {record(model.Running, silent), "why", pausedPatience, true},
 		"long silent":           {record(model.Running, silent), "", hostPatience, true},
 	} {
 		since := time.Now().Add(-c.waited)

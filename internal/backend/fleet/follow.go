@@ -21,6 +21,9 @@ const (
 	pauseSettles = time.Second
 	// hostPatience is how long a command waits when only silent hosts have work left.
 	hostPatience = time.Minute
+	// pausedPatience is hostPatience under a pause. A host that has restarted counts as silent
+	// for a moment once its old activities time out, and then reports how their runs ended.
+	pausedPatience = workflows.Silence
 )
 
 // Run implements app.Invocation. Closing drain pauses the whole fleet.
@@ -131,11 +134,15 @@ func (in *invocation) atRest(control workflows.Control) bool {
 	}
 	paused := control.Pause(time.Now()) != "" || in.number < control.Floor
 	pauseSettled := lasted(&in.pausedSince, paused, pauseSettles)
-	gaveUp := lasted(&in.silentSince, silent && !running, hostPatience)
-	if running {
+	patience := hostPatience
+	if paused {
+		patience = pausedPatience
+	}
+	gaveUp := lasted(&in.silentSince, silent && !running, patience)
+	if running || silent && !gaveUp {
 		return false
 	}
-	return pauseSettled || !called && (!silent || gaveUp)
+	return pauseSettled || !called
 }
 
 // lasted reports whether a condition has held for long enough. It keeps in since when that began.
