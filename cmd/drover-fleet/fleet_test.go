@@ -48,6 +48,8 @@ var scenarios = []func(*testing.T, *server){
 	hostRunsInstallAndDelegations,
 	listHalfSentIsFinishedByResume,
 	anotherHostReusesAnswers,
+	answerThatNoChildSawOutlivesItsCancelledRun,
+	roleHasItsOwnProfileOnAHost,
 	interruptedForceIsFinishedByTypingItAgain,
 	stoppedForceIsFinishedByTypingItAgain,
 	historiesStayShortAndARunOutlastsThem,

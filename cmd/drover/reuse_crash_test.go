@@ -39,11 +39,26 @@ func TestCrashAroundAStoredAnswer(t *testing.T) {
 
 func TestAnAnswerThatNoChildSawOutlivesItsCancelledRun(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, rigTwoSteps, "")
-	r.finishDraftUnseen()
-	r.Run("cancel", "--all").Exits(0)
-	r.Commit(map[string]string{"methods/m/workflow.star": rigTwoSteps + "# A comment.\n"})
-	r.wantStatuses(r.analyse(1, "a").Finish().Exits(0).Summary(), "integrated")
-	r.wantStarts("a draft", "a review")
-	r.Run("doctor").Exits(0)
+	asAgent := strings.Replace(rigTwoSteps, `step("draft")`, `step("draft", agent = "lead")`, 1)
+	for name, c := range map[string]struct {
+		workflow string
+		cleaned  bool
+	}{
+		"replaced": {rigTwoSteps, false}, "cleaned": {rigTwoSteps, true},
+		"an agent's, replaced": {asAgent, false}, "an agent's, cleaned": {asAgent, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, c.workflow, "[agents.lead]\n")
+			r.finishDraftUnseen()
+			r.Run("cancel", "--all").Exits(0)
+			if c.cleaned {
+				r.Run("clean", "a").Exits(0)
+			}
+			r.Commit(map[string]string{"methods/m/workflow.star": c.workflow + "# A comment.\n"})
+			r.wantStatuses(r.analyse(1, "a").Finish().Exits(0).Summary(), "integrated")
+			r.wantStarts("a draft", "a review")
+			r.Run("doctor").Exits(0)
+		})
+	}
 }

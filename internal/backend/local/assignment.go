@@ -3,7 +3,6 @@ package local
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"slices"
 
 	"github.com/drover-cli/drover/internal/app"
@@ -90,14 +89,7 @@ func (c *Controller) findExisting(
 // salvage lets a new run reuse the answers of the last one that began, if that halted before it had stored them.
 func (c *Controller) salvage(ctx context.Context, history []model.Run) {
 	i := slices.IndexFunc(history, func(run model.Run) bool { return run.Allocated })
-	if i < 0 {
-		return
-	}
-	last := history[i]
-	if last.Cleaned || last.Status != model.Stopped && last.Status != model.Failed {
-		return
-	}
-	if err := c.queue.job(last.ID).Salvage(ctx, last.Plan.Drover, last.Grants); err != nil {
-		slog.Debug("a superseded run's answers were not salvaged", "run", last.ID, "error", err)
+	if i >= 0 {
+		c.queue.job(history[i].ID).Salvage(ctx)
 	}
 }

@@ -134,6 +134,9 @@ func (q *Queue) checkAtRest(ctx context.Context, run model.Run) error {
 // remove returns how many runs' evidence it removed. It first writes down what it is about
 // to remove, so that no run is ever taken up again with half its records.
 func (q *Queue) remove(ctx context.Context, records *store.Store, runs []model.Run, what model.Removal) (int, error) {
+	for _, run := range runs {
+		q.job(run.ID).Salvage(ctx)
+	}
 	if what == model.RemoveAll {
 		var err error
 		if runs, err = records.Discard(ctx, runs, "its evidence was removed by clean"); err != nil {

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/turn"
@@ -104,27 +103,6 @@ func (j Job) AcknowledgeAtWork(ctx context.Context, drover model.Binary, useAnsw
 	if err != nil && strings.HasPrefix(err.Error(), "unknown verb") {
 		return errors.New("it runs on an older drover; acknowledge when its other workers have ended")
 	}
-	return err
-}
-
-// salvageTimeout ends the replay of a workflow that was cancelled because it never ends.
-const salvageTimeout = time.Minute
-
-// Salvage has the pinned child of a run that will not go on store the answers that it never saw.
-// It launches nothing. The child of the first release has no store, and refuses.
-func (j Job) Salvage(ctx context.Context, drover model.Binary, grant int) error {
-	held, err := j.Lease()
-	if err != nil {
-		return fmt.Errorf("the run's lease: %w", err)
-	}
-	defer held.Release()
-	entry, err := json.Marshal(model.Entry{Grant: grant, Allocated: true, Workers: 1})
-	if err != nil {
-		return fmt.Errorf("encode the entry: %w", err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, salvageTimeout)
-	defer cancel()
-	_, err = j.call(ctx, drover, []*os.File{held.File()}, VerbSalvage, string(entry))
 	return err
 }
 

@@ -10,7 +10,7 @@
 //   - supervise.go: taking a claimed run to its receipt
 //   - prepare.go, install.go: making the worktree
 //   - child.go, memory.go: running the child once, and reading how it died
-//   - calls.go: asking the child to inspect, acknowledge or salvage
+//   - calls.go, salvage.go: asking the child to inspect, acknowledge or salvage
 package job
 
 import (
@@ -33,7 +33,7 @@ const (
 	VerbAcknowledge = "acknowledge" // the argument is UseAnswer or empty
 	// VerbAcknowledgeLaunches is VerbAcknowledge for the unsettled launches of a run that is still at work.
 	VerbAcknowledgeLaunches = "acknowledge-launches"
-	// VerbSalvage stores the answers that came while no child was there to read them. The argument is an Entry.
+	// VerbSalvage stores the answers that came while no child was there to read them.
 	VerbSalvage = "salvage"
 )
 

@@ -73,10 +73,6 @@ func (s *steps) attempt(ctx context.Context, t turn.Turn) (turn.Outcome, error) 
 	if t.Label.Agent == "" {
 		return s.runner.Take(ctx, t)
 	}
-	// Driving a session would record the end of its turns.
-	if s.runner.ReplayOnly {
-		return turn.Outcome{}, model.ErrCancelled
-	}
 	return s.attemptAsAgent(ctx, t)
 }
 

@@ -46,13 +46,12 @@ func Main(ctx context.Context, args []string, stdout io.Writer) error {
 	switch verb {
 	case job.VerbAcknowledge:
 		return records.acknowledge(ctx, argument == job.UseAnswer)
-	case job.VerbRun, job.VerbSalvage:
+	case job.VerbSalvage:
+		return salvage(ctx, records)
+	case job.VerbRun:
 		var entry model.Entry
 		if err := json.Unmarshal([]byte(argument), &entry); err != nil {
 			return fmt.Errorf("decode the entry: %w", err)
-		}
-		if verb == job.VerbSalvage {
-			return salvage(ctx, records, entry)
 		}
 		return enter(ctx, records, entry)
 	}

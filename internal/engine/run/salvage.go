@@ -14,10 +14,18 @@ import (
 
 // salvage replays a run as far as its records go, which stores each answer on the way. It is for
 // workers that ended after their child had died. It launches nothing, and leaves no result or receipt.
-func salvage(ctx context.Context, records records, entry model.Entry) error {
+func salvage(ctx context.Context, records records) error {
 	traces, err := turn.Traces(records.steps())
-	if err != nil || !slices.ContainsFunc(traces, unread) {
+	if err != nil {
 		return err
+	}
+	receipt, _, _ := durable.ReadJSON[model.Receipt](records.ReceiptPath())
+	if !slices.ContainsFunc(traces, func(trace turn.Trace) bool { return unseen(trace, receipt) }) {
+		return nil
+	}
+	entry := model.Entry{Allocated: true, Workers: 1}
+	for _, trace := range traces {
+		entry.Grant = max(entry.Grant, trace.Reservation.Grant)
 	}
 	acquired, found, err := durable.ReadJSON[acquisition](records.acquisition())
 	if err != nil {
@@ -57,7 +65,10 @@ func salvage(ctx context.Context, records records, entry model.Entry) error {
 	return nil
 }
 
-// unread reports whether a worker has ended, and no child has judged what it left.
-func unread(trace turn.Trace) bool {
-	return trace.State == launch.Settled && trace.Reservation.Harness != "" && trace.Verdict.Class == ""
+// unseen reports whether a worker has ended, and no child has lived to store what it left.
+func unseen(trace turn.Trace, last model.Receipt) bool {
+	if trace.State != launch.Settled || trace.Reservation.Harness == "" {
+		return false
+	}
+	return trace.Verdict.Class == "" || last.Ended.Before(trace.Settlement.At)
 }

@@ -48,6 +48,9 @@ func (r *Registry) Attempt(ctx context.Context, runner turn.Runner, m model.Meth
 		Folders: filepath.Dir(string(t.Folder)), Instructions: t.Instructions,
 		Runner: func() (turn.Runner, error) { return runner, nil },
 	}
+	if runner.ReplayOnly {
+		ctx = driver.ReplayOnly(ctx)
+	}
 	return driver.Drive(ctx, config, driver.Root{ID: root.ID, Profile: profile, Task: t})
 }
 

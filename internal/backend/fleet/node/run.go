@@ -33,6 +33,8 @@ func (n *node) carryOut(ctx context.Context, c *claim) error {
 	if err != nil {
 		return err
 	}
+	// The next run may land elsewhere, so what this one has bought is stored now.
+	c.job.Salvage(ctx)
 	record, err = n.checkRecord(ctx, c)
 	if err != nil {
 		return err

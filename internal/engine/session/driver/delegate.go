@@ -23,6 +23,14 @@ const MaxDepth = 5
 // errReplayOnly is the cause of a context under which turns are replayed, and none is launched.
 var errReplayOnly = errors.New("only replaying")
 
+// ReplayOnly returns a context under which a driver records the turns that have ended, launches
+// nothing, and leaves the sessions' halts as they are.
+func ReplayOnly(ctx context.Context) context.Context {
+	replay, cancel := context.WithCancelCause(ctx)
+	cancel(errReplayOnly)
+	return replay
+}
+
 // delegate answers a call that the worker made during turn number.
 func (c *conversation) delegate(ctx context.Context, number int, call mailbox.Call) (mailbox.Reply, error) {
 	if why := refusal(c.self, c.Method.Agents[c.self.Agent].Delegates, call); why != "" {
@@ -158,9 +166,7 @@ func (c *conversation) adopt(ctx context.Context, child store.Session) (needsSta
 	if alive || len(traces) == 0 {
 		return true, nil
 	}
-	replay, cancel := context.WithCancelCause(ctx)
-	cancel(errReplayOnly)
-	if _, err := c.driveChild(replay, child); err != nil {
+	if _, err := c.driveChild(ReplayOnly(ctx), child); err != nil {
 		// Whatever keeps it from ending now is met again when it is started.
 		return true, nil
 	}
