@@ -119,6 +119,28 @@ func TestRecoveryOfAForcedBatchThatStoppedRepeatsNoTargetOrStep(t *testing.T) {
 	r.wantStarts("a draft", "a review", "b draft", "b review", "b review", "c draft", "c review")
 }
 
+func TestAForcedRunThatStalledKeepsItsAnswersWhenTheStallIsRaised(t *testing.T) {
+	t.Parallel()
+	const hasty = "[profiles.hasty]\nharness = 'command'\ncommand = ['./tools/worker.sh']\nstall = '1s'\n"
+	workflow := strings.Replace(rigTwoSteps, `step("review")`, `step("review", attempts = 1)`, 1)
+	r := newRig(t, workflow, "[methods.m]\nroles = { review = 'hasty' }\n"+hasty)
+	forced := []string{"analyse", "--force", r.folders("a")[0]}
+	drafts := func(want int) {
+		t.Helper()
+		if got := strings.Count(r.Read("journal"), "start a draft"); got != want {
+			t.Fatalf("%d drafts were bought, want %d", got, want)
+		}
+	}
+	r.hold("review")
+	r.Run(forced...).Exits(2)
+	r.release("review")
+	r.Commit(map[string]string{"drover.toml": strings.Replace(r.Read("workspace/drover.toml"), "'1s'", "'1h'", 1)})
+	r.Run(forced...).Exits(0)
+	drafts(1)
+	r.Run(forced...).Exits(0)
+	drafts(2)
+}
+
 func TestAdviceToForceNamesTheOneTarget(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOneStep, "")

@@ -1,8 +1,8 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/drover-cli/drover/internal/model/target"
@@ -10,27 +10,50 @@ import (
 
 // UnfinishedForce collects the --force commands that a request repeats and that have left a target
 // undone. The request finishes those, and does not force again what they have done.
-type UnfinishedForce map[int64]bool
+type UnfinishedForce struct {
+	plans    []int64
+	forceIDs []string
+}
 
 // Note takes in the latest run of one of the request's targets.
-func (commands UnfinishedForce) Note(latest Run, plan Plan, t target.Target) {
+func (u *UnfinishedForce) Note(latest Run, plan Plan, t target.Target) {
 	done := latest.Status.Finished() || latest.Status == Published && latest.Integration == Withheld
 	if done || !plan.Force || !latest.Plan.Force || !latest.SameWork(plan, t) {
 		return
 	}
-	commands[latest.PlanID] = true
-	for _, earlier := range latest.Plan.Finishes {
-		commands[earlier] = true
+	u.plans = union(u.plans, []int64{latest.PlanID}, latest.Plan.Finishes)
+	// Cleaning a forced run is how the operator asks to force it anew.
+	if !latest.Cleaned {
+		u.forceIDs = union(u.forceIDs, latest.Plan.ForceIDs)
 	}
 }
 
-// Covers reports whether one of the commands recorded a run, or an attempt to finish one of them did.
-func (commands UnfinishedForce) Covers(run Run) bool {
-	return commands[run.PlanID] || slices.ContainsFunc(run.Plan.Finishes, func(id int64) bool { return commands[id] })
+func union[T cmp.Ordered](sets ...[]T) []T {
+	all := slices.Concat(sets...)
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
-// IDs are the PlanIDs of the commands, in order.
-func (commands UnfinishedForce) IDs() []int64 { return slices.Sorted(maps.Keys(commands)) }
+// Covers reports whether one of the commands recorded a run, or an attempt to finish one of them did.
+func (u *UnfinishedForce) Covers(run Run) bool {
+	noted := func(id int64) bool { return slices.Contains(u.plans, id) }
+	return noted(run.PlanID) || slices.ContainsFunc(run.Plan.Finishes, noted)
+}
+
+// Finish makes plan finish the commands, and reports whether there are any.
+func (u *UnfinishedForce) Finish(plan *Plan) bool {
+	plan.Finishes = u.plans
+	plan.ForceIDs = slices.Concat(plan.ForceIDs, u.forceIDs)
+	return len(u.plans) > 0
+}
+
+// ForceID names the --force command that the plan is of, if it is of one.
+func (p Plan) ForceID() string {
+	if len(p.ForceIDs) == 0 {
+		return ""
+	}
+	return p.ForceIDs[0]
+}
 
 // ForceAdvice tells how to force the order's target and no other, since
 // adding --force to a batch would pay for its whole list.

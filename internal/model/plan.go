@@ -32,6 +32,9 @@ type Plan struct {
 	Timeout time.Duration `json:"timeout"`
 	// Finishes has the PlanIDs of the unfinished --force commands that this one repeats.
 	Finishes []int64 `json:"finishes,omitempty"`
+	// ForceIDs name this --force command, and then those that it finishes. Its runs reuse no answers but
+	// theirs. Unlike a PlanID, such a name is unique among all who share answers.
+	ForceIDs []string `json:"force_ids,omitempty"`
 }
 
 // Removal says how much of a run's evidence to remove.

@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -44,7 +45,6 @@ func (p Planner) Request(
 		Candidates:      candidates,
 		Skipped:         len(in.Targets) - len(candidates),
 		records:         p.Records,
-		forced:          model.UnfinishedForce{},
 		ownPublications: map[string]bool{},
 	}, nil
 }
@@ -132,8 +132,8 @@ func (r *Request) FindUnfinishedForce(ctx context.Context, unrecorded ...model.R
 			r.forced.Note(run, r.Plan, *c.Target)
 		}
 	}
-	if len(r.forced) > 0 {
-		r.Plan.Finishes = r.forced.IDs()
+	r.Plan.ForceIDs = []string{rand.Text()}
+	if r.forced.Finish(&r.Plan) {
 		r.note("this finishes an earlier --force, and does not force again what that has done")
 	}
 	return nil

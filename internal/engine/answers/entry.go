@@ -47,8 +47,8 @@ type Origin struct {
 	Model    string    `json:"model,omitempty"`
 	Revision string    `json:"revision"`
 	At       time.Time `json:"at"`
-	// Forced says that the operator had it bought in place of the earlier answers.
-	Forced bool `json:"forced,omitempty"`
+	// Force names the --force command that bought it in place of the earlier answers, if one did.
+	Force string `json:"force,omitempty"`
 	// Usage covers this attempt and those that led to it.
 	Usage usage.Usage `json:"usage,omitzero"`
 }

@@ -145,7 +145,7 @@ func (s Store) Find(key Key) []Stored {
 
 // withoutReplaced takes answers to one question, newest first.
 func withoutReplaced(found []Stored) []Stored {
-	i := slices.IndexFunc(found, func(stored Stored) bool { return stored.Origin.Forced })
+	i := slices.IndexFunc(found, func(stored Stored) bool { return stored.Origin.Force != "" })
 	if i < 0 {
 		return found
 	}

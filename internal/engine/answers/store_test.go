@@ -68,7 +68,7 @@ func TestADamagedEntryCostsThatAnswerAndImportMendsIt(t *testing.T) {
 
 func TestAnAnswerThatWasForcedAwayStaysAway(t *testing.T) {
 	store, key := In(t.TempDir()), NewKey("t", "question")
-	origins := []Origin{{Run: "old"}, {Run: "forced", Forced: true}, {Run: "forced", Forced: true}, {Run: "later"}}
+	origins := []Origin{{Run: "old"}, {Run: "forced", Force: "f"}, {Run: "forced", Force: "f"}, {Run: "later"}}
 	for i, origin := range origins {
 		origin.At = time.Unix(int64(i), 0)
 		if _, err := store.Put(Entry{Key: key, Target: "t", Origin: origin}); err != nil {

@@ -29,7 +29,7 @@ func (s *steps) keep(ctx context.Context, ask askStep, t turn.Turn, files workfl
 			Run: s.order.Run, Place: string(ask.place), Role: ask.Role, Attempt: attempt,
 			Profile: profile.Name, Harness: profile.Settings.Harness, Model: profile.Settings.Model,
 			Settings: answers.SettingsDigest(m, profile), Agent: ask.Agent,
-			Revision: s.source.Revision, Forced: s.order.Plan.Force, Usage: turn.Total(traces),
+			Revision: s.source.Revision, Force: s.order.Plan.ForceID(), Usage: turn.Total(traces),
 		},
 	}
 	for _, trace := range traces {

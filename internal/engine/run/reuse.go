@@ -51,7 +51,7 @@ func (s *steps) sharesAnswers() bool {
 // reuse returns a stored answer that fits and passes today's checks, or nil. Each candidate is copied
 // to the step's folder before it is checked, so a replay goes the same way whatever the store holds by then.
 func (s *steps) reuse(ctx context.Context, ask askStep) (workflow.Files, error) {
-	if s.order.Plan.Force || !s.sharesAnswers() {
+	if !s.sharesAnswers() {
 		return nil, nil
 	}
 	var tried []answers.Ref
@@ -101,7 +101,8 @@ func readCandidate(path string) (*answers.Stored, error) {
 func (s *steps) chooseCandidate(ctx context.Context, ask askStep, n int, tried []answers.Ref) (*answers.Stored, error) {
 	found := s.answers().Find(ask.key)
 	found = slices.DeleteFunc(found, func(stored answers.Stored) bool {
-		return stored.Origin.Run == s.order.Run || slices.Contains(tried, stored.Ref)
+		barred := s.order.Plan.Force && !slices.Contains(s.order.Plan.ForceIDs, stored.Origin.Force)
+		return barred || stored.Origin.Run == s.order.Run || slices.Contains(tried, stored.Ref)
 	})
 	if len(found) == 0 {
 		return nil, nil

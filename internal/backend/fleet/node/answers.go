@@ -19,7 +19,7 @@ func (n *node) exchange() sharing.Exchange {
 
 // pullAnswers comes before a run begins.
 func (n *node) pullAnswers(ctx context.Context, order model.Order) {
-	if order.Plan.Force {
+	if order.Plan.Force && len(order.Plan.Finishes) == 0 {
 		return
 	}
 	_, err := n.exchange().Pull(ctx, order.Target.Identity)
