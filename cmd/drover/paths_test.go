@@ -50,3 +50,21 @@ func TestOnlyAMethodsPathsAreSeenAndCount(t *testing.T) {
 	setPaths(`["src", "go.mod", "docs"]`)
 	r.pays("lister")
 }
+
+func TestChangesAndInstructionsKeepToAMethodsPaths(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, `def analyse(target):
+    told = ask("teller", "Tell.", ["told"])["told"]
+    return {"report.md": "%s %s" % (target.changes and target.changes.paths, told)}`,
+		`cat "$DROVER_INSTRUCTIONS" >told`, "[methods.m]\npaths = ['src']\n")
+	r := reuseRig{Sandbox: s, source: s.Sources("a")[0]}
+	r.changeSource("src/a.go", "text")
+	s.Run("analyse", r.source).Exits(0)
+	r.changeSource("src/b.go", "text")
+	r.changeSource("docs/c.md", "text")
+	s.Run("analyse", r.source).Exits(0)
+	const want = `["src/b.go"] You are shown only these parts of the source: src.`
+	if got := resultFile(s, "report.md"); !strings.HasPrefix(got, want) {
+		t.Errorf("it was told %q", got)
+	}
+}

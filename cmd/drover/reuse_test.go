@@ -118,6 +118,24 @@ def analyse(target):
 	r.pays("first")
 }
 
+func TestReuseCountsTheFilesThatAWorkerIsLedTo(t *testing.T) {
+	r := newReuseRig(t)
+	r.Commit(map[string]string{"rubric.txt": "Strict.", "repos.txt": "a"})
+	r.edit("guide.md", "Judge by rubric.txt, and write as last.md says.")
+	r.edit("first.md", "One by guide.md")
+	r.pays("first middle last")
+	again := func(files map[string]string, comment string) {
+		files["methods/m/workflow.star"] = "# " + comment + "\n" + threeSteps
+		r.Commit(files)
+	}
+	again(map[string]string{"repos.txt": "a b"}, "No worker is told of the list.")
+	r.pays("")
+	again(map[string]string{"rubric.txt": "Lenient."}, "The guide names the rubric.")
+	r.pays("first")
+	r.edit("last.md", "Three, in short")
+	r.pays("first last")
+}
+
 func TestReuseGoesByContentNotByNames(t *testing.T) {
 	r := newReuseRig(t)
 	r.GitIn(r.Path("sources/a"), "commit", "--allow-empty", "-m", "Nothing")

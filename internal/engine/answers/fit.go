@@ -2,6 +2,7 @@ package answers
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,13 +18,15 @@ type View struct {
 	// Source is the digest of the frozen source's content.
 	Source string            `json:"source"`
 	Method model.MethodFiles `json:"method"`
+	// Named has digests of the workspace's root files and Starlark files that the worker is told of.
+	Named map[string]string `json:"named,omitempty"`
 }
 
 // Fits reports whether a worker that was asked the same today would see what this one saw.
 // roots hold the files that today describes.
 func (e Entry) Fits(ctx context.Context, today View, roots looks.Roots) (bool, error) {
 	sameSource := e.View.Source == today.Source
-	alike := e.View.Method.LookAlike(today.Method)
+	alike := e.View.Method.LookAlike(today.Method) && maps.Equal(e.View.Named, today.Named)
 	switch {
 	case !e.Looks.Complete:
 		return sameSource && alike, nil

@@ -55,21 +55,25 @@ func (s *steps) describe(ask workflow.Ask) (answers.Key, answers.View, error) {
 	if err := s.addAgent(q.Agents, ask.Agent); err != nil {
 		return "", answers.View{}, err
 	}
-	made, err := madeFiles(q.Prompt+"\n"+q.Instructions, s.Worktree(), m.Snapshot)
+	prose := []string{q.Prompt, q.Instructions}
+	commands := slices.Concat(q.Profile.Command, q.Profile.Args)
+	for agent := range maps.Values(q.Agents) {
+		prose = append(prose, agent.Instructions)
+		commands = slices.Concat(commands, agent.Profile.Command, agent.Profile.Args)
+	}
+	named, err := findNamed(prose, commands, m, s.Worktree())
 	if err != nil {
 		return "", answers.View{}, err
 	}
-	q.Made = made
+	q.Made = named.made
 	text, err := json.Marshal(q)
 	if err != nil {
 		return "", answers.View{}, fmt.Errorf("encode the question of %s: %w", ask.Role, err)
 	}
-	told := slices.Concat([]string{q.Prompt, q.Instructions}, q.Profile.Command, q.Profile.Args)
-	told = slices.AppendSeq(told, maps.Values(q.Inputs))
-	for agent := range maps.Values(q.Agents) {
-		told = append(told, agent.Instructions)
+	told := slices.AppendSeq(slices.Concat(prose, commands, named.texts), maps.Values(q.Inputs))
+	view := answers.View{
+		Source: s.sourceDigest, Method: m.Files.Given(strings.Join(told, "\n")), Named: named.unpinned,
 	}
-	view := answers.View{Source: s.sourceDigest, Method: m.Files.Given(strings.Join(told, "\n"))}
 	return answers.NewKey(s.order.Target.Identity, string(text)), view, nil
 }
 

@@ -47,11 +47,20 @@ func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(r.source.Paths) > 0 {
+		instructions = strings.TrimSpace(instructions + "\n\n" + partsOnly(r.source.Paths))
+	}
 	acquired, _, err := durable.ReadJSON[acquisition](r.acquisition())
 	if err != nil {
 		return nil, fmt.Errorf("read the record of the source: %w", err)
 	}
 	return &steps{run: r, prefix: prefix, runner: runner, instructions: instructions, sourceDigest: acquired.Digest}, nil
+}
+
+// partsOnly keeps a worker from reporting as missing what the method's paths leave out.
+func partsOnly(paths []string) string {
+	return "You are shown only these parts of the source: " + strings.Join(paths, ", ") +
+		". Do not conclude that the source lacks a file outside them."
 }
 
 // request identifies what a step was asked to do.
