@@ -38,6 +38,7 @@ func UnderLandlock(argv []string, request Request, env Env, own confine.Rules) [
 	rules.Read = slices.Concat(rules.Read, own.Read, Installation(argv[0], env), []string{request.Places.Drover})
 	rules.Read = NonEmpty(append(rules.Read, env["SSL_CERT_FILE"], env["SSL_CERT_DIR"], env["NODE_EXTRA_CA_CERTS"]))
 	rules.Write = NonEmpty(slices.Concat(rules.Write, own.Write, []string{request.Places.Mailbox}))
+	rules.Locks = own.Locks
 	return rules.Wrap(request.Places.Drover, argv)
 }
 
@@ -70,7 +71,13 @@ func ProgramFiles(program string) []string {
 		return []string{filepath.Join(prefix, "node_modules")}
 	}
 	if dir := filepath.Dir(file); filepath.Base(dir) == "bin" {
-		return []string{file, filepath.Join(filepath.Dir(dir), "lib")}
+		// Conda's programs come with an OpenSSL of their own, and fail if they cannot read its settings.
+		prefix := filepath.Dir(dir)
+		paths := []string{file}
+		for _, name := range []string{"lib", "ssl/openssl.cnf", "ssl/cert.pem"} {
+			paths = append(paths, filepath.Join(prefix, name))
+		}
+		return paths
 	}
 	return []string{file}
 }

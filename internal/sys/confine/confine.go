@@ -11,13 +11,16 @@ import (
 // Role is the hidden command of the drover binary that calls Main.
 const Role = "__confine"
 
-var errUsage = errors.New("usage: drover " + Role + " [--read PATH | --write PATH]... -- PROGRAM [ARG...]")
+var errUsage = errors.New("usage: drover " + Role +
+	" [--read PATH | --write PATH | --locks PATH]... -- PROGRAM [ARG...]")
 
 // Rules are the files and folders that a process may use, beyond the system's
 // programs and libraries. A path that does not exist grants nothing.
 type Rules struct {
 	Read  []string `json:"Read"`
 	Write []string `json:"Write"`
+	// Locks are folders in which it may make and remove empty folders, which some programs use as locks.
+	Locks []string `json:"-"`
 }
 
 // Wrap returns the command line on which drover runs argv under the rules.
@@ -28,6 +31,9 @@ func (r Rules) Wrap(drover string, argv []string) []string {
 	}
 	for _, path := range r.Write {
 		wrapped = append(wrapped, "--write", path)
+	}
+	for _, path := range r.Locks {
+		wrapped = append(wrapped, "--locks", path)
 	}
 	wrapped = append(wrapped, "--")
 	return append(wrapped, argv...)
@@ -56,6 +62,8 @@ func parseArgs(args []string) (rules Rules, argv []string, err error) {
 			rules.Read = append(rules.Read, args[1])
 		case "--write":
 			rules.Write = append(rules.Write, args[1])
+		case "--locks":
+			rules.Locks = append(rules.Locks, args[1])
 		case "--":
 			return rules, args[1:], nil
 		default:

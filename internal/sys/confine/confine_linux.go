@@ -51,6 +51,10 @@ func restrict(rules Rules) error {
 			granted = append(granted, landlock.RWDirs(path).WithRefer())
 		}
 	}
+	for _, path := range rules.Locks {
+		access := landlock.AccessFSSet(kernel.AccessFSMakeDir | kernel.AccessFSRemoveDir)
+		granted = append(granted, landlock.PathAccess(access, path).IgnoreIfMissing())
+	}
 	// A script's "> /dev/stderr" opens its log again by name.
 	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
 		if info, err := stream.Stat(); err == nil && info.Mode().IsRegular() {

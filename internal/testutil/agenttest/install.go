@@ -8,8 +8,8 @@
 package agenttest
 
 import (
-	"bytes"
 	"context"
+	"crypto/sha256"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -40,6 +40,9 @@ func CLIs() []CLI { return []CLI{Claude, Codex, Pi} }
 //go:embed package.json
 var manifest []byte
 
+// installation has the folders of the pinned CLIs and of the Node.js that runs them.
+type installation struct{ bin, node string }
+
 var installed = sync.OnceValues(install)
 
 // Program returns the path of a pinned CLI, which it installs on first use. Under -short it skips the test.
@@ -48,9 +51,9 @@ func Program(t testing.TB, cli CLI) string {
 	if testing.Short() {
 		t.Skip("the real agent CLIs are too slow for -short")
 	}
-	bin, err := installed()
+	found, err := installed()
 	Require(t, err)
-	return filepath.Join(bin, string(cli))
+	return filepath.Join(found.bin, string(cli))
 }
 
 // Require skips a test whose precondition failed with err. With CI=true it fails it.
@@ -65,41 +68,46 @@ func Require(t testing.TB, err error) {
 	t.Skip(err)
 }
 
-func install() (bin string, err error) {
+func install() (installation, error) {
 	root, err := moduleRoot()
 	if err != nil {
-		return "", err
+		return installation{}, err
 	}
-	for _, program := range []string{"node", "npm"} {
-		if _, err := exec.LookPath(program); err != nil {
-			return "", fmt.Errorf("the agent CLIs need Node.js 20 and npm: %w", err)
-		}
-	}
-	dir := filepath.Join(root, ".tools", "agents")
-	bin = filepath.Join(dir, "node_modules", ".bin")
-	stamp := filepath.Join(dir, "installed.json")
+	// Each list of versions has its own folder, so a change leaves the CLIs of running tests alone.
+	tools := filepath.Join(root, ".tools")
+	digest := sha256.Sum256(manifest)
+	dir := filepath.Join(tools, fmt.Sprintf("agents-%x", digest[:4]))
 	if err = os.MkdirAll(dir, 0o755); err != nil {
-		return "", fmt.Errorf("make a folder for the agent CLIs: %w", err)
+		return installation{}, fmt.Errorf("make a folder for the agent CLIs: %w", err)
 	}
 	// The tests of several packages run at once.
-	lock, err := lease.Wait(context.Background(), filepath.Join(dir, "lock"))
+	lock, err := lease.Wait(context.Background(), filepath.Join(tools, "agents.lock"))
 	if err != nil {
-		return "", err
+		return installation{}, err
 	}
 	defer lock.Release()
-	if have, _ := os.ReadFile(stamp); bytes.Equal(have, manifest) {
-		return bin, nil
+	node, err := recentNode(tools)
+	if err != nil {
+		return installation{}, err
 	}
-	if err = os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644); err != nil {
-		return "", fmt.Errorf("list the agent CLIs for npm: %w", err)
+	return installation{bin: filepath.Join(dir, "node_modules", ".bin"), node: node}, installOnce(dir)
+}
+
+func installOnce(dir string) error {
+	stamp := filepath.Join(dir, "installed")
+	if _, err := os.Stat(stamp); err == nil {
+		return nil
 	}
-	if err = npmInstall(dir); err != nil {
-		return "", err
+	if err := os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644); err != nil {
+		return fmt.Errorf("list the agent CLIs for npm: %w", err)
 	}
-	if err := os.WriteFile(stamp, manifest, 0o644); err != nil {
-		return "", fmt.Errorf("note which agent CLIs are installed: %w", err)
+	if err := npmInstall(dir); err != nil {
+		return err
 	}
-	return bin, nil
+	if err := os.WriteFile(stamp, nil, 0o644); err != nil {
+		return fmt.Errorf("note that the agent CLIs are installed: %w", err)
+	}
+	return nil
 }
 
 // npmInstall keeps the user's way to the registry, and gives the packages'

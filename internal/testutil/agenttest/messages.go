@@ -26,7 +26,7 @@ func (messagesAPI) parse(body []byte) (Request, error) {
 		return Request{}, fmt.Errorf("decode a Messages request: %w", err)
 	}
 	request := Request{CLI: Claude, Model: sent.Model, System: sent.System.String()}
-	if strings.Contains(request.System, "operating inside pi") {
+	if strings.Contains(request.System, "inside pi") {
 		request.CLI = Pi
 	}
 	for _, message := range sent.Messages {

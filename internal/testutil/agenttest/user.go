@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -41,7 +40,8 @@ func (u User) ProfileTOML(name string) string {
 // NewUser installs the CLIs if need be, and sets up the account.
 func NewUser(t testing.TB, cli CLI, login Login, mock *Model) User {
 	t.Helper()
-	u, err := newUser(t.TempDir(), filepath.Dir(Program(t, cli)), cli, mock)
+	Program(t, cli)
+	u, err := newUser(t.TempDir(), cli, mock)
 	Require(t, err)
 	if login == Subscription {
 		u.Credential = "sk-ant-oat01-dummy-token-for-" + string(cli)
@@ -59,11 +59,7 @@ func NewUser(t testing.TB, cli CLI, login Login, mock *Model) User {
 
 // ClaudeUser is NewUser outside a test, for Claude Code with an API key.
 func ClaudeUser(home string, mock *Model) (User, error) {
-	bin, err := installed()
-	if err != nil {
-		return User{}, err
-	}
-	u, err := newUser(home, bin, Claude, mock)
+	u, err := newUser(home, Claude, mock)
 	if err != nil {
 		return User{}, err
 	}
@@ -72,16 +68,17 @@ func ClaudeUser(home string, mock *Model) (User, error) {
 	return u, nil
 }
 
-// newUser is an account on which no CLI is set up yet. bin has the CLIs.
-func newUser(home, bin string, cli CLI, mock *Model) (User, error) {
-	node, err := exec.LookPath("node")
+// newUser is an account on which no CLI is set up yet.
+func newUser(home string, cli CLI, mock *Model) (User, error) {
+	found, err := installed()
 	if err != nil {
-		return User{}, fmt.Errorf("the agent CLIs need Node.js: %w", err)
+		return User{}, err
 	}
 	u := User{Home: home, Credential: "dummy-key-for-" + string(cli)}
 	u.Profile.Harness = string(cli)
 	u.Env = []string{
-		"HOME=" + u.Home, "PATH=" + bin + ":" + filepath.Dir(node) + ":/usr/bin:/bin", "LANG=C.UTF-8", "DO_NOT_TRACK=1",
+		"HOME=" + u.Home, "PATH=" + found.bin + ":" + found.node + ":/usr/bin:/bin", "LANG=C.UTF-8", "DO_NOT_TRACK=1",
+		"AWS_EC2_METADATA_DISABLED=true", "METADATA_SERVER_DETECTION=none",
 		"HTTPS_PROXY=" + mock.URL, "HTTP_PROXY=" + mock.URL, "NO_PROXY=127.0.0.1",
 	}
 	if zone := os.Getenv("TZ"); zone != "" {
@@ -156,11 +153,11 @@ func (u *User) setUpPi(t testing.TB, login Login, url string) {
 		u.Profile.Model = "mock/mock-model"
 		u.Env = append(u.Env, "MOCK_KEY="+u.Credential)
 		u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(
-			`{"providers":{"mock":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"MOCK_KEY",`+
+			`{"providers":{"mock":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"$MOCK_KEY",`+
 				`"models":[{"id":"mock-model","cost":{"input":3,"output":15,"cacheRead":0.3,"cacheWrite":3.75}}]}}}`, url))
 		return
 	}
-	u.Profile.Model = "anthropic/claude-sonnet-4-5"
+	u.Profile.Model = "anthropic/claude-sonnet-4-6"
 	u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(`{"providers":{"anthropic":{"baseUrl":%q}}}`, url))
 	u.WriteFile(t, ".pi/agent/auth.json", fmt.Sprintf(
 		`{"anthropic":{"type":"oauth","access":%q,"refresh":"dummy-refresh-token","expires":%d}}`,

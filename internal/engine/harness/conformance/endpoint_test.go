@@ -32,7 +32,7 @@ const (
 
 	gatewayEnv = `"env":{"ANTHROPIC_BASE_URL":"<B>","ANTHROPIC_AUTH_TOKEN":"gateway","ANTHROPIC_API_KEY":""}`
 	codexOnA   = "model_provider = 'a'\n[model_providers.a]\nname = 'a'\nbase_url = '<A>/v1'\n"
-	piOnA      = `"a":{"baseUrl":"<A>","api":"anthropic-messages","apiKey":"A_KEY","models":[{"id":"one"}]}`
+	piOnA      = `"a":{"baseUrl":"<A>","api":"anthropic-messages","apiKey":"$A_KEY","models":[{"id":"one"}]}`
 )
 
 func (s setup) install(t *testing.T) (*rig, *agenttest.Model) {
@@ -146,14 +146,14 @@ func TestSameEndpointAndAccountAsInATerminal(t *testing.T) {
 		"pi enabled models": {cli: agenttest.Pi, env: []string{"A_KEY=a", "ANTHROPIC_API_KEY=b"}, want: "B b",
 			files: files{piModelsName: `{"providers":{` + piOnA + `,"anthropic":{"baseUrl":"<B>"}}}`,
 				piSettingsName: `{"defaultProvider":"a","defaultModel":"one",` +
-					`"enabledModels":["anthropic/claude-sonnet-4-5"]}`}},
-		"pi only key": {cli: agenttest.Pi, env: []string{"KIMI_API_KEY=kimi"}, want: "B kimi",
-			files: files{piModelsName: `{"providers":{"kimi-coding":{"baseUrl":"<B>"}}}`}},
-		"pi helper and headers": {cli: agenttest.Pi, model: "a/one", want: "A red-vault Bearer token blue",
+					`"enabledModels":["anthropic/claude-sonnet-4-6"]}`}},
+		"pi only key": {cli: agenttest.Pi, env: []string{"AI_GATEWAY_API_KEY=only"}, want: "B only",
+			files: files{piModelsName: `{"providers":{"vercel-ai-gateway":{"baseUrl":"<B>"}}}`}},
+		"pi helper and headers": {cli: agenttest.Pi, model: "a/one", want: "A red-vault team-blue",
 			env: []string{"TEAM=red", "VAULT_TOKEN=vault", "MODEL_SECRET=blue", "ANTHROPIC_AUTH_TOKEN=token"},
 			files: files{piModelsName: `{"providers":{"a":{"baseUrl":"<A>","api":"anthropic-messages",` +
 				`"apiKey":"!echo ${TEAM:-other}-$VAULT_TOKEN",` +
-				`"models":[{"id":"one","headers":{"X-Team":"MODEL_SECRET"}}]}}}`}},
+				`"models":[{"id":"one","headers":{"X-Team":"team-${MODEL_SECRET}"}}]}}}`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -34,7 +34,7 @@ func TestCheckAndMissingLogin(t *testing.T) {
 		})
 		if r.cli == agenttest.Pi {
 			// A custom provider would send the variable's name as its key.
-			r.Profile.Model = "anthropic/claude-sonnet-4-5"
+			r.Profile.Model = "anthropic/claude-sonnet-4-6"
 		}
 		r.steps(agenttest.Say("Nobody should get this far."))
 		r.used(r.launch("Hello.", harness.Rejected), 0)

@@ -35,7 +35,7 @@ func TestSettingsThatCannotBeHonouredAreRefused(t *testing.T) {
 			files: files{codexFileName: "cli_auth_credentials_store = 'auto'"}},
 		"codex gateway": {cli: agenttest.Codex, want: "gateway_oauth",
 			files: files{codexFileName: codexOnA + "gateway_oauth = {}"}},
-		"pi extension": {cli: agenttest.Pi, model: "anthropic/claude-sonnet-4-5", want: "proxy.ts sets up",
+		"pi extension": {cli: agenttest.Pi, model: "anthropic/claude-sonnet-4-6", want: "proxy.ts sets up",
 			files: files{".pi/agent/extensions/proxy.ts": `export default (pi) => ` +
 				`pi.registerProvider("anthropic", {baseUrl: "<B>"});`}},
 		"pi project": {cli: agenttest.Pi, want: "give the profile a model",
@@ -73,7 +73,7 @@ func TestAHelpersVariablesStayFromTheModel(t *testing.T) {
 			files: map[string]string{codexFileName: codexOnA + "auth = {command = 'echo', args = ['key']}"}},
 		{cli: agenttest.Pi, env: env, model: "a/one",
 			files: map[string]string{piModelsName: `{"providers":{` +
-				strings.Replace(piOnA, "A_KEY", "!echo key", 1) + `}}`}},
+				strings.Replace(piOnA, "$A_KEY", "!echo key", 1) + `}}`}},
 	} {
 		t.Run(string(s.cli), func(t *testing.T) {
 			t.Parallel()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
+	"github.com/drover-cli/drover/internal/engine/secret"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 )
@@ -37,7 +38,10 @@ type userSettings struct {
 	DefaultThinking string   `json:"defaultThinkingLevel,omitempty"`
 	EnabledModels   []string `json:"enabledModels,omitempty"`
 	Transport       string   `json:"transport,omitempty"`
-	Retry           struct {
+	HTTPProxy       string   `json:"httpProxy,omitempty"`
+	// IdleTimeout is a number or "disabled".
+	IdleTimeout json.RawMessage `json:"httpIdleTimeoutMs,omitempty"`
+	Retry       struct {
 		MaxRetries  int `json:"maxRetries"`
 		BaseDelayMs int `json:"baseDelayMs"`
 		Provider    struct {
@@ -46,7 +50,15 @@ type userSettings struct {
 	} `json:"retry"`
 }
 
-// providerEntry is an entry of models.json. A key or header is a variable's name, a literal or a "!command".
+// launchSettings is the settings.json of a launch.
+type launchSettings struct {
+	userSettings
+	// CacheWarming is "off", since Pi's events leave out what those requests cost.
+	CacheWarming string `json:"cacheWarming"`
+}
+
+// providerEntry is an entry of models.json. A key or header is a "!command", or a text with $NAME for a variable.
+// Pi under its former package name takes a variable's bare name.
 type providerEntry struct {
 	API, APIKey    string
 	Headers        map[string]string
@@ -205,19 +217,32 @@ func (s *userSetup) install(p *agent.Plan, home string) (confine.Rules, error) {
 		p.Intent.Subscription = true
 	}
 
-	auth, models := filepath.Join(s.home, "auth.json"), filepath.Join(s.home, "models.json")
-	if _, err := harness.WritePrivate(home, "settings.json", agent.AsJSON(s.settings)); err != nil {
+	p.Secrets = append(p.Secrets, secret.InVariable("HTTP_PROXY", s.settings.HTTPProxy)...)
+
+	settings := launchSettings{userSettings: s.settings, CacheWarming: "off"}
+	if _, err := harness.WritePrivate(home, "settings.json", agent.AsJSON(settings)); err != nil {
 		return confine.Rules{}, err
 	}
-	if err := agent.LinkInto(home, auth, models, filepath.Join(s.home, "bin")); err != nil {
-		return confine.Rules{}, err
-	}
-	return confine.Rules{Read: []string{models}, Write: []string{auth}}, nil
+	return s.link(home)
 }
 
-// literalKey returns a configured key unless it is a command or looks like a variable's name.
+// link shows the user's files in a private agent folder, and returns what Pi needs to use them.
+func (s *userSetup) link(home string) (confine.Rules, error) {
+	auth, models := filepath.Join(s.home, "auth.json"), filepath.Join(s.home, "models.json")
+	catalogue := filepath.Join(s.home, "models-store.json")
+	own := confine.Rules{Read: []string{models, catalogue}, Write: []string{auth}}
+	for _, link := range []string{auth, catalogue} {
+		// Even to read one, Pi takes a lock beside the file that the link leads to.
+		if file, err := filepath.EvalSymlinks(link); err == nil {
+			own.Locks = append(own.Locks, filepath.Dir(file))
+		}
+	}
+	return own, agent.LinkInto(home, auth, models, catalogue, filepath.Join(s.home, "bin"))
+}
+
+// literalKey returns a configured key unless it is a command or looks like a variable.
 func literalKey(key string) string {
-	if strings.HasPrefix(key, "!") || key == strings.ToUpper(key) && strings.Contains(key, "_") {
+	if strings.HasPrefix(key, "!") || strings.HasPrefix(key, "$") || key == strings.ToUpper(key) && strings.Contains(key, "_") {
 		return ""
 	}
 	return key

@@ -30,10 +30,10 @@ func New() agent.Harness { return agent.New(driver{}) }
 func (driver) Traits() agent.Traits {
 	return agent.Traits{
 		CLI: harness.CLI{
-			Package: "@mariozechner/pi-coding-agent", HomeVariable: "PI_CODING_AGENT_DIR", DefaultHome: ".pi/agent",
+			Package: "@earendil-works/pi-coding-agent", HomeVariable: "PI_CODING_AGENT_DIR", DefaultHome: ".pi/agent",
 		},
 		Name:    "pi",
-		Tested:  "0.73.1",
+		Tested:  "1.11.0",
 		Offline: []string{"PI_OFFLINE=1"},
 		Help:    []string{"--no-extensions", "--help"},
 		Flags: []string{"--mode", "--session", "--tools", "--extension", "--no-extensions", "--no-skills",
@@ -132,6 +132,7 @@ func (c driver) Build(p *agent.Plan) error {
 	p.Add(p.Profile.Args...)
 
 	p.Env.Set("PI_CODING_AGENT_DIR="+home, "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1")
+	p.Env.Set("NODE_DISABLE_COMPILE_CACHE=1") // it would be megabytes in every session's TMPDIR
 	if agent.Confined(p.Profile) {
 		own.Read = slices.Concat(own.Read, p.Wrapped("pi"), []string{p.Env["PI_PACKAGE_DIR"]})
 		own.Write = append(own.Write, p.Intent.Home, p.Places.WorkerDir(), p.Env["TMPDIR"])

@@ -9,11 +9,17 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 )
 
+// reference matches $NAME and ${NAME} in a key or header, and "$$", which is a dollar sign.
+var reference = regexp.MustCompile(`\$\$|\$\{?(\w+)`)
+
 // passValues gives Pi what it needs to resolve keys and headers.
 func passValues(p *agent.Plan, values ...string) {
 	for _, value := range values {
 		p.PassLogin(value)
 		if !strings.HasPrefix(value, "!") {
+			for _, match := range reference.FindAllStringSubmatch(value, -1) {
+				p.PassLogin(match[1])
+			}
 			continue
 		}
 		for _, word := range regexp.MustCompile(`\w+`).FindAllString(value, -1) {
@@ -38,7 +44,9 @@ func sdkVariables(api string) []string {
 var providerVariables = map[string][]string{
 	"amazon":      {"AWS_*"},
 	"anthropic":   {"ANTHROPIC_API_KEY", "ANTHROPIC_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"},
+	"ant":         {"ANT_LING_API_KEY"},
 	"azure":       {"AZURE_OPENAI_*"},
+	"baseten":     {"BASETEN_API_KEY"},
 	"cerebras":    {"CEREBRAS_API_KEY"},
 	"cloudflare":  {"CLOUDFLARE_API_KEY", "CLOUDFLARE_ACCOUNT_ID", "CLOUDFLARE_GATEWAY_ID"},
 	"deepseek":    {"DEEPSEEK_API_KEY"},
@@ -48,14 +56,19 @@ var providerVariables = map[string][]string{
 	"groq":        {"GROQ_API_KEY"},
 	"huggingface": {"HF_TOKEN"},
 	"kimi":        {"KIMI_API_KEY"},
+	"meta":        {"META_API_KEY"},
 	"minimax":     {"MINIMAX_*"},
 	"mistral":     {"MISTRAL_API_KEY"},
 	"moonshotai":  {"MOONSHOT_API_KEY"},
+	"nvidia":      {"NVIDIA_API_KEY"},
 	"openai":      {"OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"},
 	"opencode":    {"OPENCODE_API_KEY"},
 	"openrouter":  {"OPENROUTER_API_KEY"},
+	"qwen":        {"QWEN_TOKEN_PLAN_*"},
+	"radius":      {"RADIUS_API_KEY"},
+	"together":    {"TOGETHER_API_KEY"},
 	"vercel":      {"AI_GATEWAY_API_KEY"},
 	"xai":         {"XAI_API_KEY"},
 	"xiaomi":      {"XIAOMI_*"},
-	"zai":         {"ZAI_API_KEY"},
+	"zai":         {"ZAI_API_KEY", "ZAI_CODING_CN_API_KEY"},
 }
