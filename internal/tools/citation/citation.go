@@ -1,134 +1,194 @@
-// Package citation verifies that the `path:line` citations in a text exist in a source.
+// Package citation checks what an answer cites and quotes against the frozen source, with no model.
 package citation
 
 import (
-	"encoding/json"
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path"
-	"strings"
+	"maps"
+	"slices"
 
-	"github.com/drover-cli/drover/internal/tools/survey"
+	"github.com/drover-cli/drover/internal/model/finding"
 )
 
-// Main is `drover tool citations`: it prints a line for each bad citation in
-// the files of $DROVER_INPUT. Bad citations are its output, not an error.
-func Main(args []string, stdout io.Writer) error {
-	sourceDir, inputDir := os.Getenv("DROVER_SOURCE"), os.Getenv("DROVER_INPUT")
-	if len(args) > 0 || sourceDir == "" || inputDir == "" {
-		return errors.New("citations takes no arguments; " +
-			"it checks the files in $DROVER_INPUT against $DROVER_SOURCE, so set both")
-	}
-	root, err := os.OpenRoot(sourceDir)
-	if err != nil {
-		return fmt.Errorf("open the source: %w", err)
-	}
-	defer root.Close()
-	source := &source{root: root, lines: map[string]int64{}}
-	inputs := os.DirFS(inputDir)
-	err = fs.WalkDir(inputs, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		return source.checkFile(inputs, name, stdout)
+// Form tells a worker how to give evidence that can be checked.
+const Form = `Cite the source as path:line or path:first-last, with the whole path from the source's root. ` +
+	`Give no line number with a file that is not in the source. ` +
+	`In JSON, give evidence as {"path", "line", "end_line", "quote"} where the schema allows it, and else as such a ` +
+	`citation. A quote is a line or a few, copied exactly; leave any secret out of it. ` +
+	`In a PDF, evidence is {"path", "page", "quote"}, and the file's first page is 1. ` +
+	`A program checks every citation and quote against the source.`
+
+// mostRemarks bounds the problems of one answer, and so the prompt of its correction.
+const mostRemarks = 100
+
+// Report is the judgement on an answer. It holds no text of the source that the answer does not.
+type Report struct {
+	// Files are the answer's, with the paths, lines and pages corrected that need no model.
+	Files map[string]string
+	// Problems are evidence that is false, and Unverified evidence in what drover cannot read.
+	Problems, Unverified []string
+}
+
+// Check judges the citations and quotations in an answer's files. It is safe for concurrent use.
+func (s *Source) Check(ctx context.Context, files map[string]string) (Report, error) {
+	return s.check(ctx, files, func(c *checker, files map[string]string) Report {
+		files = c.correct(files)
+		return c.judge(files, c.judgeEvidence, c.judgeProse)
 	})
-	if err != nil {
-		return fmt.Errorf("check the inputs in %s: %w", inputDir, err)
-	}
-	return nil
 }
 
-// checkFile prints a line for each distinct bad citation in one input.
-func (s *source) checkFile(inputs fs.FS, name string, stdout io.Writer) error {
-	data, err := fs.ReadFile(inputs, name)
-	if err != nil {
-		return fmt.Errorf("read an input: %w", err)
+// Inspect is Check for files that are published as they are: it corrects nothing.
+func (s *Source) Inspect(ctx context.Context, files map[string]string) (Report, error) {
+	return s.check(ctx, files, func(c *checker, files map[string]string) Report {
+		return c.judge(files, c.judgeEvidence, c.judgeProse)
+	})
+}
+
+func (s *Source) check(
+	ctx context.Context, files map[string]string, do func(*checker, map[string]string) Report,
+) (Report, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := &checker{reader: s.newReader(ctx), cited: map[string]bool{}}
+	defer c.close()
+	report := do(c, files)
+	if c.err != nil {
+		return Report{}, fmt.Errorf("check evidence against the source: %w", c.err)
 	}
-	reported := map[citation]bool{}
-	for c := range s.citations(prose(name, data)) {
-		problem, err := s.judge(c)
-		if err != nil {
-			return err
+	return report, nil
+}
+
+// checker judges one answer.
+type checker struct {
+	*reader
+	// cited are the files that the answer names by their whole path.
+	cited map[string]bool
+}
+
+// verdict is what is wrong with one piece of evidence. It is zero for one that holds.
+type verdict struct {
+	// what is the evidence, such as "cites a.go:3".
+	what, why string
+	// unverified says that it may be true.
+	unverified bool
+}
+
+func (c *checker) judge(files map[string]string, judges ...func(part) []verdict) Report {
+	for name, text := range files {
+		for _, p := range partsOf(name, text) {
+			c.noteCited(p)
 		}
-		if problem != "" && !reported[c] {
-			reported[c] = true
-			fmt.Fprintf(stdout, "%s cites %s, but %s\n", name, c.text, problem)
+	}
+	report := Report{Files: files}
+	seen := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		var verdicts []verdict
+		for _, p := range partsOf(name, files[name]) {
+			for _, judge := range judges {
+				verdicts = append(verdicts, judge(p)...)
+			}
+		}
+		for _, v := range verdicts {
+			remark := fmt.Sprintf("%s %s, but %s", name, v.what, v.why)
+			switch {
+			case v.why == "" || seen[remark]:
+			case v.unverified:
+				report.Unverified = append(report.Unverified, remark)
+			default:
+				report.Problems = append(report.Problems, remark)
+			}
+			seen[remark] = true
 		}
 	}
-	return nil
+	report.Problems = abridge(report.Problems)
+	report.Unverified = abridge(report.Unverified)
+	return report
 }
 
-// prose is a file's text; for JSON, its strings without their escapes.
-func prose(name string, data []byte) string {
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if path.Ext(name) != ".json" || !json.Valid([]byte(text)) {
-		return text
+func abridge(remarks []string) []string {
+	if len(remarks) <= mostRemarks {
+		return remarks
 	}
-	var all strings.Builder
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	for {
-		token, err := decoder.Token()
-		if err != nil {
-			return all.String() // the JSON is valid, so this is its end
-		}
-		if s, ok := token.(string); ok {
-			all.WriteString(s + "\n")
+	return append(remarks[:mostRemarks], fmt.Sprintf("and %d more like these", len(remarks)-mostRemarks))
+}
+
+func (c *checker) noteCited(p part) {
+	note := func(written string) {
+		if name := c.exact(written); name != "" {
+			c.cited[name] = true
 		}
 	}
+	for _, e := range p.evidence() {
+		note(e.Path)
+	}
+	for _, text := range p.strings() {
+		for _, cited := range c.citations(text, p.table) {
+			note(cited.Path)
+		}
+	}
 }
 
-// source is the frozen tree. Nothing outside it is opened, whatever a citation or a link says.
-type source struct {
-	root  *os.Root
-	lines map[string]int64
+func (c *checker) judgeProse(p part) []verdict {
+	var verdicts []verdict
+	for _, text := range p.strings() {
+		for _, cited := range c.citations(text, p.table) {
+			v := c.judgePlace(cited.Evidence)
+			if v.why != "" && !c.isQuoted(cited.written) {
+				verdicts = append(verdicts, v)
+			}
+		}
+	}
+	return verdicts
 }
 
-func (s *source) isFile(name string) bool {
-	info, err := s.root.Stat(name)
-	return err == nil && info.Mode().IsRegular()
+// isQuoted reports whether what reads as a citation is the text of a cited file, such as a test's expected output.
+func (c *checker) isQuoted(written string) bool {
+	for name := range c.cited {
+		if c.mentions(name)[written] {
+			return true
+		}
+	}
+	return false
 }
 
-func (s *source) isFolder(name string) bool {
-	info, err := s.root.Stat(name)
-	return err == nil && info.IsDir()
+// judgePlace checks that a file has the cited lines or page. A shortened path may mean any file that ends in it.
+func (c *checker) judgePlace(e finding.Evidence) verdict {
+	v := verdict{what: "cites " + e.String(), why: noSuchFile}
+	exact := c.exact(e.Path)
+	for i, name := range c.meanings(e.Path) {
+		if exact != "" && name != exact && !c.cited[name] {
+			continue
+		}
+		why, unverified := c.lacks(name, e)
+		if why == "" {
+			return verdict{}
+		}
+		if i == 0 {
+			v.why, v.unverified = why, unverified
+		}
+	}
+	return v
 }
 
-// judge says what is wrong with a citation, or nothing.
-func (s *source) judge(c citation) (string, error) {
-	if !s.isFile(c.path) {
-		return "the source has no such file; give the whole path from the source's root", nil
-	}
-	if c.first < 1 || c.last < c.first {
-		return "lines count from 1 and a range runs upwards", nil
-	}
-	lines, err := s.lineCount(c.path)
-	if err != nil {
-		return "", err
-	}
-	if c.last > lines {
-		return fmt.Sprintf("that file ends at line %d", lines), nil
-	}
-	return "", nil
-}
+const noSuchFile = "the source has no such file; give the whole path from the source's root"
 
-// lineCount reads each file once.
-func (s *source) lineCount(name string) (int64, error) {
-	if lines, counted := s.lines[name]; counted {
-		return lines, nil
+// lacks says why the file does not have that place, or nothing.
+func (c *checker) lacks(name string, e finding.Evidence) (why string, unverified bool) {
+	size := c.measure(name)
+	switch {
+	case e.Page == 0 && (e.Line < 1 || e.EndLine != 0 && e.EndLine < e.Line):
+		return "lines count from 1 and a range runs upwards", false
+	case size.unreadable != "":
+		return size.unreadable, true
+	case size.pages > 0 && e.Page > size.pages:
+		return fmt.Sprintf("that file ends at page %d; its first page is 1", size.pages), false
+	case size.pdf && cmp.Or(e.Page, e.Last()) > size.pages:
+		return "a PDF has no lines; cite a page", true
+	case !size.pdf && e.Last() > size.lines:
+		return fmt.Sprintf("that file ends at line %d", size.lines), false
+	case e.Line == 0 && size.pages == 0:
+		return "that file has no pages", true
 	}
-	file, err := s.root.Open(name)
-	if err != nil {
-		return 0, fmt.Errorf("read a cited file: %w", err)
-	}
-	defer file.Close()
-	lines, err := survey.CountLines(file)
-	if err != nil {
-		return 0, err
-	}
-	s.lines[name] = lines
-	return lines, nil
+	return "", false
 }

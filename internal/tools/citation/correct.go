@@ -1,0 +1,149 @@
+package citation
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/model/finding"
+)
+
+// start is where a piece of evidence was said to begin.
+type start struct {
+	file       string
+	line, page int
+}
+
+// move is what becomes of the citations that begin at one start.
+type move struct {
+	// was is the last line that was cited.
+	was int
+	to  span
+}
+
+// corrector mends what needs no model: a path that can mean only one file, and the place of a
+// quotation that stands just once.
+type corrector struct {
+	*checker
+	// paths has the whole path for each that evidence shortened.
+	paths map[string]string
+	// moves has the zero move for a start that is right, or whose quotations disagree.
+	moves map[start]move
+}
+
+func (c *checker) correct(files map[string]string) map[string]string {
+	mend := corrector{checker: c, paths: map[string]string{}, moves: map[start]move{}}
+	parts := map[string][]part{}
+	for name, text := range files {
+		for _, p := range partsOf(name, text) {
+			parts[name] = append(parts[name], mend.evidence(p))
+		}
+	}
+	corrected := map[string]string{}
+	for name := range files {
+		var text strings.Builder
+		for _, p := range parts[name] {
+			text.WriteString(p.rewrite(func(prose string) string { return mend.prose(prose, p) }).text)
+		}
+		corrected[name] = text.String()
+	}
+	return corrected
+}
+
+// evidence moves each piece to where its quotation stands.
+func (c corrector) evidence(p part) part {
+	var moved []finding.Evidence
+	for _, e := range p.evidence() {
+		name, _ := c.fileOf(e)
+		if name != "" && name != e.Path && c.has(e.Path) {
+			c.paths[e.Path] = name
+		}
+		if name == "" || e.Quote == "" {
+			continue
+		}
+		s := c.search(name, e)
+		from := start{name, e.Line, e.Page}
+		if len(s.found) != 1 || s.cited == (span{}) || s.atCited() && c.holds(name, e) {
+			c.moves[from] = move{}
+			continue
+		}
+		c.noteMove(from, move{was: e.Last(), to: s.found[0]})
+		if s.byPage {
+			e.Page = s.found[0].from
+		} else {
+			e.Line, e.EndLine = s.found[0].from, s.found[0].to
+		}
+		moved = append(moved, e)
+	}
+	if len(moved) > 0 {
+		p.text = string(finding.Correct([]byte(p.text), moved))
+	}
+	return p
+}
+
+func (c corrector) holds(name string, e finding.Evidence) bool {
+	why, _ := c.lacks(name, e)
+	return why == ""
+}
+
+func (c corrector) noteMove(from start, m move) {
+	if earlier, known := c.moves[from]; known && earlier != m {
+		m = move{}
+	}
+	c.moves[from] = m
+}
+
+// edit replaces a span of a text.
+type edit struct {
+	span
+	text string
+}
+
+// prose makes a text's citations agree with the corrected evidence, and takes this machine's folders out of them.
+func (c corrector) prose(text string, p part) string {
+	if whole, shortened := c.paths[unescape(text)]; shortened && p.isJSON {
+		return whole
+	}
+	var edits []edit
+	for _, cited := range c.citations(text, p.table) {
+		names := c.meanings(cited.Path)
+		if len(names) == 0 {
+			continue
+		}
+		if c.isAbsolute(cited.Path) || p.isJSON && c.paths[cited.Path] != "" {
+			edits = append(edits, edit{cited.pathAt, names[0]})
+		}
+		// In JSON the evidence has moved already, perhaps to where another piece was.
+		if !p.isJSON || !c.holds(names[0], cited.Evidence) {
+			edits = append(edits, c.moves[start{names[0], cited.Line, cited.Page}].edits(cited)...)
+		}
+	}
+	return apply(text, edits)
+}
+
+func (m move) edits(cited citation) []edit {
+	first := edit{cited.firstAt, strconv.Itoa(m.to.from)}
+	switch {
+	case m == move{}:
+		return nil
+	case cited.lastAt == span{}:
+		return []edit{first}
+	case cited.Last() == m.was:
+		return []edit{first, {cited.lastAt, strconv.Itoa(m.to.to)}}
+	}
+	return nil
+}
+
+func apply(text string, edits []edit) string {
+	slices.SortFunc(edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	var out strings.Builder
+	done := 0
+	// The ranges of a list share their path, and so its edit.
+	for _, e := range slices.Compact(edits) {
+		out.WriteString(text[done:e.from])
+		out.WriteString(e.text)
+		done = e.to
+	}
+	return out.String() + text[done:]
+}

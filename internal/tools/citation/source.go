@@ -1,0 +1,224 @@
+package citation
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/drover-cli/drover/internal/tools/survey"
+)
+
+const (
+	// maxText is the size of the largest file in which a quotation is looked for.
+	maxText = 32 << 20
+	// probe is how much of a file tells its kind.
+	probe = 8000
+)
+
+// Source is a frozen tree. Nothing outside it is opened, whatever a citation or a link says.
+type Source struct {
+	dir     string
+	readPDF PDFReader
+
+	mu sync.Mutex
+	// byName has the paths of the files by their last element, once they are needed.
+	byName map[string][]string
+	pdfs   map[string][]Page
+}
+
+// NewSource returns the source in dir. It reads nothing yet. With no readPDF, evidence in a PDF is unverified.
+func NewSource(dir string, readPDF PDFReader) *Source {
+	return &Source{dir: filepath.Clean(dir), readPDF: readPDF, pdfs: map[string][]Page{}}
+}
+
+// reader reads a source for one check. It keeps its first error, after which its answers mean nothing.
+type reader struct {
+	*Source
+	ctx  context.Context
+	root *os.Root
+	err  error
+
+	meant     map[string][]string
+	extents   map[string]extent
+	mentioned map[string]map[string]bool
+	texts     map[string][]*text
+	// held is the size of texts.
+	held int
+}
+
+func (s *Source) newReader(ctx context.Context) *reader {
+	r := &reader{
+		Source: s, ctx: ctx, meant: map[string][]string{}, extents: map[string]extent{},
+		mentioned: map[string]map[string]bool{}, texts: map[string][]*text{},
+	}
+	r.root, r.err = os.OpenRoot(s.dir)
+	return r
+}
+
+func (r *reader) close() {
+	if r.root != nil {
+		_ = r.root.Close()
+	}
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func (r *reader) mode(name string) fs.FileMode {
+	if r.err != nil {
+		return fs.ModeIrregular
+	}
+	info, err := r.root.Stat(name)
+	if err != nil {
+		return fs.ModeIrregular
+	}
+	return info.Mode()
+}
+
+func (r *reader) isFile(name string) bool   { return r.mode(name).IsRegular() }
+func (r *reader) isFolder(name string) bool { return r.mode(name).IsDir() }
+
+// named lists the files whose last element is base.
+func (r *reader) named(base string) []string { return r.index()[base] }
+
+// only returns the file of a source that has just one, or "".
+func (r *reader) only() string {
+	for _, names := range r.index() {
+		if len(r.index()) == 1 && len(names) == 1 {
+			return names[0]
+		}
+		break
+	}
+	return ""
+}
+
+func (r *reader) index() map[string][]string {
+	if r.byName != nil || r.err != nil {
+		return r.byName
+	}
+	byName := map[string][]string{}
+	err := filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			byName[entry.Name()] = append(byName[entry.Name()], strings.TrimPrefix(path, r.dir+"/"))
+		}
+		return err
+	})
+	if err != nil {
+		r.fail(fmt.Errorf("list the files: %w", err))
+		return nil
+	}
+	r.byName = byName
+	return byName
+}
+
+// extent is how long a file is.
+type extent struct {
+	// pages is 0 for a text without form feeds.
+	lines, pages int
+	pdf          bool
+	// unreadable says why drover cannot tell.
+	unreadable string
+}
+
+// measure reads each file once, in constant memory.
+func (r *reader) measure(name string) extent {
+	if size, known := r.extents[name]; known || r.err != nil {
+		return size
+	}
+	size, err := r.measureAnew(name)
+	if err != nil {
+		r.fail(fmt.Errorf("read %s: %w", name, err))
+	}
+	r.extents[name] = size
+	return size
+}
+
+func (r *reader) measureAnew(name string) (extent, error) {
+	file, err := r.root.Open(name)
+	if err != nil {
+		return extent{}, fmt.Errorf("open it: %w", err)
+	}
+	defer file.Close()
+	content := bufio.NewReaderSize(decode(file), probe)
+	start, err := content.Peek(probe)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return extent{}, fmt.Errorf("read its start: %w", err)
+	}
+	switch {
+	case bytes.HasPrefix(start, []byte("%PDF-")):
+		if pages := len(r.pages(name)); pages > 0 {
+			return extent{pages: pages, pdf: true}, nil
+		}
+		return extent{unreadable: "drover cannot read that PDF"}, nil
+	case bytes.IndexByte(start, 0) >= 0 || bytes.HasPrefix(start, []byte(`{\rtf`)) || isDocument(name):
+		return extent{unreadable: "drover cannot read that kind of file"}, nil
+	}
+	var feeds feedCounter
+	lines, err := survey.CountLines(io.TeeReader(content, &feeds))
+	if feeds > 0 {
+		feeds++
+	}
+	return extent{lines: int(lines), pages: int(feeds)}, err
+}
+
+// feedCounter counts the form feeds that are written to it.
+type feedCounter int
+
+func (n *feedCounter) Write(data []byte) (int, error) {
+	*n += feedCounter(bytes.Count(data, []byte("\f")))
+	return len(data), nil
+}
+
+// decode follows a byte-order mark.
+func decode(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
+
+// content returns a text file, unless it is too large.
+func (r *reader) content(name string) (text string, ok bool) {
+	if r.err != nil {
+		return "", false
+	}
+	file, err := r.root.Open(name)
+	if err != nil {
+		r.fail(fmt.Errorf("open a cited file: %w", err))
+		return "", false
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(decode(file), maxText+1))
+	if err != nil {
+		r.fail(fmt.Errorf("read %s: %w", name, err))
+	}
+	return string(data), len(data) <= maxText
+}
+
+// mentions returns what reads as a citation in a file of the source.
+func (r *reader) mentions(name string) map[string]bool {
+	const largest = 1 << 20
+	if found, known := r.mentioned[name]; known {
+		return found
+	}
+	found := map[string]bool{}
+	if size := r.measure(name); size.lines > 0 {
+		text, _ := r.content(name)
+		for _, c := range r.citations(text[:min(len(text), largest)], false) {
+			found[c.written] = true
+		}
+	}
+	r.mentioned[name] = found
+	return found
+}
