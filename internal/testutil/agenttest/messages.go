@@ -103,6 +103,10 @@ func (messagesAPI) refuse(w http.ResponseWriter, reply Reply) {
 		message = "Your credit balance is too low to access the Anthropic API."
 	case BadRequest:
 		status, kind, message = http.StatusBadRequest, "invalid_request_error", "The request is malformed."
+	case Overloaded:
+		status, kind, message = 529, "overloaded_error", "Overloaded"
+	case Flagged:
+		status, kind, message = http.StatusBadRequest, "invalid_request_error", "Output blocked by content filtering policy"
 	case RateLimit:
 		status, kind, message = http.StatusTooManyRequests, "rate_limit_error", "Rate limit reached"
 	case UsageLimit:

@@ -112,7 +112,12 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) error {
 	id := fmt.Sprintf("%06d", len(m.requests))
 	m.mu.Unlock()
 
-	switch reply := m.script(request); reply.fault {
+	reply := m.script(request)
+	if reply.raw != nil {
+		reply.raw.ServeHTTP(w, r)
+		return nil
+	}
+	switch reply.fault {
 	case "", CutStream:
 		w.Header().Set("Content-Type", "text/event-stream")
 		provider.answer(w, request, reply, id)

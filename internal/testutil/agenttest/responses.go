@@ -85,6 +85,10 @@ func (responsesAPI) refuse(w http.ResponseWriter, reply Reply) {
 		status, kind, message = http.StatusTooManyRequests, "insufficient_quota", "You exceeded your current quota"
 	case BadRequest:
 		status, kind, message = http.StatusBadRequest, "invalid_request_error", "The request is malformed."
+	case Overloaded:
+		status, kind, message = http.StatusServiceUnavailable, "server_is_overloaded", "The server is overloaded"
+	case Flagged:
+		status, kind, message = http.StatusBadRequest, "cyber_policy", "This request was flagged."
 	case RateLimit:
 		status, kind, message = http.StatusTooManyRequests, "rate_limit_exceeded", "Rate limit reached"
 	case UsageLimit:

@@ -88,6 +88,7 @@ type Reply struct {
 	tasks            []Task
 	fault            Fault
 	until            time.Time
+	raw              http.Handler
 }
 
 type action int
@@ -143,6 +144,8 @@ const (
 	RateLimit   Fault = "rate limit"
 	UsageLimit  Fault = "usage limit" // with no word on when it ends; see LimitUntil
 	ServerError Fault = "server error"
+	Overloaded  Fault = "overloaded"
+	Flagged     Fault = "flagged" // the provider's policy forbids the request
 	BadRequest  Fault = "bad request"
 	CutStream   Fault = "cut stream"
 	Stall       Fault = "stall" // no answer until the CLI hangs up
@@ -150,6 +153,9 @@ const (
 
 // Fail answers with a fault.
 func Fail(fault Fault) Reply { return Reply{fault: fault} }
+
+// Raw leaves the whole response to a handler.
+func Raw(handler http.Handler) Reply { return Reply{raw: handler} }
 
 // LimitUntil answers with a usage limit that ends at the given time.
 func LimitUntil(reset time.Time) Reply { return Reply{fault: UsageLimit, until: reset} }
