@@ -60,27 +60,28 @@ func usageLimitHoldsEveryHostAndOneProbes(t *testing.T, s *server) {
 	const limited = `if [ -e "$SANDBOX/limited" ]; then cp "$SANDBOX/limited" "$DROVER_RESET_FILE"; exit 75; fi`
 	r := newRig(t, s, oneAsk, counted+limited+"\n"+gated+reports, "")
 	r.host("a", 1)
-	reset := time.Now().Add(20 * time.Second)
-	r.Write("limited", fmt.Sprint(reset.Unix()))
+	r.Write("limited", fmt.Sprint(time.Now().Add(time.Hour).Unix()))
 	held := work(r.Sandbox, 3, "1 pending", "batch", r.list("x"), "--on-limit", "pause")
 	r.want("cause", held.Targets[0].Code, model.UsageLimit)
 	r.want("holds", len(held.Holds), 1)
-	r.remove("limited")
 
+	// A new command probes once, whichever hosts its targets are on.
 	r.host("b", 1)
 	r.host("c", 1)
+	held = work(r.Sandbox, 3, "3 pending", "batch", r.list("x", "y", "z"), "--on-limit", "pause")
+	r.want("holds", len(held.Holds), 1)
+	r.want("launches under the hold", len(r.started()), 2)
+
+	r.remove("limited")
 	submitter := r.Start("batch", r.list("x", "y", "z"), "--json")
-	r.AwaitLines("starts", 2)
-	if time.Now().Before(reset.Truncate(time.Second)) {
-		t.Fatalf("a launch began during the hold: %v", r.Lines("starts"))
-	}
-	r.Await("all three to be placed", func() bool { return r.Status().Counts[model.Running] == 3 })
+	r.AwaitLines("starts", 3)
+	r.Await("a second to be placed", func() bool { return r.Status().Counts[model.Running] >= 2 })
 	// Nothing marks the absence of a second probe, so give each host several chances to make one.
 	time.Sleep(3 * time.Second)
-	r.want("launches while the probe has no reply", len(r.started()), 2)
+	r.want("launches while the probe has no reply", len(r.started()), 3)
 	r.Write("open", "")
 	finished(r.Sandbox, submitter, 0, "3 integrated")
-	r.wantStarts("x", "x", "y", "z")
+	r.want("launches", len(r.started()), 5)
 }
 
 func intakeRefusesWhatHostsCannotReach(t *testing.T, s *server) {

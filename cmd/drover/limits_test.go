@@ -47,9 +47,32 @@ func TestAUsageLimitHoldsLaunchesAndSurvivesARestart(t *testing.T) {
 	}
 	s.Run("resume", "--on-limit", "pause").Exits(3)
 	s.Run("resume", "--stop-after", "1s").Exits(3)
-	if now := len(s.Lines("starts")); now != launched {
-		t.Errorf("%d launches were made under the hold", now-launched)
+	if now := len(s.Lines("starts")); now > launched+2 || now == launched {
+		t.Errorf("two new commands made %d launches under the hold, want a probe each", now-launched)
 	}
+}
+
+func TestAHoldBindsOneModelAndANewCommandLiftsIt(t *testing.T) {
+	t.Parallel()
+	s := drovertest.Scripted(t, oneAsk, limitedWorker, "")
+	s.Write("until", fmt.Sprint(time.Now().Add(6*24*time.Hour).Unix()))
+	s.Write("starts", "-\n-\n")
+	sources := s.Sources("a", "b")
+	turns := s.Path("turns")
+	s.Write("list.txt", sources[0])
+	s.Run("batch", s.Path("list.txt"), "--on-limit", "pause", "--turns", turns).Exits(3)
+	if taken := s.Read("turns"); taken != "" {
+		t.Errorf("a held target has had its turn: %s", taken)
+	}
+	s.Write("reset", "")
+
+	s.Commit(map[string]string{"drover.toml": s.Read("workspace/drover.toml") + "model = \"another\"\n"})
+	s.Run("analyse", sources[1], "--on-limit", "pause").Exits(0)
+	if holds := s.Status().Holds; len(holds) > 0 {
+		t.Errorf("the other model's hold is shown, though it held nothing up: %v", holds)
+	}
+	done := s.Run("resume", "--on-limit", "pause", "--json").Exits(0).Summary()
+	expectCounts(t, done, map[model.Status]int{model.Integrated: 2})
 }
 
 // Without a reset time the oldest held launch probes, alone, and spends no attempt.

@@ -48,6 +48,8 @@ func (turns LastAttempts) Update(path string, summary model.Summary) error {
 			return err
 		case t.Status.Finished() || t.Status == model.Published:
 			delete(turns, t.Identity)
+		// The provider, not the target, is why it has no result.
+		case t.Status == model.Pending && t.Code == model.UsageLimit:
 		// A run that was held up before it had cost anything has not had its turn.
 		case !t.Ended.IsZero() && (t.Status != model.Pending || t.Usage.KnownUSD > 0 || t.Usage.KnownTokens() > 0):
 			turns[t.Identity] = t.Ended

@@ -87,17 +87,6 @@ func (t Target) WithUsage(used usage.Usage) Target {
 	return t
 }
 
-// Hold is a profile that waits for a usage limit to end.
-type Hold struct {
-	Profile string    `json:"profile"`
-	Message string    `json:"message"`
-	Until   time.Time `json:"until"`
-}
-
-func (h Hold) String() string {
-	return "profile " + h.Profile + " is on hold for a usage limit until " + h.Until.Local().Format("Jan 2 15:04:05")
-}
-
 // Summary is where a set of targets stands.
 type Summary struct {
 	Counts map[Status]int `json:"counts"`

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -177,8 +176,7 @@ type reported struct {
 	// targets is by key, and nil before the first report.
 	targets map[string]shownStatus
 	notes   []string
-	// held are the profiles on hold.
-	held []string
+	holds   app.HoldNews
 }
 
 // shownStatus is as much of a record as is news when it changes.
@@ -199,12 +197,12 @@ func (in *invocation) report(ctx context.Context, control workflows.Control) {
 	if pause := control.Pause(time.Now()); pause != "" {
 		notes = append(notes, "paused: "+pause)
 	}
-	held := slices.Sorted(maps.Keys(control.Holds))
-	for _, profile := range held {
-		notes = append(notes, control.Holds[profile].Hold.String())
-		if !slices.Contains(in.reported.held, profile) {
-			in.notify(ctx, app.OnHold)
-		}
+	held := control.HoldsInForce()
+	for _, hold := range held {
+		notes = append(notes, hold.Shown().String())
+	}
+	if in.reported.holds.Alarming(held) {
+		in.notify(ctx, app.OnHold)
 	}
 	for _, note := range notes {
 		if !slices.Contains(in.reported.notes, note) {
@@ -212,7 +210,6 @@ func (in *invocation) report(ctx context.Context, control workflows.Control) {
 		}
 	}
 	in.reported.notes = notes
-	in.reported.held = held
 }
 
 // changedTargets returns the invocation's targets whose status is news, and notes them as reported.

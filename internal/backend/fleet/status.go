@@ -3,8 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
@@ -132,10 +130,8 @@ func (f *Fleet) summary(records []workflows.Record, control workflows.Control) m
 	}
 	s.Controlled = active && s.Paused == ""
 	if s.Counts[model.Pending]+s.Counts[model.Running] > 0 {
-		for _, profile := range slices.Sorted(maps.Keys(control.Holds)) {
-			hold := control.Holds[profile].Hold.Hold
-			s.Holds = append(s.Holds, hold)
-			s.Paused = cmp.Or(s.Paused, model.Text(hold.String()))
+		for _, hold := range control.HoldsInForce() {
+			s.AddHold(hold.Shown())
 		}
 	}
 	return s

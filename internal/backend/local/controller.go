@@ -63,7 +63,7 @@ type Controller struct {
 	budget     app.Budget
 	// budgetSeeded says that budget has taken in the method's earlier results.
 	budgetSeeded bool
-	holds        map[string]time.Time
+	holds        app.HoldNews
 	// doubted has the runs in slots that are known to be in doubt.
 	doubted map[string]bool
 	// paused is why no more runs are claimed in this invocation.
@@ -90,7 +90,6 @@ func (q *Queue) newController(lock *lease.Lease, records *store.Store, config Co
 		slots:            map[int]model.Run{},
 		abort:            map[int]context.CancelCauseFunc{},
 		ended:            make(chan claimEnd),
-		holds:            map[string]time.Time{},
 		doubted:          map[string]bool{},
 	}
 }

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/drover-cli/drover/internal/app"
 )
@@ -18,22 +17,13 @@ func oneAtATime(observe func(app.Event)) func(app.Event) {
 }
 
 func (c *Controller) reportHolds(ctx context.Context) {
-	// Children that cannot read the ledger report it; here it is only news.
-	holds, _ := c.queue.Ledger.Holds(ctx)
-	was := c.holds
-	c.holds = map[string]time.Time{}
-	for _, hold := range holds {
-		until, known := was[hold.Profile]
-		delete(was, hold.Profile)
-		c.holds[hold.Profile] = hold.Until
-		if !until.Equal(hold.Until) {
-			c.observe(app.Event{Note: hold.String()})
-		}
-		if !known {
-			c.notifier.Notify(ctx, app.OnHold)
-		}
+	// Children that cannot read the holds report it; here they are only news.
+	shown, _ := c.queue.Holds.Shown(ctx)
+	for _, note := range c.holds.Notes(shown) {
+		c.observe(app.Event{Note: note})
 	}
-	for profile := range was {
-		c.observe(app.Event{Note: "the hold on profile " + profile + " is lifted"})
+	inForce, _ := c.queue.Holds.List(ctx)
+	if c.holds.Alarming(inForce) {
+		c.notifier.Notify(ctx, app.OnHold)
 	}
 }

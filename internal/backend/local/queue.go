@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/local/store"
+	"github.com/drover-cli/drover/internal/engine/holds"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/run"
@@ -28,6 +29,7 @@ type Queue struct {
 	Workspace workspace.Workspace
 	State     state.Dir
 	Ledger    *ledger.Ledger
+	Holds     holds.Store
 
 	doubts run.Doubts
 
@@ -46,6 +48,7 @@ func Open(ctx context.Context, dir string) (*Queue, error) {
 		return nil, err
 	}
 	q := &Queue{Workspace: ws, State: folder, Ledger: ledger.In(string(folder))}
+	q.Holds = holds.In(folder, q.Ledger)
 	q.tie()
 	return q, nil
 }

@@ -154,6 +154,9 @@ func (c *Controller) beginInvocation(ctx context.Context, recordTargets func(*st
 	if err != nil {
 		return err
 	}
+	if err := c.queue.Holds.AllowProbes(ctx); err != nil {
+		return err
+	}
 	return c.queue.Ledger.Begin(ctx, ledger.QueueAccount, c.Settings.Terms)
 }
 

@@ -106,13 +106,12 @@ func (q *Queue) addPauses(ctx context.Context, records *store.Store, s *model.Su
 	if s.Counts[model.Pending]+s.Counts[model.Running] == 0 {
 		return nil
 	}
-	holds, err := q.Ledger.Holds(ctx)
+	holds, err := q.Holds.Shown(ctx)
 	if err != nil {
 		return err
 	}
 	for _, hold := range holds {
-		s.Holds = append(s.Holds, hold.Hold)
-		s.Paused = cmp.Or(s.Paused, model.Text(hold.String()))
+		s.AddHold(hold)
 	}
 	return nil
 }

@@ -65,6 +65,7 @@ func (c *Controller) InvocationStatus(ctx context.Context) (model.Summary, error
 }
 
 type watcher struct {
+	holds   app.HoldNews
 	queue   *Queue
 	records *store.Store
 	observe func(app.Event)
@@ -135,15 +136,8 @@ func (w *watcher) reportRow(ctx context.Context, row int64) error {
 }
 
 func (w *watcher) reportPauses(now model.Summary) {
-	for _, hold := range now.Holds {
-		if !slices.ContainsFunc(w.last.Holds, func(was model.Hold) bool { return was.String() == hold.String() }) {
-			w.observe(app.Event{Note: hold.String()})
-		}
-	}
-	for _, was := range w.last.Holds {
-		if !slices.ContainsFunc(now.Holds, func(hold model.Hold) bool { return hold.Profile == was.Profile }) {
-			w.observe(app.Event{Note: "the hold on profile " + was.Profile + " is lifted"})
-		}
+	for _, note := range w.holds.Notes(now.Holds) {
+		w.observe(app.Event{Note: note})
 	}
 	if pause := now.Pause(); pause != "" && pause != w.last.Pause() {
 		w.observe(app.Event{Note: "paused: " + pause})

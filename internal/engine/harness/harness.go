@@ -32,6 +32,9 @@ type Harness interface {
 	Check(ctx context.Context, profile model.ProfileSettings) (Findings, error)
 	// Invoke builds the process for one launch. It may write under Places.State and Places.Launch.
 	Invoke(request Request) (Invocation, error)
+	// Identity lists what a provider counts limits by: the endpoint, the account and the model. Only a
+	// digest of it is kept, so it may hold a credential that is Unguessable.
+	Identity(request Request) []string
 	// Watch returns a new reader of one launch's stdout, to be fed each line as it appears.
 	Watch() func(line []byte) Progress
 	// Sift returns a new reader of one launch's events, or nil if the worker prints none. The reader

@@ -93,19 +93,35 @@ type Class string
 const (
 	Answered  Class = "answered"  // the turn is complete
 	Spent     Class = "spent"     // the worker failed; an attempt is spent
-	Transient Class = "transient" // a passing fault; relaunch with backoff, a bounded number of times
+	Transient Class = "transient" // a passing fault; its Cause says how it is waited out
 	Limited   Class = "limited"   // a usage limit; hold the profile
 	Rejected  Class = "rejected"  // a rejected login or no credit; pause the queue
+)
+
+// Cause tells apart the faults of one class.
+type Cause string
+
+// The causes. A transient fault with none is a broken stream or process, and is tried a bounded number of times.
+const (
+	RateLimited Cause = "rate_limited" // transient; hold, and then launch fewer at once
+	Overloaded  Cause = "overloaded"   // transient; hold
+	Unavailable Cause = "unavailable"  // transient: a server error, or no connection; hold
+	FailsAlone  Cause = "fails_alone"  // transient: Unavailable, but others get replies; as with no cause
+	Unknown     Cause = "unknown"      // transient; one more try
+	Refused     Cause = "refused"      // spent: the provider's policy forbids the request; never sent again unasked
 )
 
 // Report is a harness's reading of an ended launch.
 type Report struct {
 	Class Class `json:"class"`
+	Cause Cause `json:"cause,omitempty"`
+	// Replied is true if an agent's model produced anything.
+	Replied bool `json:"replied,omitempty"`
 	// Reply is the worker's last message, whole.
 	Reply string `json:"-"`
 	// Message says what went wrong, in the worker's or provider's words.
 	Message string `json:"message,omitempty"`
-	// ResetAt is when a usage limit ends, if the worker said.
+	// ResetAt is when a limit or an outage ends, if the worker said.
 	ResetAt time.Time `json:"reset_at,omitzero"`
 	// Usage covers this launch alone.
 	Usage usage.Usage `json:"usage,omitzero"`

@@ -83,6 +83,8 @@ type Label struct {
 	// Harness and Profile are empty for a plain program.
 	Harness string `json:"harness,omitempty"`
 	Profile string `json:"profile,omitempty"`
+	// HoldKey names the login and model that it used.
+	HoldKey string `json:"hold_key,omitempty"`
 	// Grant is how many times the operator had said retry when it was reserved.
 	Grant int `json:"grant,omitempty"`
 	// Excused is how many of its turn's failures the operator had acknowledged.

@@ -3,13 +3,11 @@ package ledger
 import (
 	"errors"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
-	"github.com/drover-cli/drover/internal/sys/lease"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -39,63 +37,16 @@ func TestWhichCapBarsALaunch(t *testing.T) {
 		must(t, l.Begin(t.Context(), name, c.terms))
 		must(t, l.Charge(t.Context(), name, name, name+" 1", usage.Usage{KnownUSD: 0.7, InputTokens: 100}))
 		must(t, l.Charge(t.Context(), name, name, name+" 2", usage.Usage{KnownUSD: 0.1}))
-		next := Applicant{Account: name, Run: name, Profile: "p"}
+		run := name
 		if c.other {
-			next.Run = "other"
+			run = "other"
 		}
-		_, err := l.Admit(t.Context(), next)
+		err := l.Afford(t.Context(), name, run)
 		if c.want == nil {
 			must(t, err)
 		} else if halt, ok := errors.AsType[*model.Halt](err); !ok || halt.Code != c.want.Code {
 			t.Errorf("%s: %v, want the code %v", name, err, c.want.Code)
 		}
-	}
-}
-
-func TestAHeldLaunchGivesUpWhenItsAccountStopsWaiting(t *testing.T) {
-	l := newLedger(t)
-	must(t, l.Hold(t.Context(), Limit{Profile: "p", Launched: time.Now(), ResetAt: time.Now().Add(time.Hour)}))
-	must(t, l.StopWaiting(t.Context(), QueueAccount))
-	_, err := l.Admit(t.Context(), Applicant{Account: QueueAccount, Profile: "p"})
-	if halt, ok := errors.AsType[*model.Halt](err); !ok || halt.Code != model.UsageLimit || l.Waiting("p") {
-		t.Errorf("error %v; still waiting: %t", err, l.Waiting("p"))
-	}
-	_, err = l.Admit(t.Context(), Applicant{Account: QueueAccount, Profile: "another"})
-	must(t, err)
-}
-
-func TestOnlyTheOldestLaunchProbesAndOnlyOnce(t *testing.T) {
-	l := newLedger(t)
-	ctx := t.Context()
-	due := Hold{Hold: model.Hold{Profile: "p", Until: time.Unix(2, 0)}, Renewed: time.Unix(1, 0)}
-	_, err := l.SwapHold(ctx, "p", Hold{}, due)
-	must(t, err)
-	join := func(since int64) *lease.Lease {
-		place, err := l.joinLine(ctx, Applicant{Profile: "p", Since: time.Unix(since, 0)})
-		must(t, err)
-		return place
-	}
-	younger := join(10)
-	defer leaveLine(younger)
-	older := join(9)
-	if l.tryProbe(ctx, due, younger) != nil {
-		t.Fatal("the younger launch went first")
-	}
-	probe := l.tryProbe(ctx, due, older)
-	if probe == nil {
-		t.Fatal("the older launch may not probe")
-	}
-	leaveLine(older)
-	if l.tryProbe(ctx, due, younger) != nil {
-		t.Error("two launches probe at once")
-	}
-	must(t, l.Hold(ctx, Limit{Profile: "p", Launched: time.Now()}))
-	probe.End()
-	if l.tryProbe(ctx, due, younger) != nil {
-		t.Error("a launch probes a hold that was just renewed")
-	}
-	if swapped, err := l.SwapHold(ctx, "p", due, Hold{}); err != nil || swapped {
-		t.Errorf("an outdated view removed the renewed hold: %t, %v", swapped, err)
 	}
 }
 

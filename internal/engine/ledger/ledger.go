@@ -1,4 +1,4 @@
-// Package ledger is the record of spending and usage-limit holds that the
+// Package ledger is the record of spending that the
 // controller and all pinned children share, and that every reservation checks.
 package ledger
 
@@ -19,7 +19,7 @@ import (
 var migrations embed.FS
 
 // Ledger is one workspace's ledger. Its database is made by the first write, so
-// work that has no cap, cost or hold never pays for opening it.
+// work that has no cap or cost never pays for opening it.
 type Ledger struct {
 	dir string
 

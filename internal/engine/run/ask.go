@@ -58,7 +58,7 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 		if taken.Grant == s.runner.Grant {
 			spent++
 		}
-		if spent >= ask.Attempts {
+		if spent >= ask.Attempts || taken.Final && spent > 0 {
 			return nil, model.Haltf(model.AttemptsSpent, "%s failed after %s: %.2000s",
 				ask.Role, plural(attempt, "attempt"), strings.Join(problems, "; "))
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/holds"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
@@ -90,11 +91,13 @@ func (r *run) makeRunner(progress *reporter) error {
 		return err
 	}
 	progress.start(workers)
+	spending := ledger.In(string(r.State()))
 	r.runner = turn.Runner{
 		Scope:  r.Scope(),
 		Places: harness.Places{Drover: r.order.Plan.Drover.Path, Worktree: r.Worktree(), Source: r.Source()},
 		Target: r.order.Target.Identity,
-		Ledger: ledger.In(string(r.State())), Account: ledger.QueueAccount, Run: r.order.Run,
+		Holds:  holds.In(r.State(), spending),
+		Ledger: spending, Account: ledger.QueueAccount, Run: r.order.Run,
 		Workers: workers, Timeout: r.entry.Timeout, Grant: r.entry.Grant,
 	}
 	return nil

@@ -60,6 +60,9 @@ func (r *Registry) Ask(ctx context.Context, ws workspace.Workspace, request Requ
 	if err := r.checkRequest(request); err != nil {
 		return Ticket{}, err
 	}
+	if err := r.holds().AllowProbes(ctx); err != nil {
+		return Ticket{}, err
+	}
 	if ticket, found, err := r.rejoin(ctx, ws, request); found || err != nil {
 		return ticket, err
 	}

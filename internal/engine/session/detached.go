@@ -158,7 +158,7 @@ func (r *Registry) driveTree(ctx context.Context, t store.Tree) error {
 			now, err := r.store.Tree(ctx, t.ID)
 			return turn.Runner{
 				Scope: t.Scope, Places: harness.Places{Drover: t.Plan.Drover.Path, Worktree: t.Worktree()},
-				Ledger: r.ledger, Account: t.Account(), Run: t.ID,
+				Holds: r.holds(), Ledger: r.ledger, Account: t.Account(), Run: t.ID,
 				Workers: workers, Timeout: now.Timeout, Grant: now.Calls,
 			}, err
 		},

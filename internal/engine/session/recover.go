@@ -81,6 +81,9 @@ func (r *Registry) Resume(ctx context.Context, b Bounds) ([]Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.holds().AllowProbes(ctx); err != nil {
+		return nil, err
+	}
 	var roots []string
 	for _, t := range trees {
 		if err := r.setBounds(ctx, t, b); err != nil {

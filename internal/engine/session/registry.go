@@ -12,6 +12,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/drover-cli/drover/internal/engine/holds"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
@@ -32,6 +33,8 @@ type Registry struct {
 
 // In returns the registry kept in a workspace's state folder.
 func In(dir state.Dir) *Registry { return &Registry{dir: dir, ledger: ledger.In(string(dir))} }
+
+func (r *Registry) holds() holds.Store { return holds.In(r.dir, r.ledger) }
 
 // Close releases the databases.
 func (r *Registry) Close() error {

@@ -19,6 +19,8 @@ const (
 	firstBackoff  = time.Second
 	// stallWeight counts a stall for more, since each takes long to show.
 	stallWeight = 2
+	// maxUnknown bounds the relaunches after errors that drover does not know.
+	maxUnknown = 1
 )
 
 type action string
@@ -38,6 +40,10 @@ type decision struct {
 	halt   *model.Halt
 	// weight is how much a backOff counts towards maxRelaunches.
 	weight int
+	// unknown marks a backOff that counts towards maxUnknown.
+	unknown bool
+	// final marks a fail that no further attempt is to follow.
+	final bool
 }
 
 func haltWith(cause *model.Halt) decision { return decision{action: halt, halt: cause} }
@@ -57,7 +63,7 @@ func afterLaunch(record launch.Record, report harness.Report, grant int, profile
 	case settled.End == launch.Cancelled || settled.End == launch.Unstartable:
 		return untilRetried(record, grant)
 	case report.Class == harness.Limited:
-		return decision{action: relaunch} // the ledger's hold delays it
+		return decision{action: relaunch} // the hold delays it
 	case report.Class == harness.Rejected && retried:
 		return decision{action: relaunch}
 	case report.Class == harness.Rejected:
@@ -72,8 +78,15 @@ func afterLaunch(record launch.Record, report harness.Report, grant int, profile
 		return decision{action: backOff, weight: stallWeight, reason: reason}
 	case settled.DiskFull:
 		return decision{action: backOff}
-	case report.Class == harness.Transient:
+	case report.Cause == harness.Refused:
+		return decision{action: fail, final: true, reason: "the provider refused the request: " + report.Message}
+	case report.Cause == harness.Unavailable && report.Replied:
+		// An error that follows a reply is billed, and may be this conversation's own.
 		return decision{action: backOff, weight: 1, reason: report.Message}
+	case holdCause(report) != "":
+		return decision{action: relaunch}
+	case report.Class == harness.Transient:
+		return decision{action: backOff, weight: 1, unknown: report.Cause == harness.Unknown, reason: report.Message}
 	default:
 		return decision{action: fail, reason: report.Message}
 	}
@@ -123,6 +136,8 @@ type retries struct {
 	excused int
 	// faults is the weight of the passing faults so far.
 	faults int
+	// unknown counts the errors that drover does not know.
+	unknown int
 	// notBefore delays the next launch.
 	notBefore time.Time
 }
@@ -132,7 +147,12 @@ func (r *retries) limit(next decision, ended time.Time) decision {
 	if next.action == backOff {
 		r.notBefore = ended.Add(firstBackoff << r.faults)
 		r.faults += next.weight
-		if r.faults > maxRelaunches {
+		if next.unknown {
+			r.unknown++
+		}
+		if r.unknown > maxUnknown {
+			next = decision{action: fail, final: true, reason: next.reason + " (also after a relaunch)"}
+		} else if r.faults > maxRelaunches {
 			next = decision{action: fail, reason: next.reason + " (also after several relaunches)"}
 		}
 	}

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -97,6 +98,35 @@ func TestRelaunchesAreBounded(t *testing.T) {
 		}
 		if launches != c.launches || wait != c.lastWait {
 			t.Errorf("%+v: %d launches, the last after %s", c, launches, wait)
+		}
+	}
+}
+
+func TestHowManyLaunchesAProvidersErrorGets(t *testing.T) {
+	const unbounded = 100
+	for name, c := range map[string]struct {
+		report   harness.Report
+		launches int
+		final    bool
+	}{
+		"an overload":            {harness.Report{Cause: harness.Overloaded, Replied: true}, unbounded, false},
+		"a rate limit":           {harness.Report{Cause: harness.RateLimited}, unbounded, false},
+		"a server error":         {harness.Report{Cause: harness.Unavailable}, unbounded, false},
+		"one that is billed":     {harness.Report{Cause: harness.Unavailable, Replied: true}, 6, false},
+		"one that no other gets": {harness.Report{Cause: harness.FailsAlone}, 6, false},
+		"an unknown error":       {harness.Report{Cause: harness.Unknown}, 2, true},
+		"a refusal":              {harness.Report{Cause: harness.Refused, Class: harness.Spent}, 1, true},
+	} {
+		c.report.Class = cmp.Or(c.report.Class, harness.Transient)
+		var r retries
+		var next decision
+		launches := 0
+		for next.action != fail && launches < unbounded {
+			launches++
+			next = r.limit(afterLaunch(launch.Record{Settlement: end{End: launch.Exited}}, c.report, 0, "p"), time.Now())
+		}
+		if launches != c.launches || next.final != c.final {
+			t.Errorf("%s: %d launches, and then %+v", name, launches, next)
 		}
 	}
 }

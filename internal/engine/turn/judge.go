@@ -7,7 +7,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/launch"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -34,22 +33,13 @@ func (a *activeTurn) judge(ctx context.Context, l launch.Launch, record launch.R
 		verdict.Reply = report.Reply
 		return verdict, nil
 	}
-	profile := a.turn.Label.Profile
 	launched := record.Reservation.At
 	// A superseded step's replacement has the same path, so the ID alone is not enough.
 	charge := fmt.Sprint(l.ID(), "@", launched.UnixNano())
 	if err := a.Ledger.Charge(ctx, a.Account, a.Run, charge, report.Usage); err != nil {
 		return report, err
 	}
-	switch report.Class {
-	case harness.Limited:
-		err = a.Ledger.Hold(ctx, ledger.Limit{
-			Profile: profile, Message: report.Message, ResetAt: report.ResetAt, Launched: launched,
-		})
-	case harness.Answered:
-		err = a.Ledger.Lift(ctx, profile, launched)
-	default:
-	}
+	report, err = a.tellHolds(record, report)
 	if err != nil {
 		return report, err
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/holds"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/mailbox"
@@ -27,6 +28,7 @@ type Runner struct {
 	Places harness.Places
 	// Target is the identity under analysis, if any.
 	Target string
+	Holds  holds.Store
 	Ledger *ledger.Ledger
 	// Account and Run say whom the ledger charges.
 	Account, Run string

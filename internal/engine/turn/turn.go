@@ -59,6 +59,8 @@ type History struct {
 type Outcome struct {
 	// Failure says why the turn spent an attempt. It is empty for an answer.
 	Failure string
+	// Final says that another attempt would fail likewise, so only the operator's retry makes one.
+	Final bool
 	// Reply may be left empty unless the turn is an agent's.
 	Reply string
 	// Output is the archived folder of the launch that answered.
@@ -99,6 +101,7 @@ func (r *Runner) Take(ctx context.Context, t Turn) (Outcome, error) {
 			return a.outcome, nil
 		case fail:
 			a.outcome.Failure = cmp.Or(next.reason, "the worker failed without saying why")
+			a.outcome.Final = next.final
 			return a.outcome, nil
 		case halt:
 			return a.outcome, next.halt
@@ -117,12 +120,15 @@ type activeTurn struct {
 	since time.Time
 	// entered says that the prompt is in the worker's history already.
 	entered bool
-	retries retries
-	disk    *diskGuard
+	// lastCause is that of the last launch's report.
+	lastCause harness.Cause
+	retries   retries
+	disk      *diskGuard
 }
 
 // runLaunch runs or replays one launch, and books what it used.
 func (a *activeTurn) runLaunch(ctx context.Context, l launch.Launch) (launch.Record, harness.Report, error) {
+	a.turn.Label.HoldKey = a.holdKey()
 	gate := a.newGate(ctx, l)
 	defer gate.close()
 	closeMailbox, err := a.serveMailbox(ctx, l, gate.called)
@@ -152,6 +158,11 @@ func (a *activeTurn) runAndJudge(ctx context.Context, l launch.Launch, g gate) (
 func (a *activeTurn) absorb(l launch.Launch, record launch.Record, report harness.Report) {
 	if record.Reservation.At.Before(a.since) {
 		a.since = record.Reservation.At
+	}
+	a.lastCause = report.Cause
+	if report.Cause == harness.Unavailable {
+		// The error may be this request's own, so another is to probe first.
+		a.since = record.Settlement.At
 	}
 	history := &a.outcome.History
 	resumable := report.Thread.ID != ""

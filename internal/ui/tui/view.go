@@ -27,7 +27,7 @@ type piece struct{ style, text string }
 func (v view) lines(columns, rows int) []string {
 	lines := [][]piece{v.headline(columns)}
 	for _, hold := range v.summary.Holds {
-		text := "usage limit on profile " + hold.Profile + " until " + hold.Until.Local().Format("Jan 2 15:04")
+		text := hold.String()
 		if left := hold.Until.Sub(v.now); left > 0 {
 			text += " (" + clock(left) + " to go)"
 		}
@@ -94,7 +94,7 @@ func (v view) headline(columns int) []piece {
 // A pause lets only the running targets finish.
 func (v view) left() time.Duration {
 	pending := v.summary.Counts[model.Pending]
-	if len(v.summary.Holds) > 0 {
+	if slices.ContainsFunc(v.summary.Holds, model.Hold.Stops) {
 		return 0
 	}
 	if v.summary.Paused != "" || !v.summary.Controlled {

@@ -47,7 +47,7 @@ func TestViewShowsHoldsAndPausesAndThenGuessesNoEnd(t *testing.T) {
 	v.summary.Holds = []model.Hold{{Profile: "claude", Until: noon.Add(90 * time.Minute)}}
 	v.summary.Paused = "b failed: no\nway"
 	got := strings.Join(v.lines(120, 10), "\n")
-	const held = "Held: usage limit on profile claude until Jan 2 13:30 (1h30m to go)"
+	const held = "Held: profile claude is on hold for a usage limit until Jan 2 13:30:00 (1h30m to go)"
 	for _, want := range []string{held, "Paused: b failed: no way"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)

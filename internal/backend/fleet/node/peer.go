@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
+	"github.com/drover-cli/drover/internal/engine/holds"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/run"
@@ -26,6 +27,7 @@ type peer struct {
 	name    string
 	cluster *cluster.Client
 	ledger  *ledger.Ledger
+	holds   holds.Store
 	slots   *slots
 	dir     state.Dir
 	doubts  run.Doubts
@@ -34,9 +36,9 @@ type peer struct {
 	// mu makes each exchange whole, so that no run is admitted between an ending and its pause.
 	mu     sync.Mutex
 	shared *share
-	// mirrored are the fleet's holds as they were last written to the ledger.
-	mirrored map[string]ledger.Hold
-	// bars keep launches here from probing a profile, unless this host is its prober.
+	// mirrored are the fleet's holds as they were last written here, by ID.
+	mirrored map[string]holds.Hold
+	// bars keep launches here from probing a hold, unless this host is its prober.
 	bars map[string]*lease.Lease
 }
 
@@ -49,8 +51,9 @@ type share struct {
 func newPeer(name string, client *cluster.Client, dir state.Dir, s *slots) *peer {
 	p := &peer{
 		name: name, cluster: client, dir: dir, ledger: ledger.In(string(dir)), slots: s,
-		mirrored: map[string]ledger.Hold{}, bars: map[string]*lease.Lease{},
+		mirrored: map[string]holds.Hold{}, bars: map[string]*lease.Lease{},
 	}
+	p.holds = holds.In(dir, p.ledger)
 	p.seen.Store(&workflows.Control{})
 	return p
 }
@@ -58,8 +61,8 @@ func newPeer(name string, client *cluster.Client, dir state.Dir, s *slots) *peer
 func (p *peer) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for profile := range p.bars {
-		p.unbar(profile)
+	for id := range p.bars {
+		p.unbar(id)
 	}
 	_ = p.ledger.Close()
 }
@@ -192,80 +195,4 @@ func (p *peer) shareAccount(ctx context.Context, control workflows.Control) erro
 	}
 	p.shared = &next
 	return p.ledger.Share(ctx, ledger.QueueAccount, next.terms, next.offset)
-}
-
-// holdNews adds what launches here have done to the holds since they were
-// mirrored, and returns the ledger's holds.
-func (p *peer) holdNews(
-	ctx context.Context, control workflows.Control, report *workflows.Report,
-) (map[string]ledger.Hold, error) {
-	holds, err := p.ledger.Holds(ctx)
-	if err != nil {
-		return nil, err
-	}
-	local := map[string]ledger.Hold{}
-	for _, hold := range holds {
-		local[hold.Profile] = hold
-		if !hold.Same(p.mirrored[hold.Profile]) {
-			report.Held = append(report.Held, hold)
-		}
-	}
-	for profile, was := range p.mirrored {
-		if _, held := local[profile]; !held {
-			report.Lifted = append(report.Lifted, was)
-		}
-	}
-	for profile, held := range control.Holds {
-		age := time.Since(held.Granted)
-		open := age > workflows.ProbeLease || held.Prober == p.name && age > workflows.ProbeLease/3
-		wanted := p.ledger.Waiting(profile) || p.bars[profile] == nil && p.ledger.Probing(profile)
-		if open && wanted && time.Until(held.Hold.Until) < syncEvery {
-			report.Probes = append(report.Probes, profile)
-		}
-	}
-	return local, nil
-}
-
-func (p *peer) mirrorHolds(ctx context.Context, control workflows.Control, local map[string]ledger.Hold) error {
-	all := maps.Clone(local)
-	maps.Copy(all, p.mirrored)
-	for profile, held := range control.Holds {
-		all[profile] = held.Hold
-	}
-	for profile := range all {
-		wanted, held := control.Holds[profile]
-		barred := held && wanted.Prober != p.name
-		if barred && p.bars[profile] == nil {
-			// If a probe is under way here, the next exchange tries again.
-			if bar, err := p.ledger.BarProbes(profile); err == nil {
-				p.bars[profile] = bar
-			}
-		}
-		same := local[profile].Same(wanted.Hold)
-		if !same {
-			var err error
-			same, err = p.ledger.SwapHold(ctx, profile, local[profile], wanted.Hold)
-			if err != nil {
-				return err
-			}
-		}
-		if !same {
-			continue // a launch has changed it meanwhile, which is news for the next exchange
-		}
-		p.mirrored[profile] = wanted.Hold
-		if !held {
-			delete(p.mirrored, profile)
-		}
-		if !barred {
-			p.unbar(profile)
-		}
-	}
-	return nil
-}
-
-func (p *peer) unbar(profile string) {
-	if bar := p.bars[profile]; bar != nil {
-		bar.Release()
-		delete(p.bars, profile)
-	}
 }

@@ -9,12 +9,10 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/engine/holds"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
-
-// ProbeLease is how long a host keeps the right to probe without asking again.
-const ProbeLease = 10 * time.Second
 
 // Control is what is fleet-wide. It grows with hosts, never with targets.
 type Control struct {
@@ -33,17 +31,11 @@ type Control struct {
 	Attention map[string]string `json:"Attention"`
 	// Doubts has, by run, those that need attention while their other workers go on.
 	Doubts map[string]Doubt `json:"Doubts,omitempty"`
-	Holds  map[string]Hold  `json:"Holds"`
-	// Lifted has, by profile, the renewal of the last hold that was lifted.
+	// Holds are by their ID.
+	Holds map[string]Hold `json:"Holds"`
+	// Lifted has, by ID, the renewal of the last hold that was lifted.
 	Lifted map[string]time.Time `json:"Lifted"`
 	Hosts  map[string]Host      `json:"Hosts"`
-}
-
-// Hold is a usage-limit hold, and the one host that may probe it.
-type Hold struct {
-	Hold    ledger.Hold `json:"Hold"`
-	Prober  string      `json:"Prober"`
-	Granted time.Time   `json:"Granted"`
 }
 
 // Host is what a host last reported.
@@ -85,9 +77,9 @@ type Report struct {
 	Ended *End `json:"Ended,omitempty"`
 	// Doubts are all that the host has, by run.
 	Doubts map[string]Doubt `json:"Doubts,omitempty"`
-	Held   []ledger.Hold    `json:"Held,omitempty"`
-	Lifted []ledger.Hold    `json:"Lifted,omitempty"`
-	// Probes are the profiles that the host asks to probe.
+	Held   []holds.Hold     `json:"Held,omitempty"`
+	Lifted []holds.Hold     `json:"Lifted,omitempty"`
+	// Probes are the IDs of the holds that the host asks to probe.
 	Probes []string `json:"Probes,omitempty"`
 }
 
@@ -184,6 +176,7 @@ func (c *Control) begin(b Beginning, now time.Time) {
 	c.Settings = b.Settings
 	c.Paused = ""
 	c.Breaker = model.Breaker{}
+	c.allowProbes()
 	joins := b.Busy && !stopped
 	if joins {
 		c.Settings.Jobs = cmp.Or(b.Settings.Jobs, was.Jobs)
@@ -231,27 +224,6 @@ func (c *Control) end(e End) {
 	// An earlier invocation's cap or hold is no news about this one.
 	if e.Ending.Status != model.Pending || e.Claim.Invocation >= c.Floor {
 		c.Paused = cmp.Or(c.Paused, c.Breaker.Note(e.Ending))
-	}
-}
-
-func (c *Control) mergeHolds(r Report, now time.Time) {
-	for _, lifted := range r.Lifted {
-		if held, ok := c.Holds[lifted.Profile]; ok && !held.Hold.Renewed.After(lifted.Renewed) {
-			c.Lifted[lifted.Profile] = held.Hold.Renewed
-			delete(c.Holds, lifted.Profile)
-		}
-	}
-	for _, hold := range r.Held {
-		// A host that was away may still have a hold that is long over.
-		if hold.Renewed.After(c.Lifted[hold.Profile]) && hold.Until.After(c.Holds[hold.Profile].Hold.Until) {
-			hold.Message = Clip(hold.Message)
-			c.Holds[hold.Profile] = Hold{Hold: hold}
-		}
-	}
-	for _, profile := range r.Probes {
-		if held, ok := c.Holds[profile]; ok && (held.Prober == r.Name || now.Sub(held.Granted) > ProbeLease) {
-			c.Holds[profile] = Hold{Hold: held.Hold, Prober: r.Name, Granted: now}
-		}
 	}
 }
 

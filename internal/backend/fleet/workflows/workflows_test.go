@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/engine/holds"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/backoff"
 	"github.com/drover-cli/drover/internal/model/target"
 )
 
@@ -149,9 +151,9 @@ func TestACommandWithoutACapLiftsNoneFromWorkUnderWay(t *testing.T) {
 
 func TestOneHostProbesAndAStaleHoldStaysLifted(t *testing.T) {
 	var c Control
-	hold := ledger.Hold{Hold: model.Hold{Profile: "p", Until: epoch.Add(time.Second)}, Renewed: epoch}
+	hold := holds.Hold{Key: "p", Wait: backoff.Wait{Until: epoch.Add(time.Second), Renewed: epoch}}
 	tell := func(after time.Duration, r Report) { c.Apply(News{Report: &r}, epoch.Add(after)) }
-	tell(0, Report{Name: "a", Held: []ledger.Hold{hold}})
+	tell(0, Report{Name: "a", Held: []holds.Hold{hold}})
 	for _, step := range []struct {
 		after        time.Duration
 		asks, prober string
@@ -161,9 +163,26 @@ func TestOneHostProbesAndAStaleHoldStaysLifted(t *testing.T) {
 			t.Fatalf("after %v the prober is %q, want %q", step.after, c.Holds["p"].Prober, step.prober)
 		}
 	}
-	tell(time.Minute, Report{Name: "b", Lifted: []ledger.Hold{hold}})
-	tell(time.Hour, Report{Name: "a", Held: []ledger.Hold{hold}})
+	tell(time.Minute, Report{Name: "b", Lifted: []holds.Hold{hold}})
+	tell(time.Hour, Report{Name: "a", Held: []holds.Hold{hold}})
 	if len(c.Holds) > 0 {
 		t.Fatalf("a returning host brought back %v", c.Holds)
+	}
+}
+
+func TestANewCommandLetsTheFleetProbeOnce(t *testing.T) {
+	var c Control
+	hold := holds.Hold{Key: "k", Wait: backoff.Wait{Until: epoch.Add(time.Hour), Renewed: epoch}}
+	ofOlderChild := holds.Hold{Profile: "p", Wait: hold.Wait}
+	c.Apply(News{Report: &Report{Name: "a", Held: []holds.Hold{hold, ofOlderChild}}}, epoch)
+	c.Apply(News{Begin: &Beginning{}}, epoch)
+	if len(c.Holds) != 1 || !c.Holds["k"].Hold.Due(epoch) || len(c.HoldsInForce()) > 0 {
+		t.Fatalf("after a new command: %+v", c.Holds)
+	}
+	// The probe meets the same limit, with the same end.
+	hold.Renewed = epoch.Add(time.Second)
+	c.Apply(News{Report: &Report{Name: "a", Held: []holds.Hold{hold}}}, hold.Renewed)
+	if inForce := c.HoldsInForce(); len(inForce) != 1 || inForce[0].Due(hold.Renewed) {
+		t.Fatalf("after the probe: %+v", c.Holds)
 	}
 }

@@ -18,6 +18,8 @@ type Driver interface {
 	Check(probe Probe, found *harness.Findings) error
 	// Build completes a plan that has only the program so far.
 	Build(plan *Plan) error
+	// Identity is harness.Harness's, given the user's environment.
+	Identity(user harness.Env, profile model.ProfileSettings) []string
 	// Parser returns a new reader of stdout.
 	Parser() func(line []byte) Event
 	// HistoryFile returns the file in which the CLI keeps a conversation, or "".
@@ -53,6 +55,8 @@ type HistoryEntry struct {
 	Used *usage.Usage
 	// Troubles are the failed tool calls that the CLI does not print.
 	Troubles []string
+	// Fault has the fields of the provider's error, from a CLI that prints only its message.
+	Fault *Fault
 }
 
 // Probe asks a CLI about itself, with no login and in a scratch folder.

@@ -2,8 +2,8 @@ package agent
 
 import (
 	"reflect"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/model/usage"
@@ -34,14 +34,21 @@ type Event struct {
 
 // Ending is a terminal event.
 type Ending struct {
+	// Class is empty if there is a Fault, which decides it.
 	Class          harness.Class
+	Fault          *Fault
 	Reply, Message string
-	// ResetAt, if there is one, gives the end of a limit as seen from when the launch ended.
-	ResetAt func(ended time.Time) time.Time
 	// Used is the launch's usage, if the event has it.
 	Used *usage.Usage
 	// Totals is the conversation's usage, if the event has it.
 	Totals *usage.Usage
+}
+
+// Identity is the driver's.
+func (h Harness) Identity(request harness.Request) []string {
+	parts := h.driver.Identity(harness.EnvOf(request.Environ), request.Profile)
+	// A wrapper may choose another account, and an option another model.
+	return slices.Concat(parts, request.Profile.Command, OptionValues(request.Profile.Args, "-m", "--model"))
 }
 
 // Watch follows the CLI's events.

@@ -1,10 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/model/usage"
@@ -21,6 +21,8 @@ type tally struct {
 	// searched says that the model used a tool that needs the overlay.
 	searched bool
 	end      *Ending
+	// recalled is the provider's error as the history has it.
+	recalled *Fault
 	// used sums the requests that were reported one by one; nil if none was.
 	used     *usage.Usage
 	troubles []string
@@ -39,6 +41,7 @@ func (h Harness) Judge(ended harness.Ended) (harness.Report, error) {
 	}
 
 	report := sum.verdict(ended)
+	report.Replied = sum.replied
 	report.Entered = sum.entered || report.Class == harness.Answered
 	if report.Class == harness.Answered && recorded.Hooked && sum.searched && !OverlayOf(ended.Places).Worked() {
 		report = harness.Report{Class: harness.Rejected, Message: hookFailure}
@@ -85,6 +88,7 @@ func (h Harness) tally(ended harness.Ended, recorded Intent) (tally, error) {
 	err := harness.EachLine(h.driver.HistoryFile(recorded.Home, sum.thread), recorded.Offset, func(line []byte) {
 		recalled := h.driver.ReadHistory(line)
 		sum.entered = sum.entered || recalled.Mark == recorded.Mark
+		sum.recalled = cmp.Or(recalled.Fault, sum.recalled)
 		sum.add(Event{Used: recalled.Used, Troubles: recalled.Troubles})
 	})
 	return sum, err
@@ -121,36 +125,6 @@ func (s *tally) add(e Event) {
 	kept := min(len(e.Troubles), maxTroubles-len(s.troubles))
 	s.troubles = append(s.troubles, e.Troubles[:kept]...)
 	s.omitted += len(e.Troubles) - kept
-}
-
-func (s *tally) verdict(ended harness.Ended) harness.Report {
-	if s.end == nil {
-		report := harness.Report{Class: harness.Transient, Message: "no final event; " + harness.HowItEnded(ended)}
-		if !s.started && ended.ExitCode >= 0 {
-			// The CLI refused to begin, which waiting will not change.
-			report = harness.Report{Class: harness.Spent, Message: harness.HowItEnded(ended)}
-			if Classify(0, report.Message) == harness.Rejected {
-				report.Class = harness.Rejected
-			}
-		}
-		return report
-	}
-	message := harness.Clip(s.end.Message, harness.MaxMessage)
-	report := harness.Report{Class: s.end.Class, Reply: s.end.Reply, Message: message}
-	if report.Class == harness.Limited && s.end.ResetAt != nil {
-		report.ResetAt = s.end.ResetAt(ended.At.Local())
-	}
-	// Pi's events omit the response's headers, so its extension notes a limit as a command would.
-	reset := harness.ReportedReset(ended.Places)
-	mayPass := report.Class == harness.Transient || report.Class == harness.Limited
-	if mayPass && !reset.IsZero() {
-		report.Class = harness.Limited
-		report.ResetAt = reset
-	}
-	if !harness.CredibleReset(report.ResetAt, ended.At) {
-		report.ResetAt = time.Time{}
-	}
-	return report
 }
 
 // usage is the launch's own, given the conversation's totals before it.

@@ -28,8 +28,8 @@ type outputLine struct {
 	}
 	Servers []struct{ Name, Status string } `json:"mcp_servers"`
 	Limit   struct {
-		Status   string
-		ResetsAt int64
+		Status, RateLimitType string
+		ResetsAt              int64
 	} `json:"rate_limit_info"`
 
 	IsError        bool `json:"is_error"`
@@ -38,6 +38,8 @@ type outputLine struct {
 	TerminalReason string       `json:"terminal_reason"`
 	APIStatus      int          `json:"api_error_status"`
 	APIError       string       `json:"api_error"`
+	APIErrorType   string       `json:"api_error_type"`
+	StopReason     string       `json:"stop_reason"`
 	Totals         usageByModel `json:"modelUsage"`
 	Own            usageByModel `json:"model_usage_since_last_result"`
 }
@@ -98,7 +100,8 @@ func (p *parser) parse(data []byte) agent.Event {
 			}
 		}
 	case "rate_limit_event":
-		p.limited = line.Limit.Status == "rejected"
+		// Any 429 to a subscription is "rejected"; only a usage limit has a window.
+		p.limited = line.Limit.Status == "rejected" && (line.Limit.RateLimitType != "" || line.Limit.ResetsAt != 0)
 		p.resetAt = time.Unix(line.Limit.ResetsAt, 0)
 		e.InformsEnd = true
 	case "assistant":
@@ -150,21 +153,20 @@ func (p *parser) result(line outputLine) *agent.Ending {
 		return end
 	}
 	end.Message = cmp.Or(line.Result, strings.Join(line.Errors, "; "), line.Subtype)
-	switch {
-	case p.errorKind == "" && line.TerminalReason != "api_error" && line.APIStatus == 0:
+	if p.errorKind == "" && line.TerminalReason != "api_error" && line.APIStatus == 0 {
 		end.Class = harness.Spent
 		if strings.HasPrefix(line.TerminalReason, "aborted") {
 			end.Class = harness.Transient
 		}
-	case line.APIError == "usage_limit_reached", p.limited && p.errorKind == "rate_limit":
-		end.Class = harness.Limited
-		end.ResetAt = func(time.Time) time.Time { return p.resetAt }
-	case p.errorKind == "authentication_failed", p.errorKind == "billing_error":
-		end.Class = harness.Rejected
-	case line.APIStatus == 0 && (p.errorKind == "invalid_request" || p.errorKind == "max_output_tokens"):
-		end.Class = harness.Spent
-	default:
-		end.Class = agent.Classify(line.APIStatus, end.Message)
+		return end
+	}
+	end.Fault = &agent.Fault{
+		Status: line.APIStatus, Message: end.Message,
+		Kinds: []string{p.errorKind, line.APIError, line.APIErrorType, line.StopReason},
+	}
+	if p.limited && p.errorKind == "rate_limit" {
+		end.Fault.Kinds = append(end.Fault.Kinds, "usage_limit_reached")
+		end.Fault.ResetAt = p.resetAt
 	}
 	return end
 }

@@ -2,10 +2,9 @@ package codex
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
-	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
@@ -73,8 +72,7 @@ func (driver) Parser() func([]byte) agent.Event {
 			e.Replied = true
 			e.End = &agent.Ending{Class: harness.Answered, Reply: reply, Totals: line.Usage.usage()}
 		case "turn.failed":
-			e.End = &agent.Ending{Class: agent.Classify(0, line.Error.Message), Message: line.Error.Message}
-			e.End.ResetAt = func(now time.Time) time.Time { return resetTime(line.Error.Message, now) }
+			e.End = &agent.Ending{Fault: &agent.Fault{Message: line.Error.Message}, Message: line.Error.Message}
 		}
 		return e
 	}
@@ -115,26 +113,11 @@ func (line outputLine) item() agent.Event {
 	return e
 }
 
-var resetPattern = regexp.MustCompile(`[Tt]ry again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`)
-
-// resetTime reads "try again at 6:43 AM", or "at Jan 3rd, 2027 6:43 AM" for
-// another day. Codex gives the end of a limit in no other form.
-func resetTime(message string, now time.Time) time.Time {
-	match := resetPattern.FindStringSubmatch(message)
-	if match == nil {
-		return time.Time{}
-	}
-	const day = "Jan 2, 2006"
-	date := cmp.Or(match[1]+match[2], now.Format(day))
-	reset, _ := time.ParseInLocation(day+" 3:04 PM", date+" "+match[3], now.Location())
-	return reset
-}
-
 func (driver) HistoryFile(home, threadID string) string {
 	return agent.Newest(home, "sessions/*/*/*/rollout-*-"+threadID+".jsonl")
 }
 
-// ReadHistory also supplies what stdout lacks: the model, the tokens of a turn that failed, and denials.
+// ReadHistory also supplies what stdout lacks: the model, a failed turn's tokens and kind of error, and denials.
 func (driver) ReadHistory(line []byte) agent.HistoryEntry {
 	var entry struct {
 		Type    string
@@ -142,6 +125,9 @@ func (driver) ReadHistory(line []byte) agent.HistoryEntry {
 			Role, Model     string
 			Content, Output agent.Content
 			Usage           tokens
+			Error           struct {
+				Info json.RawMessage `json:"codex_error_info"`
+			}
 		}
 	}
 	if !agent.Decode(line, &entry) {
@@ -151,6 +137,8 @@ func (driver) ReadHistory(line []byte) agent.HistoryEntry {
 	switch {
 	case entry.Type == "response_item" && payload.Role == "user":
 		return agent.HistoryEntry{Mark: agent.MarkOf(payload.Content.Text())}
+	case payload.Error.Info != nil:
+		return agent.HistoryEntry{Fault: faultOf(payload.Error.Info)}
 	case payload.Output != nil:
 		return agent.HistoryEntry{Troubles: denial(payload.Output.Text())}
 	case entry.Type == "token_usage_record":
@@ -161,6 +149,23 @@ func (driver) ReadHistory(line []byte) agent.HistoryEntry {
 		return agent.HistoryEntry{Used: used}
 	}
 	return agent.HistoryEntry{}
+}
+
+// faultOf reads a codex_error_info, which is a kind, or an object with a kind for its key.
+func faultOf(info json.RawMessage) *agent.Fault {
+	var kind string
+	if json.Unmarshal(info, &kind) == nil {
+		return &agent.Fault{Kinds: []string{kind}}
+	}
+	var detailed map[string]struct {
+		Status int `json:"http_status_code"`
+	}
+	_ = json.Unmarshal(info, &detailed) // any other form says nothing
+	var fault agent.Fault
+	for kind, details := range detailed {
+		fault = agent.Fault{Kinds: []string{kind}, Status: details.Status}
+	}
+	return &fault
 }
 
 // denial recognises a command that the sandbox stopped, for which Codex prints no event.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
@@ -105,6 +106,18 @@ func (adapter) Invoke(request harness.Request) (harness.Invocation, error) {
 		Argv: argv, Env: env.List(), Stdin: []byte(request.Prompt),
 		Secrets: env.Secrets(), Stall: request.Profile.StallOr(0),
 	}, nil
+}
+
+// Identity has the program's text where it has a path: two workspaces may each have a ./worker.sh.
+func (adapter) Identity(request harness.Request) []string {
+	profile := request.Profile
+	parts := harness.EnvOf(request.Environ).Identity(func(name string) bool { return slices.Contains(profile.Env, name) })
+	for _, arg := range profile.Command {
+		if harness.InWorktree(arg) {
+			parts = append(parts, harness.ReadNote(filepath.Join(request.Places.Worktree, arg)))
+		}
+	}
+	return slices.Concat(parts, profile.Command, []string{profile.Model})
 }
 
 func (adapter) Watch() func([]byte) harness.Progress {

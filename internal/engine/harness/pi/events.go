@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
-	"regexp"
-	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
@@ -22,9 +20,9 @@ type outputLine struct {
 }
 
 type chatMessage struct {
-	Role, Model, ResponseModel, StopReason, ErrorMessage string
-	Content                                              agent.Content
-	Usage                                                struct {
+	Role, Model, ResponseModel, StopReason, RawStopReason, ErrorMessage string
+	Content                                                             agent.Content
+	Usage                                                               struct {
 		Input, Output, CacheRead, CacheWrite int64
 		Cost                                 struct{ Total float64 }
 	}
@@ -102,25 +100,18 @@ func (p *parser) assistant(message chatMessage) agent.Event {
 	switch {
 	case failed:
 		e.Notice = cmp.Or(message.ErrorMessage, message.StopReason)
-		p.last = &agent.Ending{Class: agent.Classify(0, e.Notice), Message: e.Notice, ResetAt: func(now time.Time) time.Time {
-			return resetTime(message.ErrorMessage, now)
-		}}
+		fault := agent.Fault{Kinds: []string{message.StopReason, message.RawStopReason}, Message: e.Notice}
+		if e.Notice == "An unknown error occurred" && used.KnownTokens() > 0 {
+			// That is all that a Pi with no RawStopReason says of a refusal.
+			fault.Kinds = append(fault.Kinds, "refusal")
+		}
+		p.last = &agent.Ending{Fault: &fault, Message: e.Notice}
 	case message.StopReason == "stop":
 		p.last = &agent.Ending{Class: harness.Answered, Reply: e.Said}
 	default:
 		p.last = &agent.Ending{Class: harness.Spent, Message: "the model stopped early: " + message.StopReason}
 	}
 	return e
-}
-
-// resetTime reads "Try again in ~90 min", as Pi words the end of a ChatGPT limit.
-func resetTime(message string, now time.Time) time.Time {
-	if match := regexp.MustCompile(`Try again in ~(\d+) min`).FindStringSubmatch(message); match != nil {
-		if wait, err := time.ParseDuration(match[1] + "m"); err == nil {
-			return now.Add(wait)
-		}
-	}
-	return time.Time{}
 }
 
 func (driver) HistoryFile(home, _ string) string { return filepath.Join(home, "session.jsonl") }

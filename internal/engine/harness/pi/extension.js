@@ -12,19 +12,18 @@ export default function (pi) {
 	if (options.delegates) offerDelegation(pi, options.delegates);
 }
 
-// Pi's events leave out the headers that tell a usage limit from a passing
-// rate limit, and say when it ends.
+// Pi's events leave out the headers that say when to come back.
 function noteLimits() {
 	const send = globalThis.fetch;
 	globalThis.fetch = async (...args) => {
 		rmSync(options.resetFile, { force: true });
 		const response = await send(...args);
-		if (response.status === 429) {
-			const now = Date.now() / 1000;
-			const wait = Number(response.headers.get("retry-after"));
+		if (response.status === 429 || response.status >= 500) {
+			const after = response.headers.get("retry-after");
 			const plan = (name) => response.headers.get(`anthropic-ratelimit-unified-${name}`);
-			if (plan("status") === "rejected") writeFileSync(options.resetFile, plan("reset") ?? `${now + wait}`);
-			else if (wait > 60) writeFileSync(options.resetFile, `${now + wait}`);
+			const asked = after && (Date.now() + 1000 * Number(after) || Date.parse(after)) / 1000;
+			const reset = (plan("status") === "rejected" && plan("reset")) || asked;
+			if (reset) writeFileSync(options.resetFile, `${reset}`);
 		}
 		return response;
 	};

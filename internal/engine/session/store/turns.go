@@ -47,6 +47,7 @@ type Turn struct {
 // Ending is what is kept of a turn.Outcome besides the reply.
 type Ending struct {
 	Failure string       `json:"failure,omitempty"`
+	Final   bool         `json:"final,omitempty"`
 	Output  string       `json:"output,omitempty"`
 	History turn.History `json:"history,omitzero"`
 	Usage   usage.Usage  `json:"usage,omitzero"`
@@ -114,7 +115,8 @@ func (s *Store) Outcome(ctx context.Context, session string, t Turn) (turn.Outco
 		return turn.Outcome{}, err
 	}
 	return turn.Outcome{
-		Failure: t.Failure, Reply: reply, Output: t.Output, History: t.History, Usage: t.Usage, Grant: t.Grant,
+		Failure: t.Failure, Final: t.Final, Reply: reply, Output: t.Output,
+		History: t.History, Usage: t.Usage, Grant: t.Grant,
 	}, nil
 }
 
@@ -154,7 +156,7 @@ func (s *Store) QueuePrompt(ctx context.Context, root, prompt string) (int, erro
 // Settle records how a pending turn ended.
 func (s *Store) Settle(ctx context.Context, session string, t Turn, status TurnStatus, outcome turn.Outcome) error {
 	ending, err := json.Marshal(Ending{
-		Failure: outcome.Failure, Output: outcome.Output, History: outcome.History,
+		Failure: outcome.Failure, Final: outcome.Final, Output: outcome.Output, History: outcome.History,
 		Usage: outcome.Usage, Grant: outcome.Grant,
 	})
 	if err != nil {
