@@ -15,10 +15,11 @@ const (
 	Edited     MarkKind = "edited"     // a person changed or added files
 	Replaced   MarkKind = "replaced"   // the branch holds another run's result
 	Incomplete MarkKind = "incomplete" // parts of the source could not be had
+	Unverified MarkKind = "unverified" // some of its evidence could not be checked, or does not hold
 )
 
 // MarkKinds lists every kind, in the order in which summaries count them.
-var MarkKinds = []MarkKind{Stale, Damaged, Edited, Replaced, Incomplete}
+var MarkKinds = []MarkKind{Stale, Damaged, Edited, Replaced, Incomplete, Unverified}
 
 // Mark is something that a reader of a result should know.
 type Mark struct {

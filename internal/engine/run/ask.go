@@ -9,6 +9,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/tools/citation"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
@@ -43,7 +44,12 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 		Profile: profile.Settings, Prompt: ask.Prompt, Instructions: s.instructions,
 		Inputs: ask.Inputs, Outputs: ask.Outputs, Schemas: ask.Schemas,
 	}
+	if ask.Evidence {
+		t.EvidenceForm = citation.Form
+	}
 	spent := 0
+	// unmended are the problems of the last answer, which a failed attempt leaves as they were.
+	var unmended []string
 	for attempt := 1; ; attempt++ {
 		t.Label.Attempt, t.Label.Turn = attempt, attempt
 		taken, err := s.attempt(ctx, t)
@@ -64,6 +70,11 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 		}
 		t.History = taken.History
 		t.Background = ask.Prompt
+		if taken.Failure == "" {
+			unmended = problems
+		} else {
+			problems = append(problems, unmended...)
+		}
 		t.Prompt = correction(problems)
 	}
 }
@@ -111,7 +122,7 @@ func (s *steps) judgeAttempt(
 }
 
 func correction(problems []string) string {
-	return "Your last attempt was not accepted. Fix these problems and write the files again:\n- " +
+	return "Your last attempt was not accepted. Fix these problems, and hand back all the files:\n- " +
 		strings.Join(problems, "\n- ") + "\n"
 }
 

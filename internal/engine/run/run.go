@@ -127,10 +127,14 @@ func (r *run) analyse(ctx context.Context) (workflow.Files, error) {
 	if analysed.Files == nil {
 		return nil, nil
 	}
-	return analysed.Files, r.publish(analysed, &steps.answered)
+	unverified, err := steps.unverified(ctx, analysed.Files)
+	if err != nil {
+		return nil, err
+	}
+	return analysed.Files, r.publish(analysed, &steps.answered, unverified)
 }
 
-func (r *run) publish(analysed workflow.Outcome, asks *answered) error {
+func (r *run) publish(analysed workflow.Outcome, asks *answered, unverified []string) error {
 	if err := result.CheckNames(analysed.Files); err != nil {
 		return model.Haltf(model.WorkflowError, "analyse returned %v", err)
 	}
@@ -152,6 +156,7 @@ func (r *run) publish(analysed workflow.Outcome, asks *answered) error {
 		},
 		Usage: turn.Total(traces).Add(saved), StartedAt: r.target.Started, FinishedAt: time.Now().UTC(),
 		Drover: host.ProgramVersion(), Steps: slices.SortedFunc(slices.Values(asks.steps), model.CompareSteps),
+		Unverified: unverified,
 	}
 	if analysed.ReadParams {
 		provenance.Params = t.Params.Map()

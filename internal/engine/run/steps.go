@@ -12,11 +12,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/tools/citation"
 	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
@@ -40,6 +42,9 @@ type steps struct {
 	sourceDigest string
 	takers       takers
 	answered     answered
+	cited        *citation.Source
+	// verified says that an ask has had its evidence checked.
+	verified atomic.Bool
 }
 
 func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
@@ -54,7 +59,10 @@ func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the record of the source: %w", err)
 	}
-	return &steps{run: r, prefix: prefix, runner: runner, instructions: instructions, sourceDigest: acquired.Digest}, nil
+	return &steps{
+		run: r, prefix: prefix, runner: runner, instructions: instructions, sourceDigest: acquired.Digest,
+		cited: r.citedSource(),
+	}, nil
 }
 
 // partsOnly keeps a worker from reporting as missing what the method's paths leave out.

@@ -39,7 +39,7 @@ func layOut(places harness.Places, inputs map[string]string, previous []string) 
 		}
 	}
 	for name, text := range inputs {
-		if err := writeInput(input, name, text); err != nil {
+		if err := writeFile(input, name, text); err != nil {
 			return err
 		}
 	}
@@ -61,12 +61,12 @@ func makeEmpty(dir string) error {
 	return nil
 }
 
-func writeInput(input *os.Root, name, text string) error {
-	if err := input.MkdirAll(path.Dir(name), 0o700); err != nil {
-		return fmt.Errorf("make the folder of input %s: %w", name, err)
+func writeFile(folder *os.Root, name, text string) error {
+	if err := folder.MkdirAll(path.Dir(name), 0o700); err != nil {
+		return fmt.Errorf("make the folder of %s: %w", name, err)
 	}
-	if err := input.WriteFile(name, []byte(text), 0o600); err != nil {
-		return fmt.Errorf("write input %s: %w", name, err)
+	if err := folder.WriteFile(name, []byte(text), 0o600); err != nil {
+		return fmt.Errorf("write %s: %w", name, err)
 	}
 	return nil
 }
@@ -82,10 +82,41 @@ func copyPrevious(archive string, input *os.Root) error {
 		if err != nil {
 			return onlyDiskFault(err)
 		}
-		return onlyDiskFault(writeInput(input, path.Join(workflow.PreviousFolder, name), text))
+		return onlyDiskFault(writeFile(input, path.Join(workflow.PreviousFolder, name), text))
 	})
 	if err != nil {
 		return fmt.Errorf("copy the previous output: %w", err)
+	}
+	return nil
+}
+
+// draft is the files of an archived answer. The zero draft has none.
+type draft struct {
+	archive string
+	names   []string
+}
+
+// copyTo copies those that were written and can be read.
+func (d draft) copyTo(dir string) error {
+	if d.archive == "" {
+		return nil
+	}
+	output, err := os.OpenRoot(dir)
+	if err != nil {
+		return fmt.Errorf("open the output folder: %w", err)
+	}
+	defer output.Close()
+	for _, name := range d.names {
+		text, err := ReadOutput(d.archive, name)
+		if model.IsDiskFault(err) {
+			return err
+		}
+		if err != nil {
+			continue
+		}
+		if err := writeFile(output, name, text); err != nil {
+			return err
+		}
 	}
 	return nil
 }

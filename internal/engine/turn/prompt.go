@@ -33,7 +33,7 @@ func (a *activeTurn) prompt(places harness.Places) string {
 }
 
 func (a *activeTurn) outputVars() []string {
-	return []string{"DROVER_OUTPUTS=" + strings.Join(a.turn.Outputs, "\n")}
+	return []string{"DROVER_OUTPUTS=" + strings.Join(a.turn.Outputs, "\n"), "DROVER_EVIDENCE=" + a.turn.EvidenceForm}
 }
 
 // briefing tells an agent where things are and what to hand back.
@@ -51,11 +51,7 @@ func (a *activeTurn) briefing(places harness.Places) string {
 		say("Your inputs are in %s: %s.", places.Input, strings.Join(slices.Sorted(maps.Keys(a.turn.Inputs)), ", "))
 	}
 	if len(a.turn.Outputs) > 0 {
-		if len(a.outcome.History.Left) > 0 {
-			say("The output folder is empty again. Copies of any files that you wrote before are in %s.",
-				filepath.Join(places.Input, workflow.PreviousFolder))
-		}
-		say("Write each of these files, whole, in %s: %s.", places.Output, strings.Join(a.turn.Outputs, ", "))
+		lines = append(lines, a.briefOutputs(places)...)
 	}
 	for _, name := range a.turn.Outputs {
 		theirs := filepath.Join(places.Source, name)
@@ -68,8 +64,35 @@ func (a *activeTurn) briefing(places harness.Places) string {
 			say("%s must match this JSON Schema: %s", name, a.turn.Schemas[name])
 		}
 	}
+	if !knows && a.turn.EvidenceForm != "" {
+		say("%s", a.turn.EvidenceForm)
+	}
 	if len(lines) == 0 {
 		return ""
 	}
 	return "\n\n---\n" + strings.Join(lines, "\n") + "\n"
+}
+
+// briefOutputs says what to write, and what the output folder holds already.
+func (a *activeTurn) briefOutputs(places harness.Places) []string {
+	write := fmt.Sprintf("Write each of these files, whole, in %s: %s.", places.Output, strings.Join(a.turn.Outputs, ", "))
+	previous := filepath.Join(places.Input, workflow.PreviousFolder)
+	drafts := slices.DeleteFunc(slices.Clone(a.turn.Outputs), func(name string) bool {
+		return !durable.Exists(filepath.Join(places.Output, name))
+	})
+	left := a.outcome.History.Left
+	if len(left) == 0 {
+		return []string{write}
+	}
+	if len(drafts) == 0 {
+		return []string{
+			"The output folder is empty again. Copies of any files that you wrote before are in " + previous + ".", write,
+		}
+	}
+	lines := []string{write, "Your last answer is there already (" + strings.Join(drafts, ", ") +
+		") and needs no writing again: edit just what is wrong, in place."}
+	if len(left) > 1 {
+		lines = append(lines, "Your edits since that answer are undone. Copies with them are in "+previous+".")
+	}
+	return lines
 }

@@ -72,6 +72,7 @@ type launchSpec struct {
 	inputs        map[string]string
 	// previous are the archived outputs to hand over as input, oldest first.
 	previous []string
+	draft    draft
 	vars     []string
 	// stdoutData and stderrData are how much of each log is read as data.
 	stdoutData, stderrData int64
@@ -127,6 +128,9 @@ func (r *Runner) stage(ctx context.Context, spec launchSpec) (launch.Start, erro
 	places := spec.folder.places(r.Places, spec.launch)
 	if err := layOut(places, spec.inputs, spec.previous); err != nil {
 		return launch.Start{}, fmt.Errorf("make the folders of the %s worker: %w", spec.label.Role, err)
+	}
+	if err := spec.draft.copyTo(places.Output); err != nil {
+		return launch.Start{}, fmt.Errorf("give the %s worker its last answer: %w", spec.label.Role, err)
 	}
 	invocation, err := spec.invoke(harness.Request{Places: places, Environ: os.Environ(), Vars: r.vars(spec, places)})
 	if err != nil {

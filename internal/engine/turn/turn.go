@@ -34,6 +34,8 @@ type Turn struct {
 	// Outputs are the files to write, and Schemas their JSON Schemas by name.
 	Outputs []string
 	Schemas map[string]json.RawMessage
+	// EvidenceForm says how to cite the source, if that is checked.
+	EvidenceForm string
 
 	// Delegates are the agents that the worker may call, and Delegate answers
 	// each call, concurrently. After a crash it gets unanswered calls again. If
@@ -53,6 +55,8 @@ type History struct {
 	Remembers bool `json:"remembers,omitempty"`
 	// Left are the archived outputs that the next launch gets as input, oldest first.
 	Left []string `json:"left,omitempty"`
+	// Answer is the archived output of the last launch that answered.
+	Answer string `json:"answer,omitempty"`
 }
 
 // Outcome is how a turn ended.
@@ -98,6 +102,7 @@ func (r *Runner) Take(ctx context.Context, t Turn) (Outcome, error) {
 		case accept:
 			a.outcome.Reply = report.Reply
 			a.outcome.History.Left = []string{a.outcome.Output}
+			a.outcome.History.Answer = a.outcome.Output
 			return a.outcome, nil
 		case fail:
 			a.outcome.Failure = cmp.Or(next.reason, "the worker failed without saying why")
@@ -145,7 +150,7 @@ func (a *activeTurn) runAndJudge(ctx context.Context, l launch.Launch, g gate) (
 	record, err := a.run(ctx, launchSpec{
 		folder: a.turn.Folder, launch: l, label: a.turn.Label, cancelMarkers: a.turn.CancelMarkers,
 		inputs: a.turn.Inputs, previous: a.outcome.History.Left, vars: a.outputVars(),
-		stdoutData: a.replyLimit(), disk: a.disk, admit: g.admit, invoke: a.invoke,
+		draft: a.draft(), stdoutData: a.replyLimit(), disk: a.disk, admit: g.admit, invoke: a.invoke,
 	})
 	if err != nil {
 		return record, harness.Report{}, err
@@ -173,6 +178,15 @@ func (a *activeTurn) absorb(l launch.Launch, record launch.Record, report harnes
 	a.outcome.Usage = a.outcome.Usage.Add(report.Usage)
 	a.outcome.Output = l.Output()
 	a.outcome.Grant = record.Reservation.Grant
+}
+
+// draft is what the next launch finds in its output folder: in an agent's correction, the answer that it corrects.
+// It is never what a failed launch left. A command starts empty, since it may append to its files.
+func (a *activeTurn) draft() draft {
+	if a.turn.Label.Attempt < 2 || !registry.Capabilities(a.turn.Profile.Harness).ReadsProse {
+		return draft{}
+	}
+	return draft{archive: a.outcome.History.Answer, names: a.turn.Outputs}
 }
 
 // replyLimit is how much of the worker's stdout is its reply, as it stands.

@@ -120,6 +120,13 @@ func OwnMarks(p result.Provenance) model.Marks {
 	if gaps := p.Source.Gaps(); len(gaps) > 0 {
 		marks = append(marks, model.Mark{Kind: model.Incomplete, Detail: strings.Join(gaps, " ")})
 	}
+	if len(p.Unverified) > 0 {
+		detail := p.Unverified[0]
+		if len(p.Unverified) > 1 {
+			detail += "; " + result.ProvenanceFile + " lists more"
+		}
+		marks = append(marks, model.Mark{Kind: model.Unverified, Detail: detail})
+	}
 	return marks
 }
 

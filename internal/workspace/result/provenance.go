@@ -59,6 +59,8 @@ type Provenance struct {
 	Steps []model.AnsweredStep `json:"steps,omitempty"`
 	// Masked maps each file in which a credential was masked to the credentials' variables.
 	Masked map[string][]string `json:"masked,omitempty"`
+	// Unverified says which evidence in the files could not be checked against the source, or does not hold.
+	Unverified []string `json:"unverified,omitempty"`
 	// Files maps each name to its SHA-256. Write derives it.
 	Files map[string]string `json:"files"`
 }

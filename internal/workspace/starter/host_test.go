@@ -72,6 +72,11 @@ func (h *host) Run(_ context.Context, _ workflow.Place, run workflow.Run) (workf
 	return workflow.RunResult{Stdout: out.String()}, nil
 }
 
+func (h *host) Verify(ctx context.Context, files workflow.Files) (workflow.Files, []string, error) {
+	report, err := citation.NewSource(os.Getenv("DROVER_SOURCE"), nil).Check(ctx, files)
+	return report.Files, report.Problems, err
+}
+
 func (h *host) Discard(workflow.Place) error { return nil }
 
 func (h *host) analyse(method string, target workflow.Target) workflow.Files {

@@ -15,16 +15,24 @@ import (
 const (
 	maxAttempts = 100
 	maxRole     = 100
+	// evidenceAttempts is the default of an ask whose evidence is checked, so that it can be corrected.
+	evidenceAttempts = 3
 )
 
 func (s *scope) ask(unpack arguments) (starlark.Value, error) {
 	var (
-		request                 = Ask{Attempts: 1}
+		request                 Ask
 		outputs, inputs, schema starlark.Value
+		attempts                starlark.Value
 		check                   starlark.Callable
 	)
 	err := unpack("role", &request.Role, "prompt", &request.Prompt, "outputs", &outputs, "inputs??", &inputs,
-		"check??", &check, "schema??", &schema, "attempts??", &request.Attempts, "agent??", &request.Agent)
+		"check??", &check, "schema??", &schema, "attempts??", &attempts, "agent??", &request.Agent,
+		"evidence??", &request.Evidence)
+	if err != nil {
+		return nil, err
+	}
+	request.Attempts, err = attemptsOf(attempts, request.Evidence)
 	if err != nil {
 		return nil, err
 	}
@@ -55,15 +63,38 @@ func (s *scope) ask(unpack arguments) (starlark.Value, error) {
 	}
 	var answer Files
 	err = s.step(func(place Place) (err error) {
-		c := checker{evaluation: s.evaluation, place: place, outputs: request.Outputs, schemas: schemas, method: check}
+		c := checker{
+			evaluation: s.evaluation, place: place, outputs: request.Outputs, schemas: schemas,
+			evidence: request.Evidence, method: check,
+		}
 		request.Check = c.check
 		answer, err = s.host.Ask(s.ctx, place, request)
+		if err != nil {
+			return err
+		}
+		// The host keeps an answer as it was written, so the corrections are made to what it hands back.
+		answer, _, err = c.verify(s.ctx, answer)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return toDict(answer), nil
+}
+
+// attemptsOf reads the argument attempts, which is nil if it was not given.
+func attemptsOf(given starlark.Value, evidence bool) (int, error) {
+	switch {
+	case given == nil && evidence:
+		return evidenceAttempts, nil
+	case given == nil:
+		return 1, nil
+	}
+	var attempts int
+	if err := starlark.AsInt(given, &attempts); err != nil {
+		return 0, fmt.Errorf("for parameter \"attempts\": %w", err)
+	}
+	return attempts, nil
 }
 
 func (a Ask) validate() error {
@@ -86,10 +117,18 @@ func (a Ask) validate() error {
 // checker judges the answers to one ask.
 type checker struct {
 	*evaluation
-	place   Place
-	outputs []string
-	schemas map[string]*schema
-	method  starlark.Callable
+	place    Place
+	outputs  []string
+	schemas  map[string]*schema
+	evidence bool
+	method   starlark.Callable
+}
+
+func (c checker) verify(ctx context.Context, files Files) (corrected Files, problems []string, err error) {
+	if !c.evidence {
+		return files, nil, nil
+	}
+	return c.host.Verify(ctx, files)
 }
 
 func (c checker) check(ctx context.Context, turn int, files Files) ([]string, error) {
@@ -104,9 +143,13 @@ func (c checker) check(ctx context.Context, turn int, files Files) ([]string, er
 			}
 		}
 	}
-	// The method's check may rely on every file being there and matching its schema.
-	if len(problems) > 0 || c.method == nil {
+	if len(problems) > 0 {
 		return problems, nil
+	}
+	// The method's check may rely on every file being there, matching its schema and citing truly.
+	files, problems, err := c.verify(ctx, files)
+	if err != nil || len(problems) > 0 || c.method == nil {
+		return problems, err
 	}
 	ctx, failed := collectFailedRuns(ctx)
 	value, err := c.call(ctx, c.place.child("check-"+strconv.Itoa(turn)), c.method, toDict(files))

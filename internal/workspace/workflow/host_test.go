@@ -55,6 +55,19 @@ func (h *host) Run(_ context.Context, place workflow.Place, run workflow.Run) (w
 	return workflow.RunResult{Code: 3, Stdout: string(place), Stderr: "oops"}, nil
 }
 
+// Verify corrects "moved" to "here", and finds fault with "false".
+func (h *host) Verify(_ context.Context, files workflow.Files) (workflow.Files, []string, error) {
+	corrected := workflow.Files{}
+	var problems []string
+	for name, text := range files {
+		corrected[name] = strings.ReplaceAll(text, "moved", "here")
+		if strings.Contains(text, "false") {
+			problems = append(problems, name+" cites falsely")
+		}
+	}
+	return corrected, problems, nil
+}
+
 func (h *host) Discard(place workflow.Place) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

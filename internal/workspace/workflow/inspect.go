@@ -16,6 +16,8 @@ type facts struct {
 	asks, agents bool
 	// changes and reason say that it names an attribute so called.
 	changes, reason bool
+	// evidence says that an ask names that argument, with another value than False.
+	evidence bool
 	// roles are those that asks spell out, and otherRoles says that one is computed.
 	roles      []string
 	otherRoles bool
@@ -127,11 +129,18 @@ func (p *Program) inspectAsk(call *syntax.CallExpr) {
 			p.facts.agents = p.facts.agents || i >= agentPosition
 			continue
 		}
-		if keyword.X.(*syntax.Ident).Name == "agent" {
+		switch keyword.X.(*syntax.Ident).Name {
+		case "agent":
 			p.facts.agents = true
+		case "evidence":
+			value, isName := keyword.Y.(*syntax.Ident)
+			p.facts.evidence = p.facts.evidence || !isName || value.Name != "False"
 		}
 	}
 }
+
+// ChecksEvidence reports whether the method spells out an ask whose evidence is checked.
+func (p *Program) ChecksEvidence() bool { return p.facts.evidence }
 
 // warnOfSharedVariable notices [lambda: f(x) for x in xs], whose functions all see the last x.
 func (p *Program) warnOfSharedVariable(list *syntax.Comprehension) {

@@ -22,7 +22,7 @@ def check(files):
     return [] if files["report.md"].strip() else ["report.md is empty"]
 
 def write(role, prompt, inputs = {}):
-    return ask(role, prompt, OUTPUTS, inputs, check = check, attempts = 3%s)
+    return ask(role, prompt, OUTPUTS, inputs, check = check, attempts = 3, evidence = True%s)
 `
 
 // alwaysAfresh ends that workflow if the method has no update.md.

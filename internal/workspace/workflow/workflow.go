@@ -44,8 +44,11 @@ type Ask struct {
 	Agent    string   `json:"agent,omitempty"`
 	// Schemas are JSON Schemas by output name.
 	Schemas map[string]json.RawMessage `json:"schemas,omitempty"`
-	// Check is never nil. It reports missing outputs and schema violations and,
-	// if there are none, runs the method's own check, whose steps are placed
+	// Evidence says that Check judges citations and quotations, so the worker should be told their form.
+	// Like the rest of Check, it is no part of the recorded request.
+	Evidence bool `json:"-"`
+	// Check is never nil. It reports missing outputs, schema violations and false
+	// evidence and, if there are none, runs the method's own check, whose steps are placed
 	// under turn. Call it one turn at a time, before Host.Ask returns.
 	//
 	// Whether there are problems is repeatable. Their wording is not: of several
@@ -72,6 +75,9 @@ type RunResult struct {
 type Host interface {
 	Ask(ctx context.Context, place Place, ask Ask) (Files, error)
 	Run(ctx context.Context, place Place, run Run) (RunResult, error)
+	// Verify checks the citations and quotations in files against the source, with the same outcome each time.
+	// It returns the files with the corrections that need no worker, and the problems that do.
+	Verify(ctx context.Context, files Files) (corrected Files, problems []string, err error)
 	// Discard says that the workflow ended over the failure of the program at
 	// place, so that a retry should run it again instead of replaying it.
 	Discard(place Place) error
