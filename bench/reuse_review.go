@@ -28,6 +28,7 @@ func reviewer(request agenttest.Request) agenttest.Reply {
 	content := map[string]string{
 		"scope.json":   `{"review": true, "reason": "` + wording + `", "areas": []}`,
 		"verdict.json": `{"objections": []}`,
+		"report.md":    "## Verdict\nv\n## Architecture\na\n## Strengths\ns\n## Findings\nf\n## Limits\n" + wording + "\n",
 		"summary.json": `{"purpose": "p", "architecture": "a", "health": "sound", "verdict": "v", "findings": []}`,
 	}
 	steps := []agenttest.Reply{grep(request, ".", "content")}

@@ -31,12 +31,16 @@ func withAgent(t *testing.T, cli agenttest.CLI, mock *agenttest.Model) (*drovert
 
 var filesAskedFor = regexp.MustCompile(`Write each of these files, whole, in \S+: (.*)\.`)
 
+// reviewSections is the least that the review method takes for a report.
+const reviewSections = "## Verdict\nv\n## Architecture\na\n## Strengths\ns\n## Findings\nf\n## Limits\nl\n"
+
 // reviewer writes whatever files the review method asks for. cite is what its risk lens cites.
 func reviewer(request agenttest.Request, cite string) agenttest.Reply {
 	content := map[string]string{
 		"scope.json":   `{"review": true, "reason": "A program.", "areas": []}`,
 		"verdict.json": `{"objections": []}`,
 		"summary.json": `{"purpose": "p", "architecture": "a", "health": "sound", "verdict": "v", "findings": []}`,
+		"report.md":    reviewSections,
 		"risk.md":      "See " + cite + ".",
 	}
 	var steps []agenttest.Reply

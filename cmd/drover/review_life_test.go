@@ -15,7 +15,7 @@ case "$DROVER_ROLE" in
 scope) echo '{"review": true, "reason": "'"$sum"'", "areas": []}' >scope.json ;;
 verify) echo '{"objections": []}' >verdict.json ;;
 synthesis|update)
-  echo "Report $sum" >report.md
+  echo "` + reviewSections + `$sum" >report.md
   echo '{"purpose": "p", "architecture": "a", "health": "sound", "verdict": "v", "findings": []}' >summary.json ;;
 *) echo "Notes $sum" >"$DROVER_ROLE.md" ;;
 esac`

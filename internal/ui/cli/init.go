@@ -43,6 +43,8 @@ committed. In an existing repository it adds what is missing and overwrites noth
   drover analyse --method inventory github.com/spf13/cobra   a survey that needs no model
   drover analyse github.com/spf13/cobra                      an architecture review by Claude Code
   drover batch repos.csv                                     the same for every row of a list
+  drover batch repos.csv --method find                       every place where X, and how bad it is;
+                                                             say what X is in methods/find/prompt.md
 `, ws.Root)
 			return nil
 		},

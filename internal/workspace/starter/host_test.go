@@ -60,10 +60,9 @@ func (h *host) Run(_ context.Context, _ workflow.Place, run workflow.Run) (workf
 	defer h.mu.Unlock()
 	h.t.Setenv("DROVER_INPUT", folder(h.t, run.Inputs))
 	tool := map[string]func([]string, io.Writer) error{
-		"drover tool survey":    survey.Main,
-		"drover tool citations": citation.Main,
-		"drover tool results":   gather.Main,
-		"drover tool traces":    func(_ []string, w io.Writer) error { _, err := io.WriteString(w, h.traces); return err },
+		"drover tool survey":  survey.Main,
+		"drover tool results": gather.Main,
+		"drover tool traces":  func(_ []string, w io.Writer) error { _, err := io.WriteString(w, h.traces); return err },
 	}[strings.Join(run.Argv, " ")]
 	var out bytes.Buffer
 	if err := tool(nil, &out); err != nil {

@@ -1,6 +1,7 @@
 package starter_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
+const sections = "# Review\n\n## Verdict\nv\n## Architecture\na\n## Strengths\ns\n## Findings\nf\n## Limits\n"
+
 // reviewer is a host whose verifier objects to the risk lens so many times.
 func reviewer(t *testing.T, objections int) *host {
 	h := newHost(t, workflow.Files{"main.go": "a\nb\n"})
@@ -18,11 +21,12 @@ func reviewer(t *testing.T, objections int) *host {
 		case "scope":
 			return workflow.Files{"scope.json": `{"review": true, "reason": "A program.", "areas": []}`}
 		case "synthesis", "update":
-			// The first attempt cites a line that is not there.
+			// The first attempt quotes what is not there, and the second names the wrong line.
 			return workflow.Files{
-				"report.md": "# Review\n\n" + ask.Inputs["risk.md"],
+				"report.md": sections + cmp.Or(ask.Inputs["risk.md"], "Updated."),
 				"summary.json": fmt.Sprintf(`{"purpose": "p", "architecture": "a", "health": "sound", "verdict": "v",
-					"findings": [{"title": "t", "severity": "low", "evidence": "main.go:%d"}]}`, 4-attempt),
+					"findings": [{"title": "t", "severity": "low", 
+					"evidence": {"path": "main.go", "line": 7, "quote": %q}}]}`, []string{"c", "b"}[attempt-1]),
 			}
 		case "verify":
 			objections--
@@ -61,8 +65,15 @@ func TestReviewRounds(t *testing.T) {
 			t.Errorf("with %d objections it asked %v", test.objections, asked)
 		}
 		contains(t, files["report.md"], test.report)
-		contains(t, files["summary.json"], fmt.Sprintf(`"open_objections": %d`, test.open), "main.go:2")
-		contains(t, strings.Join(h.problems, "\n"), "summary.json cites main.go:3")
+		contains(t, files["summary.json"], fmt.Sprintf(`"open_objections": %d`, test.open), `"line": 2`)
+		contains(t, strings.Join(h.problems, "\n"), `summary.json quotes "c"`)
+		for round, ask := range h.asks["verify"] {
+			contains(t, ask.Prompt, "`high`: lost data", "`fragile`: ")
+			if seen := strings.Count(ask.Inputs["earlier-objections.json"], "No tests."); seen != round {
+				t.Errorf("verifier %d saw %d earlier objections", round+1, seen)
+			}
+		}
+		contains(t, h.asks["synthesis"][0].Prompt, "`high`: lost data", "`fragile`: ")
 	}
 }
 
@@ -115,11 +126,13 @@ func TestAnUpdateGetsWhatTheModelWroteAndAnswersObjections(t *testing.T) {
 		t.Fatalf("it asked %v", h.asks)
 	}
 	given := updates[0].Inputs
-	if given["last-report.md"] != "# Review\n\nRevised: `main.go:2`\n" || given["changes.diff"] != "+b\n" ||
+	if given["last-report.md"] != sections+"Revised: `main.go:2`\n" || given["changes.diff"] != "+b\n" ||
 		strings.Contains(given["last-summary.json"], "open_objections") {
 		t.Errorf("the update was given %q", given)
 	}
 	contains(t, updates[1].Inputs["objections.json"], "No tests.")
+	contains(t, h.asks["verify"][0].Inputs["last-objections.md"], "No tests.")
+	contains(t, h.asks["verify"][1].Inputs["earlier-objections.json"], "No tests.")
 	contains(t, files["report.md"], gap)
 	contains(t, files["summary.json"], `"open_objections": 0`, `"updates": 1`)
 }
@@ -136,6 +149,31 @@ func TestAFreshReviewAsksTheSameAtAnyRevisionAndAfterAnyResult(t *testing.T) {
 		again := second.asks[role][0]
 		if again.Prompt != asks[0].Prompt || !maps.Equal(again.Inputs, asks[0].Inputs) {
 			t.Errorf("%s was given %q, and then %q", role, asks[0].Inputs, again.Inputs)
+		}
+	}
+}
+
+func TestAReviewNeedsItsSectionsAndQuotations(t *testing.T) {
+	h := reviewer(t, 0)
+	h.analyse("review", workflow.Target{})
+	const start = `{"purpose": "p", "architecture": "a", "health": "sound", "verdict": "v", "findings": [`
+	const numbered = "1. **Verdict**: v\n### 2. Architecture\n#### Parts\n**Strengths**\ns\n## FINDINGS\nNone.\n"
+	for _, test := range []struct {
+		report, finding string
+		problems        int
+	}{
+		{"# Architecture review\nIt is fine.\nReally.", "", 4},
+		{sections + "l", "", 0},
+		{sections, "", 1},
+		{numbered + "## Limits of this review\nl", "", 0},
+		{sections + "l", `{"title": "t", "severity": "low", "evidence": "main.go:1"}`, 1},
+		{sections + "l", `{"title": "t", "severity": "low", "evidence": [{"path": "main.go", "line": 1, "quote": " "}]}`, 1},
+		{sections + "l", `{"title": "t", "severity": "low", "evidence": [{"path": "main.go", "line": 1, "quote": "a"}]}`, 0},
+	} {
+		files := workflow.Files{"report.md": test.report, "summary.json": start + test.finding + "]}"}
+		problems, err := h.asks["synthesis"][0].Check(t.Context(), 1, files)
+		if err != nil || len(problems) != test.problems {
+			t.Errorf("%q: got %q, %v", files, problems, err)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 var (
 	//go:embed workspace
 	embedded embed.FS
-	// A method loads only from its own folder, so each gets a copy of the helpers.
+	// A method loads only from its own folder, so each workflow gets a copy of the helpers.
 	//
 	//go:embed helpers.star
 	helpers []byte
@@ -24,6 +24,7 @@ var (
 const (
 	embeddedRoot  = "workspace"
 	methodsFolder = "methods"
+	workflowFile  = "workflow.star"
 	helpersFile   = "helpers.star"
 )
 
@@ -61,6 +62,11 @@ func (w *writer) visit(embeddedName string, entry fs.DirEntry, err error) error 
 	if err != nil {
 		return fmt.Errorf("read the built-in %s: %w", name, err)
 	}
+	if path.Base(name) == workflowFile {
+		if err := w.addFile(path.Join(path.Dir(name), helpersFile), helpers); err != nil {
+			return err
+		}
+	}
 	return w.addFile(name, data)
 }
 
@@ -74,8 +80,6 @@ func (w *writer) addFolder(name string) error {
 		return fs.SkipDir
 	case err != nil:
 		return fmt.Errorf("add %s: %w", name, err)
-	case path.Dir(name) == methodsFolder:
-		return w.addFile(path.Join(name, helpersFile), helpers)
 	}
 	return nil
 }

@@ -74,6 +74,21 @@ func TestInventory(t *testing.T) {
 	contains(t, newHost(t, nil).analyse("inventory", workflow.Target{})["summary.json"], `"files": 0`, `"language": null`)
 }
 
+func TestFind(t *testing.T) {
+	h := newHost(t, workflow.Files{"main.go": "a\nold()\n"})
+	h.worker = func(_ workflow.Ask, attempt int) workflow.Files {
+		evidence := []string{`"main.go:2"`, `{"path": "main.go", "line": 1, "quote": "old()"}`}[attempt-1]
+		return workflow.Files{
+			"report.md":    "One place: `main.go:1`.",
+			"summary.json": `{"answer": "One.", "findings": [{"title": "t", "severity": "low", "evidence": ` + evidence + "}]}",
+		}
+	}
+	files := h.analyse("find", workflow.Target{})
+	contains(t, files["report.md"]+files["summary.json"], "`main.go:2`", `"line": 2`)
+	h.analyse("find", refreshed(files))
+	contains(t, h.asks["update"][0].Inputs["last-summary.json"], "old()")
+}
+
 func provenance(identity, digest, day string) string {
 	return fmt.Sprintf(`{"format": 1, "identity": %q, "source": {"revision": "r"}, `+
 		`"method": {"digest": %q}, "finished_at": "2030-01-%sT00:00:00Z"}`, identity, digest, day)

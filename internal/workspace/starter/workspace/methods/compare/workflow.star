@@ -31,6 +31,7 @@ def analyse(target):
         },
         check = lambda files: [] if files["comparison.md"].strip() else ["comparison.md is empty"],
         attempts = 3,
+        evidence = True,
     )
     return {
         "report.md": document(["# Comparison of " + escape(target.name), essay["comparison.md"], comparison, coverage]),

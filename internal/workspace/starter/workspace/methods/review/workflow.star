@@ -24,6 +24,9 @@ SMALL_BYTES = 100000
 # How many updates may follow one another. Each can miss something, so the next review starts afresh.
 UPDATES = 6
 
+# The headings that a report must have. synthesis.md says what goes under each.
+SECTIONS = ["Verdict", "Architecture", "Strengths", "Findings", "Limits"]
+
 # The fields of summary.json that no model writes.
 OWN_FIELDS = ["open_objections", "updates"]
 
@@ -50,24 +53,28 @@ def review(target, facts):
 
     notes = merge(parallel([lambda lens = lens: study(lens, facts) for lens in LENSES]))
     draft = edit("synthesis", facts | notes)
-    objections = verify(["verify.md"], facts | notes | draft)
+    earlier = []
+    objections = verify(["verify.md"], facts | notes | draft, earlier)
     for _ in range(REVISIONS):
         if not objections:
             break
+        earlier = earlier + objections
         notes = notes | answer(objections, facts, notes)
         draft = edit("synthesis", facts | notes | draft, objections)
-        objections = verify(["verify.md"], facts | notes | draft)
+        objections = verify(["verify.md"], facts | notes | draft, earlier)
     return publish(target, draft, objections, updates = 0)
 
 def update(target, facts, last):
     facts = facts | {"changes.diff": target.changes.diff}
     draft = edit("update", facts | last["draft"])
-    objections = verify(["verify.md", "verify-update.md"], facts | draft)
+    earlier = []
+    objections = verify(["verify.md", "verify-update.md"], facts | last["disputed"] | draft, earlier)
     for _ in range(REVISIONS):
         if not objections:
             break
+        earlier = earlier + objections
         draft = edit("update", facts | last["draft"] | draft, objections)
-        objections = verify(["verify.md", "verify-update.md"], facts | draft)
+        objections = verify(["verify.md", "verify-update.md"], facts | last["disputed"] | draft, earlier)
     return publish(target, draft, objections, updates = last["updates"] + 1)
 
 def publish(target, draft, objections, updates):
@@ -90,11 +97,16 @@ def last_review(target):
     covered, heading, missing = report.partition(GAPS_HEADING)
     if (heading + missing).strip() != gaps(target):
         return None
+    written, _, disputed = covered.partition(OBJECTIONS_HEADING)
     draft = {
-        "last-report.md": document([covered.partition(OBJECTIONS_HEADING)[0]]),
+        "last-report.md": document([written]),
         "last-summary.json": to_json({name: field for name, field in summary.items() if name not in OWN_FIELDS}),
     }
-    return {"draft": draft, "updates": summary["updates"]}
+    return {
+        "draft": draft,
+        "disputed": {"last-objections.md": document([disputed])} if disputed else {},
+        "updates": summary["updates"],
+    }
 
 def is_small(changes):
     if changes.truncated or len(changes.paths) > SMALL_FILES:
@@ -123,10 +135,16 @@ def write(role, prompts, outputs, inputs, objections, schema = None):
     if objections:
         prompts = prompts + ["revise.md"]
         inputs = inputs | {"objections.json": to_json(objections)}
-    return ask(role, prompt(*prompts), outputs, inputs, check = cited, schema = schema, attempts = ATTEMPTS)
+    text = prompt(*(prompts + ["scales.md"]))
+    return ask(role, text, outputs, inputs, check = complete, schema = schema, attempts = ATTEMPTS, evidence = True)
 
-def verify(prompts, inputs):
-    verdict = ask("verify", prompt(*prompts), ["verdict.json"], inputs, schema = "verdict.schema.json", attempts = ATTEMPTS)
+def verify(prompts, inputs, earlier):
+    """Returns the verifier's objections. earlier are those of the rounds before."""
+    if earlier:
+        prompts = prompts + ["verify-again.md"]
+        inputs = inputs | {"earlier-objections.json": to_json(earlier)}
+    text = prompt(*(prompts + ["scales.md"]))
+    verdict = ask("verify", text, ["verdict.json"], inputs, schema = "verdict.schema.json", attempts = ATTEMPTS, evidence = True)
     return json.decode(verdict["verdict.json"])["objections"]
 
 def answer(objections, facts, notes):
@@ -138,10 +156,29 @@ def answer(objections, facts, notes):
 
     return merge(parallel([lambda lens = lens: revise(lens) for lens in LENSES]))
 
-def cited(files):
-    """The check: no file is empty, and every cited file and line exists."""
+def complete(files):
+    """The check: no file is empty, and a report has every section."""
     empty = [name + " is empty" for name, text in files.items() if not text.strip()]
-    return empty or tool("citations", files).splitlines()
+    if empty or "report.md" not in files:
+        return empty
+    written = sections(files["report.md"])
+    return ["report.md has no text under a heading `## %s`" % name for name in SECTIONS if name not in written]
+
+def sections(report):
+    """Names the sections that have text. A heading may be numbered, and bold instead of marked with #."""
+    written = set()
+    current = None
+    for line in report.splitlines():
+        line = line.strip()
+        words = line.lstrip("#*_0123456789.) ").lower()
+        is_heading = line.startswith("#") or line.lstrip("0123456789.) ").startswith("**")
+        named = [name for name in SECTIONS if is_heading and words.startswith(name.lower())]
+        if named:
+            current = named[0]
+            line = "" if line.startswith("#") else words.partition("**")[2].strip(": ")
+        if line and current:
+            written.add(current)
+    return written
 
 def unresolved(objections):
     if not objections:
