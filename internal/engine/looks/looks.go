@@ -2,6 +2,7 @@
 //
 // It does not imitate a CLI's tools. A look's fingerprint covers all that such a tool's result can depend on,
 // so equal fingerprints mean equal results, and where that takes more than the result shows, it covers more.
+// Drover's own tools need no such care: the fingerprint of a Page is that of the page itself.
 package looks
 
 import (
@@ -11,6 +12,8 @@ import (
 	"fmt"
 	"hash"
 	"slices"
+
+	"github.com/drover-cli/drover/internal/engine/browse"
 )
 
 // version is part of every fingerprint. Raise it when one comes to cover more, so that no older record holds.
@@ -44,6 +47,7 @@ const (
 	List   Kind = "list"   // the entries of one folder
 	Find   Kind = "find"   // the names below Path that match Glob
 	Search Kind = "search" // what matches Query in the files below Path that match Glob
+	Page   Kind = "page"   // what package browse shows of Path for Request
 )
 
 // Record is what a worker looked at. The zero value is incomplete.
@@ -61,9 +65,10 @@ type Look struct {
 	Path  string `json:"path"`
 	Lines Lines  `json:"lines,omitzero"`
 	// Glob is as ripgrep and fd take it. An empty one matches every name.
-	Glob        string `json:"glob,omitempty"`
-	Query       Query  `json:"query,omitzero"`
-	Fingerprint string `json:"fingerprint"`
+	Glob        string         `json:"glob,omitempty"`
+	Query       Query          `json:"query,omitzero"`
+	Request     browse.Request `json:"request,omitzero"`
+	Fingerprint string         `json:"fingerprint"`
 }
 
 // Lines is the part of a file that is read. The zero value is all of it.
@@ -119,7 +124,9 @@ func (r Record) Holds(ctx context.Context, roots Roots) (bool, error) {
 	return true, nil
 }
 
-func (l Look) walks() bool { return l.Kind == Find || l.Kind == Search }
+func (l Look) walks() bool {
+	return l.Kind == Find || l.Kind == Search || l.Request.Action == browse.Search || l.Request.Glob != ""
+}
 
 // fingerprints returns one for each look. The looks that walk share one pass over the files.
 func fingerprints(ctx context.Context, roots Roots, looks []Look) ([]string, error) {
@@ -128,7 +135,7 @@ func fingerprints(ctx context.Context, roots Roots, looks []Look) ([]string, err
 	for i, look := range looks {
 		sums[i] = sha256.New()
 		fmt.Fprintln(sums[i], "drover look", version)
-		pending, err := look.describe(roots, sums[i])
+		pending, err := look.describe(ctx, roots, sums[i])
 		if err != nil {
 			return nil, fmt.Errorf("%s %q in the %s: %w", look.Kind, look.Path, look.Root, err)
 		}

@@ -2,6 +2,7 @@ package looks
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"github.com/drover-cli/drover/internal/engine/browse"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
@@ -31,10 +33,13 @@ var notByLines = []string{".gif", ".ipynb", ".jpeg", ".jpg", ".pdf", ".png", ".w
 var respelled = regexp.MustCompile(`(?i)[^ -~]|'| [AP]M\.`)
 
 // describe writes what the look depends on. If that takes a walk, it returns the scan that writes the rest.
-func (l Look) describe(roots Roots, to io.Writer) (*scan, error) {
+func (l Look) describe(ctx context.Context, roots Roots, to io.Writer) (*scan, error) {
 	top := map[Root]string{Source: roots.Source, Worktree: roots.Worktree}[l.Root]
 	if top == "" || !filepath.IsLocal(l.Path) {
 		return nil, errDoubt
+	}
+	if l.Kind == Page {
+		return nil, l.describePage(ctx, top, to)
 	}
 	root, err := filepath.EvalSymlinks(top)
 	if err != nil {
@@ -77,6 +82,18 @@ func (l Look) describe(roots Roots, to io.Writer) (*scan, error) {
 		return nil, nil // the tool refuses
 	}
 	return nil, errDoubt
+}
+
+func (l Look) describePage(ctx context.Context, root string, to io.Writer) error {
+	page, err := browse.Show(ctx, root, l.Path, l.Request)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		return errors.Join(errDoubt, err)
+	}
+	fmt.Fprintln(to, "page", page.Failed, page.Text)
+	return nil
 }
 
 func isMissing(err error) bool {
