@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"regexp/syntax"
 	"strings"
+
+	"github.com/drover-cli/drover/internal/engine/browse/prefilter"
 )
 
 const (
@@ -23,6 +26,7 @@ const (
 // searcher is a search under way.
 type searcher struct {
 	expression *regexp.Regexp
+	filter     prefilter.Filter
 	reader     *lineReader
 	matches    *pager
 }
@@ -36,7 +40,11 @@ func search(ctx context.Context, root *os.Root, name string, isFolder bool, requ
 	if expression == nil {
 		return refuse("The pattern is too long. Search for a part of it."), nil
 	}
-	s := searcher{expression, newLineReader(), newPager(request, usualMatches, mostMatches)}
+	tree, err := syntax.Parse(expression.String(), syntax.Perl)
+	if err != nil {
+		return Page{}, fmt.Errorf("parse the pattern: %w", err)
+	}
+	s := searcher{expression, prefilter.New(tree), newLineReader(), newPager(request, usualMatches, mostMatches)}
 	if !isFolder {
 		isText, err := s.file(ctx, root, name, name)
 		if !isText {
@@ -44,7 +52,7 @@ func search(ctx context.Context, root *os.Root, name string, isFolder bool, requ
 		}
 		return s.page(note), err
 	}
-	err := walk(ctx, root, name, func(folder *os.Root, found entry, name string) error {
+	err = walk(ctx, root, name, func(folder *os.Root, found entry, name string) error {
 		if !found.kind.IsRegular() || !selects(name) {
 			return nil
 		}
@@ -103,7 +111,7 @@ func (s searcher) file(ctx context.Context, folder *os.Root, base, name string) 
 			return false, err
 		}
 		switch {
-		case s.expression.Match(line):
+		case s.filter.MayMatch(line) && s.expression.Match(line):
 			s.matches.add(fmt.Sprintf("%s:%d:%s\n", display(name), number, s.excerpt(line)))
 		case cut:
 			s.matches.add(fmt.Sprintf("%s:%d:[No match in this line's first MiB. The rest is not searched.]\n",

@@ -1,13 +1,13 @@
 package looks
 
 import (
-	"bytes"
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/drover-cli/drover/internal/engine/browse/prefilter"
 )
 
 // sharedSyntax matches the patterns that mean the same to Go and to ripgrep on a plain line.
@@ -29,9 +29,7 @@ type pattern struct {
 	// exact matches the plain lines that ripgrep matches, and loose at least any text that it matches.
 	exact, loose *regexp.Regexp
 	spansLines   bool
-	// Every match contains one of the needles, if there are any. With folds, they are in lower case.
-	needles [][]byte
-	folds   bool
+	prefilter.Filter
 }
 
 // compilePattern returns nil for a pattern whose meaning is in doubt.
@@ -50,13 +48,7 @@ func compilePattern(query Query) *pattern {
 	if err != nil {
 		return nil
 	}
-	p := &pattern{spansLines: query.Multiline || strings.Contains(text, `\n`), folds: folds(tree)}
-	for _, needle := range needles(tree) {
-		if p.folds {
-			needle = strings.ToLower(needle)
-		}
-		p.needles = append(p.needles, []byte(needle))
-	}
+	p := &pattern{spansLines: query.Multiline || strings.Contains(text, `\n`), Filter: prefilter.New(tree)}
 	p.exact, err = regexp.Compile(text)
 	if err != nil {
 		return nil
@@ -67,61 +59,6 @@ func compilePattern(query Query) *pattern {
 		return nil
 	}
 	return p
-}
-
-// hasNeedle is false of a text that cannot match. It is far quicker than the expression.
-func (p *pattern) hasNeedle(text []byte) bool {
-	if p.needles == nil {
-		return true
-	}
-	if p.folds {
-		// The long s matches "s", and is in lower case already.
-		if bytes.Contains(text, []byte("ſ")) {
-			return true
-		}
-		text = bytes.ToLower(text)
-	}
-	return slices.ContainsFunc(p.needles, func(needle []byte) bool { return bytes.Contains(text, needle) })
-}
-
-func folds(tree *syntax.Regexp) bool {
-	return tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase != 0 || slices.ContainsFunc(tree.Sub, folds)
-}
-
-// needles returns ASCII texts of which every match contains one, or nil if it knows none.
-func needles(tree *syntax.Regexp) []string {
-	var found []string
-	switch tree.Op {
-	case syntax.OpLiteral:
-		if slices.Max(tree.Rune) < utf8.RuneSelf {
-			found = []string{string(tree.Rune)}
-		}
-	case syntax.OpCapture, syntax.OpPlus:
-		found = needles(tree.Sub[0])
-	case syntax.OpConcat:
-		for _, part := range tree.Sub {
-			if others := needles(part); shortest(others) > shortest(found) {
-				found = others
-			}
-		}
-	case syntax.OpAlternate:
-		for _, choice := range tree.Sub {
-			others := needles(choice)
-			if others == nil {
-				return nil
-			}
-			found = append(found, others...)
-		}
-	default:
-	}
-	return found
-}
-
-func shortest(texts []string) int {
-	if len(texts) == 0 {
-		return 0
-	}
-	return len(slices.MinFunc(texts, func(a, b string) int { return len(a) - len(b) }))
 }
 
 // loosen makes an expression match whatever ripgrep's might, whose classes and words reach into Unicode.

@@ -46,7 +46,7 @@ func (s *searcher) describe(content []byte) string {
 	if s.pattern == nil || isUTF16 {
 		return whole(content)
 	}
-	if !s.pattern.hasNeedle(content) {
+	if !s.pattern.MayMatch(content) {
 		return ""
 	}
 	// Where ripgrep gives up on a binary file depends on its buffers. Pi takes context by lines of its own,
@@ -75,7 +75,7 @@ func (s *searcher) describeLines(lines [][]byte) string {
 		if plain {
 			expression = s.pattern.exact
 		}
-		if !s.pattern.hasNeedle(text) || !expression.Match(text) {
+		if !s.pattern.MayMatch(text) || !expression.Match(text) {
 			continue
 		}
 		switch {
