@@ -70,7 +70,11 @@ func (a *activeTurn) briefing(places harness.Places) string {
 	if len(lines) == 0 {
 		return ""
 	}
-	return "\n\n---\n" + strings.Join(lines, "\n") + "\n"
+	text := "\n\n---\n" + strings.Join(lines, "\n") + "\n"
+	if knows {
+		return text
+	}
+	return text + inlined(a.turn.Inputs)
 }
 
 // briefOutputs says what to write, and what the output folder holds already.

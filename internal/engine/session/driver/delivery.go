@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -53,7 +52,7 @@ func (c *conversation) withResults(ctx context.Context, t turn.Turn) (turn.Turn,
 		}
 		title := fmt.Sprintf("%s of delegation %s to %s", what, record.ID, record.ChildAgent)
 		if !c.limitedContext() || prompt.Len()+len(text) <= maxInPrompt {
-			prompt.WriteString(quote(title, text))
+			prompt.WriteString(turn.Quote(title, text))
 			continue
 		}
 		inputs[resultFile(child)] = text
@@ -73,13 +72,6 @@ func resultOf(record delegation.Record) (what, text string, err error) {
 		return "", "", fmt.Errorf("the result of delegation %s: %w", record.ID, err)
 	}
 	return "result", text, nil
-}
-
-// quote puts a child's text between lines that carry its digest. No text can
-// contain its own digest, so none can end the quotation early and pass for drover.
-func quote(title, text string) string {
-	digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
-	return fmt.Sprintf("\n--- begin %s: %s ---\n%s\n--- end %[1]s ---\n", digest, title, strings.TrimSuffix(text, "\n"))
 }
 
 // toolResult returns what a worker that waited is told of a child's reply.
