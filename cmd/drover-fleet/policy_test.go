@@ -46,11 +46,14 @@ func costCapIsFleetWide(t *testing.T, s *server) {
 	names := numbered(10)
 	capped := work(r.Sandbox, 3, "", "batch", r.list(names...), "--max-cost", "4")
 	r.wantIn(string(capped.Paused), "cost cap of $4")
-	// A cap for each host would allow 8. One run may be at work when the other reaches the cap.
-	if n := len(r.started()); n < 4 || n > 5 {
-		t.Fatalf("%d runs of $1 started under a cap of $4", n)
-	}
-	done := work(r.Sandbox, 0, "10 integrated", "resume", "--max-cost", "20")
+	// A cap for each host would allow 8.
+	r.want("starts", len(r.started()), 4)
+	work(r.Sandbox, 3, "", "resume")
+	r.want("starts after a resume that names no cap", len(r.started()), 4)
+	short := work(r.Sandbox, 3, "", "resume", "--max-cost", "1.5")
+	r.wantIn(string(short.Paused), "$0.50 is left")
+	r.want("starts under a cap that can finish one run", len(r.started()), 5)
+	done := work(r.Sandbox, 0, "10 integrated", "resume", "--max-cost", "none")
 	r.want("cost", done.Usage.KnownUSD, 10.0)
 	r.wantStarts(names...)
 }

@@ -126,16 +126,20 @@ func TestCapsStopLaunchesAndLeaveTheRestResumable(t *testing.T) {
 		return summary
 	}
 	sources := s.Sources("a", "b", "c", "d")
-	capped := expect("aaab", append([]string{"analyse", "--jobs", "1", "--max-cost", "0.4"}, sources...)...)
-	b := capped.Targets[1]
-	if b.Status != model.Pending || b.Code != model.Budget || *b.CostUSD != 0.1 || capped.Paused == "" {
-		t.Errorf("at the cap: %+v, paused %q", b, capped.Paused)
+	capped := expect("aa", append([]string{"analyse", "--jobs", "1", "--max-cost", "0.2"}, sources...)...)
+	a := capped.Targets[0]
+	if a.Status != model.Pending || a.Code != model.Budget || *a.CostUSD != 0.2 || capped.Paused == "" {
+		t.Errorf("at the cap: %+v, paused %q", a, capped.Paused)
 	}
-	// A cap is for one command, and the run that has begun is served first.
-	expect("aaabbbc", "resume", "--max-tokens", "300")
+	// Each cap stays until it is named.
+	expect("aa", "resume")
+	expect("aa", "resume", "--max-tokens", "500")
+	// The run that has begun is served first, and none starts that the cap could not finish.
+	expect("aaabbb", "resume", "--max-cost", "none")
 	// One target's cap does not hold up the others.
-	expect("aaabbbccdd", "resume", "--max-cost-per-target", "0.2")
-	all := expect("aaabbbccddcd", "resume")
+	expect("aaabbbccdd", "resume", "--max-tokens", "none", "--max-cost-per-target", "0.2")
+	expect("aaabbbccdd", "resume")
+	all := expect("aaabbbccddcd", "resume", "--max-cost-per-target", "none")
 	if math.Abs(all.Usage.KnownUSD-1.2) > 1e-9 || all.Usage.KnownTokens() != 1200 {
 		t.Errorf("the queue used %+v", all.Usage)
 	}
@@ -209,7 +213,8 @@ func TestAnAnswerThatACapCannotCountPausesAndIsKept(t *testing.T) {
 	if starts := s.Lines("starts"); len(starts) != 1 || !strings.Contains(string(capped.Paused), "cannot be enforced") {
 		t.Fatalf("launches %v, paused %q", starts, capped.Paused)
 	}
-	expectCounts(t, s.Run("resume", "--json").Exits(0).Summary(), map[model.Status]int{model.Integrated: 2})
+	lifted := s.Run("resume", "--max-cost", "none", "--json").Exits(0).Summary()
+	expectCounts(t, lifted, map[model.Status]int{model.Integrated: 2})
 	if starts := s.Lines("starts"); len(starts) != 2 {
 		t.Errorf("launches: %v", starts)
 	}

@@ -116,7 +116,7 @@ func TestLiveViewOfWatchEndsWithCtrlCOrTheWork(t *testing.T) {
 	s.Run(append([]string{"analyse", "--detach", "--max-cost", "9"}, s.Sources("a", "b")...)...).Exits(0)
 	terminal := newLiveTerminal(s, 160, 50)
 	terminal.do("send-keys", "drover status --watch; echo first=$?", "Enter")
-	terminal.await(`^░+ 0/2 · .*\(cap \$9.00\)\n2 running\n  1 .*/a .* write$`)
+	terminal.await(`^░+ 0/2 · .*\(cap \$9.00\)\n1 running · 1 pending\n  1 .*/a .* write$`)
 	terminal.do("send-keys", "C-c")
 	terminal.await(`^  drover status --watch\n.*\n(first=0|ready>)`)
 	if got := s.Status(); !got.Controlled || got.Paused != "" {

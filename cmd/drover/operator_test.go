@@ -99,10 +99,10 @@ func TestOperatorCanPasteEveryEnding(t *testing.T) {
     ask("draft", "Draft.", outputs = ["report.md"])
     return ask("write", "Write.", outputs = ["report.md"])`
 	const worker = `echo "$DROVER_ROLE" >>"$SANDBOX/starts"
+echo '{"input_tokens": 90, "output_tokens": 10, "cost_usd": 0.25}' >"$DROVER_USAGE_FILE"
 [ -e "$SANDBOX/fail" ] && exit 1
 [ -e "$SANDBOX/hang" ] && exec sleep 600
-echo text >report.md
-echo '{"input_tokens": 90, "output_tokens": 10, "cost_usd": 0.25}' >"$DROVER_USAGE_FILE"`
+echo text >report.md`
 	for name, c := range map[string]struct {
 		flags []string
 		// trouble is a file that is there for the first command only.

@@ -8,14 +8,19 @@ import (
 	"unicode"
 )
 
-// Caps are what the present or last working command may spend. Zero is no cap.
+// Caps are those that bind the unfinished work, or else those of the last working command. Zero is no cap.
 type Caps struct {
 	MaxCost          float64 `json:"max_cost,omitempty"`
 	MaxCostPerTarget float64 `json:"max_cost_per_target,omitempty"`
 	MaxTokens        int64   `json:"max_tokens,omitempty"`
+	// SpentUSD and SpentTokens are what has been counted against them, estimates included.
+	SpentUSD    float64 `json:"spent_usd,omitempty"`
+	SpentTokens int64   `json:"spent_tokens,omitempty"`
+	// Reached says that repeating the caps would grant one of them anew.
+	Reached bool `json:"reached,omitempty"`
 }
 
-// resume repeats the caps, since a pasted command without them would spend with no bound.
+// resume repeats the caps, which renews only those that are reached.
 func (c Caps) resume(waiting ...Target) Step {
 	args, why := "resume", "goes on"
 	dollars := func(amount float64) string { return strconv.FormatFloat(amount, 'f', -1, 64) }
@@ -25,8 +30,10 @@ func (c Caps) resume(waiting ...Target) Step {
 	if c.MaxTokens > 0 {
 		args += fmt.Sprint(" --max-tokens ", c.MaxTokens)
 	}
-	if c.MaxCost > 0 || c.MaxTokens > 0 {
+	if c.Reached {
 		why += ", and may spend that much again"
+	} else if c.MaxCost > 0 || c.MaxTokens > 0 {
+		why += " with what is left of the cap"
 	}
 	if c.MaxCostPerTarget == 0 {
 		return NewStep(args, why)

@@ -30,6 +30,8 @@ type Plan struct {
 	Workers     int     `json:"workers"`
 	// Timeout bounds each launch.
 	Timeout time.Duration `json:"timeout"`
+	// OwnCaps says that each run keeps to the caps of its own target, and not to those of the whole queue.
+	OwnCaps bool `json:"own_caps,omitempty"`
 	// Finishes has the PlanIDs of the unfinished --force commands that this one repeats.
 	Finishes []int64 `json:"finishes,omitempty"`
 	// ForceIDs name this --force command, and then those that it finishes. Its runs reuse no answers but

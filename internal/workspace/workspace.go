@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/workspace/config"
@@ -116,6 +117,18 @@ func (w Workspace) Config() (config.Config, error) {
 		return config.Config{}, fmt.Errorf("read the workspace's settings: %w", err)
 	}
 	return config.Parse(data)
+}
+
+// WithDefaultCap adds max_cost to the terms of a command that takes new work.
+func (w Workspace) WithDefaultCap(terms model.Terms) (model.Terms, error) {
+	if terms.MaxCost != 0 {
+		return terms, nil
+	}
+	settings, err := w.Config()
+	if settings.MaxCost != nil {
+		terms.MaxCost, terms.CostByDefault = *settings.MaxCost, true
+	}
+	return terms, err
 }
 
 // MethodFolders names the folders under methods, committed or not.

@@ -10,6 +10,7 @@ import (
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
+	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/workspace/config"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
@@ -30,7 +31,7 @@ type Candidate struct {
 type lastOutcome struct {
 	basis        model.Basis
 	finished     time.Time
-	cost         *float64
+	used         usage.Usage
 	methodCommit string
 	profile      result.ProfileRef
 	steps        []model.AnsweredStep
@@ -143,7 +144,7 @@ func committedOutcome(results *result.Reader, slug string) (*lastOutcome, error)
 	return &lastOutcome{
 		basis:        provenance.Basis(),
 		finished:     provenance.FinishedAt,
-		cost:         provenance.Usage.FullCost(),
+		used:         provenance.Usage,
 		steps:        provenance.Steps,
 		methodCommit: provenance.Method.Commit,
 		profile:      provenance.Profile,
@@ -161,7 +162,7 @@ func (p Planner) localCompletions(ctx context.Context, method string) (map[strin
 		newest[run.Target.Identity] = &lastOutcome{
 			basis:        run.Basis(),
 			finished:     run.Ended,
-			cost:         run.Usage.FullCost(),
+			used:         run.Usage,
 			methodCommit: run.Plan.Method.Commit,
 			profile:      profileRef(run.Plan.Method.Profile),
 		}

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
@@ -30,7 +30,7 @@ func (p Planner) forecast(ctx context.Context, r *Request, targets []model.Targe
 			running++
 		}
 	}
-	usual, err := p.meanUsage(ctx, plan)
+	budget, err := p.budget(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -40,23 +40,28 @@ func (p Planner) forecast(ctx context.Context, r *Request, targets []model.Targe
 		Runs:        len(certain),
 		Unchecked:   len(possible) - len(certain),
 		MaxWorkers:  min(jobs, len(possible)+running) * plan.Workers,
-		CostUSD:     estimate(certain, plan.Method.Profile, usual),
-		MaxCostUSD:  estimate(possible, plan.Method.Profile, usual),
+		CostUSD:     estimate(certain, plan, budget),
+		MaxCostUSD:  estimate(possible, plan, budget),
 	}, nil
 }
 
-// estimate prices each run at its target's last cost under the same profile, or else at the usual one.
-func estimate(candidates []Candidate, profile model.Profile, usual usage.Usage) *float64 {
+// estimate prices each run at its target's last cost under the same profile, if that was a run
+// of the same sort, or else at the usual one. An update says nothing of a fresh analysis.
+func estimate(candidates []Candidate, plan model.Plan, budget app.Budget) *float64 {
 	var total float64
 	for _, c := range candidates {
-		switch {
-		case c.last != nil && c.last.cost != nil && costsAlike(c.last.profile, profile):
-			total += *c.last.cost
-		case usual.CostUnknown:
-			return nil
-		default:
-			total += usual.KnownUSD
+		update := c.last != nil && c.last.basis.Rerun(plan, *c.Target) == model.RerunSource
+		cost, known := budget.Expect(ledger.Cost, update)
+		if c.last != nil && !c.last.used.CostUnknown && costsAlike(c.last.profile, plan.Method.Profile) {
+			_, methodUpdates := ledger.Cost.Of(budget.Updates.Usage())
+			if c.last.used.Update && update || c.last.used.Afresh() && (!update || !methodUpdates) {
+				cost, known = c.last.used.KnownUSD+c.last.used.SavedUSD, true
+			}
 		}
+		if !known {
+			return nil
+		}
+		total += cost
 	}
 	return &total
 }
@@ -78,46 +83,42 @@ func profileRef(profile model.Profile) result.ProfileRef {
 	}
 }
 
-// UsualUsage is what a run under the plan is expected to use. It is unknown if nothing says.
-func (p Planner) UsualUsage(ctx context.Context, plan model.Plan) usage.Usage {
-	usual, err := p.meanUsage(ctx, plan)
-	if err != nil {
-		return usage.Unknown()
-	}
-	return usual
+// Budget is what the method's earlier runs say of the next ones. It knows nothing if they cannot be read.
+func (p Planner) Budget(ctx context.Context, plan model.Plan) app.Budget {
+	budget, _ := p.budget(ctx, plan)
+	return budget
 }
 
-// meanUsage is the mean cost and tokens of a sample of the results that the method has committed
-// under the plan's profile or, before there are any, of its trials and other finished runs.
-func (p Planner) meanUsage(ctx context.Context, plan model.Plan) (usage.Usage, error) {
+// budget learns from a sample of the results that the method has committed under the plan's
+// profile and, if none of those is a fresh analysis, from its trials and other finished runs.
+func (p Planner) budget(ctx context.Context, plan model.Plan) (budget app.Budget, _ error) {
 	const sample = 200
 	results, err := OpenResults(ctx, p.Workspace, plan)
 	if err != nil {
-		return usage.Usage{}, err
+		return budget, err
 	}
 	defer results.Close()
-	var past app.MeanUsage
 	sampled := 0
 	for _, slug := range results.Slugs() {
 		provenance, _, unreadable := results.Lookup(slug)
 		if unreadable == nil && costsAlike(provenance.Profile, plan.Method.Profile) {
-			past.Add(provenance.Usage)
+			budget.Learn(provenance.Usage, len(provenance.Steps))
 			sampled++
 		}
 		if sampled == sample {
 			break
 		}
 	}
-	if sampled > 0 {
-		return past.Usage(), nil
+	if budget.Usual != (app.MeanUsage{}) {
+		return budget, nil
 	}
 	for run, err := range p.Records.Runs(ctx, plan.Method.Name, model.Published, model.Integrated, model.Local) {
 		if err != nil {
-			return usage.Usage{}, err
+			return budget, err
 		}
 		if run.Origin == "" && costsAlike(profileRef(run.Plan.Method.Profile), plan.Method.Profile) {
-			past.Add(run.Usage)
+			budget.Learn(run.Usage, 0)
 		}
 	}
-	return past.Usage(), nil
+	return budget, nil
 }

@@ -66,7 +66,9 @@ func TestOnlyKeepsATargetForEachReasonThatHolds(t *testing.T) {
 
 func TestARunIsPricedByItsOwnProfileAlone(t *testing.T) {
 	profile := model.Profile{Name: "cheap", Digest: "d2", Settings: model.ProfileSettings{Harness: "h", Model: "small"}}
-	usual := usage.Usage{KnownUSD: 1}
+	plan := model.Plan{Method: model.Method{Profile: profile}}
+	var usual app.Budget
+	usual.Learn(usage.Usage{KnownUSD: 1}, 1)
 	tests := map[string]struct {
 		earlier result.ProfileRef
 		want    float64
@@ -76,13 +78,37 @@ func TestARunIsPricedByItsOwnProfileAlone(t *testing.T) {
 		"another model": {result.ProfileRef{Name: "cheap", Harness: "h", Model: "large", Digest: "d1"}, 1},
 	}
 	for name, test := range tests {
-		candidates := []Candidate{candidate(name, &lastOutcome{cost: new(9.0), profile: test.earlier})}
-		if got := estimate(candidates, profile, usual); *got != test.want {
+		candidates := []Candidate{candidate(name, &lastOutcome{used: usage.Usage{KnownUSD: 9}, profile: test.earlier})}
+		if got := estimate(candidates, plan, usual); *got != test.want {
 			t.Errorf("%s: priced at %v", name, *got)
 		}
 	}
-	if got := estimate([]Candidate{candidate("new", nil)}, profile, usage.Unknown()); got != nil {
+	if got := estimate([]Candidate{candidate("new", nil)}, plan, app.Budget{}); got != nil {
 		t.Errorf("with nothing to go by, the estimate is %v", *got)
+	}
+}
+
+func TestAnUpdateSaysNothingOfAFreshAnalysis(t *testing.T) {
+	plan := model.Plan{Method: model.Method{Digest: "now"}}
+	whole, update := usage.Usage{KnownUSD: 4}, usage.Usage{KnownUSD: 0.5, Update: true}
+	var budget app.Budget
+	for _, used := range []usage.Usage{whole, update, {KnownUSD: 1, Reused: 3}, {}} {
+		budget.Learn(used, 1)
+	}
+	now, before := model.Basis{MethodDigest: "now"}, model.Basis{MethodDigest: "before"}
+	for name, test := range map[string]struct {
+		last *lastOutcome
+		want float64
+	}{
+		"never analysed":                 {nil, 4},
+		"updated, and updated again":     {&lastOutcome{basis: now, used: usage.Usage{KnownUSD: 0.2, Update: true}}, 0.2},
+		"analysed, and now updated":      {&lastOutcome{basis: now, used: whole}, 0.5},
+		"updated, and the method edited": {&lastOutcome{basis: before, used: update}, 4},
+		"free, and the method edited":    {&lastOutcome{basis: before}, 4},
+	} {
+		if got := estimate([]Candidate{candidate("a", test.last)}, plan, budget); *got != test.want {
+			t.Errorf("%s: priced at %v, want %v", name, *got, test.want)
+		}
 	}
 }
 

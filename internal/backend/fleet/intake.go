@@ -121,6 +121,10 @@ func (f *Fleet) Preview(
 // Start implements app.Starter. It hands the intake's targets to the fleet.
 func (f *Fleet) Start(ctx context.Context, in app.Intake, settings app.Settings) (app.Invocation, error) {
 	in.Elsewhere = true
+	var err error
+	if settings.Terms, err = f.origin.WithDefaultCap(settings.Terms); err != nil {
+		return nil, err
+	}
 	request, err := f.check(ctx, in, settings.Terms)
 	if err != nil {
 		return nil, err
@@ -144,7 +148,7 @@ func (f *Fleet) Start(ctx context.Context, in app.Intake, settings app.Settings)
 		return nil, err
 	}
 	begun.notes = request.Notes
-	if err := begun.begin(ctx, settings, f.newBudget(ctx, plan)); err != nil {
+	if err := begun.begin(ctx, settings, f.planner().Budget(ctx, plan)); err != nil {
 		return nil, err
 	}
 	return begun, begun.send(ctx, records)
@@ -235,11 +239,4 @@ func (f *Fleet) newRecords(ctx context.Context, request *intake.Request) ([]work
 		records = append(records, record)
 	}
 	return records, nil
-}
-
-// newBudget is a budget whose estimate starts from the method's earlier results, if it has any.
-func (f *Fleet) newBudget(ctx context.Context, plan model.Plan) app.Budget {
-	var budget app.Budget
-	budget.Usual.Add(f.planner().UsualUsage(ctx, plan))
-	return budget
 }

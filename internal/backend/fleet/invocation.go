@@ -10,6 +10,7 @@ import (
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
@@ -58,8 +59,8 @@ func (f *Fleet) Resume(ctx context.Context, names app.Names, settings app.Settin
 		}
 	}
 	var budget app.Budget
-	if pending := withStatus(named, model.Pending); len(pending) > 0 && settings.Terms.Capped() {
-		budget = f.newBudget(ctx, *pending[0].Plan)
+	if pending := withStatus(named, model.Pending); len(pending) > 0 {
+		budget = f.planner().Budget(ctx, *pending[0].Plan)
 	}
 	if err := in.begin(ctx, settings, budget); err != nil {
 		return nil, err
@@ -79,14 +80,18 @@ func (in *invocation) begin(ctx context.Context, settings app.Settings, budget a
 		return err
 	}
 	active := f.pick(func(r workflows.Record) bool { return r.Called || r.Status == model.Running })
-	beginning := workflows.Beginning{Settings: settings, Budget: budget, Busy: len(active) > 0}
+	var unfinished []model.Run
+	for _, record := range f.pick(func(r workflows.Record) bool { return !r.Status.Finished() }) {
+		unfinished = append(unfinished, record.Run)
+	}
+	beginning := workflows.Beginning{
+		Settings: settings, Budget: budget, Busy: len(active) > 0, Progress: ledger.ProgressOf(unfinished...),
+	}
 	control, err := f.cluster.Tell(ctx, workflows.News{Cleared: cleared, Begin: &beginning})
 	if err != nil {
 		return err
 	}
-	if control.Settings.Terms.Capped() && !settings.Terms.Capped() {
-		in.notes = append(in.notes, "the caps of the work under way stay in force; name a cap to replace them")
-	}
+	in.notes = append(in.notes, control.Notes...)
 	slog.Debug("begin an invocation", "number", control.Invocation, "joins", beginning.Busy)
 	in.number = control.Invocation
 	in.control.Store(&control)

@@ -122,7 +122,7 @@ func (f *Fleet) summary(records []workflows.Record, control workflows.Control) m
 	s := model.Listed(targets)
 	s.Unintegrated += unintegrated
 	s.Unreachable = unreachable
-	s.Caps = capsOf(control)
+	s.Caps = control.Account().Caps()
 	s.Paused = model.Text(cmp.Or(control.AttentionPause(), control.Paused))
 	// A cap, a deadline or a hold outlives the work that met it, and then holds nothing up.
 	if s.Counts[model.Pending] > 0 {
@@ -135,11 +135,6 @@ func (f *Fleet) summary(records []workflows.Record, control workflows.Control) m
 		}
 	}
 	return s
-}
-
-func capsOf(control workflows.Control) model.Caps {
-	terms := control.Settings.Terms
-	return model.Caps{MaxCost: terms.MaxCost, MaxCostPerTarget: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}
 }
 
 // view is a record as this clone shows it. The caller holds the fleet's lock, or is its only user.

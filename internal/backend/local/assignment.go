@@ -30,6 +30,10 @@ func (c *Controller) order(run model.Run) model.Order {
 // assignment is a claim of run. Its source is asked for its head only while wanted lasts.
 func (c *Controller) assignment(wanted context.Context, run model.Run, reach job.Reach) job.Assignment {
 	order := c.order(run)
+	var budget app.Budget
+	if known := c.budgets[budgetKey(run)]; known != nil {
+		budget = *known
+	}
 	return job.Assignment{
 		Order: order,
 		Reach: reach,
@@ -41,7 +45,11 @@ func (c *Controller) assignment(wanted context.Context, run model.Run, reach job
 			Timeout:   cmp.Or(c.Settings.Timeout, run.Plan.Timeout),
 		},
 		FindExisting: func(ctx context.Context) (*model.Receipt, error) {
-			return c.findExisting(ctx, wanted, run, order)
+			existing, err := c.findExisting(ctx, wanted, run, order)
+			if err != nil || existing != nil {
+				return existing, err
+			}
+			return c.queue.shortfall(ctx, run, budget)
 		},
 	}
 }

@@ -60,10 +60,15 @@ type Controller struct {
 	integrator *integrator
 	notifier   *app.Notifier
 	breaker    model.Breaker
-	budget     app.Budget
-	// budgetSeeded says that budget has taken in the method's earlier results.
-	budgetSeeded bool
-	holds        app.HoldNews
+	// budgets has one for each method and profile that is under a cap.
+	budgets map[string]*app.Budget
+	// awaitsCharges says that the next run is claimed only once those at work have shown what they cost.
+	awaitsCharges bool
+	// couldSpend says that a run has been claimed under a cap with something left.
+	couldSpend bool
+	// atCap is why some runs were set aside while others went on.
+	atCap string
+	holds app.HoldNews
 	// doubted has the runs in slots that are known to be in doubt.
 	doubted map[string]bool
 	// paused is why no more runs are claimed in this invocation.
@@ -90,6 +95,7 @@ func (q *Queue) newController(lock *lease.Lease, records *store.Store, config Co
 		slots:            map[int]model.Run{},
 		abort:            map[int]context.CancelCauseFunc{},
 		ended:            make(chan claimEnd),
+		budgets:          map[string]*app.Budget{},
 		doubted:          map[string]bool{},
 	}
 }
@@ -123,6 +129,9 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	lasting := context.WithoutCancel(ctx)
 	if isClosed(drain) {
 		c.pause(lasting, model.Signalled)
+	}
+	if c.atCap != "" {
+		c.pause(lasting, c.atCap)
 	}
 	if err := c.integrator.finish(); err != nil && ctx.Err() == nil {
 		c.fault(lasting, err)
@@ -167,8 +176,8 @@ func (c *Controller) work(ctx context.Context, drain <-chan struct{}) {
 			c.reportHolds(lasting)
 			wasInDoubt := len(c.doubted) > 0
 			isInDoubt := c.noticeDoubts(ctx)
-			// Of all that a tick can find, only the end of a doubt calls for claims.
-			if isInDoubt || !wasInDoubt {
+			// Of all that a tick can find, only the end of a doubt or a new charge calls for claims.
+			if isInDoubt || !wasInDoubt && !c.awaitsCharges {
 				continue
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/run"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -46,7 +47,7 @@ func (q *Queue) Inspect(ctx context.Context, names app.Names) (app.Detail, error
 	if err := q.addEvidence(ctx, &detail, producer); err != nil {
 		return detail, err
 	}
-	detail.Next = detail.NextSteps(q.caps(ctx))
+	detail.Next = detail.NextSteps(q.capsOf(ctx, []ledger.Work{ledger.WorkOf(run)}))
 	return detail, nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/answers"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -106,12 +105,8 @@ func supersede(tx *store.Tx, latest *model.Run, addition store.Addition) error {
 // Add queues targets for the running controller, or else for the next resume.
 // It returns where they stand, and notes for the operator.
 func (q *Queue) Add(ctx context.Context, in app.Intake) (model.Summary, []string, error) {
-	terms, err := q.termsInForce(ctx)
-	if err != nil {
-		return model.Summary{}, nil, err
-	}
 	defer q.State.HoldPins(ctx)()
-	request, err := q.check(ctx, in, terms)
+	request, err := q.check(ctx, in, model.Terms{})
 	if err != nil {
 		return model.Summary{}, nil, err
 	}
@@ -125,15 +120,6 @@ func (q *Queue) Add(ctx context.Context, in app.Intake) (model.Summary, []string
 	return summary, request.Notes, nil
 }
 
-// termsInForce are those of the controller at work, if there is one.
-func (q *Queue) termsInForce(ctx context.Context) (model.Terms, error) {
-	if !q.Controlled() {
-		return model.Terms{}, nil
-	}
-	account, err := q.Ledger.Account(ctx, ledger.QueueAccount)
-	return account.Terms, err
-}
-
 // add records a request for the present or last invocation, and returns its targets' runs.
 func (q *Queue) add(ctx context.Context, request *intake.Request) ([]model.Run, error) {
 	records, err := q.records(ctx)
@@ -144,6 +130,10 @@ func (q *Queue) add(ctx context.Context, request *intake.Request) ([]model.Run, 
 		return nil, err
 	}
 	if err := request.FindUnfinishedForce(ctx); err != nil {
+		return nil, err
+	}
+	notes, err := q.bindAdded(ctx, records, request)
+	if err != nil {
 		return nil, err
 	}
 	added := make([]model.Run, len(request.Candidates))
@@ -162,6 +152,7 @@ func (q *Queue) add(ctx context.Context, request *intake.Request) ([]model.Run, 
 		}
 		return nil
 	})
+	request.Notes = append(request.Notes, notes...)
 	return added, err
 }
 
@@ -171,6 +162,10 @@ func (q *Queue) Preview(
 	ctx context.Context, in app.Intake, settings app.Settings, askSources bool,
 ) (model.Summary, error) {
 	if _, err := q.existing(ctx); err != nil {
+		return model.Summary{}, err
+	}
+	var err error
+	if settings.Terms, err = q.Workspace.WithDefaultCap(settings.Terms); err != nil {
 		return model.Summary{}, err
 	}
 	plan, err := q.planner().DryPlan(ctx, in, settings.Terms)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/job"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
@@ -32,6 +31,7 @@ func (c *Controller) fill(ctx context.Context, drain <-chan struct{}) {
 func (c *Controller) claimNext(ctx context.Context) (more bool, _ error) {
 	next, found, err := c.records.Next(ctx, c.Invocation)
 	if !found {
+		c.awaitsCharges = false
 		return false, err
 	}
 	inAttention, err := c.records.InAttention(ctx)
@@ -42,9 +42,10 @@ func (c *Controller) claimNext(ctx context.Context) (more bool, _ error) {
 		c.pause(ctx, reason)
 		return false, nil
 	}
-	affordable, err := c.affords(ctx, next)
-	if !affordable {
-		return false, err
+	admission, err := c.admit(ctx, next)
+	c.awaitsCharges = admission == afterOthers
+	if err != nil || admission != admitted {
+		return err == nil && admission == barred, err
 	}
 	slot := c.freeSlot()
 	run, claimed, err := c.records.Claim(ctx, next.ID, slot)
@@ -122,7 +123,9 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 		return
 	}
 	slog.Debug("settle", "run", run.ID, "status", run.Status, "code", run.Code)
-	c.budget.Note(claimed, run)
+	if budget := c.budgets[budgetKey(run)]; budget != nil {
+		budget.Note(claimed, run)
+	}
 	// The integrator announces a publication once it is committed or refused.
 	if !awaitsCommit(run) || c.Settings.Stage != "" {
 		c.observe(app.Event{Target: new(c.queue.view(run))})
@@ -137,6 +140,12 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 	if run.Invocation != c.Invocation && run.Code == model.Interrupted {
 		return
 	}
+	if receipt.Code == model.Budget {
+		if err := c.stopAtCap(ctx, run, receipt.Reason); err != nil {
+			c.fault(ctx, err)
+		}
+		return
+	}
 	reason := c.breaker.Note(model.Ending{
 		Identity: run.Target.Identity, Host: run.Target.Host(), Acquired: run.Revision != "",
 		Status: receipt.Status, Code: receipt.Code, Reason: receipt.Reason,
@@ -144,29 +153,6 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 	if reason != "" {
 		c.pause(ctx, reason)
 	}
-}
-
-// affords reports whether the caps let next be claimed now. It pauses at one that is reached.
-func (c *Controller) affords(ctx context.Context, next model.Run) (bool, error) {
-	if !c.Settings.Terms.Capped() {
-		return true, nil
-	}
-	account, err := c.queue.Ledger.Account(ctx, ledger.QueueAccount)
-	if err != nil {
-		return false, err
-	}
-	if halt := account.Exhausted(); halt != nil {
-		c.pause(ctx, halt.Reason)
-		return false, nil
-	}
-	if next.Allocated || len(c.slots) == 0 {
-		return true, nil
-	}
-	if !c.budgetSeeded {
-		c.budget.Usual.Add(c.queue.planner().UsualUsage(ctx, *next.Plan))
-		c.budgetSeeded = true
-	}
-	return c.budget.Leaves(account.Terms, len(c.slots)), nil
 }
 
 func awaitsCommit(run model.Run) bool {

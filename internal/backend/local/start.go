@@ -16,6 +16,10 @@ func (q *Queue) Start(ctx context.Context, in app.Intake, settings app.Settings)
 	if q.Controlled() {
 		return nil, app.ErrControlled
 	}
+	var err error
+	if settings.Terms, err = q.Workspace.WithDefaultCap(settings.Terms); err != nil {
+		return nil, err
+	}
 	defer q.State.HoldPins(ctx)()
 	request, err := q.check(ctx, in, settings.Terms)
 	if err != nil {
@@ -51,13 +55,17 @@ func (c *Controller) takeIn(ctx context.Context, request *intake.Request) error 
 	if err := c.integrateFirst(ctx, request); err != nil {
 		return err
 	}
+	notes, err := c.queue.bindRequest(ctx, c.records, request, c.Settings.Terms)
+	if err != nil {
+		return err
+	}
 	err = c.beginInvocation(ctx, func(tx *store.Tx) error { return c.queue.record(tx, request, c.Invocation) })
 	if err != nil {
 		return err
 	}
 	c.Scope = c.Invocation
 	c.Skipped = request.Skipped
-	c.Notes = request.Notes
+	c.Notes = append(request.Notes, notes...)
 	return nil
 }
 
@@ -68,12 +76,10 @@ func (q *Queue) Resume(ctx context.Context, names app.Names, settings app.Settin
 		if err != nil {
 			return err
 		}
-		return c.beginInvocation(ctx, func(tx *store.Tx) error {
-			if err := c.assign(tx, named); err != nil {
-				return err
-			}
-			return c.checkCapsHold(ctx, tx)
-		})
+		if err := c.bindResumed(ctx, named); err != nil {
+			return err
+		}
+		return c.beginInvocation(ctx, func(tx *store.Tx) error { return c.assign(tx, named) })
 	})
 }
 
@@ -100,23 +106,6 @@ func (c *Controller) assign(tx *store.Tx, named []model.Run) error {
 	c.Scope = c.Invocation
 	for _, run := range named {
 		if err := tx.Assign(run, c.Invocation); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkCapsHold refuses a cap that could not be enforced on one of the invocation's runs.
-func (c *Controller) checkCapsHold(ctx context.Context, tx *store.Tx) error {
-	if !c.Settings.Terms.Capped() {
-		return nil
-	}
-	plans, err := tx.Plans(c.Invocation)
-	if err != nil {
-		return err
-	}
-	for _, plan := range plans {
-		if err := intake.CheckProfiles(ctx, plan.Method, c.Settings.Terms); err != nil {
 			return err
 		}
 	}
@@ -157,7 +146,7 @@ func (c *Controller) beginInvocation(ctx context.Context, recordTargets func(*st
 	if err := c.queue.Holds.AllowProbes(ctx); err != nil {
 		return err
 	}
-	return c.queue.Ledger.Begin(ctx, ledger.QueueAccount, c.Settings.Terms)
+	return c.queue.Ledger.SetWait(ctx, ledger.QueueAccount, c.Settings.Terms.WaitUntil)
 }
 
 // integrateFirst commits the publications that the request's targets still have,

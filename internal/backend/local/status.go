@@ -47,7 +47,7 @@ func (q *Queue) summary(ctx context.Context, records *store.Store, invocation in
 		Usage:        totals.Usage,
 		Unintegrated: totals.Unintegrated,
 		Controlled:   q.Controlled(),
-		Caps:         q.caps(ctx),
+		Caps:         q.caps(ctx, records, invocation),
 	}
 	observed := map[string]model.Run{}
 	for _, recorded := range running {
@@ -129,19 +129,15 @@ func (q *Queue) Checked(ctx context.Context, recorded model.Summary, standard he
 // listed is the summary of some runs.
 func (q *Queue) listed(ctx context.Context, runs []model.Run) model.Summary {
 	targets := make([]model.Target, len(runs))
+	work := make([]ledger.Work, len(runs))
 	for i, run := range runs {
+		work[i] = ledger.WorkOf(run)
 		targets[i] = q.view(q.observe(ctx, run))
 	}
 	summary := model.Listed(targets)
 	summary.Controlled = q.Controlled()
-	summary.Caps = q.caps(ctx)
+	summary.Caps = q.capsOf(ctx, work)
 	return summary
-}
-
-// caps are those of the present or last invocation. They are only shown, so an unreadable ledger has none.
-func (q *Queue) caps(ctx context.Context) model.Caps {
-	account, _ := q.Ledger.Account(ctx, ledger.QueueAccount)
-	return model.Caps{MaxCost: account.MaxCost, MaxCostPerTarget: account.MaxCostPerRun, MaxTokens: account.MaxTokens}
 }
 
 // reread is the summary of some runs as they stand now.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/wakeup"
 )
 
@@ -22,7 +23,7 @@ func (q *Queue) Submit(ctx context.Context, in app.Intake, settings app.Settings
 			return app.Submission{}, err
 		}
 		if wakeup.Signal(q.wakeupPath()) {
-			if settings.Terms.Capped() || settings.Jobs > 0 {
+			if settings.Terms.Amounts() != (model.Terms{}) || settings.Jobs > 0 {
 				return app.Submission{}, app.ErrBoundsNotApplied
 			}
 			if joined, err := q.join(ctx, in); err != nil || joined.Joined {

@@ -35,6 +35,13 @@ type Thread struct {
 	Totals usage.Usage `json:"totals,omitzero"`
 }
 
+// Allowance is what is left of the caps for one launch. A zero field is no bound. A harness that can end
+// a turn there, and continue it later, does so.
+type Allowance struct {
+	USD    float64
+	Tokens int64
+}
+
 // Request is one launch to build.
 type Request struct {
 	Profile model.ProfileSettings
@@ -45,6 +52,7 @@ type Request struct {
 	Instructions string
 	// Delegates are the agents that the worker may call through Places.Mailbox.
 	Delegates []string
+	Allowance Allowance
 	// Environ is drover's environment, from which the harness picks what the worker gets.
 	Environ []string
 	// Vars are the DROVER_ variables, as NAME=value. All of them reach the worker.

@@ -3,53 +3,84 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/db"
-	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
-// QueueAccount is the account of all analyses. A session outside an analysis
-// has an account of its own, named after it.
+// QueueAccount says how long analyses wait for a hold. It also has the caps of a fleet, and of runs that
+// are pinned to the first release. Other analyses are bound to an account for each cap, and a session
+// outside an analysis has one of its own.
 const QueueAccount = "queue"
 
-// Account is an invocation's terms and what has been spent under them.
+// Account is a command's terms and what has been spent under them.
 type Account struct {
 	model.Terms
 	SpentUSD    float64
 	SpentTokens int64
+	// FellShort is Cap.FellShort, by kind.
+	FellShort [kinds]bool
 }
 
 // Exhausted returns the halt for a cap that has been reached, or nil.
 func (a Account) Exhausted() *model.Halt {
-	// Sums of cents fall slightly short in floating point.
-	const tolerance = 1e-9
-	switch {
-	case a.MaxCost > 0 && a.SpentUSD >= a.MaxCost-tolerance:
-		return model.Haltf(model.Budget, "the cost cap of %s is reached (%s spent)",
-			usage.Dollars(a.MaxCost), usage.Dollars(a.SpentUSD))
-	case a.MaxTokens > 0 && a.SpentTokens >= a.MaxTokens:
-		return model.Haltf(model.Budget, "the cap of %d tokens is reached (%d used)", a.MaxTokens, a.SpentTokens)
+	return exhausted([kinds]Cap{Cost: a.Cap(Cost), Tokens: a.Cap(Tokens)})
+}
+
+func exhausted(caps [kinds]Cap) *model.Halt {
+	switch cost, tokens, own := caps[Cost], caps[Tokens], caps[CostPerTarget]; {
+	case cost.exhausted():
+		return model.Haltf(model.Budget, "%s is reached (%s spent)", cost, usage.Dollars(cost.Spent))
+	case tokens.exhausted():
+		return model.Haltf(model.Budget, "%s is reached (%.0f used)", tokens, tokens.Spent)
+	case own.exhausted():
+		return model.Haltf(model.TargetBudget, "for this target, the cost cap of %s is reached (%s spent)",
+			usage.Dollars(own.Amount), usage.Dollars(own.Spent))
 	}
 	return nil
 }
 
-// Begin starts a new invocation on the account: new terms, nothing spent.
-func (l *Ledger) Begin(ctx context.Context, account string, terms model.Terms) error {
-	return l.Set(ctx, account, Account{Terms: terms})
+// Begin starts new work on the account: new terms, nothing spent.
+func (l *Ledger) Begin(ctx context.Context, name string, terms model.Terms) error {
+	_, err := l.Continue(ctx, name, terms, "")
+	return err
 }
 
-// Set replaces an account.
-func (l *Ledger) Set(ctx context.Context, name string, account Account) error {
-	if account == (Account{}) && !durable.Exists(l.path()) {
-		return nil
+// Continue puts an account's work under a command's terms, and returns notes for the operator.
+func (l *Ledger) Continue(
+	ctx context.Context, name string, terms model.Terms, progress Progress,
+) (notes []string, err error) {
+	err = l.change(ctx, name, func(a *Account) { *a, notes = a.Under(terms, progress) })
+	return notes, err
+}
+
+// SetWait says when the account's held launches give up. The zero time is never.
+func (l *Ledger) SetWait(ctx context.Context, name string, until time.Time) error {
+	return l.change(ctx, name, func(a *Account) { a.WaitUntil = until })
+}
+
+// change edits an account, and loses no charge that is made meanwhile. It may call edit twice.
+func (l *Ledger) change(ctx context.Context, name string, edit func(*Account)) error {
+	if !l.exists() {
+		var empty Account
+		edit(&empty)
+		if empty == (Account{}) {
+			return nil
+		}
 	}
 	return l.write(ctx, "set account", func(ctx context.Context, tx *sql.Tx) error {
+		account, err := readAccount(ctx, tx, name)
+		if err != nil {
+			return err
+		}
+		edit(&account)
 		return exec(ctx, tx, "store account "+name,
 			`INSERT OR REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?)`, name, account.MaxCost,
 			account.MaxCostPerRun, account.MaxTokens, nanos(account.WaitUntil), account.SpentUSD, account.SpentTokens)
@@ -68,71 +99,108 @@ func (l *Ledger) StopWaiting(ctx context.Context, account string) error {
 // Account reads an account; one that was never used is empty.
 func (l *Ledger) Account(ctx context.Context, name string) (account Account, err error) {
 	err = l.read(ctx, func(database *sql.DB) error {
-		var waitUntil int64
-		row := database.QueryRowContext(ctx, `
-			SELECT max_usd, max_run_usd, max_tokens, wait_until, spent_usd, spent_tokens
-			FROM accounts WHERE name = ?`, name)
-		err := row.Scan(&account.MaxCost, &account.MaxCostPerRun, &account.MaxTokens,
-			&waitUntil, &account.SpentUSD, &account.SpentTokens)
-		if errors.Is(err, sql.ErrNoRows) {
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("read account %s: %w", name, err)
-		}
-		if waitUntil != 0 {
-			account.WaitUntil = time.Unix(0, waitUntil)
-		}
-		return nil
+		account, err = readAccount(ctx, database, name)
+		return err
 	})
 	return account, err
 }
 
-// Charge books a launch's usage, once however often it is called.
+func readAccount(ctx context.Context, from db.Querier, name string) (account Account, _ error) {
+	var waitUntil int64
+	row := from.QueryRowContext(ctx, `
+		SELECT max_usd, max_run_usd, max_tokens, wait_until, spent_usd, spent_tokens
+		FROM accounts WHERE name = ?`, name)
+	err := row.Scan(&account.MaxCost, &account.MaxCostPerRun, &account.MaxTokens,
+		&waitUntil, &account.SpentUSD, &account.SpentTokens)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return account, fmt.Errorf("read account %s: %w", name, err)
+	}
+	if waitUntil != 0 {
+		account.WaitUntil = time.Unix(0, waitUntil)
+	}
+	return account, nil
+}
+
+// Charge books a launch's usage, estimates included, once however often it is called.
 func (l *Ledger) Charge(ctx context.Context, account, run, launch string, used usage.Usage) error {
-	if used.KnownUSD == 0 && used.KnownTokens() == 0 {
+	spent := SpendingOf(used)
+	if spent == (Spending{}) {
 		return nil
+	}
+	binding, err := l.resolve(context.WithoutCancel(ctx), account)
+	if err != nil {
+		return err
 	}
 	return l.write(ctx, "charge", func(ctx context.Context, tx *sql.Tx) error {
 		first, err := db.Changed(tx.ExecContext(ctx, `INSERT OR IGNORE INTO charges VALUES (?, ?, ?, ?)`,
-			run, launch, used.KnownUSD, used.KnownTokens()))
+			run, launch, spent.USD, spent.Tokens))
 		if err != nil {
 			return fmt.Errorf("charge launch %s: %w", launch, err)
 		}
-		slog.Debug("charging a launch", "launch", launch, "usd", used.KnownUSD, "repeated", !first)
+		slog.Debug("charging a launch", "launch", launch, "usd", spent.USD, "repeated", !first)
 		if !first {
 			return nil
 		}
-		return exec(ctx, tx, "add to the spending of account "+account,
-			`INSERT INTO accounts (name, spent_usd, spent_tokens) VALUES (?1, ?2, ?3)
-			ON CONFLICT DO UPDATE SET spent_usd = spent_usd + ?2, spent_tokens = spent_tokens + ?3`,
-			account, used.KnownUSD, used.KnownTokens())
+		for _, name := range slices.Compact([]string{binding[Cost], binding[Tokens]}) {
+			err := exec(ctx, tx, "add to the spending of account "+name,
+				`UPDATE accounts SET spent_usd = spent_usd + ?, spent_tokens = spent_tokens + ? WHERE name = ?`,
+				spent.USD, spent.Tokens, name)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	})
+}
+
+// ChargedTo is all that has been booked for some runs.
+func (l *Ledger) ChargedTo(ctx context.Context, runs ...string) (total Spending, err error) {
+	list, _ := json.Marshal(runs) // strings always encode
+	err = l.read(ctx, func(database *sql.DB) error {
+		row := database.QueryRowContext(ctx, `SELECT total(usd), coalesce(sum(tokens), 0) FROM charges
+			WHERE run IN (SELECT value FROM json_each(?))`, string(list))
+		if err := row.Scan(&total.USD, &total.Tokens); err != nil {
+			return fmt.Errorf("add up the charges of runs: %w", err)
+		}
+		return nil
+	})
+	return total, err
+}
+
+// CapsOn returns the caps that bind the launches which name an account.
+func (l *Ledger) CapsOn(ctx context.Context, name string) (Account, error) {
+	binding, err := l.resolve(ctx, name)
+	if err != nil {
+		return Account{}, err
+	}
+	return l.Tightest(ctx, binding)
 }
 
 // Afford returns an *model.Halt if a cap bars the run's next launch.
 func (l *Ledger) Afford(ctx context.Context, name, run string) error {
-	account, err := l.Account(ctx, name)
+	binding, err := l.resolve(ctx, name)
 	if err != nil {
 		return err
 	}
-	if halt := account.Exhausted(); halt != nil {
+	caps, err := l.capsOf(ctx, binding, run)
+	if halt := exhausted(caps); halt != nil {
 		return halt
 	}
-	if account.MaxCostPerRun == 0 {
-		return nil
+	return err
+}
+
+// capsOf returns a run's caps, with what it has spent itself under the one for each target.
+func (l *Ledger) capsOf(ctx context.Context, binding Binding, run string) (caps [kinds]Cap, _ error) {
+	account, err := l.Tightest(ctx, binding)
+	for kind := range kinds {
+		caps[kind] = account.Cap(kind)
 	}
-	return l.read(ctx, func(database *sql.DB) error {
-		own := Account{Terms: model.Terms{MaxCost: account.MaxCostPerRun}}
-		row := database.QueryRowContext(ctx, `SELECT total(usd) FROM charges WHERE run = ?`, run)
-		if err := row.Scan(&own.SpentUSD); err != nil {
-			return fmt.Errorf("add up the charges of run %s: %w", run, err)
-		}
-		if halt := own.Exhausted(); halt != nil {
-			return model.Haltf(model.TargetBudget, "for this target, %s", halt.Reason)
-		}
-		return nil
-	})
+	if err != nil || account.MaxCostPerRun == 0 {
+		return caps, err
+	}
+	own, err := l.ChargedTo(ctx, run)
+	caps[CostPerTarget].Spent = own.USD
+	return caps, err
 }
 
 func nanos(t time.Time) int64 {

@@ -88,6 +88,7 @@ func enter(ctx context.Context, records records, entry model.Entry) error {
 	receipt := finishReceipt(r.receipt, errors.Join(err, traceErr), traces)
 	_, saved := records.reused()
 	receipt.Usage = receipt.Usage.Add(saved)
+	receipt.Usage.Update = r.updates
 	receipt.Published = durable.Exists(records.Publication())
 	receipt.Ended = time.Now()
 	slog.Debug("run ended", "run", r.order.Run, "entry", entry.Number, "status", receipt.Status, "code", receipt.Code)

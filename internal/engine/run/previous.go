@@ -32,13 +32,18 @@ func (r *run) loadPrevious(ctx context.Context) error {
 		return nil
 	}
 	r.target.Previous = &previous
-	if previous.Reason != model.RerunSource || !r.program.ReadsChanges() {
+	if previous.Reason != model.RerunSource {
+		return nil
+	}
+	if !r.program.ReadsChanges() {
+		r.updates = r.program.ReadsPrevious()
 		return nil
 	}
 	recorded, err := r.changesSince(ctx, previous)
 	if err != nil || recorded.Unavailable != "" {
 		return err
 	}
+	r.updates = true
 	r.target.Changes = &workflow.Changes{Diff: string(recorded.Diff), Truncated: recorded.Truncated}
 	for _, name := range recorded.Paths {
 		r.target.Changes.Paths = append(r.target.Changes.Paths, string(name))

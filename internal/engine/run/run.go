@@ -31,6 +31,8 @@ type run struct {
 	target  workflow.Target
 	program *workflow.Program
 	runner  turn.Runner
+	// updates says that the workflow builds on the last result.
+	updates bool
 }
 
 // carryOut is the whole run, in order. Each stage replays what is on record.
@@ -91,7 +93,7 @@ func (r *run) makeRunner(progress *reporter) error {
 		return err
 	}
 	progress.start(workers)
-	spending := ledger.In(string(r.State()))
+	spending := r.ledger()
 	r.runner = turn.Runner{
 		Scope:  r.Scope(),
 		Places: harness.Places{Drover: r.order.Plan.Drover.Path, Worktree: r.Worktree(), Source: r.Source()},
@@ -101,6 +103,13 @@ func (r *run) makeRunner(progress *reporter) error {
 		Workers: workers, Timeout: r.entry.Timeout, Grant: r.entry.Grant,
 	}
 	return nil
+}
+
+func (r *run) ledger() *ledger.Ledger {
+	if !r.order.Plan.OwnCaps {
+		return ledger.In(string(r.State()))
+	}
+	return ledger.ForTarget(string(r.State()), ledger.TargetKey(r.order.Plan.Method.Name, r.order.Target.Identity))
 }
 
 // analyse returns the published files, or nil for a local completion.
@@ -158,6 +167,7 @@ func (r *run) publish(analysed workflow.Outcome, asks *answered, unverified []st
 		Drover: host.ProgramVersion(), Steps: slices.SortedFunc(slices.Values(asks.steps), model.CompareSteps),
 		Unverified: unverified,
 	}
+	provenance.Usage.Update = r.updates
 	if analysed.ReadParams {
 		provenance.Params = t.Params.Map()
 	}

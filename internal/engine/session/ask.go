@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
@@ -67,7 +68,7 @@ func (r *Registry) Ask(ctx context.Context, ws workspace.Workspace, request Requ
 		return ticket, err
 	}
 	if request.Session != "" {
-		return r.continueSession(ctx, request)
+		return r.continueSession(ctx, ws, request)
 	}
 	root, unseen, err := r.beginSession(ctx, ws, request, "")
 	return Ticket{Session: root.ID, Turn: 1, unseen: unseen}, err
@@ -112,6 +113,10 @@ func (r *Registry) beginSession(
 ) (store.Session, *lease.Lease, error) {
 	releasePins := r.dir.HoldPins(ctx)
 	defer releasePins()
+	var err error
+	if request.Terms, err = ws.WithDefaultCap(request.Terms); err != nil {
+		return store.Session{}, nil, err
+	}
 	t, err := r.newTree(ctx, ws, request)
 	if err != nil {
 		return store.Session{}, nil, err
@@ -178,7 +183,7 @@ func (r *Registry) newTree(ctx context.Context, ws workspace.Workspace, request 
 }
 
 // continueSession queues a turn in a session that exists.
-func (r *Registry) continueSession(ctx context.Context, request Request) (Ticket, error) {
+func (r *Registry) continueSession(ctx context.Context, ws workspace.Workspace, request Request) (Ticket, error) {
 	root, err := r.find(ctx, request.Session)
 	if err != nil {
 		return Ticket{}, err
@@ -193,7 +198,14 @@ func (r *Registry) continueSession(ctx context.Context, request Request) (Ticket
 	if err != nil {
 		return Ticket{}, err
 	}
-	if err := r.setBounds(ctx, t, request.Bounds); err != nil {
+	progress := ledger.UnderWay
+	if !t.HasWork() && t.Stuck == "" {
+		progress = ""
+		if request.Terms, err = ws.WithDefaultCap(request.Terms); err != nil {
+			return Ticket{}, err
+		}
+	}
+	if err := r.setBounds(ctx, t, request.Bounds, progress); err != nil {
 		return Ticket{}, err
 	}
 	if err := r.Recover(ctx); err != nil {

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 )
 
 // Bounds limit a tree outside an analysis. It keeps its Workers and Timeout until
-// others are given, while Terms are those of one invocation.
+// others are given, and its caps while it has work left.
 type Bounds struct {
 	Workers int
 	// Timeout bounds each launch.
@@ -23,8 +24,8 @@ type Bounds struct {
 }
 
 // setBounds gives a tree new bounds.
-func (r *Registry) setBounds(ctx context.Context, t store.Tree, b Bounds) error {
-	if err := r.setTerms(ctx, t, b.Terms); err != nil {
+func (r *Registry) setBounds(ctx context.Context, t store.Tree, b Bounds, progress ledger.Progress) error {
+	if err := r.setTerms(ctx, t, b.Terms, progress); err != nil {
 		return err
 	}
 	if b.Workers == 0 && b.Timeout == 0 {
@@ -33,46 +34,27 @@ func (r *Registry) setBounds(ctx context.Context, t store.Tree, b Bounds) error 
 	return r.store.SetBounds(ctx, t.ID, cmp.Or(b.Workers, t.Workers), cmp.Or(b.Timeout, t.Timeout))
 }
 
-// setTerms begins a new invocation for a tree at rest. One that is under way keeps the terms that are not given.
-func (r *Registry) setTerms(ctx context.Context, t store.Tree, terms model.Terms) error {
-	if t.HasWork() {
-		if terms == (model.Terms{}) {
-			return nil
+// setTerms puts a tree under a command's terms. If it has a driver, that waits out a limit as it did, unless they say.
+func (r *Registry) setTerms(ctx context.Context, t store.Tree, terms model.Terms, progress ledger.Progress) error {
+	if terms.Capped() {
+		if err := checkProfiles(ctx, t.Plan.Method, terms); err != nil {
+			return err
 		}
-		return r.amendTerms(ctx, t, terms, !terms.WaitUntil.IsZero())
 	}
-	if err := checkCaps(ctx, t, terms); err != nil {
-		return err
+	if terms.WaitUntil.IsZero() && t.HasWork() && hasDriver(t.Scope) {
+		account, err := r.ledger.Account(ctx, t.Account())
+		if err != nil {
+			return err
+		}
+		terms.WaitUntil = account.WaitUntil
 	}
-	return r.ledger.Begin(ctx, t.Account(), terms)
-}
-
-// amendTerms replaces the caps that terms gives and, with newWait, how long a limit is waited out.
-func (r *Registry) amendTerms(ctx context.Context, t store.Tree, terms model.Terms, newWait bool) error {
-	if err := checkCaps(ctx, t, terms); err != nil {
-		return err
+	notes, err := r.ledger.Continue(ctx, t.Account(), terms, progress)
+	for _, note := range notes {
+		if r.Note != nil {
+			r.Note(fmt.Sprintf("session %s: %s", t.ID, note))
+		}
 	}
-	account, err := r.ledger.Account(ctx, t.Account())
-	if err != nil {
-		return err
-	}
-	if terms.MaxCost > 0 {
-		account.MaxCost, account.SpentUSD = terms.MaxCost, 0
-	}
-	if terms.MaxTokens > 0 {
-		account.MaxTokens, account.SpentTokens = terms.MaxTokens, 0
-	}
-	if newWait {
-		account.WaitUntil = terms.WaitUntil
-	}
-	return r.ledger.Set(ctx, t.Account(), account)
-}
-
-func checkCaps(ctx context.Context, t store.Tree, terms model.Terms) error {
-	if terms.MaxCost == 0 && terms.MaxTokens == 0 {
-		return nil
-	}
-	return checkProfiles(ctx, t.Plan.Method, terms)
+	return err
 }
 
 // checkProfiles refuses a tree in which some worker cannot run, or cannot be held to the caps.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -57,7 +58,7 @@ func (r *Registry) RecoverUnder(ctx context.Context, terms model.Terms) ([]strin
 	var failures []error
 	for _, t := range trees {
 		if recoverable(t) && !hasDriver(t.Scope) {
-			if err := r.amendTerms(ctx, t, terms, true); err != nil {
+			if err := r.setTerms(ctx, t, terms, ledger.UnderWay); err != nil {
 				failures = append(failures, fmt.Errorf("session %s: %w", t.ID, err))
 				continue
 			}
@@ -86,7 +87,7 @@ func (r *Registry) Resume(ctx context.Context, b Bounds) ([]Session, error) {
 	}
 	var roots []string
 	for _, t := range trees {
-		if err := r.setBounds(ctx, t, b); err != nil {
+		if err := r.setBounds(ctx, t, b, ledger.UnderWay); err != nil {
 			return nil, err
 		}
 		if err := r.restart(ctx, t); err != nil {

@@ -23,6 +23,9 @@ import (
 // Registry is the sessions of one workspace. Its database is made by the first
 // session; until then every question costs one look for that file.
 type Registry struct {
+	// Note, if set, is told what becomes of a session's caps.
+	Note func(string)
+
 	dir    state.Dir
 	ledger *ledger.Ledger
 

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -142,7 +143,7 @@ func (r *Registry) takeUp(ctx context.Context, ticket Ticket, bounds Bounds) err
 	if err != nil {
 		return err
 	}
-	if err := r.setBounds(ctx, t, bounds); err != nil {
+	if err := r.setBounds(ctx, t, bounds, ledger.UnderWay); err != nil {
 		return err
 	}
 	return r.restart(ctx, t)

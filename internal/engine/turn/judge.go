@@ -7,8 +7,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/launch"
-	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
@@ -36,6 +34,11 @@ func (a *activeTurn) judge(ctx context.Context, l launch.Launch, record launch.R
 	launched := record.Reservation.At
 	// A superseded step's replacement has the same path, so the ID alone is not enough.
 	charge := fmt.Sprint(l.ID(), "@", launched.UnixNano())
+	var counted bool
+	report.Usage, counted, err = a.count(ctx, record.Settlement.End, report)
+	if err != nil {
+		return report, err
+	}
 	if err := a.Ledger.Charge(ctx, a.Account, a.Run, charge, report.Usage); err != nil {
 		return report, err
 	}
@@ -46,25 +49,9 @@ func (a *activeTurn) judge(ctx context.Context, l launch.Launch, record launch.R
 	if err := durable.WriteJSON(verdictPath(l), report); err != nil {
 		return report, fmt.Errorf("save the verdict on launch %s: %w", l.ID(), err)
 	}
-	if report.Class != harness.Answered {
-		return report, nil
+	// This comes after the verdict, so a replay goes on from the launch.
+	if !counted {
+		return report, a.uncounted()
 	}
-	return report, a.checkMetered(ctx, report.Usage)
-}
-
-// checkMetered halts after an answer that a cap in force could not count, or the
-// cap would never be reached. It comes after the verdict, so a replay uses the answer.
-func (a *activeTurn) checkMetered(ctx context.Context, used usage.Usage) error {
-	noCost := used.CostUnknown && used.KnownUSD == 0
-	noTokens := used.TokensUnknown && used.KnownTokens() == 0
-	if !noCost && !noTokens {
-		return nil
-	}
-	account, err := a.Ledger.Account(context.WithoutCancel(ctx), a.Account)
-	if noCost && account.CapsCost() || noTokens && account.MaxTokens > 0 {
-		return model.Haltf(model.Budget,
-			"the cap cannot be enforced, because profile %s answered without reporting what it used; "+
-				"the answer is kept, and the run goes on when resumed without the cap", a.turn.Label.Profile)
-	}
-	return err
+	return report, nil
 }

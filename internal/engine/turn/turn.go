@@ -129,6 +129,7 @@ type activeTurn struct {
 	lastCause harness.Cause
 	retries   retries
 	disk      *diskGuard
+	share     share
 }
 
 // runLaunch runs or replays one launch, and books what it used.
@@ -136,11 +137,20 @@ func (a *activeTurn) runLaunch(ctx context.Context, l launch.Launch) (launch.Rec
 	a.turn.Label.HoldKey = a.holdKey()
 	gate := a.newGate(ctx, l)
 	defer gate.close()
-	closeMailbox, err := a.serveMailbox(ctx, l, gate.called)
+	defer a.share.release()
+	if err := a.reserveAgain(ctx, l); err != nil {
+		return launch.Record{}, harness.Report{}, err
+	}
+	closeMailbox, err := a.serveMailbox(ctx, l, func() {
+		// A worker may wait for its child, so the child must not wait for it to be charged.
+		a.share.release()
+		gate.called()
+	})
 	if err != nil {
 		return launch.Record{}, harness.Report{}, err
 	}
 	record, report, err := a.runAndJudge(ctx, l, gate)
+	a.share.release()
 	gate.close()
 	closeErr := closeMailbox()
 	return record, report, errors.Join(err, closeErr)
@@ -150,7 +160,8 @@ func (a *activeTurn) runAndJudge(ctx context.Context, l launch.Launch, g gate) (
 	record, err := a.run(ctx, launchSpec{
 		folder: a.turn.Folder, launch: l, label: a.turn.Label, cancelMarkers: a.turn.CancelMarkers,
 		inputs: a.turn.Inputs, previous: a.outcome.History.Left, vars: a.outputVars(),
-		draft: a.draft(), stdoutData: a.replyLimit(), disk: a.disk, admit: g.admit, invoke: a.invoke,
+		draft: a.draft(), stdoutData: a.replyLimit(), disk: a.disk,
+		admit: a.reserveAfter(ctx, l, g.admit), invoke: a.invoke,
 	})
 	if err != nil {
 		return record, harness.Report{}, err
@@ -201,6 +212,7 @@ func (a *activeTurn) invoke(request harness.Request) (harness.Invocation, error)
 	request.Profile = a.turn.Profile
 	request.Thread = a.outcome.History.Thread
 	request.Prompt = a.prompt(request.Places)
+	request.Allowance = a.share.allowance()
 	request.Instructions = a.turn.Instructions
 	if len(a.turn.Delegates) > 0 {
 		request.Places.Mailbox = launch.Launch(request.Places.Launch).Mailbox()

@@ -17,6 +17,11 @@ type Usage struct {
 	KnownUSD      float64 `json:"known_usd,omitempty"`
 	CostUnknown   bool    `json:"cost_unknown,omitempty"`
 	TokensUnknown bool    `json:"tokens_unknown,omitempty"`
+	// EstimatedUSD and EstimatedTokens are what a cap counted for launches that reported none.
+	EstimatedUSD    float64 `json:"estimated_usd,omitempty"`
+	EstimatedTokens int64   `json:"estimated_tokens,omitempty"`
+	// Update marks the usage of a run that built on its last result. A sum is not marked by its parts.
+	Update bool `json:"update,omitempty"`
 	// Notional dollars are list prices for work that a subscription covered.
 	Notional bool `json:"notional,omitempty"`
 	// Models are those that really answered, sorted.
@@ -40,6 +45,8 @@ func (u Usage) Add(other Usage) Usage {
 	u.CacheReadTokens += other.CacheReadTokens
 	u.CacheWriteTokens += other.CacheWriteTokens
 	u.KnownUSD += other.KnownUSD
+	u.EstimatedUSD += other.EstimatedUSD
+	u.EstimatedTokens += other.EstimatedTokens
 	u.Reused += other.Reused
 	u.SavedUSD += other.SavedUSD
 	u.CostUnknown = u.CostUnknown || other.CostUnknown
@@ -56,9 +63,17 @@ func (u Usage) Since(earlier Usage) Usage {
 	u.CacheReadTokens -= earlier.CacheReadTokens
 	u.CacheWriteTokens -= earlier.CacheWriteTokens
 	u.KnownUSD -= earlier.KnownUSD
+	u.EstimatedUSD -= earlier.EstimatedUSD
+	u.EstimatedTokens -= earlier.EstimatedTokens
 	u.Reused -= earlier.Reused
 	u.SavedUSD -= earlier.SavedUSD
 	return u
+}
+
+// Afresh reports whether a run's usage is that of a whole analysis: no update, nothing reused, and not free.
+func (u Usage) Afresh() bool {
+	paid := u.KnownUSD > 0 || u.KnownTokens() > 0 || u.CostUnknown
+	return paid && !u.Update && u.Reused == 0
 }
 
 // KnownTokens counts the reported tokens of every kind.
@@ -74,12 +89,6 @@ func (u Usage) Cost() *float64 {
 	return &u.KnownUSD
 }
 
-// FullCost is Cost as it would have been with nothing reused.
-func (u Usage) FullCost() *float64 {
-	u.KnownUSD += u.SavedUSD
-	return u.Cost()
-}
-
 // Tokens is the number of tokens, or nil if any part of it is unknown.
 func (u Usage) Tokens() *int64 {
 	if u.TokensUnknown {
@@ -92,6 +101,8 @@ func (u Usage) Tokens() *int64 {
 func (u Usage) Dollars() string {
 	text := Dollars(u.KnownUSD)
 	switch {
+	case u.EstimatedUSD > 0:
+		text = "about " + Dollars(u.KnownUSD+u.EstimatedUSD) + " (" + Dollars(u.EstimatedUSD) + " estimated)"
 	case u.CostUnknown && u.KnownUSD == 0:
 		return "unknown"
 	case u.CostUnknown:

@@ -102,7 +102,7 @@ func (a *commandLine) recoverCommand() *cobra.Command {
 		Short: "Go on with every unfinished session, and wait",
 		Long: `Capture the children that have finished, deliver their results, start those that
 never started, and wait as ask does. Running workers are left alone. A session
-that stopped at a cap goes on under the caps given now. The sessions of an analysis
+that stopped at a cap goes on only if it is given another. The sessions of an analysis
 go on with drover resume.`,
 		Example: "  drover recover\n  drover recover --max-cost 5",
 		Args:    noArguments(),

@@ -67,9 +67,10 @@ type termsFlags struct {
 }
 
 func addTermsFlags(command *cobra.Command, f *termsFlags) {
-	command.Flags().Var(dollars(&f.caps.MaxCost), "max-cost", "start no launch once this command has spent so much")
-	command.Flags().Var(positive(&f.caps.MaxTokens, ""), "max-tokens",
-		"start no launch once this command has used so many tokens")
+	command.Flags().Var(orNone(&f.caps.MaxCost, dollars(&f.caps.MaxCost)), "max-cost",
+		"start no launch once this work has cost so much; none lifts a cap")
+	command.Flags().Var(orNone(&f.caps.MaxTokens, positive(&f.caps.MaxTokens, "")), "max-tokens",
+		"start no launch once this work has used so many tokens; none lifts a cap")
 	addChoice(command, "on-limit", "wait", "at a usage limit, wait for its end or pause and exit",
 		map[string]bool{"wait": false, "pause": true}, func(pause bool) { f.pauseOnLimit = pause })
 }
@@ -94,7 +95,8 @@ func addControlFlags(command *cobra.Command, f *controlFlags) {
 	flags := command.Flags()
 	flags.VarP(positive(&f.jobs, fmt.Sprint(app.DefaultJobs)), "jobs", "j", "most runs at once")
 	addTermsFlags(command, &f.termsFlags)
-	flags.Var(dollars(&f.caps.MaxCostPerRun), "max-cost-per-target", "start no launch for a target that has cost so much")
+	flags.Var(orNone(&f.caps.MaxCostPerRun, dollars(&f.caps.MaxCostPerRun)), "max-cost-per-target",
+		"start no launch for a target that has cost so much")
 	flags.Var(duration(&f.stopAfter, ""), "stop-after",
 		"after this time claim nothing, wait out no limit, and let the runs at work finish")
 }

@@ -57,7 +57,7 @@ func (a *commandLine) resumeCommand() *cobra.Command {
 		Short: "Collect what has finished, and go on with all that is pending",
 		Long: `Reconcile the records with what is really running, then work on every pending
 target, or on those named. Each keeps its recorded run, method and profile. Resume
-acknowledges nothing and grants no attempts. Caps are per command: give them again.
+acknowledges nothing and grants no attempts. What is left of a cap still binds.
 ` + a.either(
 			"Without --target it also waits for the sessions that were interrupted or still run.",
 			"It clears a failure's pause, and commits the results in this clone."),
@@ -87,12 +87,18 @@ func (a *commandLine) resume(
 	}
 	sessions := session.In(backend.State())
 	defer sessions.Close()
-	roots, err := sessions.RecoverUnder(ctx, settings.Terms)
+	sessions.Note = a.noteOne
+	narrowed := len(names.Targets) > 0 || names.Method != ""
+	terms := settings.Terms
+	if narrowed {
+		// The caps were named for those targets alone.
+		terms = model.Terms{WaitUntil: terms.WaitUntil}
+	}
+	roots, err := sessions.RecoverUnder(ctx, terms)
 	othersLeft := err != nil
 	if othersLeft {
 		a.note("some sessions could not be recovered: %v", err)
 	}
-	narrowed := len(names.Targets) > 0 || names.Method != ""
 	if narrowed || f.control.detach || len(roots) == 0 && !othersLeft {
 		return a.work(interrupts, invocation, stage, f.control.detach)
 	}

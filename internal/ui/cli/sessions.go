@@ -24,9 +24,12 @@ func (a *commandLine) withSessions(
 	return a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
 		sessions := session.In(backend.State())
 		defer sessions.Close()
+		sessions.Note = a.noteOne
 		return run(ctx, backend, sessions, args)
 	})
 }
+
+func (a *commandLine) noteOne(text string) { a.notes([]string{text}) }
 
 func (a *commandLine) sessionsCommand() *cobra.Command {
 	return &cobra.Command{
@@ -148,7 +151,7 @@ func explainSession(id string, s session.State) string {
 		return text + "\nFix the cause, then go on with `drover recover`."
 	case model.Pending:
 		if s.Code == model.Budget {
-			return text + "\nGo on with `drover recover`, and give it a new --max-cost or --max-tokens, or it has no cap."
+			return text + "\nGo on with `drover recover`, and give it a new --max-cost or --max-tokens."
 		}
 		return text + "\nGo on with `drover recover`."
 	default:

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // value is a flag that is checked as it is parsed, so that a bad one is refused before any effect.
@@ -40,6 +42,20 @@ func dollars(into *float64) *value {
 		*into, err = strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
 		if err != nil || !(*into > 0) || math.IsInf(*into, 0) {
 			return errors.New("give an amount in dollars above 0, such as 12.50")
+		}
+		return nil
+	}}
+}
+
+// orNone lets a cap's flag take none, which lifts it.
+func orNone[T float64 | int64](into *T, amount *value) *value {
+	return &value{kind: amount.kind, set: func(text string) error {
+		if strings.EqualFold(text, "none") {
+			*into = model.NoCap
+			return nil
+		}
+		if err := amount.set(text); err != nil {
+			return fmt.Errorf("%w, or none", err)
 		}
 		return nil
 	}}

@@ -20,6 +20,8 @@ const (
 type Config struct {
 	DefaultMethod  string `toml:"default_method"`
 	DefaultProfile string `toml:"default_profile"`
+	// MaxCost is the cap in dollars of a command that names none.
+	MaxCost *float64 `toml:"max_cost"`
 	// OnFinish is called with the JSON summary when a batch ends, needs attention or goes on hold.
 	OnFinish []string                         `toml:"on_finish"`
 	Profiles map[string]model.ProfileSettings `toml:"profiles"`

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ func (c Config) validate(p *problems) {
 	}
 	if c.DefaultProfile != "" {
 		p.check(key{"default_profile"}, defined("profile", c.DefaultProfile, c.Profiles))
+	}
+	if c.MaxCost != nil && (!(*c.MaxCost > 0) || math.IsInf(*c.MaxCost, 0)) {
+		p.add(key{"max_cost"}, "must be an amount in dollars above 0; leave it out for no cap")
 	}
 	p.check(key{"on_finish"}, checkCommand(c.OnFinish))
 	for name, profile := range c.Profiles {

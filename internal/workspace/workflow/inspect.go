@@ -14,8 +14,8 @@ const agentPosition = 7
 // facts are what a method could do. They err towards yes.
 type facts struct {
 	asks, agents bool
-	// changes and reason say that it names an attribute so called.
-	changes, reason bool
+	// previous, changes and reason say that it names an attribute so called.
+	previous, changes, reason bool
 	// evidence says that an ask names that argument, with another value than False.
 	evidence bool
 	// roles are those that asks spell out, and otherRoles says that one is computed.
@@ -67,6 +67,7 @@ func (p *Program) inspect(file *syntax.File) {
 
 func (p *Program) noteAttribute(name string) {
 	p.facts.changes = p.facts.changes || name == "changes"
+	p.facts.previous = p.facts.previous || name == "previous"
 	p.facts.reason = p.facts.reason || name == "reason"
 }
 

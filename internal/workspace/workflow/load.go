@@ -74,6 +74,9 @@ func (p *Program) Paths() []string { return p.facts.paths }
 // ReadsChanges reports whether the method names target.changes.
 func (p *Program) ReadsChanges() bool { return p.facts.changes }
 
+// ReadsPrevious reports whether the method names target.previous.
+func (p *Program) ReadsPrevious() bool { return p.facts.previous }
+
 // Audits reports whether the method defines audit.
 func (p *Program) Audits() bool { return p.audit != nil }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/engine/job"
+	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
@@ -35,6 +36,8 @@ type claim struct {
 	// done is closed when delivery is final.
 	done     chan struct{}
 	delivery workflows.Delivery
+	// fellShort is the kind of cap that kept the run from beginning, if one did.
+	fellShort *ledger.Kind
 
 	mu sync.Mutex
 	// cancelled is kept in memory too, so that clearing an earlier claim's cancel cannot undo it.

@@ -95,8 +95,7 @@ func (n *node) pin(ctx context.Context, submitted model.Method) (model.Method, e
 func (ms *methods) check(ctx context.Context, m model.Method, terms model.Terms) error {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
-	caps := model.Terms{MaxCost: terms.MaxCost, MaxCostPerRun: terms.MaxCostPerRun, MaxTokens: terms.MaxTokens}
-	key := checking{m.Commit, m.Name, m.Profile.Name, caps}
+	key := checking{m.Commit, m.Name, m.Profile.Name, terms.Amounts()}
 	if ms.checked[key] {
 		return nil
 	}

@@ -59,6 +59,11 @@ func (n *node) run(ctx context.Context, c *claim, record workflows.Record) (mode
 	if err != nil {
 		return n.failPreparation(ctx, c, record, err)
 	}
+	if control.Settings.Terms.Capped() {
+		if err := n.peer.ledger.Assume(ctx, order.Plan.Method, control.Budget.Asks.Usage()); err != nil {
+			return n.failPreparation(ctx, c, record, err)
+		}
+	}
 	return c.job.Work(ctx, job.Assignment{
 		Order: order,
 		Entry: model.Entry{
@@ -72,6 +77,10 @@ func (n *node) run(ctx context.Context, c *claim, record workflows.Record) (mode
 			existing, err := n.findExisting(ctx, c.job, order, record)
 			if err != nil || existing != nil {
 				return existing, err
+			}
+			if kind, halt := control.Budget.Shortfall(control.Account(), app.MayUpdate(c.job)); halt != nil {
+				c.fellShort = &kind
+				return new(model.Receipt{}.Halted(halt)), nil
 			}
 			n.pullAnswers(ctx, order)
 			return nil, nil
@@ -118,7 +127,7 @@ func (n *node) failPreparation(
 func (n *node) deliver(ctx context.Context, c *claim, record workflows.Record, receipt model.Receipt) error {
 	receipt.Reason = workflows.Clip(receipt.Reason)
 	receipt.Audit = workflows.Clip(receipt.Audit)
-	if err := n.peer.end(ctx, ending(c.Claim, record.Run, receipt)); err != nil {
+	if err := n.peer.end(ctx, ending(c, record.Run, receipt)); err != nil {
 		return err
 	}
 	n.pushAnswers(ctx, record)
@@ -134,7 +143,7 @@ func (n *node) deliver(ctx context.Context, c *claim, record workflows.Record, r
 			// Replay ends the next claim at once, with the same publication.
 			const unpushed = "%s keeps the result, and could not push it to origin: %s"
 			receipt = receipt.Halted(model.Haltf(model.Interrupted, unpushed, n.name, workflows.Clip(pushErr.Error())))
-			if err := n.peer.end(ctx, ending(c.Claim, record.Ending(receipt), receipt)); err != nil {
+			if err := n.peer.end(ctx, ending(c, record.Ending(receipt), receipt)); err != nil {
 				return err
 			}
 		}
@@ -157,10 +166,10 @@ func (n *node) publish(ctx context.Context, c *claim, record workflows.Record) (
 	}
 }
 
-func ending(c workflows.Claim, claimed model.Run, receipt model.Receipt) workflows.End {
+func ending(c *claim, claimed model.Run, receipt model.Receipt) workflows.End {
 	settled := claimed.Ending(receipt)
 	return workflows.End{
-		Claim: c, Claimed: model.Run{Usage: claimed.Usage},
+		Claim: c.Claim, FellShort: c.fellShort, Claimed: model.Run{Usage: claimed.Usage},
 		Settled: model.Run{Usage: settled.Usage, Status: settled.Status, Origin: settled.Origin},
 		Ending: model.Ending{
 			Identity: claimed.Target.Identity, Host: claimed.Target.Host(), Acquired: settled.Revision != "",

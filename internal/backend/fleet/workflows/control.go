@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -26,6 +27,10 @@ type Control struct {
 	Budget     app.Budget    `json:"Budget"`
 	// Spent is under the present caps.
 	Spent ledger.Spending `json:"Spent"`
+	// FellShort has the kinds of cap that could not finish another run.
+	FellShort []ledger.Kind `json:"FellShort,omitempty"`
+	// Notes say what the last command did to the caps.
+	Notes []string `json:"Notes,omitempty"`
 	// Attention maps the runs that are in attention to their keys. It is bounded
 	// by the fleet's slots, since the first of them stops all placement.
 	Attention map[string]string `json:"Attention"`
@@ -64,6 +69,8 @@ type Beginning struct {
 	Budget   app.Budget   `json:"Budget"`
 	// Busy says that an earlier command's targets are still placed or running.
 	Busy bool `json:"Busy"`
+	// Progress is that of all the earlier commands' targets.
+	Progress ledger.Progress `json:"Progress,omitempty"`
 }
 
 // Report is a host's news.
@@ -89,11 +96,17 @@ type End struct {
 	Ending  model.Ending `json:"Ending"`
 	Claimed model.Run    `json:"Claimed"`
 	Settled model.Run    `json:"Settled"`
+	// FellShort is the kind of cap that kept the run from beginning, if one did.
+	FellShort *ledger.Kind `json:"FellShort,omitempty"`
 }
 
 // Account is the fleet's caps and what has been spent under them.
 func (c Control) Account() ledger.Account {
-	return ledger.Account{Terms: c.Settings.Terms, SpentUSD: c.Spent.USD, SpentTokens: c.Spent.Tokens}
+	account := ledger.Account{Terms: c.Settings.Terms, SpentUSD: c.Spent.USD, SpentTokens: c.Spent.Tokens}
+	for _, kind := range c.FellShort {
+		account.FellShort[kind] = true
+	}
+	return account
 }
 
 // Pause is why no run is placed, or "".
@@ -126,7 +139,8 @@ func (c Control) Admits(now time.Time, begun bool) bool {
 	if c.Pause(now) != "" || c.Settings.Jobs > 0 && atWork >= c.Settings.Jobs {
 		return false
 	}
-	return begun || atWork == 0 || c.Budget.Leaves(c.Settings.Terms, atWork)
+	ended := ledger.Spending{USD: c.Budget.SpentUSD, Tokens: c.Budget.SpentTokens}
+	return begun || c.Budget.Leaves(c.Account(), atWork, c.Spent.Minus(ended))
 }
 
 // Matters reports whether an ending would change anything. Most do not, which
@@ -168,6 +182,7 @@ func (c *Control) Apply(news News, now time.Time) {
 
 func (c *Control) begin(b Beginning, now time.Time) {
 	was := c.Settings
+	account := c.Account()
 	stopped := c.stop(now) != ""
 	c.Invocation++
 	if stopped {
@@ -181,20 +196,32 @@ func (c *Control) begin(b Beginning, now time.Time) {
 	if joins {
 		c.Settings.Jobs = cmp.Or(b.Settings.Jobs, was.Jobs)
 	}
-	// A colleague's command that names no cap must not lift the one on work under way.
-	if terms := &c.Settings.Terms; joins && was.Terms.Capped() && !terms.Capped() {
-		terms.MaxCost = was.Terms.MaxCost
-		terms.MaxCostPerRun = was.Terms.MaxCostPerRun
-		terms.MaxTokens = was.Terms.MaxTokens
-	} else {
-		c.Spent = ledger.Spending{}
-		c.Budget = b.Budget
+	progress := b.Progress
+	// The first release sent no progress, and kept the caps only in this case.
+	if joins && !b.Settings.Terms.Capped() {
+		progress = ledger.UnderWay
 	}
+	c.putUnder(account, b, progress)
 	if !c.Counting() {
 		for name, host := range c.Hosts {
 			c.Hosts[name] = Host{Charged: host.Charged}
 		}
 	}
+}
+
+// putUnder gives the fleet's account a command's terms.
+func (c *Control) putUnder(account ledger.Account, b Beginning, progress ledger.Progress) {
+	account, c.Notes = account.Under(b.Settings.Terms, progress)
+	// What the runs at work have spent stays theirs, as far as it still counts.
+	atWork := c.Spent.Minus(ledger.Spending{USD: c.Budget.SpentUSD, Tokens: c.Budget.SpentTokens})
+	c.Settings.Terms = account.Terms
+	c.Spent = ledger.Spending{USD: account.SpentUSD, Tokens: account.SpentTokens}
+	if b.Budget != (app.Budget{}) || c.Spent == (ledger.Spending{}) {
+		c.Budget = b.Budget
+	}
+	c.Budget.SpentUSD = max(c.Spent.USD-atWork.USD, 0)
+	c.Budget.SpentTokens = max(c.Spent.Tokens-atWork.Tokens, 0)
+	c.FellShort = slices.DeleteFunc(c.FellShort, func(kind ledger.Kind) bool { return !account.FellShort[kind] })
 }
 
 func (c *Control) report(r Report, now time.Time) {
@@ -218,6 +245,9 @@ func (c *Control) report(r Report, now time.Time) {
 
 func (c *Control) end(e End) {
 	c.Budget.Note(e.Claimed, e.Settled)
+	if e.FellShort != nil && e.Claim.Invocation >= c.Floor && !slices.Contains(c.FellShort, *e.FellShort) {
+		c.FellShort = append(c.FellShort, *e.FellShort)
+	}
 	if e.Ending.Status == model.Attention {
 		c.Attention[e.Claim.Run] = e.Claim.Key
 	}

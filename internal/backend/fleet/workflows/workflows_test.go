@@ -143,9 +143,19 @@ func TestACommandWithoutACapLiftsNoneFromWorkUnderWay(t *testing.T) {
 	if c.Pause(epoch) == "" {
 		t.Fatal("the cap was lifted")
 	}
-	c.Apply(News{Begin: &Beginning{Busy: true}}, epoch)
+	c.Apply(News{Begin: &Beginning{Progress: ledger.UnderWay}}, epoch)
+	if c.Pause(epoch) == "" || len(c.Notes) != 1 {
+		t.Fatalf("a command that names no cap lifted one that was reached: %+v", c)
+	}
+	again := app.Settings{Terms: model.Terms{MaxCost: 5}}
+	c.Apply(News{Begin: &Beginning{Settings: again, Progress: ledger.UnderWay}}, epoch)
 	if c.Pause(epoch) != "" || c.Floor != c.Invocation {
-		t.Fatalf("after the pause, a new command starts afresh: %+v", c)
+		t.Fatalf("after the pause, the same cap starts afresh: %+v", c)
+	}
+	spend(107)
+	c.Apply(News{Begin: &Beginning{Settings: again, Progress: ledger.UnderWay}}, epoch)
+	if left := c.Account().Cap(ledger.Cost).Left(); left != 3 {
+		t.Fatalf("an interrupted command, typed again, has $%v left", left)
 	}
 }
 

@@ -53,19 +53,3 @@ func (tx *Tx) Assign(run model.Run, invocation int64) error {
 func (tx *Tx) AssignUnfinished(invocation int64) error {
 	return tx.exec(`UPDATE runs SET shift = ?, ready = 1 WHERE latest AND status IN ('pending', 'running')`, invocation)
 }
-
-// Plans returns the plans of an invocation's unfinished runs.
-func (tx *Tx) Plans(invocation int64) ([]*model.Plan, error) {
-	ids, err := column[int64](tx.querier,
-		`SELECT DISTINCT plan FROM runs WHERE latest AND status IN ('pending', 'running') AND shift = ?`, invocation)
-	if err != nil {
-		return nil, err
-	}
-	plans := make([]*model.Plan, len(ids))
-	for i, id := range ids {
-		if plans[i], err = tx.plan(id); err != nil {
-			return nil, err
-		}
-	}
-	return plans, nil
-}

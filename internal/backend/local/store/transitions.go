@@ -18,6 +18,14 @@ func (s *Store) Next(ctx context.Context, invocation int64) (model.Run, bool, er
 	return s.read(ctx).run(selectRuns+inClaimOrder+`LIMIT 1`, invocation)
 }
 
+// SetAside keeps pending runs from being claimed by their present invocation.
+func (s *Store) SetAside(ctx context.Context, ids []string) error {
+	return s.updateEach(ctx, "set aside", ids, `UPDATE runs SET ready = 0 WHERE id = ?`)
+}
+
+// NoLimit makes Upcoming yield all.
+const NoLimit = -1
+
 // Upcoming yields the first runs that an invocation would claim.
 func (s *Store) Upcoming(ctx context.Context, invocation int64, limit int) iter.Seq2[model.Run, error] {
 	return s.read(ctx).stream(selectRuns+inClaimOrder+`LIMIT ?`, invocation, limit)
