@@ -14,7 +14,8 @@ import (
 // promptOnly has a method with a prompt, an update and a schema, whose worker notes each prompt before it plays.
 func promptOnly(t *testing.T, worker string) reuseRig {
 	t.Helper()
-	s := drovertest.Scripted(t, "", `cat >>"$SANDBOX/prompts"; echo "$DROVER_EVIDENCE" >>"$SANDBOX/starts"`+"\n"+worker, "")
+	const note = `cat >>"$SANDBOX/prompts"; echo "$DROVER_EVIDENCE" >>"$SANDBOX/starts"`
+	s := drovertest.Scripted(t, "", note+"\n"+worker, "")
 	s.Git("rm", "-q", "methods/m/workflow.star")
 	s.Commit(map[string]string{
 		"methods/m/prompt.md": "Where?", "methods/m/update.md": "Revise.", "methods/m/schema.json": `{"type": "object"}`,

@@ -2,17 +2,34 @@ package run
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
 
+	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/tools/citation"
 	"github.com/drover-cli/drover/internal/tools/pdftext"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
-// citedSource is the frozen source, for checking citations.
-func (r *run) citedSource() *citation.Source {
-	return citation.NewSource(r.Source(), func(ctx context.Context, path string) ([]citation.Page, error) {
-		return pdftext.Read(ctx, r.order.Plan.Drover.Path, path)
-	})
+// readPDF reads once and records the outcome, so that a replay judges alike even if reading met a limit or was killed.
+func (r *run) readPDF(ctx context.Context, name string) ([]citation.Page, error) {
+	record := filepath.Join(r.Evidence(), fmt.Sprintf("pdf-%.8x.json", sha256.Sum256([]byte(name))))
+	pages, found, err := durable.ReadJSON[[]citation.Page](record)
+	if err != nil {
+		return nil, fmt.Errorf("read the record of its pages: %w", err)
+	}
+	if found {
+		return pages, nil
+	}
+	pages, err = pdftext.Read(ctx, r.order.Plan.Drover.Path, filepath.Join(r.Source(), name))
+	if err != nil {
+		return nil, err
+	}
+	if err := durable.WriteJSON(record, pages); err != nil {
+		return nil, fmt.Errorf("record its pages: %w", err)
+	}
+	return pages, nil
 }
 
 // Verify implements workflow.Host. It is no step: the source is frozen, so a replay finds the same.
@@ -23,7 +40,7 @@ func (s *steps) Verify(ctx context.Context, files workflow.Files) (workflow.File
 	return report.Files, report.Problems, err
 }
 
-// unverified lists the evidence in a publication that does not hold or cannot be checked, if the method checks evidence.
+// unverified lists a publication's evidence that does not hold or cannot be checked, if the method checks evidence.
 // It looks at the files themselves, since a workflow may add to its answers, or publish its last result again.
 func (s *steps) unverified(ctx context.Context, files workflow.Files) ([]string, error) {
 	if !s.verified.Load() && !s.program.ChecksEvidence() {

@@ -61,7 +61,7 @@ func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
 	}
 	return &steps{
 		run: r, prefix: prefix, runner: runner, instructions: instructions, sourceDigest: acquired.Digest,
-		cited: r.citedSource(),
+		cited: citation.NewSource(r.Source(), r.readPDF),
 	}, nil
 }
 

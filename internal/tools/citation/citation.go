@@ -16,7 +16,7 @@ const Form = `Cite the source as path:line or path:first-last, with the whole pa
 	`Give no line number with a file that is not in the source. ` +
 	`In JSON, give evidence as {"path", "line", "end_line", "quote"} where the schema allows it, and else as such a ` +
 	`citation. A quote is a line or a few, copied exactly; leave any secret out of it. ` +
-	`In a PDF, evidence is {"path", "page", "quote"}, and the file's first page is 1. ` +
+	`In a PDF, evidence is {"path", "page", "quote"}, or in prose "quote" (path, p. N); the file's first page is 1. ` +
 	`A program checks every citation and quote against the source.`
 
 // mostRemarks bounds the problems of one answer, and so the prompt of its correction.
@@ -64,6 +64,8 @@ type checker struct {
 	*reader
 	// cited are the files that the answer names by their whole path.
 	cited map[string]bool
+	// placesOnly leaves the quotations in prose alone.
+	placesOnly bool
 }
 
 // verdict is what is wrong with one piece of evidence. It is zero for one that holds.
@@ -134,6 +136,9 @@ func (c *checker) judgeProse(p part) []verdict {
 	for _, text := range p.strings() {
 		for _, cited := range c.citations(text, p.table) {
 			v := c.judgePlace(cited.Evidence)
+			if cited.Quote != "" && !c.placesOnly {
+				v = c.judgePiece(cited.Evidence)
+			}
 			if v.why != "" && !c.isQuoted(cited.written) {
 				verdicts = append(verdicts, v)
 			}

@@ -12,7 +12,8 @@ import (
 	"pgregory.net/rapid"
 )
 
-const server = "package api\n\nfunc Serve() {\n\tlisten(\"tcp\",\n\t\taddr)\n\tlog()\n\tkey := \"hunter2\"\n\tlog()\n}\n"
+const server = "package api\n\nfunc Serve() {\n\tlisten(\"tcp\",\n\t\taddr)\n" +
+	"\tlog()\n\tkey := \"hunter2\"\n\tlog()\n}\n"
 
 // newSource makes a source whose files have three lines, unless they say otherwise.
 func newSource(t *testing.T) *Source {
@@ -40,8 +41,8 @@ func newSource(t *testing.T) *Source {
 	if err := os.Symlink("../outside.go", filepath.Join(dir, "source/link.go")); err != nil {
 		t.Fatal(err)
 	}
-	return NewSource(filepath.Join(dir, "source"), func(_ context.Context, path string) ([]Page, error) {
-		if filepath.Base(path) != "a.pdf" {
+	return NewSource(filepath.Join(dir, "source"), func(_ context.Context, name string) ([]Page, error) {
+		if name != "a.pdf" {
 			return nil, nil
 		}
 		return []Page{{Text: "The ﬁrst re-\nsult is 4%."}, {Text: "Left right column column"}, {Partial: true}}, nil
@@ -98,6 +99,8 @@ func TestNoFalseAlarms(t *testing.T) {
 	for _, text := range []string{
 		"app/(shop)/[id]/my page.tsx:3, [x](app/(shop)/[id]/my%20page.tsx#L3), données/é.go:1–2, Makefile:3, 见文档/说明.md:2",
 		`pkg/__init__.py:1, __init__.py:1, pkg/\_\_init\_\_.py:1, lib/my\_file.go:2, .github/ci.yml:1, wide.ps1:2`,
+		"...file.go:3, and…file.go:3\n\n| File | Lines |\n|---|---|\n| main.go | 300 |",
+		"| File | Line | Uses |\n|---|---|---|\n| `main.go` | 1, 3 | 300 |\n\n| A | B |\n|---|---|\n| main.go | 300 |",
 		"util.go:9 is in one of two folders; cmd/main.go:1 and then main.go:9",
 		"At 12:30:45 or 2030-01-02T10:00:00Z, 16:9, https://example.com:8443/a/b.go:99, localhost:8080, server:8080",
 		"127.0.0.1:80, [::1]:53, db.internal:5432, docs.rs:443, user@example.org:22, golang:1.26, library/redis:7",
@@ -124,29 +127,30 @@ func TestNoFalseAlarms(t *testing.T) {
 func TestBadCitations(t *testing.T) {
 	s := newSource(t)
 	for text, want := range map[string]string{
-		"main.go:4 and again main.go:4":    "r.md cites main.go:4, but that file ends at line 3",
-		"main.go:99999999999999999999999":  "ends at line 3",
-		"Makefile:80":                      "ends at line 3",
-		"app/(shop)/[id]/my page.tsx:4":    "ends at line 3",
-		"empty.go:1":                       "ends at line 0",
-		"wide.ps1:3":                       "ends at line 2",
-		"util.go:10":                       "ends at line",
-		"main.go:0":                        "count from 1",
-		"main.go:3-2":                      "runs upwards",
-		"a.pdf#page=4":                     "ends at page 3",
-		"(gone.go:1)":                      "cites gone.go:1, but the source has no such file",
-		"见lib/gone.go:1处":                  "cites lib/gone.go:1,",
-		"[here](lib/gone.go#L3)":           "cites lib/gone.go:3,",
-		"line 3 of gone.go":                "no such file",
-		"gone.pdf, page 3":                 "no such file",
-		"src/main.go:1":                    "no such file",
-		"my_main.go:1":                     "no such file",
-		"app/[slug]/main.go:1":             "cites app/[slug]/main.go:1",
-		"pkg/gone:1":                       "no such file",
-		"templates/page.unheardof:1":       "no such file",
-		"../outside.go:1":                  "no such file",
-		"link.go:1":                        "no such file",
-		"/somewhere/else/source/main.go:1": "no such file",
+		"main.go:4 and again main.go:4":      "r.md cites main.go:4, but that file ends at line 3",
+		"main.go:99999999999999999999999":    "ends at line 3",
+		"Makefile:80":                        "ends at line 3",
+		"app/(shop)/[id]/my page.tsx:4":      "ends at line 3",
+		"| File | Line |\n| `main.go` | 4 |": "ends at line 3",
+		"empty.go:1":                         "ends at line 0",
+		"wide.ps1:3":                         "ends at line 2",
+		"util.go:10":                         "ends at line",
+		"main.go:0":                          "count from 1",
+		"main.go:3-2":                        "runs upwards",
+		"a.pdf#page=4":                       "ends at page 3",
+		"(gone.go:1)":                        "cites gone.go:1, but the source has no such file",
+		"见lib/gone.go:1处":                    "cites lib/gone.go:1,",
+		"[here](lib/gone.go#L3)":             "cites lib/gone.go:3,",
+		"line 3 of gone.go":                  "no such file",
+		"gone.pdf, page 3":                   "no such file",
+		"src/main.go:1":                      "no such file",
+		"my_main.go:1":                       "no such file",
+		"app/[slug]/main.go:1":               "cites app/[slug]/main.go:1",
+		"pkg/gone:1":                         "no such file",
+		"templates/page.unheardof:1":         "no such file",
+		"../outside.go:1":                    "no such file",
+		"link.go:1":                          "no such file",
+		"/somewhere/else/source/main.go:1":   "no such file",
 	} {
 		if got := check(t, s, map[string]string{"r.md": text}).Problems; len(got) != 1 || !strings.Contains(got[0], want) {
 			t.Errorf("%s: got %q, want one with %q", text, got, want)

@@ -114,8 +114,14 @@ func (c corrector) prose(text string, p part) string {
 		if c.isAbsolute(cited.Path) || p.isJSON && c.paths[cited.Path] != "" {
 			edits = append(edits, edit{cited.pathAt, names[0]})
 		}
-		// In JSON the evidence has moved already, perhaps to where another piece was.
-		if !p.isJSON || !c.holds(names[0], cited.Evidence) {
+		switch {
+		case cited.Quote != "":
+			s := c.search(names[0], cited.Evidence)
+			if s.byPage && len(s.found) == 1 && !s.touchesCited() {
+				edits = append(edits, move{to: s.found[0]}.edits(cited)...)
+			}
+		case !p.isJSON || !c.holds(names[0], cited.Evidence):
+			// In JSON the evidence has moved already, perhaps to where another piece was.
 			edits = append(edits, c.moves[start{names[0], cited.Line, cited.Page}].edits(cited)...)
 		}
 	}

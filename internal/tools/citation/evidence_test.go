@@ -95,3 +95,24 @@ func TestProseFollowsAMovedQuotation(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAQuotationBesideAPageIsCheckedInProse(t *testing.T) {
+	s := newSource(t)
+	for text, want := range map[string]struct {
+		page                 string
+		problems, unverified int
+	}{
+		`It says "the first result is 4%" (a.pdf, p. 1).`:          {"p. 1", 0, 0},
+		"> “The first result is 4%.” (`a.pdf`, page 9)":            {"page 1", 0, 0},
+		`a.pdf, p. 2: "the first result"`:                          {"p. 1", 0, 0},
+		`It says "the last result is 4%" (a.pdf, p. 1).`:           {"p. 1", 1, 0},
+		`It says "what a scan shows" (a.pdf, p. 3).`:               {"p. 3", 0, 1},
+		`A "key figure" (a.pdf, p. 1), "not quite so" (main.go:1)`: {"p. 1", 0, 0},
+	} {
+		got := check(t, s, map[string]string{"r.md": text})
+		if !strings.Contains(got.Files["r.md"], want.page) || len(got.Problems) != want.problems ||
+			len(got.Unverified) != want.unverified {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}

@@ -27,9 +27,7 @@ var unescape = strings.NewReplacer(`\_`, "_", `\[`, "[", `\]`, "]", `\*`, "*", `
 
 // fromRoot spells a written path from the source's root.
 func (r *reader) fromRoot(written string) string {
-	if strings.Contains(written, "/runs/") {
-		written = runPrefix().ReplaceAllString(written, "")
-	}
+	written = runPrefix().ReplaceAllString(written, "")
 	written = strings.TrimPrefix(written, "file://")
 	for _, prefix := range []string{r.dir + "/", "$DROVER_SOURCE/", "./", "/"} {
 		written = strings.TrimPrefix(written, prefix)
@@ -71,7 +69,26 @@ func (r *reader) meanings(written string) []string {
 			}
 		}
 	}
+	if len(names) == 0 {
+		names = r.cutNames(written)
+	}
 	r.meant[written] = names
+	return names
+}
+
+// cutNames lists the files that a name such as "...notes.md" may mean.
+func (r *reader) cutNames(written string) []string {
+	ending, cut := strings.CutPrefix(strings.Replace(written, "…", "...", 1), "...")
+	if !cut || strings.Contains(ending, "/") || path.Ext(ending) == "" || r.has(ending) {
+		return nil
+	}
+	var names []string
+	for base, paths := range r.index().byName {
+		if strings.HasSuffix(base, ending) {
+			names = append(names, paths...)
+		}
+	}
+	slices.Sort(names)
 	return names
 }
 
@@ -93,7 +110,9 @@ func (r *reader) pathAtEnd(before string) (start int, found bool) {
 	}
 	// A real path may hold spaces and brackets, as in "app/(shop)/[id]/my page.tsx". The longest is the one meant.
 	earliest := strings.LastIndexAny(before, "\n\r`\"|<>") + 1
-	if !strings.ContainsAny(name, "./") {
+	if strings.ContainsAny(name, "./") {
+		earliest = max(earliest, startOfWords(before, r.index().spaces+1))
+	} else {
 		earliest = max(earliest, wordStart)
 	}
 	for i := range before[earliest:] {
@@ -110,6 +129,18 @@ func (r *reader) pathAtEnd(before string) (start int, found bool) {
 	return start, r.looksLikeFile(unescape(before[start:]))
 }
 
+// startOfWords returns where the last n words of a text start.
+func startOfWords(text string, n int) int {
+	for range n {
+		space := strings.LastIndexByte(text, ' ')
+		if space < 0 {
+			return 0
+		}
+		text = text[:space]
+	}
+	return len(text) + 1
+}
+
 // mayStart reports whether a path may start between two texts.
 func mayStart(before, after string) bool {
 	last, _ := utf8.DecodeLastRuneInString(before)
@@ -122,7 +153,7 @@ func mayStart(before, after string) bool {
 		rest := strings.TrimRightFunc(before, func(c rune) bool { return isForeign(c) || c == '_' || c == '-' })
 		end, _ := utf8.DecodeLastRuneInString(rest)
 		return !unicode.IsLetter(end) && !unicode.IsDigit(end) && !strings.ContainsRune(")]}./", end)
-	case before == "" || !isPathRune(last) || isForeign(last):
+	case before == "" || !isPathRune(last) || isForeign(last) || next == '…':
 		return true
 	}
 	// Punctuation may open a word, as in "_a.go", "~~a.go" or "...a.go".

@@ -13,15 +13,15 @@ import (
 // Page is one page of a PDF.
 type Page = pdftext.Page
 
-// PDFReader returns the pages of the PDF at a path, or none if it cannot be read.
-type PDFReader func(ctx context.Context, path string) ([]Page, error)
+// PDFReader returns the pages of a PDF of the source, or none if it cannot be read.
+type PDFReader func(ctx context.Context, name string) ([]Page, error)
 
 // pages reads each PDF once for a source, since that takes a process.
 func (r *reader) pages(name string) []Page {
 	if pages, known := r.pdfs[name]; known || r.readPDF == nil || r.err != nil {
 		return pages
 	}
-	pages, err := r.readPDF(r.ctx, r.dir+"/"+name)
+	pages, err := r.readPDF(r.ctx, name)
 	if err != nil {
 		r.fail(fmt.Errorf("read %s: %w", name, err))
 		return nil

@@ -1,6 +1,7 @@
 package citation
 
 import (
+	"iter"
 	"math"
 	"regexp"
 	"strconv"
@@ -21,12 +22,16 @@ type citation struct {
 
 type span struct{ from, to int }
 
+// maxQuote is how far from its citation a quotation in prose may reach.
+const maxQuote = 2000
+
 // A marker stands between a path and a number.
 const (
 	signMarker = `[:：]L?|#L|#lines-|†L`
 	lead       = `(?:[,:，]| [-–—])? ?[(（]?`
 	pageMarker = `#page=|` + lead + `(?:\bon )?\b(?:[Pp]ages? |pp?\. ?)`
-	wordMarker = lead + `(\b(?:at|on|around) )?(?:(?:\b|_)(?:[Ll]ines?|Zeilen?|lignes?|líneas?|linhas?):? |строк[аие] |\bL|の?第)`
+	lineWord   = `(?:\b|_)(?:[Ll]ines?|Zeilen?|lignes?|líneas?|linhas?):? |строк[аие] `
+	wordMarker = lead + `(\b(?:at|on|around) )?(?:` + lineWord + `|\bL|の?第)`
 )
 
 // The groups of markerPattern.
@@ -36,10 +41,11 @@ const (
 	wordGroup
 	prepositionGroup
 	bracketGroup
+	cellGroup
 )
 
 var (
-	markerPattern = compile(`(?:(` + signMarker + `)|(` + pageMarker + `)|(` + wordMarker + `)|(\())\d`)
+	markerPattern = compile(`(?:(` + signMarker + `)|(` + pageMarker + `)|(` + wordMarker + `)|(\()| *(\|) *L?)\d$`)
 	numberPattern = compile(`^(\d+)([:C]\d+)?`)
 	dashPattern   = compile(`^(?:[-‐‑‒–—−~～]|--|\.\.\.?|&ndash;|( [-–] | to | through ))L?\d`)
 	commaPattern  = compile(`^(?:[,，、]|(, and |, | and | & ))L?\d`)
@@ -47,8 +53,10 @@ var (
 	runsOn = compile(`^(?:[\p{Latin}%]|\.\d)`)
 	goesOn = compile(`^(?:[/_]\w|[-.]\w|,\d{3}\b)`)
 	// counted matches the word after a number, and notCounted those that do not make it a count, as in "3 callers".
-	counted    = compile(`^ \pL`)
-	notCounted = compile(`^ (?:and|or|for|in|at|to|as|is|are|has|have|where|which|that|shows?)\b`)
+	counted     = compile(`^ \pL`)
+	notCounted  = compile(`^ (?:and|or|for|in|at|to|as|is|are|has|have|where|which|that|shows?)\b`)
+	quoteBefore = compile(`(?:^|[\s*_(>])["“]([^"“”\s][^"“”]*)["”][*_.,]* [(\[][*` + "`" + `]*$`)
+	quoteAfter  = compile("^[*`)]*: [*_]*[\"“]([^\"“”]+)[\"”]")
 	// ofPattern matches the rest of "line 3 of main.go".
 	ofPattern = compile("^ (?:of|in) (?:the file )?[`*\"'\\[]*" + `([\p{Latin}\d/\\._@+-]*\.[\p{Latin}\d]+|[A-Z]\w+file)`)
 	inPattern = compile("(?i)(?:^|\n|(?:\\b|_)(?:in|see) )[`*\"'\\[]*$")
@@ -64,8 +72,10 @@ func compile(pattern string) func() *regexp.Regexp {
 func (r *reader) citations(text string, table bool) []citation {
 	var all []citation
 	done := 0
-	for _, match := range markerPattern().FindAllStringSubmatchIndex(text, -1) {
-		if match[0] < done {
+	bars := lineCells(text)
+	for match := range markers(text) {
+		bar := match[2*cellGroup]
+		if match[0] < done || bar >= 0 && !bars[bar] {
 			continue
 		}
 		found, end := readRanges(text, match[1]-1, table)
@@ -87,11 +97,51 @@ func (r *reader) citations(text string, table bool) []citation {
 			if m.is(pageGroup) {
 				c.Page, c.Line, c.EndLine = c.Line, 0, 0
 			}
+			if c.Page > 0 && c.lastAt == (span{}) {
+				c.Quote = quoteBeside(text[max(done, at.from-maxQuote):at.from], text[end:min(len(text), end+maxQuote)])
+			}
 			all = append(all, c)
 		}
 		done = max(end, at.to)
 	}
 	return all
+}
+
+// markers yields the matches of markerPattern. Trying it only before numbers is many times as fast as on all the text.
+func markers(text string) iter.Seq[[]int] {
+	const longest = 48
+	return func(yield func([]int) bool) {
+		from := 0
+		for at := range len(text) {
+			if text[at] < '0' || text[at] > '9' {
+				continue
+			}
+			start := max(from, at-longest)
+			from = at + 1
+			match := markerPattern().FindStringSubmatchIndex(text[start:from])
+			for i := range match {
+				if match[i] >= 0 {
+					match[i] += start
+				}
+			}
+			if match != nil && !yield(match) {
+				return
+			}
+		}
+	}
+}
+
+// quoteBeside returns the quotation that a page's citation belongs to, given the texts around that, or "".
+// A word or two in quotation marks are as often a term as a quotation.
+func quoteBeside(before, after string) string {
+	match := quoteAfter().FindStringSubmatch(after)
+	if match == nil {
+		match = quoteBefore().FindStringSubmatch(before)
+	}
+	if match == nil || len(strings.Fields(match[1])) < 3 {
+		return ""
+	}
+	return match[1]
 }
 
 // marker is a match of markerPattern. The citation before it ends at done, and its own numbers at end.

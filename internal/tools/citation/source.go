@@ -3,6 +3,7 @@ package citation
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,9 +33,9 @@ type Source struct {
 	readPDF PDFReader
 
 	mu sync.Mutex
-	// byName has the paths of the files by their last element, once they are needed.
-	byName map[string][]string
-	pdfs   map[string][]Page
+	// files is empty until it is needed.
+	files index
+	pdfs  map[string][]Page
 }
 
 // NewSource returns the source in dir. It reads nothing yet. With no readPDF, evidence in a PDF is unverified.
@@ -49,6 +50,7 @@ type reader struct {
 	root *os.Root
 	err  error
 
+	modes     map[string]fs.FileMode
 	meant     map[string][]string
 	extents   map[string]extent
 	mentioned map[string]map[string]bool
@@ -60,7 +62,7 @@ type reader struct {
 func (s *Source) newReader(ctx context.Context) *reader {
 	r := &reader{
 		Source: s, ctx: ctx, meant: map[string][]string{}, extents: map[string]extent{},
-		mentioned: map[string]map[string]bool{}, texts: map[string][]*text{},
+		mentioned: map[string]map[string]bool{}, texts: map[string][]*text{}, modes: map[string]fs.FileMode{},
 	}
 	r.root, r.err = os.OpenRoot(s.dir)
 	return r
@@ -72,57 +74,67 @@ func (r *reader) close() {
 	}
 }
 
-func (r *reader) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
-}
+func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 func (r *reader) mode(name string) fs.FileMode {
 	if r.err != nil {
 		return fs.ModeIrregular
 	}
-	info, err := r.root.Stat(name)
-	if err != nil {
-		return fs.ModeIrregular
+	if mode, known := r.modes[name]; known {
+		return mode
 	}
-	return info.Mode()
+	r.modes[name] = fs.ModeIrregular
+	if info, err := r.root.Stat(name); err == nil {
+		r.modes[name] = info.Mode()
+	}
+	return r.modes[name]
 }
 
 func (r *reader) isFile(name string) bool   { return r.mode(name).IsRegular() }
 func (r *reader) isFolder(name string) bool { return r.mode(name).IsDir() }
 
 // named lists the files whose last element is base.
-func (r *reader) named(base string) []string { return r.index()[base] }
+func (r *reader) named(base string) []string { return r.index().byName[base] }
 
 // only returns the file of a source that has just one, or "".
 func (r *reader) only() string {
-	for _, names := range r.index() {
-		if len(r.index()) == 1 && len(names) == 1 {
-			return names[0]
-		}
-		break
+	if all := r.index(); all.count == 1 {
+		return all.last
 	}
 	return ""
 }
 
-func (r *reader) index() map[string][]string {
-	if r.byName != nil || r.err != nil {
-		return r.byName
+// index lists a source's files.
+type index struct {
+	// byName has their paths by the last element.
+	byName map[string][]string
+	count  int
+	last   string
+	// spaces is the most that one path has.
+	spaces int
+}
+
+func (r *reader) index() index {
+	if r.files.byName != nil || r.err != nil {
+		return r.files
 	}
-	byName := map[string][]string{}
+	files := index{byName: map[string][]string{}}
 	err := filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			byName[entry.Name()] = append(byName[entry.Name()], strings.TrimPrefix(path, r.dir+"/"))
+		if err != nil || !entry.Type().IsRegular() {
+			return err
 		}
-		return err
+		files.count++
+		files.last = strings.TrimPrefix(path, r.dir+"/")
+		files.byName[entry.Name()] = append(files.byName[entry.Name()], files.last)
+		files.spaces = max(files.spaces, strings.Count(files.last, " "))
+		return nil
 	})
 	if err != nil {
 		r.fail(fmt.Errorf("list the files: %w", err))
-		return nil
+		return index{}
 	}
-	r.byName = byName
-	return byName
+	r.files = files
+	return files
 }
 
 // extent is how long a file is.

@@ -86,7 +86,8 @@ func (t *text) find(quote string) []span {
 func (t *text) findPieces(written []string) []span {
 	var pieces []string
 	for _, piece := range written {
-		if piece = t.squeeze(piece); piece != "" {
+		piece = t.squeeze(piece)
+		if piece != "" {
 			pieces = append(pieces, piece)
 		}
 	}

@@ -21,7 +21,10 @@ func Main(args []string, stdout io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("check the inputs in %s: %w", inputDir, err)
 	}
-	judge := func(c *checker, files map[string]string) Report { return c.judge(files, c.judgeProse) }
+	judge := func(c *checker, files map[string]string) Report {
+		c.placesOnly = true
+		return c.judge(files, c.judgeProse)
+	}
 	report, err := NewSource(sourceDir, nil).check(context.Background(), files, judge)
 	for _, problem := range report.Problems {
 		fmt.Fprintln(stdout, problem)
