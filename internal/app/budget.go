@@ -12,7 +12,7 @@ import (
 // firstRunFactor is how many times what has been spent so far a run is taken to cost, until one has finished.
 const firstRunFactor = 10
 
-// MeanUsage averages usage, leaving out what is unknown.
+// MeanUsage averages usage, leaving out what is neither known nor estimated.
 type MeanUsage struct {
 	USD    float64 `json:"USD"`
 	Tokens int64   `json:"Tokens"`
@@ -23,8 +23,8 @@ type MeanUsage struct {
 
 // add takes in a run's usage as so many samples, as if it had bought all its answers.
 func (m *MeanUsage) add(used usage.Usage, samples int) {
-	if !used.CostUnknown {
-		m.USD += used.KnownUSD + used.SavedUSD
+	if !used.CostUnknown || used.EstimatedUSD > 0 {
+		m.USD += used.KnownUSD + used.EstimatedUSD + used.SavedUSD
 		m.Priced += int64(samples)
 	}
 	// What reused answers took in tokens is not on record.

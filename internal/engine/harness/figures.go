@@ -31,6 +31,9 @@ func Credible(used usage.Usage) usage.Usage {
 	if inRange := used.KnownUSD >= 0 && used.KnownUSD <= maxUSD; !inRange {
 		used.KnownUSD, used.CostUnknown = 0, true
 	}
+	if inRange := used.EstimatedUSD >= 0 && used.EstimatedUSD <= maxUSD; !inRange {
+		used.EstimatedUSD = 0
+	}
 	var models []string
 	for _, name := range used.Models[:min(len(used.Models), maxModels)] {
 		models = append(models, Clip(name, maxModelName))
@@ -44,7 +47,7 @@ func CredibleReset(reset, ended time.Time) bool {
 	return reset.After(ended) && reset.Year() < maxResetYear
 }
 
-// Priced fills in a cost that the worker did not report from the profile's prices.
+// Priced fills in a cost that the worker did not report, or only guessed, from the profile's prices.
 func Priced(used usage.Usage, prices *model.Prices) usage.Usage {
 	if prices == nil || !used.CostUnknown {
 		return used
@@ -56,5 +59,6 @@ func Priced(used usage.Usage, prices *model.Prices) usage.Usage {
 		float64(used.CacheReadTokens)*readPrice +
 		float64(used.CacheWriteTokens)*writePrice) / 1e6
 	used.CostUnknown = used.TokensUnknown
+	used.EstimatedUSD = 0
 	return used
 }

@@ -43,15 +43,15 @@ func (l *Ledger) Assume(ctx context.Context, m model.Method, used usage.Usage) e
 	return nil
 }
 
-// putPrice runs a statement for each kind that is known in full, with the worker, the kind, the amount and more.
+// putPrice runs a statement for each kind of which anything is known, with the worker, the kind, the amount and more.
 func (l *Ledger) putPrice(ctx context.Context, used usage.Usage, statement string, w Worker, more ...any) error {
-	if used.CostUnknown && used.TokensUnknown {
+	if used.CostUnknown && used.TokensUnknown && SpendingOf(used) == (Spending{}) {
 		return nil
 	}
 	return l.caps.write(ctx, "store price", func(ctx context.Context, tx *sql.Tx) error {
 		for _, kind := range Totals {
 			amount, whole := kind.Of(used)
-			if !whole {
+			if !whole && amount == 0 {
 				continue
 			}
 			args := append([]any{w.key(), kind, amount}, more...)
@@ -93,7 +93,7 @@ func (l *Ledger) Estimate(
 		used.EstimatedTokens = int64(math.Ceil(tokens))
 		counted = tallied
 	}
-	if caps.CapsCost() && used.CostUnknown && used.KnownUSD == 0 {
+	if caps.CapsCost() && used.CostUnknown && SpendingOf(used).USD == 0 {
 		used.EstimatedUSD = usd
 		if tokens > 0 && used.KnownTokens() > 0 {
 			used.EstimatedUSD = usd / tokens * float64(used.KnownTokens())

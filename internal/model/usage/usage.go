@@ -17,13 +17,15 @@ type Usage struct {
 	KnownUSD      float64 `json:"known_usd,omitempty"`
 	CostUnknown   bool    `json:"cost_unknown,omitempty"`
 	TokensUnknown bool    `json:"tokens_unknown,omitempty"`
-	// EstimatedUSD and EstimatedTokens are what a cap counted for launches that reported none.
+	// EstimatedUSD and EstimatedTokens stand in for figures that were not reported, or that a CLI only guessed.
 	EstimatedUSD    float64 `json:"estimated_usd,omitempty"`
 	EstimatedTokens int64   `json:"estimated_tokens,omitempty"`
 	// Update marks the usage of a run that built on its last result. A sum is not marked by its parts.
 	Update bool `json:"update,omitempty"`
 	// Notional dollars are list prices for work that a subscription covered.
 	Notional bool `json:"notional,omitempty"`
+	// Overage says that some of the cost was billed beyond a subscription.
+	Overage bool `json:"overage,omitempty"`
 	// Models are those that really answered, sorted.
 	Models []string `json:"models,omitempty"`
 	// Reused counts the stored answers that took the place of launches. SavedUSD is what they are known
@@ -52,6 +54,7 @@ func (u Usage) Add(other Usage) Usage {
 	u.CostUnknown = u.CostUnknown || other.CostUnknown
 	u.TokensUnknown = u.TokensUnknown || other.TokensUnknown
 	u.Notional = u.Notional || other.Notional
+	u.Overage = u.Overage || other.Overage
 	u.Models = slices.Compact(slices.Sorted(slices.Values(slices.Concat(u.Models, other.Models))))
 	return u
 }
@@ -108,7 +111,9 @@ func (u Usage) Dollars() string {
 	case u.CostUnknown:
 		text = "at least " + text
 	}
-	if u.Notional {
+	if u.Notional && u.Overage {
+		text += " (partly notional)"
+	} else if u.Notional {
 		text += " (notional)"
 	}
 	return text

@@ -42,7 +42,8 @@ func (q querier) totals(invocation int64) (Totals, error) {
 		var runs int
 		var used usage.Usage
 		err := row.Scan(&status, &runs, &used.KnownUSD, &used.InputTokens, &used.OutputTokens, &used.CacheReadTokens,
-			&used.CacheWriteTokens, &used.CostUnknown, &used.TokensUnknown, &used.Notional, &used.Reused, &used.SavedUSD)
+			&used.CacheWriteTokens, &used.CostUnknown, &used.TokensUnknown, &used.Notional, &used.Reused, &used.SavedUSD,
+			&used.EstimatedUSD, &used.EstimatedTokens, &used.Overage)
 		if err != nil {
 			return err
 		}
@@ -51,7 +52,8 @@ func (q querier) totals(invocation int64) (Totals, error) {
 		return nil
 	}
 	err := q.each(add, `SELECT status, runs, usd, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
-		cost_unknown > 0, tokens_unknown > 0, notional > 0, reused, saved_usd
+		cost_unknown > 0, tokens_unknown > 0, notional > 0, reused, saved_usd,
+		estimated_usd, estimated_tokens, overage > 0
 		FROM totals WHERE runs > 0 AND ?1 IN (-1, shift)`, invocation)
 	if err != nil {
 		return totals, err
@@ -59,6 +61,7 @@ func (q querier) totals(invocation int64) (Totals, error) {
 	// Adding and subtracting leaves a rounding error in a floating-point sum.
 	totals.Usage.KnownUSD = math.Abs(math.Round(totals.Usage.KnownUSD*1e9) / 1e9)
 	totals.Usage.SavedUSD = math.Abs(math.Round(totals.Usage.SavedUSD*1e9) / 1e9)
+	totals.Usage.EstimatedUSD = math.Abs(math.Round(totals.Usage.EstimatedUSD*1e9) / 1e9)
 	err = q.scalar(`SELECT count(*) FROM runs INDEXED BY runs_unintegrated
 		WHERE `+unintegrated+`AND latest AND ?1 IN (-1, shift)`, []any{invocation}, &totals.Unintegrated)
 	return totals, err
