@@ -48,14 +48,15 @@ func costCapIsFleetWide(t *testing.T, s *server) {
 	r.wantIn(string(capped.Paused), "cost cap of $4")
 	// A cap for each host would allow 8.
 	r.want("starts", len(r.started()), 4)
+	work(r.Sandbox, 0, "1 integrated", "batch", r.list("other"), "--max-cost", "50")
 	work(r.Sandbox, 3, "", "resume")
-	r.want("starts after a resume that names no cap", len(r.started()), 4)
+	r.want("starts after other work and a resume that names no cap", len(r.started()), 4+1)
 	short := work(r.Sandbox, 3, "", "resume", "--max-cost", "1.5")
 	r.wantIn(string(short.Paused), "$0.50 is left")
-	r.want("starts under a cap that can finish one run", len(r.started()), 5)
-	done := work(r.Sandbox, 0, "10 integrated", "resume", "--max-cost", "none")
-	r.want("cost", done.Usage.KnownUSD, 10.0)
-	r.wantStarts(names...)
+	r.want("starts under a cap that can finish one run", len(r.started()), 5+1)
+	done := work(r.Sandbox, 0, "11 integrated", "resume", "--max-cost", "none")
+	r.want("cost", done.Usage.KnownUSD, 11.0)
+	r.wantStarts(append([]string{"other"}, names...)...)
 }
 
 func usageLimitHoldsEveryHostAndOneProbes(t *testing.T, s *server) {

@@ -66,7 +66,7 @@ func (f *Fleet) Inspect(ctx context.Context, names app.Names) (app.Detail, error
 		detail.Host = model.Text(host)
 		f.addEvidence(ctx, &detail, host, record.ResultRun())
 	}
-	detail.Next = detail.NextSteps(control.Account().Caps())
+	detail.Next = detail.NextSteps(control.CapsOn(record))
 	return detail, nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
-	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/workspace/health"
 )
@@ -80,12 +79,9 @@ func (in *invocation) begin(ctx context.Context, settings app.Settings, budget a
 		return err
 	}
 	active := f.pick(func(r workflows.Record) bool { return r.Called || r.Status == model.Running })
-	var unfinished []model.Run
-	for _, record := range f.pick(func(r workflows.Record) bool { return !r.Status.Finished() }) {
-		unfinished = append(unfinished, record.Run)
-	}
 	beginning := workflows.Beginning{
-		Settings: settings, Budget: budget, Busy: len(active) > 0, Progress: ledger.ProgressOf(unfinished...),
+		Settings: settings, Budget: budget, Busy: len(active) > 0,
+		Backlogs: workflows.Backlogs(f.pick(anyRecord), in.covers),
 	}
 	control, err := f.cluster.Tell(ctx, workflows.News{Cleared: cleared, Begin: &beginning})
 	if err != nil {

@@ -122,7 +122,7 @@ func (f *Fleet) summary(records []workflows.Record, control workflows.Control) m
 	s := model.Listed(targets)
 	s.Unintegrated += unintegrated
 	s.Unreachable = unreachable
-	s.Caps = control.Account().Caps()
+	s.Caps = control.CapsOn(records...)
 	s.Paused = model.Text(cmp.Or(control.AttentionPause(), control.Paused))
 	// A cap, a deadline or a hold outlives the work that met it, and then holds nothing up.
 	if s.Counts[model.Pending] > 0 {

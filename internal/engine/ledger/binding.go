@@ -234,10 +234,7 @@ func (l *Ledger) Tightest(ctx context.Context, bound ...Binding) (tightest Accou
 	accounts, err := l.accounts(ctx, bound)
 	for _, binding := range bound {
 		for kind := range kinds {
-			c, so := accounts[binding[kind]].Cap(kind), tightest.Cap(kind)
-			if c.Amount > 0 && (so.Amount == 0 || c.Left() < so.Left()) {
-				tightest.setCap(c)
-			}
+			tightest.tighten(accounts[binding[kind]].Cap(kind))
 		}
 	}
 	return tightest, err

@@ -89,17 +89,23 @@ const (
 	UnderWay Progress = "under way"
 )
 
-// ProgressOf is the progress of the work that these runs make up.
-func ProgressOf(runs ...model.Run) (progress Progress) {
-	for _, run := range runs {
-		switch {
-		case run.Status == model.Stopped, run.Status == model.Failed, run.Code == model.TargetBudget:
-			progress = Stopped
-		case run.Status == model.Pending, run.Status == model.Running, run.Status == model.Attention:
-			return UnderWay
-		}
+// ProgressOf is the progress of a run.
+func ProgressOf(run model.Run) Progress {
+	switch {
+	case run.Status == model.Stopped, run.Status == model.Failed, run.Code == model.TargetBudget:
+		return Stopped
+	case run.Status == model.Pending, run.Status == model.Running, run.Status == model.Attention:
+		return UnderWay
 	}
-	return progress
+	return ""
+}
+
+// Or is the progress of two pieces of work together.
+func (p Progress) Or(other Progress) Progress {
+	if p == UnderWay || other == "" {
+		return p
+	}
+	return other
 }
 
 // survives reports whether the cap goes on, with what is left of it, under a command that names
@@ -140,24 +146,47 @@ func (c Cap) replacedNote(named Cap, progress Progress) string {
 	return fmt.Sprintf("%s is granted anew, since its work had ended", c)
 }
 
-// Under is the account as a command with these terms leaves it. The notes are for the operator.
-func (a Account) Under(terms model.Terms, progress Progress) (next Account, notes []string) {
-	next.WaitUntil = terms.WaitUntil
+// Kept has those of the account's caps that survive a command with these terms. The notes are for the operator.
+func (a Account) Kept(terms model.Terms, progress Progress) (kept Account, notes []string) {
 	for kind := range kinds {
 		old := a.Cap(kind)
 		named := Account{Terms: terms}.Cap(kind)
 		note := old.replacedNote(named, progress)
 		if old.survives(named, progress) {
-			next.setCap(old)
+			kept.setCap(old)
 			note = old.keptNote(named)
-		} else {
-			next.setCap(named)
 		}
 		if note != "" {
 			notes = append(notes, note)
 		}
 	}
+	return kept, notes
+}
+
+// Under is the account as a command leaves it: the caps that are kept, and else those that it names.
+func (a Account) Under(terms model.Terms, progress Progress) (Account, []string) {
+	next, notes := a.Kept(terms, progress)
+	next.WaitUntil = terms.WaitUntil
+	for kind := range kinds {
+		if next.Cap(kind).Amount == 0 {
+			next.setCap(Account{Terms: terms}.Cap(kind))
+		}
+	}
 	return next, notes
+}
+
+// Tighter has, of each kind, the cap with less left.
+func (a Account) Tighter(other Account) Account {
+	for kind := range kinds {
+		a.tighten(other.Cap(kind))
+	}
+	return a
+}
+
+func (a *Account) tighten(c Cap) {
+	if own := a.Cap(c.Kind); c.Amount > 0 && (own.Amount == 0 || c.Left() < own.Left()) {
+		a.setCap(c)
+	}
 }
 
 // Cap is the account's cap of one kind.

@@ -79,10 +79,12 @@ func dollars(amount float64) string {
 
 func costNote(r Row) string {
 	switch {
-	case r.Usage.CostUnknown && r.Usage.KnownUSD > 0:
+	case r.Usage.CostUnknown && r.Usage.KnownUSD+r.Usage.EstimatedUSD > 0:
 		return "unknown, " + r.Usage.Dollars()
 	case r.Usage.CostUnknown:
 		return "unknown"
+	case r.Usage.Notional && r.Usage.Overage:
+		return "partly notional"
 	case r.Usage.Notional:
 		return "notional"
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 )
 
-// Control is what is fleet-wide. It grows with hosts, never with targets.
+// Control is what is fleet-wide. It grows with hosts and unfinished commands, never with targets.
 type Control struct {
 	// Invocation counts working commands. Those below Floor were paused, and their
 	// targets wait until a command names them again.
@@ -29,6 +29,8 @@ type Control struct {
 	Spent ledger.Spending `json:"Spent"`
 	// FellShort has the kinds of cap that could not finish another run.
 	FellShort []ledger.Kind `json:"FellShort,omitempty"`
+	// AtRest has the caps of the unfinished work that those in force are not for.
+	AtRest []Caps `json:"AtRest,omitempty"`
 	// Notes say what the last command did to the caps.
 	Notes []string `json:"Notes,omitempty"`
 	// Attention maps the runs that are in attention to their keys. It is bounded
@@ -69,8 +71,8 @@ type Beginning struct {
 	Budget   app.Budget   `json:"Budget"`
 	// Busy says that an earlier command's targets are still placed or running.
 	Busy bool `json:"Busy"`
-	// Progress is that of all the earlier commands' targets.
-	Progress ledger.Progress `json:"Progress,omitempty"`
+	// Backlogs are what the earlier commands have left unfinished.
+	Backlogs []Backlog `json:"Backlogs,omitempty"`
 }
 
 // Report is a host's news.
@@ -98,15 +100,6 @@ type End struct {
 	Settled model.Run    `json:"Settled"`
 	// FellShort is the kind of cap that kept the run from beginning, if one did.
 	FellShort *ledger.Kind `json:"FellShort,omitempty"`
-}
-
-// Account is the fleet's caps and what has been spent under them.
-func (c Control) Account() ledger.Account {
-	account := ledger.Account{Terms: c.Settings.Terms, SpentUSD: c.Spent.USD, SpentTokens: c.Spent.Tokens}
-	for _, kind := range c.FellShort {
-		account.FellShort[kind] = true
-	}
-	return account
 }
 
 // Pause is why no run is placed, or "".
@@ -139,8 +132,7 @@ func (c Control) Admits(now time.Time, begun bool) bool {
 	if c.Pause(now) != "" || c.Settings.Jobs > 0 && atWork >= c.Settings.Jobs {
 		return false
 	}
-	ended := ledger.Spending{USD: c.Budget.SpentUSD, Tokens: c.Budget.SpentTokens}
-	return begun || c.Budget.Leaves(c.Account(), atWork, c.Spent.Minus(ended))
+	return begun || c.Budget.Leaves(c.Account(), atWork, c.spentAtWork())
 }
 
 // Matters reports whether an ending would change anything. Most do not, which
@@ -182,46 +174,26 @@ func (c *Control) Apply(news News, now time.Time) {
 
 func (c *Control) begin(b Beginning, now time.Time) {
 	was := c.Settings
-	account := c.Account()
 	stopped := c.stop(now) != ""
 	c.Invocation++
 	if stopped {
 		c.Floor = c.Invocation
 	}
+	joins := b.Busy && !stopped
+	c.changeCaps(b, joins)
+	b.Settings.Terms = c.Settings.Terms
 	c.Settings = b.Settings
 	c.Paused = ""
 	c.Breaker = model.Breaker{}
 	c.allowProbes()
-	joins := b.Busy && !stopped
 	if joins {
 		c.Settings.Jobs = cmp.Or(b.Settings.Jobs, was.Jobs)
 	}
-	progress := b.Progress
-	// The first release sent no progress, and kept the caps only in this case.
-	if joins && !b.Settings.Terms.Capped() {
-		progress = ledger.UnderWay
-	}
-	c.putUnder(account, b, progress)
 	if !c.Counting() {
 		for name, host := range c.Hosts {
 			c.Hosts[name] = Host{Charged: host.Charged}
 		}
 	}
-}
-
-// putUnder gives the fleet's account a command's terms.
-func (c *Control) putUnder(account ledger.Account, b Beginning, progress ledger.Progress) {
-	account, c.Notes = account.Under(b.Settings.Terms, progress)
-	// What the runs at work have spent stays theirs, as far as it still counts.
-	atWork := c.Spent.Minus(ledger.Spending{USD: c.Budget.SpentUSD, Tokens: c.Budget.SpentTokens})
-	c.Settings.Terms = account.Terms
-	c.Spent = ledger.Spending{USD: account.SpentUSD, Tokens: account.SpentTokens}
-	if b.Budget != (app.Budget{}) || c.Spent == (ledger.Spending{}) {
-		c.Budget = b.Budget
-	}
-	c.Budget.SpentUSD = max(c.Spent.USD-atWork.USD, 0)
-	c.Budget.SpentTokens = max(c.Spent.Tokens-atWork.Tokens, 0)
-	c.FellShort = slices.DeleteFunc(c.FellShort, func(kind ledger.Kind) bool { return !account.FellShort[kind] })
 }
 
 func (c *Control) report(r Report, now time.Time) {

@@ -143,19 +143,55 @@ func TestACommandWithoutACapLiftsNoneFromWorkUnderWay(t *testing.T) {
 	if c.Pause(epoch) == "" {
 		t.Fatal("the cap was lifted")
 	}
-	c.Apply(News{Begin: &Beginning{Progress: ledger.UnderWay}}, epoch)
+	c.Apply(News{Begin: &Beginning{Backlogs: taken(c)}}, epoch)
 	if c.Pause(epoch) == "" || len(c.Notes) != 1 {
 		t.Fatalf("a command that names no cap lifted one that was reached: %+v", c)
 	}
 	again := app.Settings{Terms: model.Terms{MaxCost: 5}}
-	c.Apply(News{Begin: &Beginning{Settings: again, Progress: ledger.UnderWay}}, epoch)
+	c.Apply(News{Begin: &Beginning{Settings: again, Backlogs: taken(c)}}, epoch)
 	if c.Pause(epoch) != "" || c.Floor != c.Invocation {
 		t.Fatalf("after the pause, the same cap starts afresh: %+v", c)
 	}
 	spend(107)
-	c.Apply(News{Begin: &Beginning{Settings: again, Progress: ledger.UnderWay}}, epoch)
+	c.Apply(News{Begin: &Beginning{Settings: again, Backlogs: taken(c)}}, epoch)
 	if left := c.Account().Cap(ledger.Cost).Left(); left != 3 {
 		t.Fatalf("an interrupted command, typed again, has $%v left", left)
+	}
+}
+
+// taken is the work of the last invocation, for a command that takes up all of it.
+func taken(c Control) []Backlog { return []Backlog{{Invocation: c.Invocation, Taken: ledger.UnderWay}} }
+
+func TestACapForOtherWorkLoosensNone(t *testing.T) {
+	var c Control
+	begin := func(amount float64, busy bool, backlogs ...Backlog) float64 {
+		settings := app.Settings{Terms: model.Terms{MaxCost: amount}}
+		c.Apply(News{Begin: &Beginning{Settings: settings, Busy: busy, Backlogs: backlogs}}, epoch)
+		return c.Account().Cap(ledger.Cost).Left()
+	}
+	c.Apply(News{Report: &Report{Name: "a"}}, epoch)
+	begin(5, false)
+	c.Apply(News{Report: &Report{Name: "a", Host: Host{Charged: ledger.Spending{USD: 3}}}}, epoch)
+	first := Backlog{Invocation: c.Invocation, Left: true}
+	if left := begin(100, true, first); left != 2 {
+		t.Errorf("work under way has $%v left", left)
+	}
+	if left := begin(100, false, first); left != 100 {
+		t.Errorf("beside work at rest, other work has $%v left", left)
+	}
+	begin(0, false, first)
+	if c.Settings.Terms.Capped() {
+		t.Errorf("other work is under %+v", c.Settings.Terms)
+	}
+	waiting := Record{Run: model.Run{Status: model.Pending, Invocation: first.Invocation}}
+	if shown := c.CapsOn(waiting); shown.MaxCost != 5 {
+		t.Errorf("the work at rest is shown under %+v", shown)
+	}
+	if left := begin(0, false, Backlogs([]Record{waiting}, func(Record) bool { return true })...); left != 2 {
+		t.Errorf("the work that was at rest has $%v left", left)
+	}
+	if len(c.AtRest) > 0 {
+		t.Errorf("caps stay at rest: %+v", c.AtRest)
 	}
 }
 
