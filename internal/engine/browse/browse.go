@@ -54,6 +54,8 @@ type Page struct {
 	Text string
 	// Failed says that Text tells why there is nothing to show, and Missing that the path does not exist.
 	Failed, Missing bool
+	// PDF says that it failed because the path is a PDF, whose text the caller may get and give to ShowText.
+	PDF bool
 }
 
 func refuse(format string, args ...any) Page {
@@ -88,16 +90,45 @@ func show(ctx context.Context, root *os.Root, name string, request Request) (Pag
 	switch {
 	case request.Action == Map:
 		return showMap(root)
-	case request.Action == Search:
-		return search(ctx, root, name, info.IsDir(), request)
-	case request.Action == Read && !info.IsDir():
-		return read(ctx, root, name, request)
 	case request.Action == List && !info.IsDir():
 		return Page{Text: display(name) + " is a file.\n"}, nil
+	case !info.IsDir():
+		return showFile(ctx, root, name, request)
+	case request.Action == Search:
+		return searchFolder(ctx, root, name, request)
 	case request.Action == List || request.Action == Read:
 		return list(ctx, root, name, request)
 	}
 	return Page{}, fmt.Errorf("unknown action %q", request.Action)
+}
+
+func showFile(ctx context.Context, root *os.Root, name string, request Request) (Page, error) {
+	reader := newLineReader()
+	file, content, err := reader.open(root, name)
+	if err != nil {
+		return Page{}, err
+	}
+	defer file.Close()
+	if content != plainText {
+		page := refuse("%s is a binary file, which cannot be shown or searched.", display(name))
+		page.PDF = content == pdf
+		return page, nil
+	}
+	return showLines(ctx, reader, name, request)
+}
+
+// ShowText answers a read or a search as if the file name held text.
+func ShowText(ctx context.Context, name, text string, request Request) (Page, error) {
+	reader := newLineReader()
+	reader.Reset(strings.NewReader(text))
+	return showLines(ctx, reader, name, request)
+}
+
+func showLines(ctx context.Context, reader *lineReader, name string, request Request) (Page, error) {
+	if request.Action == Search {
+		return searchLines(ctx, reader, name, request)
+	}
+	return read(ctx, reader, request)
 }
 
 // explain words why a path leads nowhere.

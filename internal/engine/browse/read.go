@@ -29,19 +29,34 @@ type lineReader struct {
 
 func newLineReader() *lineReader { return &lineReader{Reader: bufio.NewReaderSize(nil, 32<<10)} }
 
-// open starts on a file, and says whether it is text.
-func (r *lineReader) open(folder *os.Root, name string) (file *os.File, isText bool, err error) {
+// content is the kind of a file's bytes.
+type content int
+
+const (
+	binary content = iota
+	plainText
+	pdf
+)
+
+// open starts on a file.
+func (r *lineReader) open(folder *os.Root, name string) (*os.File, content, error) {
 	// With O_NONBLOCK set already, the runtime spares four system calls a file.
-	file, err = folder.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := folder.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, false, fmt.Errorf("open a file: %w", err)
+		return nil, binary, fmt.Errorf("open a file: %w", err)
 	}
 	r.Reset(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	start, err := r.Peek(sniffed)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, false, errors.Join(fmt.Errorf("read a file: %w", err), file.Close())
+		return nil, binary, errors.Join(fmt.Errorf("read a file: %w", err), file.Close())
 	}
-	return file, !bytes.Contains(start, []byte{0}), nil
+	switch {
+	case bytes.HasPrefix(start, []byte("%PDF-")):
+		return file, pdf, nil
+	case bytes.Contains(start, []byte{0}):
+		return file, binary, nil
+	}
+	return file, plainText, nil
 }
 
 // next returns at most keep bytes of the next line, after its first skip and without its end. cut says that
@@ -78,20 +93,7 @@ func boundary(text []byte, index int) int {
 	return index
 }
 
-func refuseBinary(name string) Page {
-	return refuse("%s is a binary file, which cannot be shown or searched.", display(name))
-}
-
-func read(ctx context.Context, root *os.Root, name string, request Request) (Page, error) {
-	reader := newLineReader()
-	file, isText, err := reader.open(root, name)
-	if err != nil {
-		return Page{}, err
-	}
-	defer file.Close()
-	if !isText {
-		return refuseBinary(name), nil
-	}
+func read(ctx context.Context, reader *lineReader, request Request) (Page, error) {
 	lines := newPager(request, mostLines, mostLines)
 	for !lines.full && ctx.Err() == nil {
 		number := lines.seen + 1

@@ -27,42 +27,65 @@ const (
 type searcher struct {
 	expression *regexp.Regexp
 	filter     prefilter.Filter
-	reader     *lineReader
 	matches    *pager
+	// notes end the page.
+	notes string
 }
 
-func search(ctx context.Context, root *os.Root, name string, isFolder bool, request Request) (Page, error) {
-	selects, valid := selector(request.Glob, name)
+// newSearcher returns nil for a pattern that is too large.
+func newSearcher(request Request) *searcher {
+	expression, note := compile(request)
+	if expression == nil {
+		return nil
+	}
+	tree, _ := syntax.Parse(expression.String(), syntax.Perl) // it has compiled
+	return &searcher{expression, prefilter.New(tree), newPager(request, usualMatches, mostMatches), note}
+}
+
+func refusePattern() Page { return refuse("The pattern is too long. Search for a part of it.") }
+
+func searchLines(ctx context.Context, reader *lineReader, name string, request Request) (Page, error) {
+	s := newSearcher(request)
+	if s == nil {
+		return refusePattern(), nil
+	}
+	err := s.scan(ctx, reader, name)
+	return s.page(), err
+}
+
+func searchFolder(ctx context.Context, root *os.Root, top string, request Request) (Page, error) {
+	selects, valid := selector(request.Glob, top)
 	if !valid {
 		return refuseGlob(request.Glob), nil
 	}
-	expression, note := compile(request)
-	if expression == nil {
-		return refuse("The pattern is too long. Search for a part of it."), nil
+	s := newSearcher(request)
+	if s == nil {
+		return refusePattern(), nil
 	}
-	tree, err := syntax.Parse(expression.String(), syntax.Perl)
-	if err != nil {
-		return Page{}, fmt.Errorf("parse the pattern: %w", err)
-	}
-	s := searcher{expression, prefilter.New(tree), newLineReader(), newPager(request, usualMatches, mostMatches)}
-	if !isFolder {
-		isText, err := s.file(ctx, root, name, name)
-		if !isText {
-			return refuseBinary(name), err
-		}
-		return s.page(note), err
-	}
-	err = walk(ctx, root, name, func(folder *os.Root, found entry, name string) error {
-		if !found.kind.IsRegular() || !selects(name) {
-			return nil
-		}
-		_, err := s.file(ctx, folder, found.name, name)
+	reader := newLineReader()
+	hasPDFs := false
+	err := walk(ctx, root, top, func(folder *os.Root, found entry, name string) error {
 		if s.matches.full {
 			return fs.SkipAll
 		}
-		return err
+		if !found.kind.IsRegular() || !selects(name) {
+			return nil
+		}
+		file, content, err := reader.open(folder, found.name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		hasPDFs = hasPDFs || content == pdf
+		if content != plainText {
+			return nil
+		}
+		return s.scan(ctx, reader, name)
 	})
-	return s.page(note), err
+	if hasPDFs {
+		s.notes += "[PDFs were left out. Search one by giving its path.]\n"
+	}
+	return s.page(), err
 }
 
 // compile takes a pattern that is no regular expression as plain text, which "open(" is meant to be.
@@ -89,26 +112,21 @@ func compile(request Request) (expression *regexp.Regexp, note string) {
 	return expression, note
 }
 
-func (s searcher) page(note string) Page {
+func (s *searcher) page() Page {
 	page := s.matches.page("matches")
-	page.Text += note
+	page.Text += s.notes
 	return page
 }
 
-// file searches the file base in folder, which the page calls name.
-func (s searcher) file(ctx context.Context, folder *os.Root, base, name string) (isText bool, err error) {
-	file, isText, err := s.reader.open(folder, base)
-	if err != nil {
-		return false, err
-	}
-	defer file.Close()
-	for number := 1; isText && !s.matches.full && ctx.Err() == nil; number++ {
-		line, cut, err := s.reader.next(0, maxSearchedLine)
+// scan searches the lines of the file that the page calls name.
+func (s *searcher) scan(ctx context.Context, reader *lineReader, name string) error {
+	for number := 1; !s.matches.full && ctx.Err() == nil; number++ {
+		line, cut, err := reader.next(0, maxSearchedLine)
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
-			return false, err
+			return err
 		}
 		switch {
 		case s.filter.MayMatch(line) && s.expression.Match(line):
@@ -118,11 +136,11 @@ func (s searcher) file(ctx context.Context, folder *os.Root, base, name string) 
 				display(name), number))
 		}
 	}
-	return isText, ctx.Err()
+	return ctx.Err()
 }
 
 // excerpt is the part of a long line around its first match, with the column at which a read finds it.
-func (s searcher) excerpt(line []byte) string {
+func (s *searcher) excerpt(line []byte) string {
 	if len(line) <= maxExcerpt {
 		return string(line)
 	}

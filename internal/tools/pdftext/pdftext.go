@@ -116,9 +116,9 @@ func readPage(from pdf.Page) (page Page) {
 			page.Partial = true
 		}
 	}()
-	text, err := from.GetPlainText(nil)
+	text := textOf(from)
 	page.Text = strings.ToValidUTF8(text, "\ufffd")
-	page.Partial = err != nil || !strings.ContainsFunc(text, unicode.IsLetter) ||
+	page.Partial = !strings.ContainsFunc(text, unicode.IsLetter) ||
 		strings.ContainsFunc(page.Text, isUnknown) || hasFields(from) || hasOddFont(from) || draws(from)
 	return page
 }

@@ -99,17 +99,16 @@ func (t *Tools) read(ctx context.Context, given *arguments) Result {
 
 // show answers a request for a path as the model gave it.
 func (t *Tools) show(ctx context.Context, path string, request browse.Request) Result {
-	start := cmp.Or(t.places.Source, t.places.Output)
 	// An absolute glob names its folder itself.
 	if filepath.IsAbs(request.Glob) && path == "" {
 		path, request.Glob = request.Glob, ""
 	}
 	for _, f := range t.folders {
-		name, inside := below(f.path, start, path)
+		name, inside := below(f.path, t.start(), path)
 		if !inside {
 			continue
 		}
-		result, missing := f.show(ctx, name, request, start)
+		result, missing := t.showIn(ctx, f, name, request)
 		if missing && !filepath.IsAbs(path) {
 			return t.showOwn(ctx, name, request, result)
 		}
@@ -126,7 +125,7 @@ func (t *Tools) showOwn(ctx context.Context, name string, request browse.Request
 		if !f.own {
 			continue
 		}
-		result, missing := f.show(ctx, name, request, t.places.Source)
+		result, missing := t.showIn(ctx, f, name, request)
 		if !missing {
 			result.Looks = lacking.Looks
 			result.Doubt = cmp.Or(result.Doubt, lacking.Doubt)
@@ -136,8 +135,11 @@ func (t *Tools) showOwn(ctx context.Context, name string, request browse.Request
 	return lacking
 }
 
-// show says where the page's paths start, unless that is start.
-func (f folder) show(ctx context.Context, name string, request browse.Request, start string) (_ Result, missing bool) {
+// start is where a relative path that is read starts.
+func (t *Tools) start() string { return cmp.Or(t.places.Source, t.places.Output) }
+
+// showIn says where the page's paths start, unless relative paths do too.
+func (t *Tools) showIn(ctx context.Context, f folder, name string, request browse.Request) (_ Result, missing bool) {
 	dir := f.path
 	if !f.own && f.root == "" {
 		// A grant may be a single file, or a folder that has not been made.
@@ -149,17 +151,23 @@ func (f folder) show(ctx context.Context, name string, request browse.Request, s
 			dir, name = filepath.Split(dir)
 		}
 	}
+	look := looks.Look{Kind: looks.Page, Root: f.root, Path: name, Request: request}
 	page, err := browse.Show(ctx, dir, name, request)
+	if page.PDF {
+		// Any byte of a PDF may bear on its text.
+		look = looks.Look{Kind: looks.Read, Root: f.root, Path: name}
+		page, err = t.pdfs.show(ctx, filepath.Join(dir, name), name, request)
+	}
 	if err != nil {
 		return fault(err), false
 	}
 	result := Result{Text: page.Text, Failed: page.Failed}
-	if dir != start {
+	if dir != t.start() {
 		result.Text = "[In " + strings.TrimSuffix(dir, "/") + "/]\n" + result.Text
 	}
 	switch {
 	case f.root != "":
-		result.Looks = []looks.Look{{Kind: looks.Page, Root: f.root, Path: name, Request: request}}
+		result.Looks = []looks.Look{look}
 	case !f.own:
 		result.Doubt = "the worker looked at " + f.path
 	}

@@ -7,7 +7,9 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"sync"
 
@@ -40,7 +42,7 @@ func Definitions() []Definition {
 			schema(`"pattern":`+text+`,"path":`+text+`,"glob":`+text+`,"offset":`+number, `"pattern"`),
 		},
 		{
-			"read", "Read a text file, with line numbers: limit lines from line offset, or all that fit a page.",
+			"read", "Read a text file or PDF, with line numbers: limit lines from line offset, or all that fit a page.",
 			schema(`"path":`+text+`,"offset":`+number+`,"limit":`+number+`,"column":`+number, `"path"`),
 		},
 		{
@@ -74,19 +76,25 @@ func refuse(format string, args ...any) Result {
 }
 
 func fault(err error) Result {
-	return Result{Text: "The tool failed: " + err.Error(), Failed: true, Doubt: err.Error(), Fault: err}
+	result := Result{Text: "The tool failed: " + err.Error(), Failed: true, Doubt: err.Error()}
+	// A granted folder may hold what the user cannot read, and the model can look elsewhere.
+	if !errors.Is(err, fs.ErrPermission) {
+		result.Fault = err
+	}
+	return result
 }
 
 // Tools serves one launch. Calls may run at once.
 type Tools struct {
 	places  harness.Places
 	folders []folder
+	pdfs    pdfReader
 	writing sync.Mutex
 }
 
 // New returns the tools for a launch. readable has more absolute paths that the worker may read.
 func New(places harness.Places, readable ...string) *Tools {
-	return &Tools{places: places, folders: foldersOf(places, readable)}
+	return &Tools{places: places, folders: foldersOf(places, readable), pdfs: pdfReader{drover: places.Drover}}
 }
 
 // otherNames are what models that were trained on other agents call the tools.
