@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/answers"
+	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/state"
@@ -127,4 +128,14 @@ func (p Planner) assumptions() method.Assumptions { return method.Assumptions(p.
 // OpenResults opens the committed results that a plan's runs would replace.
 func OpenResults(ctx context.Context, ws workspace.Workspace, plan model.Plan) (*result.Reader, error) {
 	return result.OpenReader(ctx, ws, cmp.Or(plan.Branch, "HEAD"), plan.Method.Results)
+}
+
+// missingTools are notes on the tools that the method's agents lack on this machine.
+func missingTools(m model.Method) (notes []string) {
+	for _, profile := range m.Profiles() {
+		for _, missing := range registry.MissingTools(profile.Settings) {
+			notes = append(notes, "profile "+profile.Name+": "+missing)
+		}
+	}
+	return notes
 }

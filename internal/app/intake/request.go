@@ -40,8 +40,13 @@ func (p Planner) Request(
 		return nil, err
 	}
 	rank(candidates, in.LastAttempts, terms)
+	var notes []string
+	if !in.Elsewhere {
+		notes = missingTools(plan.Method)
+	}
 	return &Request{
 		Plan:            plan,
+		Notes:           notes,
 		Candidates:      candidates,
 		Skipped:         len(in.Targets) - len(candidates),
 		records:         p.Records,

@@ -68,7 +68,7 @@ func (e Env) ForProgram(request Request) Env {
 // ForAgent is the basics, and the variables whose names match the CLI's own patterns.
 func (e Env) ForAgent(request Request, own ...string) Env {
 	env := e.forWorker(request, func(name, _ string) bool {
-		return Matches(name, own...) || Matches(name,
+		return Matches(name, own...) || guidesShim(name) || Matches(name,
 			"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE", "LC_*",
 			"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "DO_NOT_TRACK",
 			"DROVER_STATE", "DROVER_DEBUG", "DROVER_CRASH_*") ||
@@ -124,6 +124,12 @@ func describesLaunch(name string) bool {
 	rest, ours := strings.CutPrefix(name, "DROVER_")
 	return ours && Matches(rest, "OUTPUT", "OUTPUTS", "INPUT", "SOURCE", "WORKTREE", "TARGET", "ROLE", "ATTEMPT",
 		"AGENT", "SESSION", "TURN", "DESK", "LAUNCH", "RESET_FILE", "USAGE_FILE", "INSTRUCTIONS", "MODEL")
+}
+
+// guidesShim is true of the variables by which a version manager's shim finds the program that it stands for.
+func guidesShim(name string) bool {
+	managers := Matches(name, "ASDF_*", "MISE_*", "NODENV_*", "VOLTA_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
+	return managers && !secret.IsName(name)
 }
 
 func givesGitLogin(name string) bool {

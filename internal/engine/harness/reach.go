@@ -2,6 +2,8 @@ package harness
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,8 +69,8 @@ func ProgramFiles(program string) []string {
 	if err != nil {
 		return nil
 	}
-	if prefix, _, found := strings.Cut(file, "/node_modules/"); found {
-		return []string{filepath.Join(prefix, "node_modules")}
+	if modules := modulesOf(file); modules != "" {
+		return withLinkedModules(modules)
 	}
 	if dir := filepath.Dir(file); filepath.Base(dir) == "bin" {
 		// Conda's programs come with an OpenSSL of their own, and fail if they cannot read its settings.
@@ -80,6 +82,45 @@ func ProgramFiles(program string) []string {
 		return paths
 	}
 	return []string{file}
+}
+
+// modulesOf returns the outermost node_modules folder that holds a file, or "".
+func modulesOf(file string) string {
+	prefix, _, found := strings.Cut(file, "/node_modules/")
+	if !found {
+		return ""
+	}
+	return filepath.Join(prefix, "node_modules")
+}
+
+// withLinkedModules returns a node_modules folder and all those that its packages are links into, as pnpm has them.
+func withLinkedModules(modules string) []string {
+	all := []string{modules}
+	for i := 0; i < len(all); i++ {
+		plain, _ := fs.Glob(os.DirFS(all[i]), "[^.@]*")
+		scoped, _ := fs.Glob(os.DirFS(all[i]), "@*/*")
+		for _, name := range slices.Concat(plain, scoped) {
+			path := filepath.Join(all[i], name)
+			if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+				continue
+			}
+			linked, _ := filepath.EvalSymlinks(path)
+			if other := modulesOf(linked); other != "" && !slices.Contains(all, other) {
+				all = append(all, other)
+			}
+		}
+	}
+	return all
+}
+
+// IsNodeScript reports whether a program is a script that Node.js itself runs, with no shim for either in between.
+func IsNodeScript(program string, env Env) bool {
+	interpreter, err := LookPath(interpreterOf(program), env["PATH"])
+	if err != nil {
+		return false
+	}
+	file, _ := filepath.EvalSymlinks(interpreter)
+	return Matches(filepath.Base(file), "node", "nodejs") && shebang(file) == ""
 }
 
 // interpreterOf returns the program that a script's first line names, or "".

@@ -4,7 +4,6 @@ package confine
 import (
 	"errors"
 	"fmt"
-	"os"
 	"syscall"
 )
 
@@ -49,7 +48,7 @@ func Main(args []string) error {
 	if err := restrict(rules); err != nil {
 		return fmt.Errorf("confine %s: %w", argv[0], err)
 	}
-	err = syscall.Exec(argv[0], argv, os.Environ())
+	err = syscall.Exec(argv[0], argv, withoutDeniedGitSettings())
 	return fmt.Errorf("start %s confined: %w", argv[0], err)
 }
 

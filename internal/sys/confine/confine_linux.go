@@ -3,9 +3,11 @@ package confine
 import (
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
 )
 
 // Available says why processes cannot be confined here, or returns nil.
@@ -67,6 +69,31 @@ func restrict(rules Rules) error {
 	// Where the kernel can, the worker also loses the power to signal its keeper.
 	if err := landlock.V6.BestEffort().RestrictScoped(); err != nil {
 		return fmt.Errorf("restrict signals and sockets: %w", err)
+	}
+	return dropInspection()
+}
+
+// dropInspection gives up the capabilities with which root reads other processes' environments in spite of Landlock.
+// They belong to a thread, so the goroutine stays on this one, and must start the program itself.
+func dropInspection() error {
+	runtime.LockOSThread()
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return fmt.Errorf("read the capabilities: %w", err)
+	}
+	held := sets
+	for _, capability := range []int{unix.CAP_SYS_ADMIN, unix.CAP_PERFMON} {
+		set, bit := &sets[capability/32], uint32(1)<<(capability%32)
+		set.Effective &^= bit
+		set.Permitted &^= bit
+		set.Inheritable &^= bit
+	}
+	if sets == held {
+		return nil
+	}
+	if err := unix.Capset(&header, &sets[0]); err != nil {
+		return fmt.Errorf("drop capabilities: %w", err)
 	}
 	return nil
 }

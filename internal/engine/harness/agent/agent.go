@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -71,12 +72,15 @@ func (h Harness) Invoke(request harness.Request) (harness.Invocation, error) {
 	if err := h.checkLandlock(request.Profile); err != nil {
 		return harness.Invocation{}, err
 	}
-	p, err := h.newPlan(request)
+	p, err := h.build(request)
 	if err != nil {
 		return harness.Invocation{}, err
 	}
-	if err := h.driver.Build(p); err != nil {
-		return harness.Invocation{}, err
+	// Check has run the trials of every other command.
+	if p.Thread.ID == "" && partOfMethod(h.program(p.Profile)) {
+		if err := p.runTrials(context.Background()); err != nil {
+			return harness.Invocation{}, err
+		}
 	}
 	if p.Thread.ID != "" {
 		if info, err := os.Stat(h.driver.HistoryFile(p.Intent.Home, p.Thread.ID)); err == nil {
@@ -92,6 +96,14 @@ func (h Harness) Invoke(request harness.Request) (harness.Invocation, error) {
 		Argv: p.Argv, Env: p.Env.List(), Stdin: []byte(p.Stdin),
 		Secrets: p.Env.Secrets(p.Secrets...), Stall: p.Profile.StallOr(defaultStall),
 	}, nil
+}
+
+func (h Harness) build(request harness.Request) (*Plan, error) {
+	p, err := h.newPlan(request)
+	if err != nil {
+		return nil, err
+	}
+	return p, h.driver.Build(p)
 }
 
 // newPlan makes the launch's folders and finds its program.

@@ -20,8 +20,12 @@ import (
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
-// probeTimeout bounds one question to a CLI.
-const probeTimeout = time.Minute
+const (
+	// probeTimeout bounds one question to a CLI.
+	probeTimeout = time.Minute
+	// maxCommand is how much of a failed command an error repeats. One under Landlock lists all its paths.
+	maxCommand = 160
+)
 
 var (
 	versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+[-.\w]*`)
@@ -71,14 +75,17 @@ func (h Harness) CheckAs(
 		return harness.Findings{}, err
 	}
 	probe := Probe{Profile: profile, User: user, Home: scratch, Run: func(args ...string) (string, error) {
-		return ask(ctx, slices.Concat([]string{program}, argv[1:], args), env)
+		return ask(ctx, slices.Concat([]string{program}, argv[1:], args), env, scratch)
 	}}
 	if err := checkVersion(traits, probe, &found); err != nil {
 		return harness.Findings{}, err
 	}
 	slog.Debug("found an agent CLI", "program", program, "version", found.Version)
-	err = h.driver.Check(probe, &found)
-	return found, err
+	found.Warnings = append(found.Warnings, h.MissingTools(profile, user)...)
+	if err := h.driver.Check(probe, &found); err != nil {
+		return found, err
+	}
+	return found, h.rehearse(ctx, profile, user, scratch)
 }
 
 // partOfMethod reports whether a command needs files of a worktree, of which there is none yet.
@@ -121,18 +128,18 @@ func checkVersion(traits Traits, probe Probe, found *harness.Findings) error {
 	return nil
 }
 
-// ask runs a short command in env's PWD and returns its stdout, and its stderr if it succeeds.
-func ask(ctx context.Context, argv []string, env harness.Env) (string, error) {
+// ask runs a short command in dir and returns its stdout, and its stderr if it succeeds.
+func ask(ctx context.Context, argv []string, env harness.Env, dir string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	process := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	process.Dir = env["PWD"]
+	process.Dir = dir
 	process.Env = env.List()
 	process.WaitDelay = time.Second
 	process.Stdout, process.Stderr = &stdout, &stderr
 	if err := process.Run(); err != nil {
-		return stdout.String(), fmt.Errorf("%s: %w: %s", strings.Join(argv, " "), err,
+		return stdout.String(), fmt.Errorf("%s: %w: %s", harness.Clip(strings.Join(argv, " "), maxCommand), err,
 			harness.Clip(strings.TrimSpace(stderr.String()), harness.MaxMessage))
 	}
 	return stdout.String() + stderr.String(), nil

@@ -24,8 +24,10 @@ type Plan struct {
 	Stdin string
 	// Secrets are the credentials that are not in Env under a telling name.
 	Secrets []string
-	// HelperOnly names the variables that are in Env only for the CLI's credential helper.
-	HelperOnly []string
+	// LoginOnly names the variables that are in Env only for the CLI's login or its credential helper.
+	LoginOnly []string
+	// Trials show that the agent can work as it is confined.
+	Trials []Trial
 	// Overlay is nil if there is no source.
 	Overlay *overlay.Overlay
 	Intent  Intent
@@ -46,6 +48,9 @@ type Intent struct {
 
 func intentPath(places harness.Places) string { return filepath.Join(places.Launch, "agent.json") }
 
+// Program is a copy of the command line so far. Until a driver adds to it, that starts the CLI and no more.
+func (p *Plan) Program() []string { return slices.Clone(p.Argv) }
+
 // Add appends arguments to the command line.
 func (p *Plan) Add(args ...string) { p.Argv = append(p.Argv, args...) }
 
@@ -61,6 +66,7 @@ func (p *Plan) PassLogin(name string) {
 	if value := p.User[name]; value != "" {
 		p.Env[name] = value
 		p.Secrets = append(p.Secrets, value)
+		p.LoginOnly = append(p.LoginOnly, name)
 	}
 }
 
@@ -85,7 +91,7 @@ func (p *Plan) PassHelperEnv(hidden bool) {
 		harmful := harness.Matches(name, "DROVER_*", "CLAUDE*", "CODEX_*", "BASH_ENV", "BASH_FUNC_*", "ENV")
 		if !has && !harmful && !git.Redirects(name) {
 			p.Env[name] = value
-			p.HelperOnly = append(p.HelperOnly, name)
+			p.LoginOnly = append(p.LoginOnly, name)
 		}
 	}
 }

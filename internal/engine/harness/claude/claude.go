@@ -15,7 +15,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
-	"github.com/drover-cli/drover/internal/engine/secret"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/confine"
 )
@@ -41,7 +40,7 @@ func (driver) Traits() agent.Traits {
 			"--tools", "--settings", "--input-format", "--resume"},
 		// Not all of CLAUDE_CODE_*: under another Claude Code, many of those describe its session.
 		Variables: []string{
-			"ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR", "XDG_CONFIG_HOME",
+			"ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR",
 			"CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CUSTOM_OAUTH_URL", "CLAUDE_CODE_SKIP_PROFILE", "CLAUDE_CODE_USE_*",
 			"CLAUDE_CODE_SKIP_BEDROCK_AUTH", "CLAUDE_CODE_SKIP_VERTEX_AUTH", "CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
 			"CLAUDE_CODE_SKIP_MANTLE_AUTH", "CLAUDE_CODE_SKIP_ANTHROPIC_*", "CLAUDE_CODE_SKIP_GOOGLE_*",
@@ -177,29 +176,14 @@ func (driver) permit(p *agent.Plan, settings *launchSettings) []string {
 // confineShell puts every shell command under Landlock and takes the login
 // from it. Claude Code's own rules bind only its file tools.
 func (driver) confineShell(p *agent.Plan) error {
-	shell, err := harness.LookPath("bash", p.Env["PATH"])
-	if err != nil {
-		return err
-	}
-	script := "#!/bin/sh\n"
-	for name := range p.Env {
-		if secret.IsName(name) && !slices.Contains(p.Profile.Env, name) || slices.Contains(p.HelperOnly, name) {
-			script += "command unset " + agent.ShellWord(name) + " 2>/dev/null\n" // sh refuses an odd name
-		}
-	}
-	own := confine.Rules{
+	shell, err := p.ConfineShell(confine.Rules{
 		Read:  []string{filepath.Join(p.Intent.Home, "shell-snapshots")},
-		Write: []string{p.Env["TMPDIR"], agent.OverlayOf(p.Places).State}, // hooks go through this script too
-	}
-	script += "exec " + agent.ShellLine(harness.UnderLandlock([]string{shell, "--norc", "-c"}, p.Request, p.Env, own))
-	wrapper, err := harness.WritePrivate(p.Places.WorkerDir(), "shell", script+` "$1"`+"\n")
+		Write: []string{agent.OverlayOf(p.Places).State}, // hooks go through this shell too
+	})
 	if err != nil {
 		return err
 	}
-	p.Env.Set("SHELL="+shell, "CLAUDE_CODE_SHELL_PREFIX="+wrapper)
-	if err := os.Chmod(wrapper, 0o700); err != nil {
-		return fmt.Errorf("make the confined shell executable: %w", err)
-	}
+	p.Env.Set("SHELL="+shell.Program, "CLAUDE_CODE_SHELL_PREFIX="+shell.Wrapper)
 	return nil
 }
 

@@ -4,7 +4,6 @@ package codex
 import (
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
@@ -51,15 +50,7 @@ func (driver) NeedsLandlock(model.ProfileSettings) bool { return false }
 
 func (driver) Check(probe agent.Probe, _ *harness.Findings) error {
 	_, err := readUserSettings(probe.User, probe.Profile.Args)
-	if err != nil || !agent.Confined(probe.Profile) || runtime.GOOS != "linux" {
-		return err
-	}
-	// Without its sandbox every command of the model would fail, at full price.
-	if _, err := probe.Run("sandbox", "--", "true"); err != nil {
-		return fmt.Errorf("codex's sandbox does not work here; allow unprivileged user namespaces, "+
-			"or set confine = false in the profile: %w", err)
-	}
-	return nil
+	return err
 }
 
 func (c driver) Build(p *agent.Plan) error {
@@ -89,6 +80,7 @@ func (c driver) Build(p *agent.Plan) error {
 	p.Env["CODEX_HOME"] = home
 	p.Intent.Home = home
 	p.Intent.Mark = agent.MarkOf(p.Stdin)
+	p.Trials = trials(p)
 	p.Add("exec", "--json", "--skip-git-repo-check", "--ignore-rules")
 	if p.Intent.Hooked {
 		p.Add("--dangerously-bypass-hook-trust") // drover's is the only one in its home and its empty cwd

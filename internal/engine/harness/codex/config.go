@@ -2,11 +2,9 @@ package codex
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -102,22 +100,4 @@ func (driver) configure(p *agent.Plan, settings userSettings, home string) sessi
 		own.SandboxMode = "danger-full-access"
 	}
 	return own
-}
-
-// sandbox is what the commands of a confined Codex may touch.
-func sandbox(p *agent.Plan, home string) permissions {
-	rules := harness.Reach(p.Request)
-	// The sandbox starts Codex's own binary again, through links below its home.
-	programs := slices.Concat(harness.Installation(p.Argv[0], p.Env), p.Wrapped("codex"),
-		[]string{filepath.Join(home, "tmp"), p.Places.Drover})
-	access := map[string]string{":minimal": "read"}
-	for _, path := range slices.Concat(rules.Read, programs) {
-		access[path] = "read"
-	}
-	for _, path := range append(rules.Write, p.Env["TMPDIR"]) {
-		access[path] = "write"
-	}
-	delete(access, "")
-	network := p.Profile.Allows(model.AllowShell) && p.Profile.Allows(model.AllowWeb)
-	return permissions{Filesystem: access, Network: toggle{Enabled: network}}
 }

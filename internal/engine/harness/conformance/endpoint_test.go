@@ -9,7 +9,6 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
-	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
 )
 
@@ -77,15 +76,13 @@ func (r *rig) dropLogin() {
 // check judges the user's settings. A script answers for the CLI's version and options, which no
 // setting changes and TestCheckAndMissingLogin asks of the real one. All else goes to the real CLI.
 func (r *rig) check() error {
-	found, err := registry.For(r.Profile.Harness)
-	r.must(err)
-	adapter := found.(agent.Harness)
+	adapter := r.adapter()
 	traits := adapter.Traits()
 	script := fmt.Sprintf("#!/bin/sh\ncase \"$*\" in --version|*--help) echo %s %s;; *) exec %s \"$@\";; esac\n",
 		traits.Tested, strings.Join(traits.Flags, " "), agent.ShellWord(agenttest.Program(r, r.cli)))
 	profile := r.Profile
 	profile.Command = []string{r.write("quick-cli", script)}
-	_, err = adapter.CheckAs(r.Context(), profile, harness.EnvOf(r.Environ))
+	_, err := adapter.CheckAs(r.Context(), profile, harness.EnvOf(r.Environ))
 	return err
 }
 

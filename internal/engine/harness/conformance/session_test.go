@@ -92,6 +92,18 @@ func (s *session) withMailbox(delegates ...string) {
 // launch runs one launch and requires its class.
 func (s *session) launch(prompt string, want harness.Class) harness.Report {
 	s.Helper()
+	report := s.try(prompt)
+	if report.Class != want {
+		stdout, stderr := filepath.Join(s.Places.Launch, "stdout"), filepath.Join(s.Places.Launch, "stderr")
+		s.Fatalf("launch %d is %s, want %s: %s\nstdout: %s\nstderr: %s", s.launches, report.Class, want,
+			report.Message, harness.LastWords(stdout), harness.LastWords(stderr))
+	}
+	return report
+}
+
+// try runs one launch, however it ends.
+func (s *session) try(prompt string) harness.Report {
+	s.Helper()
 	adapter, err := registry.For(s.Profile.Harness)
 	s.must(err)
 	s.launches++
@@ -109,10 +121,6 @@ func (s *session) launch(prompt string, want harness.Class) harness.Report {
 	report, err := adapter.Judge(ended)
 	s.must(err)
 	s.checkSift(adapter, ended, report)
-	if report.Class != want {
-		s.Fatalf("launch %d is %s, want %s: %s\nstdout: %s\nstderr: %s", s.launches, report.Class, want,
-			report.Message, harness.LastWords(ended.Stdout), harness.LastWords(ended.Stderr))
-	}
 	s.Thread = report.Thread
 	return report
 }

@@ -29,6 +29,8 @@ type userSetup struct {
 	settings        userSettings
 	providers       map[string]providerEntry
 	logins          map[string]struct{ Type, Key, Access, Refresh string }
+	// helpers are the commands that Pi may run for a credential.
+	helpers []string
 }
 
 // userSettings is the part of settings.json that carries over.
@@ -55,6 +57,7 @@ type launchSettings struct {
 	userSettings
 	// CacheWarming is "off", since Pi's events leave out what those requests cost.
 	CacheWarming string `json:"cacheWarming"`
+	ShellPath    string `json:"shellPath,omitempty"`
 }
 
 // providerEntry is an entry of models.json. A key or header is a "!command", or a text with $NAME for a variable.
@@ -81,12 +84,14 @@ type modelEntry struct {
 	Cost    struct{ Input, Output float64 }
 }
 
+func userHome(user harness.Env) string { return user.Expand(cmp.Or(user[homeVariable], "~/.pi/agent")) }
+
 func readUserSetup(user harness.Env, profile model.ProfileSettings) (userSetup, error) {
-	s := userSetup{home: user.Expand(cmp.Or(user["PI_CODING_AGENT_DIR"], "~/.pi/agent"))}
+	s := userSetup{home: userHome(user)}
 	s.settings.Retry.MaxRetries = 2
 	s.settings.Retry.BaseDelayMs = 500
 	var models struct{ Providers map[string]providerEntry }
-	err := errors.Join(agent.CheckHome("PI_CODING_AGENT_DIR", s.home),
+	err := errors.Join(agent.CheckHome(homeVariable, s.home),
 		agent.ReadSettings(filepath.Join(s.home, "settings.json"), json.Unmarshal, &s.settings),
 		agent.ReadSettings(filepath.Join(s.home, "models.json"), unmarshalLoosely, &models))
 	_ = agent.ReadSettings(filepath.Join(s.home, "auth.json"), json.Unmarshal, &s.logins) // Pi may be rewriting it
@@ -187,18 +192,18 @@ func (s *userSetup) unpriced() bool {
 	})
 }
 
-// install fills a private agent folder, passes the login, and returns what Pi needs of the user's folder.
-func (s *userSetup) install(p *agent.Plan, home string) (confine.Rules, error) {
+// login gives the launch the account that Pi has in a terminal, and returns the files that Pi needs for it.
+func (s *userSetup) login(p *agent.Plan, home string) (confine.Rules, error) {
 	for name, provider := range s.providers {
 		if s.mayUse(name) {
-			passValues(p, provider.values()...)
+			s.passValues(p, provider.values()...)
 			p.PassAll(sdkVariables(provider.API)...)
 		}
 		p.Secrets = append(p.Secrets, literalKey(provider.APIKey))
 	}
 	for name, login := range s.logins {
 		if s.mayUse(name) {
-			passValues(p, login.Key)
+			s.passValues(p, login.Key)
 		}
 		if login.Type == "oauth" && (s.provider == name || s.provider == "" && len(s.logins) == 1) {
 			p.Intent.Subscription = true
@@ -219,11 +224,11 @@ func (s *userSetup) install(p *agent.Plan, home string) (confine.Rules, error) {
 
 	p.Secrets = append(p.Secrets, secret.InVariable("HTTP_PROXY", s.settings.HTTPProxy)...)
 
-	settings := launchSettings{userSettings: s.settings, CacheWarming: "off"}
-	if _, err := harness.WritePrivate(home, "settings.json", agent.AsJSON(settings)); err != nil {
-		return confine.Rules{}, err
-	}
-	return s.link(home)
+	cloud := s.cloudLogin(p)
+	own, err := s.link(home)
+	own.Read = slices.Concat(own.Read, cloud.Read, s.provideForHelpers(p))
+	own.Write = append(own.Write, cloud.Write...)
+	return own, err
 }
 
 // link shows the user's files in a private agent folder, and returns what Pi needs to use them.

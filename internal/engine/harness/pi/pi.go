@@ -20,6 +20,9 @@ import (
 //go:embed extension.js
 var extensionSource string
 
+// homeVariable names Pi's folder of settings.
+const homeVariable = "PI_CODING_AGENT_DIR"
+
 // driver is the Pi coding agent. It has no confinement of its own, so it runs under
 // Landlock, with an agent folder that is made anew for each launch.
 type driver struct{}
@@ -30,7 +33,7 @@ func New() agent.Harness { return agent.New(driver{}) }
 func (driver) Traits() agent.Traits {
 	return agent.Traits{
 		CLI: harness.CLI{
-			Package: "@earendil-works/pi-coding-agent", HomeVariable: "PI_CODING_AGENT_DIR", DefaultHome: ".pi/agent",
+			Package: "@earendil-works/pi-coding-agent", HomeVariable: homeVariable, DefaultHome: ".pi/agent",
 		},
 		Name:    "pi",
 		Tested:  "1.11.0",
@@ -54,11 +57,22 @@ func (driver) NeedsLandlock(model.ProfileSettings) bool { return true }
 func (driver) Check(probe agent.Probe, found *harness.Findings) error {
 	setup, err := readUserSetup(probe.User, probe.Profile)
 	found.ReportsCost = probe.Profile.Prices != nil || !setup.unpriced()
-	if len(searchTools(setup.home, probe.User)) < 2 && !probe.Profile.Allows(model.AllowShell) {
-		found.Warnings = append(found.Warnings,
-			"pi searches with ripgrep and fd; without both it can only list and read files")
-	}
 	return errors.Join(err, setup.checkProject(probe.User["PWD"], probe.Profile))
+}
+
+// MissingTools implements agent.ToolChecker.
+func (driver) MissingTools(profile model.ProfileSettings, user harness.Env) (missing []string) {
+	if profile.Allows(model.AllowShell) {
+		return nil
+	}
+	tools := searchTools(userHome(user), user)
+	if tools["grep"] == "" {
+		missing = append(missing, "pi cannot search the text of a source; install ripgrep (rg)")
+	}
+	if tools["find"] == "" {
+		missing = append(missing, "pi cannot find files by name; install fd")
+	}
+	return missing
 }
 
 // extensionOptions is what the extension is told.
@@ -84,13 +98,11 @@ func (c driver) Build(p *agent.Plan) error {
 	if err != nil {
 		return err
 	}
-	if err := durable.RemoveAll(home); err != nil {
-		return fmt.Errorf("remove the agent folder of pi's last launch: %w", err)
-	}
-	own, err := setup.install(p, home)
+	own, err := prepare(p, &setup, home)
 	if err != nil {
 		return err
 	}
+	program := p.Program()
 
 	tools := []string{"read", "ls", "write", "edit"}
 	for tool, program := range searchTools(setup.home, p.Env) {
@@ -131,14 +143,51 @@ func (c driver) Build(p *agent.Plan) error {
 	}
 	p.Add(p.Profile.Args...)
 
-	p.Env.Set("PI_CODING_AGENT_DIR="+home, "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1")
-	p.Env.Set("NODE_DISABLE_COMPILE_CACHE=1") // it would be megabytes in every session's TMPDIR
 	if agent.Confined(p.Profile) {
 		own.Read = slices.Concat(own.Read, p.Wrapped("pi"), []string{p.Env["PI_PACKAGE_DIR"]})
 		own.Write = append(own.Write, p.Intent.Home, p.Places.WorkerDir(), p.Env["TMPDIR"])
 		p.Argv = harness.UnderLandlock(p.Argv, p.Request, p.Env, own)
+		p.Trials = append(p.Trials, agent.Trial{
+			Argv:    harness.UnderLandlock(append(program, "--version"), p.Request, p.Env, own),
+			Failure: "pi does not start under confinement; add the folder that it needs to the profile's read",
+		})
 	}
 	return nil
+}
+
+// prepare makes the launch's agent folder and its environment, and returns the files that Pi needs for itself.
+func prepare(p *agent.Plan, setup *userSetup, home string) (confine.Rules, error) {
+	if err := durable.RemoveAll(home); err != nil {
+		return confine.Rules{}, fmt.Errorf("remove the agent folder of pi's last launch: %w", err)
+	}
+	if err := harness.MakePrivateDir(home); err != nil {
+		return confine.Rules{}, err
+	}
+	own, err := setup.login(p, home)
+	if err != nil {
+		return own, err
+	}
+	p.Env.Set(homeVariable+"="+home, "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1")
+	// These caches of code would be in TMPDIR, which the model's commands can write.
+	p.Env.Set("NODE_DISABLE_COMPILE_CACHE=1", "JITI_FS_CACHE=false")
+	if agent.Confined(p.Profile) {
+		installed, err := skipShim(p)
+		if err != nil {
+			return own, err
+		}
+		own.Read = append(own.Read, installed...)
+	}
+	settings := launchSettings{userSettings: setup.settings, CacheWarming: "off"}
+	if agent.Confined(p.Profile) && p.Profile.Allows(model.AllowShell) {
+		shell, err := p.ConfineShell(confine.Rules{})
+		if err != nil {
+			return own, err
+		}
+		settings.ShellPath = shell.Wrapper
+		own.Read = append(own.Read, harness.ProgramFiles(shell.Program)...)
+	}
+	_, err = harness.WritePrivate(home, "settings.json", agent.AsJSON(settings))
+	return own, err
 }
 
 // session returns the value of Pi's --session.

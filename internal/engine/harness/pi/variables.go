@@ -2,32 +2,32 @@ package pi
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
-	"github.com/drover-cli/drover/internal/engine/secret"
-	"github.com/drover-cli/drover/internal/model"
 )
 
 // reference matches $NAME and ${NAME} in a key or header, and "$$", which is a dollar sign.
 var reference = regexp.MustCompile(`\$\$|\$\{?(\w+)`)
 
-// passValues gives Pi what it needs to resolve keys and headers.
-func passValues(p *agent.Plan, values ...string) {
+// passValues gives Pi the variables that keys and headers name, and notes their helpers.
+func (s *userSetup) passValues(p *agent.Plan, values ...string) {
 	for _, value := range values {
-		p.PassLogin(value)
-		if !strings.HasPrefix(value, "!") {
-			for _, match := range reference.FindAllStringSubmatch(value, -1) {
-				p.PassLogin(match[1])
-			}
+		if command, ok := strings.CutPrefix(value, "!"); ok {
+			s.helpers = append(s.helpers, command)
 			continue
 		}
-		for _, word := range regexp.MustCompile(`\w+`).FindAllString(value, -1) {
-			if secret.IsName(word) {
-				p.PassLogin(word)
+		names := []string{value}
+		for _, match := range reference.FindAllStringSubmatch(value, -1) {
+			names = append(names, match[1])
+		}
+		for _, name := range names {
+			// A header may say who the user is. Pi has these anyway, and they are no secrets to mask.
+			if !slices.Contains([]string{"USER", "LOGNAME", "HOME"}, name) {
+				p.PassLogin(name)
 			}
 		}
-		p.PassHelperEnv(!p.Profile.Allows(model.AllowShell))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/harness/agent"
 	"github.com/drover-cli/drover/internal/engine/harness/claude"
 	"github.com/drover-cli/drover/internal/engine/harness/codex"
 	"github.com/drover-cli/drover/internal/engine/harness/command"
@@ -90,4 +91,13 @@ func Choices(names []string) string {
 		return strings.Join(names, "")
 	}
 	return strings.Join(names[:last], ", ") + " or " + names[last]
+}
+
+// MissingTools says which tools a profile's agent will have to do without on this machine.
+func MissingTools(profile model.ProfileSettings) []string {
+	adapter, _ := For(profile.Harness)
+	if checker, ok := adapter.(agent.ToolChecker); ok {
+		return checker.MissingTools(profile, harness.OwnEnv())
+	}
+	return nil
 }
