@@ -1,6 +1,6 @@
 // Drover's extension for Pi. Drover puts `const options = {...}` before this text.
 import { spawn } from "node:child_process";
-import { realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 
@@ -63,6 +63,8 @@ function guardFiles(pi, reach) {
 		if (!writes && !["read", "ls", "grep", "find"].includes(toolName)) return undefined;
 		const path = real(resolve(cwd, String(input.path ?? ".").replace(/^@/, "").replace(/^~(?=$|\/)/, homedir)));
 		if ((writes ? writable : readable).some((root) => path === root || path.startsWith(join(root, "/")))) {
+			// Pi would try other spellings of a missing path, and one of them may be a link that was not judged.
+			if (toolName !== "write" && !existsSync(path)) return { block: true, reason: `ENOENT: no such file or directory: ${path}` };
 			input.path = path;
 			return undefined;
 		}
