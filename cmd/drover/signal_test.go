@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
 	"syscall"
@@ -128,14 +129,18 @@ func TestSignalTwiceCancelsPreparation(t *testing.T) {
 
 func TestSignalToTheGroupDrains(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		t.Run(signal.String(), func(t *testing.T) {
+	// If the tests run under nohup, drover would too, unless this process handles the signal.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(sent.String(), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, rigTwoSteps, "")
 			r.hold("draft")
 			controller := r.analyse(1, "a", "b")
 			r.awaitStarts(1)
-			r.must(syscall.Kill(-controller.Process.Pid, signal))
+			r.must(syscall.Kill(-controller.Process.Pid, sent))
 			r.awaitDrain()
 			r.release("draft")
 			r.wantStatuses(controller.Finish().Exits(3).Summary(), "integrated", "pending")

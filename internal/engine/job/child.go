@@ -61,7 +61,13 @@ func (j Job) runChild(ctx context.Context, a Assignment, held *lease.Lease) erro
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if _, ended := j.Receipt(a.Entry.Number); ended || !child.ProcessState.Exited() {
+	if _, ended := j.Receipt(a.Entry.Number); ended {
+		return nil
+	}
+	if diedOfTermination(child.ProcessState) && isShutdown(ctx) {
+		return errShutDown
+	}
+	if !child.ProcessState.Exited() {
 		return nil
 	}
 	if child.ProcessState.ExitCode() == launch.ExitDiskFault {

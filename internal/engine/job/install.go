@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/launch"
@@ -25,6 +26,7 @@ func (j Job) makeWorktree(ctx context.Context, a Assignment) error {
 	install := j.Install()
 	stop := context.AfterFunc(ctx, func() { _ = install.Suspend(j.Scope()) })
 	defer stop()
+	began := time.Now()
 	for ctx.Err() == nil {
 		record, err := install.Run(func() (launch.Start, error) { return j.stageInstall(ctx, a) })
 		if err != nil {
@@ -32,6 +34,9 @@ func (j Job) makeWorktree(ctx context.Context, a Assignment) error {
 		}
 		if installStands(record, a.Entry.Grant) {
 			return installError(install, record)
+		}
+		if record.Settlement.End == launch.Suspended && record.Settlement.At.After(began) && isShutdown(ctx) {
+			return errShutDown
 		}
 		// What is left of an old installer must not write into the new worktree.
 		killSurvivors(ctx, install)

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/drover-cli/drover/internal/model"
@@ -78,7 +79,7 @@ func (j Job) work(ctx context.Context, a Assignment) (model.Receipt, error) {
 	if a.Reach != WaitOnly && !j.begun(a.Entry) {
 		receipt, err := a.FindExisting(ctx)
 		if err != nil {
-			return model.Receipt{}, err
+			return model.Receipt{}, unlessTerminated(err)
 		}
 		if receipt != nil {
 			return *receipt, nil
@@ -115,7 +116,10 @@ func (j Job) work(ctx context.Context, a Assignment) (model.Receipt, error) {
 		if a.Reach == PrepareOnly {
 			return model.Receipt{Status: model.Pending}, nil
 		}
-		if err := j.runChild(ctx, a, held); err != nil {
+		err := j.runChild(ctx, a, held)
+		if errors.Is(err, errShutDown) {
+			a.Reach = WaitOnly
+		} else if err != nil {
 			return model.Receipt{}, err
 		}
 	}

@@ -103,7 +103,7 @@ const (
 	Stalled     End = "stalled"
 	Flooded     End = "flooded" // its log could not be bounded
 	Cancelled   End = "cancelled"
-	Suspended   End = "suspended" // it waited for a child, or a driver, that cannot go on now
+	Suspended   End = "suspended" // it waited for a child or driver that cannot go on now, or met a shutdown
 	Unstartable End = "unstartable"
 	Abandoned   End = "abandoned" // its keeper died, and the operator allowed a replacement
 	Adopted     End = "adopted"   // its keeper died, and the operator took the answer in its log

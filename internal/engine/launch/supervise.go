@@ -21,6 +21,10 @@ const (
 	lingerGrace = 3 * time.Second
 	// checkEvery paces the keeper's check of its worker's progress.
 	checkEvery = 500 * time.Millisecond
+	// These are how long a keeper waits for a signal of its own after its worker has died of
+	// SIGTERM, and after any other failure. Some workers catch the signal and exit with 1.
+	terminationGrace = 2 * time.Second
+	failureGrace     = 50 * time.Millisecond
 )
 
 // work runs the worker and returns when none of its processes is left.
@@ -83,9 +87,12 @@ func (k *keeper) supervise(tree *processTree) Settlement {
 		var end End
 		select {
 		case settlement := <-tree.workerExited:
-			return settlement
+			if !k.signalFollows(settlement) {
+				return settlement
+			}
+			end = Suspended
 		case <-k.signals:
-			end = Cancelled
+			end = Suspended
 		case err := <-k.logs.flooded:
 			return Settlement{End: Flooded, ExitCode: -1, Message: err.Error()}
 		case <-k.wakeups.Signals:
@@ -102,6 +109,24 @@ func (k *keeper) supervise(tree *processTree) Settlement {
 		if end != "" {
 			return Settlement{End: end, ExitCode: -1}
 		}
+	}
+}
+
+// signalFollows reports whether the keeper is signalled soon after its worker has failed. A shutdown
+// reaches the two in any order, and the worker is not to blame for it.
+func (k *keeper) signalFollows(exit Settlement) bool {
+	if exit.ExitCode == 0 {
+		return false
+	}
+	wait := failureGrace
+	if exit.ExitCode == 128+int(syscall.SIGTERM) {
+		wait = terminationGrace
+	}
+	select {
+	case <-k.signals:
+		return true
+	case <-time.After(wait):
+		return false
 	}
 }
 

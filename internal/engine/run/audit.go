@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -47,7 +49,13 @@ func (r *run) audit(ctx context.Context, files workflow.Files) (summary string, 
 	if err != nil {
 		return "", err
 	}
-	if err := durable.Mark(r.auditing()); err != nil {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGHUP)
+	defer close(signals)
+	defer signal.Stop(signals)
+	err = durable.Mark(r.auditing())
+	go r.leaveAuditOn(signals)
+	if err != nil {
 		return "", err
 	}
 	summary, err = r.runAudit(ctx, steps, files)
@@ -61,6 +69,17 @@ func (r *run) audit(ctx context.Context, files workflow.Files) (summary string, 
 		summary = fmt.Sprint("the audit failed: ", halt.Reason)
 	}
 	return summary, durable.WriteJSON(r.audited(), auditRecord{Summary: summary})
+}
+
+// leaveAuditOn ends the process at a signal, as it would end without a handler. A shutdown is no
+// reason to doubt the audit, so the next entry may go on with it.
+func (r *run) leaveAuditOn(signals <-chan os.Signal) {
+	if _, signalled := <-signals; !signalled {
+		return
+	}
+	_ = os.Remove(r.auditing()) // or else the operator is asked
+	signal.Reset(syscall.SIGTERM)
+	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM)
 }
 
 func (r *run) runAudit(ctx context.Context, steps *steps, files workflow.Files) (summary string, err error) {

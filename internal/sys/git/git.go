@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // Repo says where and how git runs.
@@ -131,6 +133,10 @@ func output(ctx context.Context, cmd *exec.Cmd, explain func(exit error) string)
 		return nil, context.Cause(ctx)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		// A shutdown says nothing of the repository or its host.
+		if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signal() == syscall.SIGTERM {
+			return nil, model.Haltf(model.Interrupted, "git %s was ended by SIGTERM", subcommand(cmd.Args[1:]))
+		}
 		return stdout.Bytes(), &Error{Args: cmd.Args[1:], Code: exit.ExitCode(), Stderr: explain(exit)}
 	}
 	return nil, fmt.Errorf("run git: %w", err)

@@ -5,7 +5,17 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/drover-cli/drover/internal/sys/host"
 )
+
+// stopSignals ask a command to stop. They are chosen before any is caught, which would hide that nohup ignores SIGHUP.
+var stopSignals = func() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	}
+	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
+}()
 
 // interrupts turns signals into the two stages of stopping.
 type interrupts struct {
@@ -21,7 +31,7 @@ type interrupts struct {
 func (a *commandLine) catchInterrupts(ctx context.Context) *interrupts {
 	i := &interrupts{drain: make(chan struct{}), signals: make(chan os.Signal, 2)}
 	i.ctx, i.leave = context.WithCancel(ctx)
-	signal.Notify(i.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(i.signals, stopSignals...)
 	// A closed terminal or pipe costs the progress lines, not the batch.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
@@ -37,7 +47,10 @@ func (a *commandLine) catchInterrupts(ctx context.Context) *interrupts {
 
 func (i *interrupts) awaitSignal() bool {
 	select {
-	case <-i.signals:
+	case received := <-i.signals:
+		if received == syscall.SIGTERM {
+			host.NoteTermination()
+		}
 		return true
 	case <-i.ctx.Done():
 		return false
