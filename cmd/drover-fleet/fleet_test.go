@@ -30,6 +30,7 @@ var scenarios = []func(*testing.T, *server){
 	silentHostKeepsItsTargetAndAdoptsIt,
 	replacedHostCannotPublish,
 	usageLimitHoldsEveryHostAndOneProbes,
+	gitHostsLimitHoldsItsTargetsAlone,
 	currencyFollowsAnUnpushedBranch,
 	hostIsToldWhyItRunsAndWhatChanged,
 	unpushedWorkStaysInItsClone,

@@ -49,9 +49,10 @@ func TestRecoveryRetriesAPassingNetworkFault(t *testing.T) {
 	r := newRig(t, rigOneStep, "")
 	r.Write("ssh-hook", `case $2 in *down*) ;; *) [ "$(grep -c flaky "$SANDBOX/connections")" -le 2 ] ;; esac &&
 	{ echo "Connection reset by peer" >&2; exit 255; }`)
-	summary := r.Run("analyse", "--json", r.remote("flaky"), r.remote("down")).Exits(2).Summary()
+	summary := r.Run("analyse", "--json", "--jobs", "1", r.remote("flaky"), r.remote("down")).Exits(2).Summary()
 	r.wantStatuses(summary, "integrated", "stopped/source_unavailable")
-	if tries := r.Read("connections"); strings.Count(tries, "flaky") != 3 || strings.Count(tries, "down") != 4 {
+	// Down has two claims of four tries. After each, a connection for flaky shows that the host is up.
+	if tries := r.Read("connections"); strings.Count(tries, "flaky") != 5 || strings.Count(tries, "down") != 8 {
 		t.Errorf("the tries were:\n%s", tries)
 	}
 }

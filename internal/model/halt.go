@@ -12,6 +12,8 @@ import (
 type Halt struct {
 	Code   Code   `json:"code"`
 	Reason string `json:"reason"`
+	// HostFault goes with GitHostHeld.
+	HostFault HostFault `json:"host_fault,omitzero"`
 }
 
 func (h *Halt) Error() string { return h.Reason }

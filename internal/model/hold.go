@@ -16,9 +16,10 @@ const (
 	HeldForOutage     HoldCause = "outage"
 )
 
-// Hold is a profile whose launches wait for their provider.
+// Hold is a profile whose launches wait for their provider, or a Git host whose targets wait for it.
 type Hold struct {
 	Profile string    `json:"profile"`
+	GitHost string    `json:"git_host,omitempty"`
 	Cause   HoldCause `json:"cause"`
 	Message string    `json:"message"`
 	// Until is when the next probe is due or, with AtOnce, when that bound will be gone.
@@ -28,7 +29,12 @@ type Hold struct {
 }
 
 // Subject names what is held.
-func (h Hold) Subject() string { return "profile " + h.Profile }
+func (h Hold) Subject() string {
+	if h.GitHost != "" {
+		return "Git host " + h.GitHost
+	}
+	return "profile " + h.Profile
+}
 
 // Stops reports whether the hold lets nothing start.
 func (h Hold) Stops() bool { return h.AtOnce == 0 }

@@ -42,7 +42,7 @@ func (b *Breaker) Note(e Ending) string {
 		b.WorkerFailures = 0
 	case e.Status == Failed:
 		return fmt.Sprintf("%s failed: %s", e.Identity, e.Reason)
-	case e.Status == Pending && e.Code != "" && e.Code != TargetBudget:
+	case e.Status == Pending && e.Code != "" && e.Code != TargetBudget && e.Code != GitHostHeld:
 		return e.Reason
 	case e.Code == AttemptsSpent:
 		b.WorkerFailures++

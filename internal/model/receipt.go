@@ -26,6 +26,8 @@ type Receipt struct {
 	Status Status `json:"status"`
 	Code   Code   `json:"code,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// HostFault goes with GitHostHeld.
+	HostFault HostFault `json:"host_fault,omitzero"`
 	// Allocated says that the run has begun, and may have cost money.
 	Allocated bool `json:"allocated,omitempty"`
 	// Published says that Job.Publication exists, whatever became of the audit after it.
@@ -48,6 +50,7 @@ type Receipt struct {
 // Halted returns the receipt, ended by halt.
 func (r Receipt) Halted(halt *Halt) Receipt {
 	r.Status, r.Code, r.Reason = halt.Code.Status(), halt.Code, halt.Reason
+	r.HostFault = halt.HostFault
 	return r
 }
 

@@ -30,6 +30,7 @@ type Code string
 // Causes that leave a run pending: it goes on with the next resume.
 const (
 	UsageLimit   Code = "usage_limit"
+	GitHostHeld  Code = "git_host_held"
 	Budget       Code = "budget"
 	TargetBudget Code = "target_budget"
 	DiskFault    Code = "disk"
@@ -90,7 +91,7 @@ const CompletedLocally Code = "completed_locally"
 // Status is the status that the cause leads to.
 func (c Code) Status() Status {
 	switch c {
-	case UsageLimit, Budget, TargetBudget, DiskFault, Interrupted:
+	case UsageLimit, GitHostHeld, Budget, TargetBudget, DiskFault, Interrupted:
 		return Pending
 	case SourceUnavailable, GitLoginRefused, AttemptsSpent, Cancelled, WorkflowStop, ResultEdited, ResultUnpushed:
 		return Stopped

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/githosts"
 	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
@@ -40,11 +41,12 @@ type Controller struct {
 	// Notes are for the operator, from intake.
 	Notes []string
 
-	queue   *Queue
-	records *store.Store
-	lock    *lease.Lease
-	results *sharedResults
-	heads   *intake.Lookahead
+	queue    *Queue
+	records  *store.Store
+	lock     *lease.Lease
+	results  *sharedResults
+	heads    *intake.Lookahead
+	gitHosts *githosts.Holds
 	// headsAsked counts the claims that have asked their source for its head.
 	headsAsked atomic.Int64
 	// republished says that intake has just looked for results that left their branch.
@@ -69,6 +71,8 @@ type Controller struct {
 	// atCap is why some runs were set aside while others went on.
 	atCap string
 	holds app.HoldNews
+	// heldRuns has, by Git host, the runs that wait for it.
+	heldRuns map[string][]string
 	// doubted has the runs in slots that are known to be in doubt.
 	doubted map[string]bool
 	// paused is why no more runs are claimed in this invocation.
@@ -92,6 +96,8 @@ func (q *Queue) newController(lock *lease.Lease, records *store.Store, config Co
 		lock:             lock,
 		results:          &sharedResults{workspace: q.Workspace},
 		heads:            intake.NewLookahead(source.Head),
+		gitHosts:         githosts.Open(q.State),
+		heldRuns:         map[string][]string{},
 		slots:            map[int]model.Run{},
 		abort:            map[int]context.CancelCauseFunc{},
 		ended:            make(chan claimEnd),
@@ -121,8 +127,10 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	c.notifier = app.NewNotifier(c.queue.Workspace, c.queue.State, c, c.observe)
 	c.integrator = c.startIntegrator(ctx)
 
+	c.gitHosts.AllowProbes()
 	c.reconcile(ctx)
 	c.work(ctx, drain)
+	c.gitHosts.Close()
 	c.heads.Close()
 
 	// The records stay usable after ctx ends, for the summary's sake.
@@ -144,7 +152,7 @@ func (c *Controller) Run(ctx context.Context, drain <-chan struct{}, observe fun
 	return c.faults
 }
 
-// work keeps the slots filled until they are all empty and nothing can be claimed.
+// work keeps the slots filled until they are all empty and nothing can be claimed or is waited for.
 func (c *Controller) work(ctx context.Context, drain <-chan struct{}) {
 	lasting := context.WithoutCancel(ctx)
 	var deadline <-chan time.Time
@@ -155,10 +163,10 @@ func (c *Controller) work(ctx context.Context, drain <-chan struct{}) {
 	defer ticker.Stop()
 	c.fill(ctx, drain)
 	for {
-		if len(c.slots) == 0 {
+		if c.idle(ctx) {
 			c.checkOnceMore(ctx, drain)
 		}
-		if len(c.slots) == 0 {
+		if c.idle(ctx) {
 			return
 		}
 		select {
@@ -173,11 +181,12 @@ func (c *Controller) work(ctx context.Context, drain <-chan struct{}) {
 		case err := <-c.integrator.failed:
 			c.fault(lasting, err)
 		case <-ticker.C:
+			released := c.reviewHosts(ctx)
 			c.reportHolds(lasting)
 			wasInDoubt := len(c.doubted) > 0
 			isInDoubt := c.noticeDoubts(ctx)
-			// Of all that a tick can find, only the end of a doubt or a new charge calls for claims.
-			if isInDoubt || !wasInDoubt && !c.awaitsCharges {
+			// Of all that a tick can find, only the end of a doubt or a hold, or a new charge, calls for claims.
+			if isInDoubt || !wasInDoubt && !released && !c.awaitsCharges {
 				continue
 			}
 		}
@@ -190,7 +199,7 @@ func (c *Controller) work(ctx context.Context, drain <-chan struct{}) {
 func (c *Controller) checkOnceMore(ctx context.Context, drain <-chan struct{}) {
 	c.wakeups.Close()
 	c.fill(ctx, drain)
-	if len(c.slots) == 0 {
+	if c.idle(ctx) {
 		return
 	}
 	listener, err := wakeup.Listen(c.queue.wakeupPath())

@@ -42,6 +42,9 @@ func (c *Controller) claimNext(ctx context.Context) (more bool, _ error) {
 		c.pause(ctx, reason)
 		return false, nil
 	}
+	if open, err := c.admitByHost(ctx, next); !open {
+		return err == nil, err
+	}
 	admission, err := c.admit(ctx, next)
 	c.awaitsCharges = admission == afterOthers
 	if err != nil || admission != admitted {
@@ -90,6 +93,7 @@ func (c *Controller) occupy(ctx context.Context, slot int, run model.Run, reach 
 	assignment := c.assignment(wanted, run, reach)
 	go func() {
 		receipt, err := c.queue.job(run.ID).Work(ctx, assignment)
+		receipt = c.gitHosts.Judge(ctx, assignment.Order.Target, run.Started, receipt)
 		c.ended <- claimEnd{slot: slot, receipt: receipt, err: err}
 	}()
 }
@@ -139,6 +143,10 @@ func (c *Controller) collect(ctx context.Context, claimed model.Run, receipt mod
 	// Another invocation's run that was only waited for is no news about this one.
 	if run.Invocation != c.Invocation && run.Code == model.Interrupted {
 		return
+	}
+	if run.Code == model.GitHostHeld && run.Invocation == c.Invocation {
+		c.heldRuns[run.Target.Host()] = append(c.heldRuns[run.Target.Host()], run.ID)
+		c.reportHolds(ctx)
 	}
 	if receipt.Code == model.Budget {
 		if err := c.stopAtCap(ctx, run, receipt.Reason); err != nil {

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/githosts"
 	"github.com/drover-cli/drover/internal/backend/local/store"
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/model"
@@ -112,6 +113,9 @@ func (q *Queue) addPauses(ctx context.Context, records *store.Store, s *model.Su
 	}
 	for _, hold := range holds {
 		s.AddHold(hold)
+	}
+	for _, hold := range githosts.InForce(q.State) {
+		s.AddHold(hold.Shown())
 	}
 	return nil
 }

@@ -29,20 +29,22 @@ func Key(parts []string) string {
 // Hold bars the launches of one login and model. When it is due, one of them probes.
 type Hold struct {
 	// Key is empty in the hold of an older pinned child, which goes by its profile's name.
-	Key     string          `json:"Key,omitempty"`
-	Profile string          `json:"profile"`
+	Key     string `json:"Key,omitempty"`
+	Profile string `json:"profile"`
+	// GitHost is set, in place of both, in a hold of package githosts.
+	GitHost string          `json:"GitHost,omitempty"`
 	Cause   model.HoldCause `json:"Cause,omitempty"`
 	Message string          `json:"message"`
 	backoff.Wait
 }
 
 // ID tells the hold from all others. It is empty for the zero Hold, which stands for none.
-func (h Hold) ID() string { return cmp.Or(h.Key, h.Profile) }
+func (h Hold) ID() string { return cmp.Or(h.Key, h.Profile, h.GitHost) }
 
 // Shown is the hold as the operator sees it.
 func (h Hold) Shown() model.Hold {
 	cause := cmp.Or(h.Cause, model.HeldForUsageLimit)
-	return model.Hold{Profile: h.Profile, Cause: cause, Message: h.Message, Until: h.Until}
+	return model.Hold{Profile: h.Profile, GitHost: h.GitHost, Cause: cause, Message: h.Message, Until: h.Until}
 }
 
 // Lasting is false of a disturbance that is too brief to pause for, or to call the operator.

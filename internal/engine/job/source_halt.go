@@ -18,6 +18,9 @@ func SourceHalt(ctx context.Context, err error) error {
 	switch {
 	case !ok:
 		return model.Gravest(fmt.Errorf("acquire the source: %w", err), model.Because(model.PreparationFailed))
+	case unavailable.HostFault.Kind != "":
+		// The controller makes a stop of it if the fault is this target's alone.
+		return &model.Halt{Code: model.GitHostHeld, Reason: unavailable.Reason, HostFault: unavailable.HostFault}
 	case unavailable.LoginRefused:
 		return &model.Halt{Code: model.GitLoginRefused, Reason: unavailable.Reason}
 	}

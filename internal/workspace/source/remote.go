@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/model/target"
@@ -147,8 +146,9 @@ func (r *remote) call(ctx context.Context, exchange func(git.Remote) error) erro
 	for {
 		var raw error
 		err := r.retry(ctx, func() error {
-			raw = exchange(git.Remote{URL: r.url, Login: r.logins[0], Stall: r.stall})
-			return r.classify(raw)
+			server := git.Remote{URL: r.url, Login: r.logins[0], Stall: r.stall}
+			raw = exchange(server)
+			return r.classify(ctx, server, raw)
 		})
 		fault, ok := errors.AsType[*Unavailable](err)
 		// Forges say "not found" to a valid login that may not see the repository.
@@ -179,54 +179,4 @@ func (r *remote) addRepoLogin(ctx context.Context) bool {
 	r.logins = append(r.logins, git.Login{Origin: origin(r.url), Header: header})
 	r.secrets = append(r.secrets, words[len(words)-1])
 	return true
-}
-
-// What git, ssh and curl say, in lower case.
-var (
-	loginRefusals = []string{
-		"authentication failed", "could not read username", "could not read password", "unable to get password",
-		"returned error: 401", "returned error: 403", "permission denied (", "permission denied, please",
-		"host key verification failed", "too many authentication failures",
-	}
-	transientFaults = []string{
-		"could not resolve", "failed to connect", "couldn't connect", "connection refused", "connection reset",
-		"connection closed", "timed out", "network is unreachable", "no route to host", "temporary failure",
-		"early eof", "unexpected disconnect", "hung up unexpectedly", "rpc failed", "empty reply", "transfer closed",
-		"recv failure", "non-properly terminated", "ssl_error_syscall",
-		"returned error: 5", "returned error: 429", "returned error: 408",
-	}
-)
-
-func (r *remote) classify(err error) error {
-	if errors.Is(err, git.ErrStalled) {
-		return r.stalled()
-	}
-	failure, ok := errors.AsType[*git.Error](err)
-	if !ok {
-		return err
-	}
-	hidden := *failure
-	hidden.Stderr = scrub(failure.Stderr, r.secrets)
-	explained := explain(&hidden)
-	fault, ok := errors.AsType[*Unavailable](explained)
-	if !ok {
-		return explained
-	}
-	fault.LoginRefused = says(err, loginRefusals...)
-	fault.transient = !fault.LoginRefused && says(err, transientFaults...)
-	if fault.LoginRefused {
-		fault.Reason = fmt.Sprintf("the login was refused: %s. Check that `git ls-remote %s` works without asking anything",
-			strings.TrimSuffix(fault.Reason, "."), r.url)
-	}
-	return fault
-}
-
-// says reports whether git failed with one of the phrases, given in lower case.
-func says(err error, phrases ...string) bool {
-	failure, ok := errors.AsType[*git.Error](err)
-	if !ok {
-		return false
-	}
-	message := strings.ToLower(failure.Stderr)
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }

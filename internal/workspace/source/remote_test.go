@@ -237,6 +237,27 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 	}
 }
 
+func TestALimitIsNoRefusedLoginAndNoGap(t *testing.T) {
+	library, repo := gittest.New(t), gittest.New(t)
+	repo.Commit(files{".gitmodules": "[submodule \"a\"]\npath = a\nurl = ../" + filepath.Base(library.Dir) + "\n"})
+	repo.Git("update-index", "--add", "--cacheinfo", "160000,"+library.Commit(files{"lib": "text"})+",a")
+	repo.Git("commit", "-qm", "Add a submodule")
+	retryAt := time.Now().Add(time.Hour).Truncate(time.Second)
+	url := serve(t, repo, func(w http.ResponseWriter, r *http.Request) bool {
+		limited := strings.HasPrefix(r.URL.Path, "/"+filepath.Base(library.Dir)+"/")
+		if limited {
+			w.Header().Set("Retry-After", retryAt.UTC().Format(http.TimeFormat))
+			http.Error(w, "API rate limit exceeded", http.StatusForbidden)
+		}
+		return limited
+	})
+	_, err := quick().acquire(t.Context(), parse(t, url, "", ""), filepath.Join(t.TempDir(), "source"))
+	fault, ok := errors.AsType[*Unavailable](err)
+	if !ok || fault.LoginRefused || fault.HostFault.Kind != model.HostLimited || !fault.HostFault.RetryAt.Equal(retryAt) {
+		t.Errorf("%v: %+v", err, fault)
+	}
+}
+
 func TestStallAndCancellation(t *testing.T) {
 	repo := gittest.New(t)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -260,7 +281,7 @@ func TestOnlyOurFullDiskIsADiskFault(t *testing.T) {
 		"fatal: write error: No space left on device\nfatal: early EOF": true,
 		"remote: fatal: No space left on device\nfatal: early EOF":      false,
 	} {
-		err := (&remote{}).classify(&git.Error{Args: []string{"clone"}, Stderr: stderr})
+		err := (&remote{}).classify(t.Context(), git.Remote{}, &git.Error{Args: []string{"clone"}, Stderr: stderr})
 		if _, stop := errors.AsType[*Unavailable](err); stop == ours || model.IsDiskFault(err) != ours {
 			t.Errorf("%q: %#v", stderr, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/crash"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -55,6 +56,8 @@ type Submodule struct {
 type Unavailable struct {
 	Reason       string
 	LoginRefused bool
+	// HostFault is set if the cause may be a limit or an outage of the Git host.
+	HostFault model.HostFault
 	// transient marks a fault that another try may not meet.
 	transient bool
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/workspace/locator"
@@ -44,7 +45,8 @@ func (p policy) takeSubmodules(ctx context.Context, of parent, modules []git.Tre
 		record := Submodule{Path: name, URL: locator.Redact(urls[module.Path]), Commit: module.OID}
 		into.Submodules = append(into.Submodules, record)
 		err := p.takeSubmodule(ctx, of, module, urls[module.Path], into)
-		if reason, ok := errors.AsType[*Unavailable](err); ok {
+		// A limit passes, and is no reason to pay for an analysis of a part.
+		if reason, ok := errors.AsType[*Unavailable](err); ok && reason.HostFault.Kind != model.HostLimited {
 			into.Submodules[index].Missing = reason.Reason
 		} else if err != nil {
 			return fmt.Errorf("submodule %q: %w", name, err)

@@ -3,10 +3,12 @@ package node
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app/githosts"
 	"github.com/drover-cli/drover/internal/backend/fleet/cluster"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/engine/holds"
@@ -24,14 +26,15 @@ const syncEvery = 500 * time.Millisecond
 // peer keeps the host's ledger, which every launch checks, in step with the
 // fleet's control. It writes to the control only when it has news.
 type peer struct {
-	name    string
-	cluster *cluster.Client
-	ledger  *ledger.Ledger
-	holds   holds.Store
-	slots   *slots
-	dir     state.Dir
-	doubts  run.Doubts
-	seen    atomic.Pointer[workflows.Control]
+	name     string
+	cluster  *cluster.Client
+	ledger   *ledger.Ledger
+	holds    holds.Store
+	gitHosts *githosts.Holds
+	slots    *slots
+	dir      state.Dir
+	doubts   run.Doubts
+	seen     atomic.Pointer[workflows.Control]
 
 	// mu makes each exchange whole, so that no run is admitted between an ending and its pause.
 	mu     sync.Mutex
@@ -54,11 +57,13 @@ func newPeer(name string, client *cluster.Client, dir state.Dir, s *slots) *peer
 		mirrored: map[string]holds.Hold{}, bars: map[string]*lease.Lease{},
 	}
 	p.holds = holds.In(dir, p.ledger)
+	p.gitHosts = githosts.Open(dir)
 	p.seen.Store(&workflows.Control{})
 	return p
 }
 
 func (p *peer) close() {
+	p.gitHosts.Close()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for id := range p.bars {
@@ -143,7 +148,7 @@ func (p *peer) exchange(
 	if err != nil {
 		return control, err
 	}
-	report := workflows.Report{Name: p.name, Doubts: p.findDoubts(ctx)}
+	report := workflows.Report{Name: p.name, Doubts: p.findDoubts(ctx), GitHolds: p.gitHoldNews(control)}
 	if control.Counting() {
 		report.Host.AtWork = p.slots.taken()
 	}
@@ -159,7 +164,8 @@ func (p *peer) exchange(
 		add(control, &report)
 	}
 	known, registered := control.Hosts[p.name]
-	changed := !registered || known != report.Host || !maps.Equal(control.DoubtsOf(p.name), report.Doubts)
+	changed := !registered || known != report.Host || !maps.Equal(control.DoubtsOf(p.name), report.Doubts) ||
+		!slices.EqualFunc(control.GitHolds[p.name], report.GitHolds, holds.Hold.Same)
 	if changed || report.Asks || report.Ended != nil || len(report.Held)+len(report.Lifted)+len(report.Probes) > 0 {
 		control, err = p.cluster.Tell(ctx, workflows.News{Report: &report})
 		if err != nil {

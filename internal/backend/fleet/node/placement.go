@@ -53,6 +53,9 @@ func (n *node) takeOffer(ctx context.Context) error {
 func (n *node) consider(
 	ctx context.Context, c workflows.Claim, begun bool,
 ) (_ workflows.Placement, answered bool, err error) {
+	if placement, held, err := n.putOff(ctx, c); held || err != nil {
+		return placement, held, err
+	}
 	control, granted, err := n.peer.admit(ctx, c, begun)
 	if !granted {
 		return workflows.Placement{Floor: control.Floor}, err == nil && c.Invocation < control.Floor, err

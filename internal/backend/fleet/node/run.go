@@ -25,7 +25,9 @@ func (n *node) carryOut(ctx context.Context, c *claim) error {
 	var receipt model.Receipt
 	if record.Holds(c.Claim) {
 		n.show(record, record.Run)
+		began := time.Now()
 		receipt, err = n.run(ctx, c, record)
+		receipt = n.peer.gitHosts.Judge(ctx, n.withLogin(record), began, receipt)
 	} else if c.job.Alive() {
 		_, err = c.job.Work(ctx, job.Assignment{Entry: model.Entry{Number: c.Entry}, Reach: job.WaitOnly})
 	}

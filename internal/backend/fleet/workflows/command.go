@@ -159,7 +159,8 @@ func (r *Record) settle(d Delivery, now time.Time) {
 		r.cancel()
 	}
 	// If it only had to wait, and a later command has asked since, that one's terms may let it go on.
-	r.Called = r.Status == model.Pending && r.Invocation > r.Placed
+	// One that waits for its Git host is offered again at once, and told for how long.
+	r.Called = r.Status == model.Pending && (r.Invocation > r.Placed || r.Code == model.GitHostHeld)
 	r.Cancelling = false
 	r.planCleaning()
 }

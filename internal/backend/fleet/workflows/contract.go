@@ -49,6 +49,8 @@ type Claim struct {
 	Run        string `json:"Run"`
 	Entry      int    `json:"Entry"`
 	Invocation int64  `json:"Shift"`
+	// GitHost is for PlaceActivity: the one that the run has yet to get its source from.
+	GitHost string `json:"GitHost,omitempty"`
 	// UseAnswer and AtWork are for AcknowledgeActivity, and Clean for CleanActivity.
 	AtWork    bool          `json:"AtWork,omitempty"`
 	UseAnswer bool          `json:"UseAnswer,omitempty"`
@@ -56,11 +58,12 @@ type Claim struct {
 }
 
 // Placement is a host's offer of a slot. Without a Host it says that the claim's
-// invocation lies below Floor, and so is over.
+// invocation lies below Floor, and so is over, or that the target is to be offered again after Delay.
 type Placement struct {
-	Host  string    `json:"Host"`
-	State state.Dir `json:"State"`
-	Floor int64     `json:"Floor"`
+	Host  string        `json:"Host"`
+	State state.Dir     `json:"State"`
+	Floor int64         `json:"Floor"`
+	Delay time.Duration `json:"Delay,omitempty"`
 }
 
 // Delivery is how a claim ended. Tree is set once origin has the publication.

@@ -40,6 +40,8 @@ type Control struct {
 	Doubts map[string]Doubt `json:"Doubts,omitempty"`
 	// Holds are by their ID.
 	Holds map[string]Hold `json:"Holds"`
+	// GitHolds has, by host, its holds on Git hosts. They are only shown here.
+	GitHolds map[string][]holds.Hold `json:"GitHolds,omitempty"`
 	// Lifted has, by ID, the renewal of the last hold that was lifted.
 	Lifted map[string]time.Time `json:"Lifted"`
 	Hosts  map[string]Host      `json:"Hosts"`
@@ -88,6 +90,8 @@ type Report struct {
 	Doubts map[string]Doubt `json:"Doubts,omitempty"`
 	Held   []holds.Hold     `json:"Held,omitempty"`
 	Lifted []holds.Hold     `json:"Lifted,omitempty"`
+	// GitHolds are all that the host has on Git hosts.
+	GitHolds []holds.Hold `json:"GitHolds,omitempty"`
 	// Probes are the IDs of the holds that the host asks to probe.
 	Probes []string `json:"Probes,omitempty"`
 }
@@ -159,6 +163,7 @@ func (c *Control) Apply(news News, now time.Time) {
 	for _, name := range news.Abandoned {
 		c.Hosts[name] = Host{Charged: c.Hosts[name].Charged}
 		c.setDoubts(name, nil)
+		delete(c.GitHolds, name)
 	}
 	if news.Begin != nil {
 		c.begin(*news.Begin, now)

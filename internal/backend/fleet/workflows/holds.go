@@ -25,11 +25,30 @@ func (c Control) HoldsInForce() (inForce []holds.Hold) {
 			inForce = append(inForce, held.Hold)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.GitHolds)) {
+		for _, hold := range c.GitHolds[name] {
+			if !slices.ContainsFunc(inForce, func(other holds.Hold) bool { return other.GitHost == hold.GitHost }) {
+				inForce = append(inForce, hold)
+			}
+		}
+	}
 	return inForce
+}
+
+func (c *Control) setGitHolds(name string, inForce []holds.Hold) {
+	delete(c.GitHolds, name)
+	if len(inForce) == 0 {
+		return
+	}
+	if c.GitHolds == nil {
+		c.GitHolds = map[string][]holds.Hold{}
+	}
+	c.GitHolds[name] = inForce
 }
 
 // allowProbes is holds.Store.AllowProbes for the whole fleet.
 func (c *Control) allowProbes() {
+	c.GitHolds = nil
 	for id, held := range c.Holds {
 		held.Hold.ProbeNow = true
 		c.Holds[id] = Hold{Hold: held.Hold}
@@ -45,6 +64,7 @@ func (c *Control) lift(id string) {
 }
 
 func (c *Control) mergeHolds(r Report, now time.Time) {
+	c.setGitHolds(r.Name, r.GitHolds)
 	for _, lifted := range r.Lifted {
 		if held, ok := c.Holds[lifted.ID()]; ok && !held.Hold.Renewed.After(lifted.Renewed) {
 			c.lift(lifted.ID())

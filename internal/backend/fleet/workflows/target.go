@@ -102,6 +102,7 @@ func (t *tracker) place(ctx workflow.Context) {
 	}
 	claim := t.Claim()
 	claim.Invocation = t.Invocation
+	claim.GitHost = t.NeededHost()
 	var placement Placement
 	err := t.step(ctx, options, PlaceActivity, claim, &placement, func() bool { return t.Called })
 	switch {
@@ -109,6 +110,12 @@ func (t *tracker) place(ctx workflow.Context) {
 		return
 	case err != nil:
 		t.Unreachable = t.Allocated
+	case placement.Delay > 0:
+		// A new command ends the wait, since it may probe.
+		_, _ = workflow.AwaitWithTimeout(ctx, placement.Delay, func() bool {
+			return t.ID != claim.Run || t.Invocation != claim.Invocation || !t.Called || dueToContinue(ctx)
+		})
+		return
 	case placement.Host == "":
 		t.Called = t.Invocation >= placement.Floor
 	default:

@@ -23,6 +23,11 @@ func (s *Store) SetAside(ctx context.Context, ids []string) error {
 	return s.updateEach(ctx, "set aside", ids, `UPDATE runs SET ready = 0 WHERE id = ?`)
 }
 
+// OfferAgain undoes SetAside.
+func (s *Store) OfferAgain(ctx context.Context, ids []string) error {
+	return s.updateEach(ctx, "offer again", ids, `UPDATE runs SET ready = 1 WHERE id = ? AND status = 'pending'`)
+}
+
 // NoLimit makes Upcoming yield all.
 const NoLimit = -1
 
