@@ -7,6 +7,7 @@ import { basename, dirname, join, resolve } from "node:path";
 export default function (pi) {
 	noteLimits();
 	shortenUpdates(pi);
+	steadySystemPrompt(pi);
 	if (options.hook) showSource(pi, options.hook.slice(1));
 	if (options.reach) guardFiles(pi, options.reach);
 	if (options.delegates) offerDelegation(pi, options.delegates);
@@ -35,6 +36,14 @@ function shortenUpdates(pi) {
 	pi.on("message_update", ({ message, assistantMessageEvent: update }) => {
 		Object.defineProperty(message, "toJSON", { value: () => undefined, configurable: true });
 		Object.defineProperty(update, "toJSON", { value: () => ({ type: update.type }), configurable: true });
+	});
+}
+
+// Pi's system prompt ends in the working folder, which differs for each session, so no
+// session would find it in the provider's cache. Drover's briefing names the folder.
+function steadySystemPrompt(pi) {
+	pi.on("before_agent_start", ({ systemPromptOptions }) => {
+		if (systemPromptOptions) systemPromptOptions.cwd = "your output folder; relative paths start there";
 	});
 }
 
