@@ -20,12 +20,13 @@ test:
 	GORACE=atexit_sleep_ms=0 go test $(RACE) -tags crashpoints -count=1 -timeout 60m ./...
 
 # 1,000 random kills, 2,000 Git commands of the user's, a crash at every pass of every crash point, and a full batch
-# through every agent CLI.
+# and a bad night through every agent CLI.
 SEED ?= 1
 chaos:
 	go test -tags crashpoints -count=1 -timeout 120m -v -run '^TestChaos$$' ./cmd/drover -kills 1000 -git-operations 2000 -seed $(SEED)
 	go test -tags crashpoints -count=1 -timeout 120m -run '^TestCrash' ./cmd/drover -every-pass
 	go test -tags crashpoints -count=1 -timeout 120m -run '^TestReviewsRideOut' ./cmd/drover -full-batches
+	go test -tags crashpoints -count=1 -timeout 120m -v -run '^TestANightInMiniature$$' ./cmd/drover -full-night
 
 lint: $(LINT) $(ESLINT)
 	go vet ./...

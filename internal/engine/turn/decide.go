@@ -42,7 +42,7 @@ type decision struct {
 	weight int
 	// unknown marks a backOff that counts towards maxUnknown.
 	unknown bool
-	// final marks a fail that no further attempt is to follow.
+	// final says that no further attempt follows a fail, or a backOff that is one too many.
 	final bool
 }
 
@@ -83,6 +83,8 @@ func afterLaunch(record launch.Record, report harness.Report, grant int, profile
 	case report.Cause == harness.Unavailable && report.Replied:
 		// An error that follows a reply is billed, and may be this conversation's own.
 		return decision{action: backOff, weight: 1, reason: report.Message}
+	case report.Cause == harness.FailsAlone:
+		return decision{action: backOff, weight: 1, final: true, reason: report.Message}
 	case holdCause(report) != "":
 		return decision{action: relaunch}
 	case report.Class == harness.Transient:
@@ -153,7 +155,7 @@ func (r *retries) limit(next decision, ended time.Time) decision {
 		if r.unknown > maxUnknown {
 			next = decision{action: fail, final: true, reason: next.reason + " (also after a relaunch)"}
 		} else if r.faults > maxRelaunches {
-			next = decision{action: fail, reason: next.reason + " (also after several relaunches)"}
+			next = decision{action: fail, final: next.final, reason: next.reason + " (also after several relaunches)"}
 		}
 	}
 	if next.action == fail && r.excused > 0 {

@@ -113,7 +113,7 @@ func TestHowManyLaunchesAProvidersErrorGets(t *testing.T) {
 		"a rate limit":           {harness.Report{Cause: harness.RateLimited}, unbounded, false},
 		"a server error":         {harness.Report{Cause: harness.Unavailable}, unbounded, false},
 		"one that is billed":     {harness.Report{Cause: harness.Unavailable, Replied: true}, 6, false},
-		"one that no other gets": {harness.Report{Cause: harness.FailsAlone}, 6, false},
+		"one that no other gets": {harness.Report{Cause: harness.FailsAlone}, 6, true},
 		"an unknown error":       {harness.Report{Cause: harness.Unknown}, 2, true},
 		"a refusal":              {harness.Report{Cause: harness.Refused, Class: harness.Spent}, 1, true},
 	} {

@@ -16,6 +16,10 @@ import (
 // probeLookEvery paces the look at a probe's log for its first reply.
 const probeLookEvery = 250 * time.Millisecond
 
+// surelyAlone is how often a turn must fail just after others got replies, before its errors stop
+// holding them. Once may be an outage that came back.
+const surelyAlone = 2
+
 // holdKey names the login and model that a launch would use now.
 func (a *activeTurn) holdKey() string {
 	request := harness.Request{Profile: a.turn.Profile, Places: a.Places, Environ: os.Environ()}
@@ -104,7 +108,7 @@ func (a *activeTurn) tellHolds(record launch.Record, report harness.Report) (har
 		key = a.turn.Label.HoldKey
 	}
 	// Only another launch's reply can have lifted the hold that this turn's last error began.
-	again := a.lastCause == harness.Unavailable || a.lastCause == harness.FailsAlone
+	again := a.lastCause == harness.Unavailable || a.failedAlone >= surelyAlone
 	if report.Cause == harness.Unavailable && again && !report.Replied && !a.Holds.Held(key) {
 		report.Cause = harness.FailsAlone
 	}

@@ -127,9 +127,11 @@ type activeTurn struct {
 	entered bool
 	// lastCause is that of the last launch's report.
 	lastCause harness.Cause
-	retries   retries
-	disk      *diskGuard
-	share     share
+	// failedAlone counts the reports with that cause.
+	failedAlone int
+	retries     retries
+	disk        *diskGuard
+	share       share
 }
 
 // runLaunch runs or replays one launch, and books what it used.
@@ -176,6 +178,9 @@ func (a *activeTurn) absorb(l launch.Launch, record launch.Record, report harnes
 		a.since = record.Reservation.At
 	}
 	a.lastCause = report.Cause
+	if report.Cause == harness.FailsAlone {
+		a.failedAlone++
+	}
 	if report.Cause == harness.Unavailable {
 		// The error may be this request's own, so another is to probe first.
 		a.since = record.Settlement.At

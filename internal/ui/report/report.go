@@ -37,6 +37,8 @@ type Overview struct {
 	CostUSD    *float64             `json:"cost_usd"`
 	SavedUSD   float64              `json:"saved_usd"`
 	Usage      usage.Usage          `json:"usage"`
+	// Held has a line for each hold, unless Paused is that line.
+	Held []string `json:"held,omitempty"`
 	// Columns names the fields of the summaries.
 	Columns []string `json:"columns"`
 	// Notes say what was left out.

@@ -22,6 +22,8 @@ type Fault struct {
 	Message string
 	// ResetAt is when a limit ends, if a field says so.
 	ResetAt time.Time
+	// RetryAfter is how long the CLI last waited before it tried again by itself.
+	RetryAfter time.Duration
 }
 
 // rule recognises a fault by one of its kinds or, where no field tells it from others, by a phrase.

@@ -62,7 +62,11 @@ func resetOf(fault Fault, class harness.Class, ended harness.Ended) time.Time {
 		worded = time.Time{} // Google names the next minute also when the day's quota is used up
 	}
 	// Pi's events omit the response's headers, so its extension notes them as a command would.
-	for _, reset := range []time.Time{harness.ReportedReset(ended.Places), fault.ResetAt, worded} {
+	candidates := []time.Time{harness.ReportedReset(ended.Places), fault.ResetAt, worded}
+	if class == harness.Transient && fault.RetryAfter > 0 {
+		candidates = append(candidates, ended.At.Add(fault.RetryAfter))
+	}
+	for _, reset := range candidates {
 		if harness.CredibleReset(reset, ended.At) {
 			return reset
 		}

@@ -15,8 +15,10 @@ type outputLine struct {
 	Type, Subtype string
 	SessionID     string `json:"session_id"`
 	// Error names the kind of a provider's error, on the message that stands in for the model's.
-	Error   string
-	Message struct {
+	Error string
+	// RetryDelay is at least the Retry-After of the response that is retried.
+	RetryDelay int64 `json:"retry_delay_ms"`
+	Message    struct {
 		ID, Model string
 		Content   agent.Content
 		Usage     struct {
@@ -74,6 +76,8 @@ type parser struct {
 	errorKind string
 	limited   bool
 	resetAt   time.Time
+	// retryDelay is the wait before the latest retry, unless a reply has followed.
+	retryDelay time.Duration
 }
 
 func (driver) Parser() func([]byte) agent.Event {
@@ -90,6 +94,8 @@ func (p *parser) parse(data []byte) agent.Event {
 	case "system":
 		if line.Subtype == "api_retry" {
 			e.Notice = "retrying after " + line.Error
+			e.InformsEnd = true
+			p.retryDelay = time.Duration(line.RetryDelay) * time.Millisecond
 		}
 		if line.Subtype == "init" {
 			e = agent.Event{Thread: line.SessionID, Working: true}
@@ -108,7 +114,10 @@ func (p *parser) parse(data []byte) agent.Event {
 		if line.Error == "" && line.Message.Model != "<synthetic>" {
 			e = p.assistant(line)
 		}
-		e.InformsEnd = line.Error != p.errorKind
+		e.InformsEnd = line.Error != p.errorKind || e.Replied && p.retryDelay > 0
+		if e.Replied {
+			p.retryDelay = 0
+		}
 		p.errorKind = line.Error
 	case "user":
 		for _, block := range line.Message.Content {
@@ -161,7 +170,7 @@ func (p *parser) result(line outputLine) *agent.Ending {
 		return end
 	}
 	end.Fault = &agent.Fault{
-		Status: line.APIStatus, Message: end.Message,
+		Status: line.APIStatus, Message: end.Message, RetryAfter: p.retryDelay,
 		Kinds: []string{p.errorKind, line.APIError, line.APIErrorType, line.StopReason},
 	}
 	if p.limited && p.errorKind == "rate_limit" {

@@ -54,7 +54,8 @@ function drawHeader(problem) {
       part.style.flexGrow = overview.counts[status];
       return part;
     }));
-  const notices = [problem, overview.paused && `Paused: ${overview.paused}`, ...overview.notes].filter(Boolean);
+  const held = (overview.held ?? []).map((hold) => `Held: ${hold}`);
+  const notices = [problem, ...held, overview.paused && `Paused: ${overview.paused}`, ...overview.notes].filter(Boolean);
   // A screen reader would read them out again.
   if ($("#notices").textContent !== notices.join("")) fill($("#notices"), notices.map((notice) => el("p", null, notice)));
 }
