@@ -110,3 +110,30 @@ func TestARefusalIsNotSentAgainAndAnUnknownErrorOnlyOnce(t *testing.T) {
 	s.Run("retry", "--all").Exits(0)
 	expectCounts(t, s.Run("resume", "--json").Exits(0).Summary(), map[model.Status]int{model.Integrated: 2})
 }
+
+// Under a cap the first launches wait to learn a price, and must not each walk into the hold.
+func TestLaunchesThatWaitedForACapDoNotMeetAHoldOneByOne(t *testing.T) {
+	t.Parallel()
+	const atOnce = `def analyse(target):
+    return parallel([lambda: ask("write", "Report.", ["report.md"]) for _ in range(3)])[0]
+`
+	s := drovertest.Scripted(t, atOnce, `echo start >>"$SANDBOX/starts"
+echo $(($(date +%s) + 3600)) >"$DROVER_RESET_FILE"; exit 75
+`, "reports_usage = true\n")
+	s.Run("analyse", "--max-cost", "100", "--on-limit", "pause", s.Sources("a")[0]).Exits(model.ExitUnfinished)
+	if starts := s.Lines("starts"); len(starts) != 1 {
+		t.Errorf("%d launches met the limit", len(starts))
+	}
+}
+
+func TestAHeldSessionSaysSoAndANewCommandProbes(t *testing.T) {
+	t.Parallel()
+	s := newTeam(t, leadAndHelper,
+		`lead.1) if mkdir "$SANDBOX/once"; then echo $(($(date +%s) + 3600)) >"$DROVER_RESET_FILE"; exit 75; fi ;;`)
+	s.Run("ask", "lead", "Go.", "--detach").Exits(0)
+	s.Await("the hold to be shown", func() bool {
+		return strings.Contains(s.Run("sessions").Stderr, "is on hold for a usage limit until")
+	})
+	s.Run("recover").Exits(0)
+	s.started("lead.1 lead.1")
+}

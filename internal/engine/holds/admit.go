@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -100,7 +101,7 @@ func (a Applicant) reasonToLeave(r record) error {
 
 // try admits the applicant if it may start now. place is nil unless it is in line.
 func (s Store) try(applicant Applicant, place *lease.Lease) (*Pass, record, error) {
-	lock, err := s.lock(applicant.Key)
+	lock, err := s.lock()
 	if err != nil {
 		return nil, record{}, err
 	}
@@ -124,7 +125,7 @@ func (s Store) try(applicant Applicant, place *lease.Lease) (*Pass, record, erro
 	case atOnce > 0 && (!firstInLine(place) || s.atWork(applicant.Key) >= atOnce):
 		return nil, r, nil
 	}
-	working, err := lease.Try(filepath.Join(s.workingDir(applicant.Key), applicant.Launch))
+	working, err := lease.Try(filepath.Join(s.workingDir(), applicant.Key+"-"+applicant.Launch))
 	if err != nil {
 		pass.EndProbe()
 		return nil, r, err
@@ -150,17 +151,18 @@ func (s Store) takeProbe(key string) (end func(), _ error) {
 	}), nil
 }
 
-// workingDir has a locked file for each launch of a key that is at work.
-func (s Store) workingDir(key string) string { return s.path(key) }
+// workingDir has a locked file for each launch that is at work, named after its key.
+func (s Store) workingDir() string { return s.path("working") }
 
-// atWork counts a key's launches, and removes what killed drivers left. The caller holds the key's lock.
+// atWork counts a key's launches, and removes what killed drivers left. The caller holds the store's lock.
 func (s Store) atWork(key string) (count int) {
-	entries, _ := os.ReadDir(s.workingDir(key))
+	entries, _ := os.ReadDir(s.workingDir())
 	for _, entry := range entries {
-		if path := filepath.Join(s.workingDir(key), entry.Name()); lease.Held(path) {
-			count++
-		} else {
+		switch path := filepath.Join(s.workingDir(), entry.Name()); {
+		case !lease.Held(path):
 			_ = os.Remove(path)
+		case strings.HasPrefix(entry.Name(), key+"-"):
+			count++
 		}
 	}
 	return count

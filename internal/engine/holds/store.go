@@ -2,9 +2,7 @@ package holds
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -57,17 +55,17 @@ func (s Store) keys() (keys []string) {
 	return keys
 }
 
-// lock excludes every other change to a key. It takes no context: what was refused stays true.
-func (s Store) lock(key string) (*lease.Lease, error) {
-	if err := os.MkdirAll(s.workingDir(key), 0o700); err != nil {
+// lock excludes every other change. It takes no context: what was refused stays true.
+func (s Store) lock() (*lease.Lease, error) {
+	if err := os.MkdirAll(s.workingDir(), 0o700); err != nil {
 		return nil, fmt.Errorf("make the folder of holds: %w", err)
 	}
-	return lease.Wait(context.Background(), s.path(key+".lock"))
+	return lease.Wait(context.Background(), s.path("lock"))
 }
 
 // update stores what change makes of a key's record, if it reports a change.
 func (s Store) update(key string, change func(*record) bool) error {
-	lock, err := s.lock(key)
+	lock, err := s.lock()
 	if err != nil {
 		return err
 	}
@@ -139,9 +137,9 @@ func (s Store) AllowProbes(ctx context.Context) error {
 			return err
 		}
 		if outdated {
-			if err := os.Remove(s.recordPath(key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("remove an old hold: %w", err)
-			}
+			// What stays is only tried again by the next command.
+			_ = os.Remove(s.recordPath(key))
+			_ = os.Remove(s.path(key + ".probe"))
 		}
 	}
 	return s.ledger.DropProfileHolds(ctx)

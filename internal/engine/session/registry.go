@@ -16,6 +16,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/session/store"
 	"github.com/drover-cli/drover/internal/engine/turn"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/state"
 )
@@ -38,6 +39,9 @@ type Registry struct {
 func In(dir state.Dir) *Registry { return &Registry{dir: dir, ledger: ledger.In(string(dir))} }
 
 func (r *Registry) holds() holds.Store { return holds.In(r.dir, r.ledger) }
+
+// Holds are those on the workspace's work.
+func (r *Registry) Holds(ctx context.Context) ([]model.Hold, error) { return r.holds().Shown(ctx) }
 
 // Close releases the databases.
 func (r *Registry) Close() error {

@@ -26,19 +26,41 @@ func (a *activeTurn) newGate(ctx context.Context, l launch.Launch) gate {
 		called: sync.OnceFunc(func() { close(called) }),
 		admit: func() error {
 			if pass != nil {
-				return nil
+				return a.reserve(ctx, l)
 			}
 			var err error
-			pass, err = a.awaitProvider(ctx, l)
+			pass, err = a.admit(ctx, l)
 			if err != nil {
 				return err
 			}
 			watching.Go(func() { a.keepPass(l, pass, called, ended) })
-			return a.Ledger.Afford(ctx, a.Account, a.Run)
+			return nil
 		},
 		close: sync.OnceFunc(func() {
 			close(ended)
 			watching.Wait()
 		}),
+	}
+}
+
+// admit waits for the provider, and then for a share of the caps. The share comes last, so that
+// whoever has one is at work and waits for nobody.
+func (a *activeTurn) admit(ctx context.Context, l launch.Launch) (*holds.Pass, error) {
+	for {
+		pass, err := a.awaitProvider(ctx, l)
+		if err != nil {
+			return nil, err
+		}
+		err = a.reserve(ctx, l)
+		// The launch that this one waited behind may have begun a hold.
+		if err == nil && (pass.Probe || !a.Holds.Held(a.turn.Label.HoldKey)) {
+			return pass, nil
+		}
+		a.share.release()
+		pass.EndProbe()
+		pass.Leave()
+		if err != nil {
+			return nil, err
+		}
 	}
 }

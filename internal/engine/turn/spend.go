@@ -46,18 +46,12 @@ func (a *activeTurn) spender(l launch.Launch) ledger.Spender {
 	return ledger.Spender{Account: a.Account, Run: a.Run, Launch: l.ID(), Worker: a.worker()}
 }
 
-// reserveAfter returns an admission that waits for admit, and then for the launch's share of the caps.
-// The share comes last, so that whoever has one is at work and waits for nobody.
-func (a *activeTurn) reserveAfter(ctx context.Context, l launch.Launch, admit func() error) func() error {
-	return func() error {
-		a.share.release()
-		if err := admit(); err != nil {
-			return err
-		}
-		reservation, err := a.Ledger.Reserve(ctx, a.spender(l))
-		a.share.replace(reservation)
-		return err
-	}
+// reserve waits for the launch's share of the caps.
+func (a *activeTurn) reserve(ctx context.Context, l launch.Launch) error {
+	a.share.release()
+	reservation, err := a.Ledger.Reserve(ctx, a.spender(l))
+	a.share.replace(reservation)
+	return err
 }
 
 // reserveAgain takes back the share of a launch that outlived its driver. One that may have delegated gets none.

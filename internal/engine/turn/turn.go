@@ -163,7 +163,7 @@ func (a *activeTurn) runAndJudge(ctx context.Context, l launch.Launch, g gate) (
 		folder: a.turn.Folder, launch: l, label: a.turn.Label, cancelMarkers: a.turn.CancelMarkers,
 		inputs: a.turn.Inputs, previous: a.outcome.History.Left, vars: a.outputVars(),
 		draft: a.draft(), stdoutData: a.replyLimit(), disk: a.disk,
-		admit: a.reserveAfter(ctx, l, g.admit), invoke: a.invoke,
+		admit: g.admit, invoke: a.invoke,
 	})
 	if err != nil {
 		return record, harness.Report{}, err

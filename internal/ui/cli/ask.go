@@ -77,7 +77,9 @@ the same command, typed again, waits for the same reply.`,
 			ctx, release := untilInterrupted(ctx)
 			defer release()
 			a.note("session %s", ticket.Session)
+			stopNoting := a.noteHolds(ctx, sessions)
 			reply, err := sessions.Await(ctx, ticket)
+			stopNoting()
 			if err != nil {
 				return err
 			}
@@ -109,7 +111,9 @@ go on with drover resume.`,
 		RunE: a.withSessions(func(ctx context.Context, _ app.Backend, sessions *session.Registry, _ []string) error {
 			ctx, release := untilInterrupted(ctx)
 			defer release()
+			stopNoting := a.noteHolds(ctx, sessions)
 			roots, err := sessions.Resume(ctx, flags.bounds())
+			stopNoting()
 			if err != nil {
 				return err
 			}

@@ -125,7 +125,9 @@ func (a *commandLine) workAndAwait(
 		stop()
 	}
 	a.note("waiting for the sessions outside analyses; they go on if this is interrupted")
+	stopNoting := a.noteHolds(waiting, sessions)
 	roots, awaitErr := sessions.AwaitAll(waiting, ids)
+	stopNoting()
 	printErr := a.printWithSessions(summary, roots)
 	if err := errors.Join(runErr, awaitErr, printErr); err != nil {
 		return err

@@ -38,6 +38,8 @@ func (a *commandLine) sessionsCommand() *cobra.Command {
 		Example: "  drover sessions\n  drover sessions 3f9c2a",
 		Args:    needs("at most one session", 0, 1),
 		RunE: a.withSessions(func(ctx context.Context, _ app.Backend, sessions *session.Registry, args []string) error {
+			stopNoting := a.noteHolds(ctx, sessions)
+			stopNoting()
 			if len(args) == 1 {
 				return a.showSession(ctx, sessions, args[0])
 			}
