@@ -83,7 +83,7 @@ var general = []rule{
 		kinds: []string{"server_error", "api_error", "internal_server_error", "connection_failed",
 			"http_connection_failed"},
 		phrases: []string{"connection error", "connection failed", "connection refused", "error sending request",
-			"fetch failed", "getaddrinfo", "internal server error", "you can retry your request"}},
+			"fetch failed", "getaddrinfo", "internal server error", "you can retry your request", "high demand"}},
 	// A stream that breaks off may be billed each time, so it is tried only a few times.
 	{class: harness.Transient,
 		kinds: []string{"aborted", "unexpected_response", "stream_no_events", "response_stream_disconnected",
