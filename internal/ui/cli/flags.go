@@ -71,7 +71,7 @@ func addTermsFlags(command *cobra.Command, f *termsFlags) {
 		"start no launch once this work has cost so much; none lifts a cap")
 	command.Flags().Var(orNone(&f.caps.MaxTokens, positive(&f.caps.MaxTokens, "")), "max-tokens",
 		"start no launch once this work has used so many tokens; none lifts a cap")
-	addChoice(command, "on-limit", "wait", "at a usage limit, wait for its end or pause and exit",
+	addChoice(command, "on-limit", "wait", "at a usage limit or an outage, wait for its end or pause and exit",
 		map[string]bool{"wait": false, "pause": true}, func(pause bool) { f.pauseOnLimit = pause })
 }
 
