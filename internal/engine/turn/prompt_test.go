@@ -16,6 +16,7 @@ func TestTheBriefingNamesASourceFileThatAnOutputHides(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := activeTurn{turn: Turn{Outputs: []string{"report.md", "summary.json"}}}
+	s.turn.Profile.Harness = "claude"
 	text := s.briefing(harness.Places{Source: source})
 	if !strings.Contains(text, source+"/report.md") || strings.Contains(text, source+"/summary.json") {
 		t.Errorf("the briefing is %s", text)

@@ -199,7 +199,7 @@ func (a *activeTurn) absorb(l launch.Launch, record launch.Record, report harnes
 // draft is what the next launch finds in its output folder: in an agent's correction, the answer that it corrects.
 // It is never what a failed launch left. A command starts empty, since it may append to its files.
 func (a *activeTurn) draft() draft {
-	if a.turn.Label.Attempt < 2 || !registry.Capabilities(a.turn.Profile.Harness).ReadsProse {
+	if a.turn.Label.Attempt < 2 || !a.readsProse() {
 		return draft{}
 	}
 	return draft{archive: a.outcome.History.Answer, names: a.turn.Outputs}
@@ -222,6 +222,13 @@ func (a *activeTurn) invoke(request harness.Request) (harness.Invocation, error)
 	if len(a.turn.Delegates) > 0 {
 		request.Places.Mailbox = launch.Launch(request.Places.Launch).Mailbox()
 		request.Delegates = a.turn.Delegates
+	}
+	if !a.readsProse() {
+		variable, err := a.writeBriefing(request.Places)
+		if err != nil {
+			return harness.Invocation{}, err
+		}
+		request.Vars = append(request.Vars, variable)
 	}
 	return a.adapter.Invoke(request)
 }
