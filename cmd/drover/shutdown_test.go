@@ -4,11 +4,14 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
 )
 
 // shutDown sends SIGTERM to every process of the sandbox, so that none acts before all have it.
@@ -57,6 +60,40 @@ func TestAfterAShutdownResumeAloneGoesOn(t *testing.T) {
 			r.wantStarts(want...)
 			if journal := r.Read("journal"); strings.Contains(journal, "draft 2") {
 				t.Errorf("the shutdown spent an attempt:\n%s", journal)
+			}
+		})
+	}
+}
+
+func TestAfterAShutdownAnAgentContinuesItsConversation(t *testing.T) {
+	t.Parallel()
+	for _, cli := range agenttest.CLIs() {
+		t.Run(string(cli), func(t *testing.T) {
+			t.Parallel()
+			var restarted atomic.Bool
+			mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+				if !restarted.Load() {
+					return agenttest.Steps(agenttest.Write("notes.md", "half"), agenttest.Fail(agenttest.Stall))(request)
+				}
+				return agenttest.Steps(agenttest.Write("report.md", "whole"), agenttest.Say("Done."))(request)
+			})
+			s, user := withAgent(t, cli, mock)
+			s.Commit(map[string]string{"methods/brief/prompt.md": "Describe the zebra."})
+			r := &rig{Sandbox: s}
+			controller := r.Start("analyse", "--method", "brief", r.Sources("a")[0])
+			r.Await("the second request", func() bool { return len(mock.Requests()) == 2 })
+			r.shutDown()
+			stderr := controller.Finish().Exits(3).Stderr
+			r.awaitQuiet()
+			restarted.Store(true)
+			r.Run("resume").Exits(0)
+			if prompts := mock.Last().Prompts(); strings.Count(strings.Join(prompts, " "), "Describe the zebra.") != 1 {
+				t.Errorf("the prompts are %q", prompts)
+			}
+
+			_, missing := harness.LookPath("rg", harness.EnvOf(user.Env)["PATH"])
+			if said := strings.Contains(stderr, "install ripgrep"); said != (cli == agenttest.Pi && missing != nil) {
+				t.Errorf("intake must say so if, and only if, the agent cannot search:\n%s", stderr)
 			}
 		})
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -132,7 +131,7 @@ go on with drover resume.`,
 
 // untilInterrupted ends waiting at the first signal. A session needs no draining: its driver is detached.
 func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	return signal.NotifyContext(ctx, stopSignals...)
 }
 
 // textArgument is the optional last argument, or else stdin.

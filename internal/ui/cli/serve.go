@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -33,12 +31,8 @@ you start it again.`,
 			if err != nil {
 				return err
 			}
-			underNohup := signal.Ignored(syscall.SIGHUP)
 			ctx, stop := untilInterrupted(ctx)
 			defer stop()
-			if underNohup {
-				signal.Ignore(syscall.SIGHUP)
-			}
 			if listener.Moved {
 				a.note("the port of the last start is taken, so the address is a new one")
 			}
