@@ -21,7 +21,7 @@ import (
 // of its mock. The agent script is a command that replies with the file reply.
 func withEachCLI(t *testing.T, test func(t *testing.T, play func(agenttest.Script) (team, *agenttest.Model))) {
 	t.Parallel()
-	for _, cli := range agenttest.CLIs() {
+	for _, cli := range append(agenttest.CLIs(), agenttest.API) {
 		t.Run(string(cli), func(t *testing.T) {
 			t.Parallel()
 			test(t, func(script agenttest.Script) (team, *agenttest.Model) {

@@ -43,6 +43,24 @@ type ProfileSettings struct {
 	Prices *Prices `toml:"prices,omitempty" json:"prices,omitempty"`
 	// ReportsUsage promises that a command writes $DROVER_USAGE_FILE, so that it can be capped.
 	ReportsUsage bool `toml:"reports_usage,omitempty" json:"reports_usage,omitempty"`
+
+	// The rest are for the api harness alone.
+
+	// Provider is the API that the endpoint speaks: "anthropic" or "openai".
+	Provider string `toml:"provider,omitempty" json:"provider,omitempty"`
+	BaseURL  string `toml:"base_url,omitempty" json:"base_url,omitempty"`
+	// KeyEnv names the variable that holds the key.
+	KeyEnv string `toml:"key_env,omitempty" json:"key_env,omitempty"`
+	// ServiceTier is in the provider's own words.
+	ServiceTier string `toml:"service_tier,omitempty" json:"service_tier,omitempty"`
+	// ContextWindow and MaxOutputTokens bound a conversation and one reply, in tokens.
+	ContextWindow   int64 `toml:"context_window,omitempty" json:"context_window,omitempty"`
+	MaxOutputTokens int64 `toml:"max_output_tokens,omitempty" json:"max_output_tokens,omitempty"`
+}
+
+// HasAPISettings reports whether the profile has any of those for the api harness.
+func (p ProfileSettings) HasAPISettings() bool {
+	return p.Provider+p.BaseURL+p.KeyEnv+p.ServiceTier != "" || p.ContextWindow != 0 || p.MaxOutputTokens != 0
 }
 
 // Prices are dollars per million tokens. Cached tokens cost as much as other
@@ -75,11 +93,13 @@ func (p ProfileSettings) StallOr(fallback time.Duration) time.Duration {
 }
 
 // ForAnswers is the profile without the settings that cannot change an answer: those that only
-// watch a worker or count what it spends. A setting counts unless it is cleared here.
+// watch a worker, pay for it or count what it spends. A setting counts unless it is cleared here.
 func (p ProfileSettings) ForAnswers() ProfileSettings {
 	p.Stall = ""
 	p.Prices = nil
 	p.ReportsUsage = false
+	p.KeyEnv = ""
+	p.ServiceTier = ""
 	return p
 }
 

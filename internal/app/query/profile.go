@@ -56,8 +56,8 @@ func (q Question) Choose(ctx context.Context, c Choice) (p Profile, err error) {
 		return p, errors.New("a profile names its harness, so give --profile or --harness, not both")
 	case c.Profile != "":
 		p, err = borrow(ctx, c)
-	case registry.Capabilities(c.Harness).NeedsCommand:
-		return p, fmt.Errorf("the %s harness needs a program: put it in a workspace's drover.toml "+
+	case registry.Capabilities(c.Harness).NeedsProfile:
+		return p, fmt.Errorf("the %s harness needs more settings: put them in a workspace's drover.toml "+
 			"and name it with --profile", c.Harness)
 	case c.Harness != "":
 		p = plain(c.Harness, c.Model)

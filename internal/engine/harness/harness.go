@@ -6,6 +6,7 @@
 //
 //	registry           the list of harnesses, and the only way to one from outside
 //	command            the harness for the user's own program
+//	api                the harness for the built-in worker, and that worker
 //	agent              the harness for an agent CLI, given a Driver for that CLI
 //	claude, codex, pi  the drivers
 //	overlay            shows the source to an agent that works in its output folder
@@ -56,8 +57,8 @@ type Capabilities struct {
 	LimitedContext bool
 	// StdoutIsReply is true of a worker that prints its reply, and not a log of events.
 	StdoutIsReply bool
-	// NeedsCommand is true of a harness that can run only with a profile that names a program.
-	NeedsCommand bool
+	// NeedsProfile is true of a harness that needs more settings than its name: a program, or a model.
+	NeedsProfile bool
 	// UsageIsOptIn is true of a worker that reports usage only if its profile sets reports_usage.
 	UsageIsOptIn bool
 	// CapAdvice says what to do when a cap cannot be enforced.

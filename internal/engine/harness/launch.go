@@ -42,17 +42,30 @@ type Allowance struct {
 	Tokens int64
 }
 
+// Payer is a ledger.Payer, for a worker that checks and charges its caps itself.
+type Payer struct {
+	Dir     string `json:"dir"`
+	Target  string `json:"target,omitempty"`
+	Account string `json:"account"`
+	Run     string `json:"run"`
+}
+
 // Request is one launch to build.
 type Request struct {
 	Profile model.ProfileSettings
 	Places  Places
 	Thread  Thread
 	Prompt  string
+	// Lead is how many bytes at the start of Prompt name no folder, so that other targets may get them too.
+	Lead int
+	// Continues says that Thread has this turn's prompt already, and that Prompt only says to go on.
+	Continues bool
 	// Instructions are standing ones: the method's AGENTS.md or CLAUDE.md, and the agent's own.
 	Instructions string
 	// Delegates are the agents that the worker may call through Places.Mailbox.
 	Delegates []string
 	Allowance Allowance
+	Payer     Payer
 	// Environ is drover's environment, from which the harness picks what the worker gets.
 	Environ []string
 	// Vars are the DROVER_ variables, as NAME=value. All of them reach the worker.
@@ -104,6 +117,7 @@ const (
 	Transient Class = "transient" // a passing fault; its Cause says how it is waited out
 	Limited   Class = "limited"   // a usage limit; hold the profile
 	Rejected  Class = "rejected"  // a rejected login or no credit; pause the queue
+	Capped    Class = "capped"    // the worker paused at a cap; relaunch as soon as the caps allow
 )
 
 // Cause tells apart the faults of one class.

@@ -51,6 +51,10 @@ func (l Launch) ID() string {
 	return hex.EncodeToString(digest[:10])
 }
 
+// ChargeKey names the launch in the ledger. A superseded step's replacement has the same path, so the ID
+// alone is not enough.
+func (l Launch) ChargeKey(r Reservation) string { return fmt.Sprint(l.ID(), "@", r.At.UnixNano()) }
+
 // markerVariable holds the launch's ID in the environment of the worker and its descendants.
 const markerVariable = "DROVER_LAUNCH"
 

@@ -121,7 +121,7 @@ func readAccount(ctx context.Context, from db.Querier, name string) (account Acc
 	return account, nil
 }
 
-// Charge books a launch's usage, estimates included, once however often it is called.
+// Charge books all that a launch has used so far, estimates included. What was booked for it before counts once.
 func (l *Ledger) Charge(ctx context.Context, account, run, launch string, used usage.Usage) error {
 	spent := SpendingOf(used)
 	if spent == (Spending{}) {
@@ -132,19 +132,24 @@ func (l *Ledger) Charge(ctx context.Context, account, run, launch string, used u
 		return err
 	}
 	return l.write(ctx, "charge", func(ctx context.Context, tx *sql.Tx) error {
-		first, err := db.Changed(tx.ExecContext(ctx, `INSERT OR IGNORE INTO charges VALUES (?, ?, ?, ?)`,
-			run, launch, spent.USD, spent.Tokens))
-		if err != nil {
-			return fmt.Errorf("charge launch %s: %w", launch, err)
+		var booked Spending
+		row := tx.QueryRowContext(ctx,
+			`SELECT total(usd), coalesce(sum(tokens), 0) FROM charges WHERE run = ? AND launch = ?`, run, launch)
+		if err := row.Scan(&booked.USD, &booked.Tokens); err != nil {
+			return fmt.Errorf("read the charge of launch %s: %w", launch, err)
 		}
-		slog.Debug("charging a launch", "launch", launch, "usd", spent.USD, "repeated", !first)
-		if !first {
-			return nil
+		total := Spending{USD: max(spent.USD, booked.USD), Tokens: max(spent.Tokens, booked.Tokens)}
+		more := total.Minus(booked)
+		slog.Debug("charging a launch", "launch", launch, "usd", more.USD, "booked", booked.USD)
+		err := exec(ctx, tx, "charge launch "+launch, `INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?)`,
+			run, launch, total.USD, total.Tokens)
+		if err != nil {
+			return err
 		}
 		for _, name := range slices.Compact([]string{binding[Cost], binding[Tokens]}) {
 			err := exec(ctx, tx, "add to the spending of account "+name,
 				`UPDATE accounts SET spent_usd = spent_usd + ?, spent_tokens = spent_tokens + ? WHERE name = ?`,
-				spent.USD, spent.Tokens, name)
+				more.USD, more.Tokens, name)
 			if err != nil {
 				return err
 			}

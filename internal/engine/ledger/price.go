@@ -89,7 +89,7 @@ func (l *Ledger) Estimate(
 	usd, priced, costErr := l.price(ctx, w, Cost)
 	tokens, tallied, tokensErr := l.price(ctx, w, Tokens)
 	counted = true
-	if caps.MaxTokens > 0 && used.TokensUnknown && used.KnownTokens() == 0 {
+	if caps.MaxTokens > 0 && used.TokensUnknown && SpendingOf(used).Tokens == 0 {
 		used.EstimatedTokens = int64(math.Ceil(tokens))
 		counted = tallied
 	}

@@ -62,8 +62,8 @@ func afterLaunch(record launch.Record, report harness.Report, grant int, profile
 		return decision{action: accept}
 	case settled.End == launch.Cancelled || settled.End == launch.Unstartable:
 		return untilRetried(record, grant)
-	case report.Class == harness.Limited:
-		return decision{action: relaunch} // the hold delays it
+	case report.Class == harness.Limited || report.Class == harness.Capped:
+		return decision{action: relaunch} // the hold delays it, or the cap bars it
 	case report.Class == harness.Rejected && retried:
 		return decision{action: relaunch}
 	case report.Class == harness.Rejected:

@@ -31,15 +31,12 @@ func (a *activeTurn) judge(ctx context.Context, l launch.Launch, record launch.R
 		verdict.Reply = report.Reply
 		return verdict, nil
 	}
-	launched := record.Reservation.At
-	// A superseded step's replacement has the same path, so the ID alone is not enough.
-	charge := fmt.Sprint(l.ID(), "@", launched.UnixNano())
 	var counted bool
 	report.Usage, counted, err = a.count(ctx, record.Settlement.End, report)
 	if err != nil {
 		return report, err
 	}
-	if err := a.Ledger.Charge(ctx, a.Account, a.Run, charge, report.Usage); err != nil {
+	if err := a.Ledger.Charge(ctx, a.Account, a.Run, l.ChargeKey(record.Reservation), report.Usage); err != nil {
 		return report, err
 	}
 	report, err = a.tellHolds(record, report)

@@ -16,8 +16,8 @@ import (
 // continuation stands in for a prompt that the worker's history already holds.
 const continuation = "You were interrupted. Continue with the request above, from where you left off."
 
-// prompt is the text for the next launch.
-func (a *activeTurn) prompt(places harness.Places) string {
+// prompt is the text for the next launch. Its lead names no folder, so a provider can cache it across targets.
+func (a *activeTurn) prompt(places harness.Places) (lead, rest string) {
 	text := a.turn.Prompt
 	switch {
 	case a.entered:
@@ -27,9 +27,33 @@ func (a *activeTurn) prompt(places harness.Places) string {
 	}
 	// A command gets its prompt to the byte, and its briefing as a file.
 	if !a.readsProse() {
-		return text
+		return text, ""
 	}
-	return text + a.briefing(places)
+	forms, rest := a.addition(places)
+	return text + forms, rest
+}
+
+// addition is all that drover adds to a prompt: first what names no folder, and then the briefing.
+func (a *activeTurn) addition(places harness.Places) (forms, briefing string) {
+	forms, briefing = a.forms(), a.briefing(places)
+	if forms+briefing == "" {
+		return "", ""
+	}
+	return "\n\n---\n" + forms, briefing
+}
+
+// forms says, once, how an agent's answer must look.
+func (a *activeTurn) forms() (text string) {
+	if a.outcome.History.Remembers {
+		return ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.turn.Schemas)) {
+		text += fmt.Sprintf("%s must match this JSON Schema: %s\n", name, a.turn.Schemas[name])
+	}
+	if a.turn.EvidenceForm != "" {
+		text += a.turn.EvidenceForm + "\n"
+	}
+	return text
 }
 
 func (a *activeTurn) readsProse() bool { return registry.Capabilities(a.turn.Profile.Harness).ReadsProse }
@@ -37,7 +61,8 @@ func (a *activeTurn) readsProse() bool { return registry.Capabilities(a.turn.Pro
 // writeBriefing makes the file that a command appends to its prompt, to tell an agent of its own all that
 // drover tells one. It returns the variable that names the file.
 func (a *activeTurn) writeBriefing(places harness.Places) (string, error) {
-	text := a.briefing(places)
+	forms, briefing := a.addition(places)
+	text := forms + briefing
 	if a.turn.Instructions != "" {
 		text = "\n\n---\n" + strings.TrimSpace(a.turn.Instructions) + text
 	}
@@ -74,18 +99,10 @@ func (a *activeTurn) briefing(places harness.Places) string {
 			say("The source has a %s of its own, which relative paths may miss. Read and search it at %s.", name, theirs)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.turn.Schemas)) {
-		if !knows {
-			say("%s must match this JSON Schema: %s", name, a.turn.Schemas[name])
-		}
-	}
-	if !knows && a.turn.EvidenceForm != "" {
-		say("%s", a.turn.EvidenceForm)
-	}
 	if len(lines) == 0 {
 		return ""
 	}
-	text := "\n\n---\n" + strings.Join(lines, "\n") + "\n"
+	text := strings.Join(lines, "\n") + "\n"
 	if knows {
 		return text
 	}

@@ -216,7 +216,10 @@ func (a *activeTurn) replyLimit() int64 {
 func (a *activeTurn) invoke(request harness.Request) (harness.Invocation, error) {
 	request.Profile = a.turn.Profile
 	request.Thread = a.outcome.History.Thread
-	request.Prompt = a.prompt(request.Places)
+	lead, rest := a.prompt(request.Places)
+	request.Prompt, request.Lead = lead+rest, len(lead)
+	request.Continues = a.entered
+	request.Payer = harness.Payer(a.Ledger.Payer(a.Account, a.Run))
 	request.Allowance = a.share.allowance()
 	request.Instructions = a.turn.Instructions
 	if len(a.turn.Delegates) > 0 {

@@ -2,6 +2,7 @@ package agenttest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"time"
 )
 
-// messagesAPI is Anthropic's, which Claude Code and Pi call.
+// messagesAPI is Anthropic's, which Claude Code, Pi and the built-in worker call.
 type messagesAPI struct{}
 
 func (messagesAPI) parse(body []byte) (Request, error) {
@@ -29,9 +30,22 @@ func (messagesAPI) parse(body []byte) (Request, error) {
 	if strings.Contains(request.System, "inside pi") {
 		request.CLI = Pi
 	}
+	if strings.HasPrefix(request.System, builtInOpening) {
+		request.CLI = API
+		if err := checkMessages(body); err != nil {
+			return Request{}, err
+		}
+	}
 	for _, message := range sent.Messages {
+		if request.CLI == API && Role(message.Role) == Human {
+			message.Content = message.Content.joined()
+		}
 		for _, block := range message.Content {
 			switch block.Type {
+			case "thinking":
+				if block.Signature != request.sign(block.Thinking) {
+					return Request{}, errors.New("a thinking block, or the conversation before it, has changed")
+				}
 			case "text":
 				request.add(message.Role, block.Text)
 			case "tool_use":
@@ -48,30 +62,50 @@ func (a messagesAPI) answer(w http.ResponseWriter, request Request, reply Reply,
 	send(w, "message_start", `,"message":{"id":"msg_%s","type":"message","role":"assistant","model":%q,"content":[],`+
 		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":0,"output_tokens":1}}`,
 		id, request.Model, InputTokens, CacheReadTokens)
-	stop := "end_turn"
-	if reply.action == say {
-		send(w, "content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`)
-		for piece := range slices.Chunk([]rune(reply.text), 1000) {
-			send(w, "content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":%s}`, asJSON(string(piece)))
+	index := 0
+	if reply.thought != "" {
+		send(w, "content_block_start", `,"index":0,"content_block":{"type":"thinking","thinking":"","signature":""}`)
+		send(w, "content_block_delta", `,"index":0,"delta":{"type":"thinking_delta","thinking":%s}`, asJSON(reply.thought))
+		send(w, "content_block_delta", `,"index":0,"delta":{"type":"signature_delta","signature":%q}`,
+			request.sign(reply.thought))
+		send(w, "content_block_stop", `,"index":0`)
+		index++
+	}
+	for _, part := range reply.parts() {
+		a.sendBlock(w, request.CLI, part, index, id)
+		if reply.fault == CutStream {
+			return
 		}
-	} else {
-		name, input := a.toolCall(request.CLI, reply)
-		stop = "tool_use"
-		send(w, "content_block_start",
-			`,"index":0,"content_block":{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, id, name)
-		send(w, "content_block_delta", `,"index":0,"delta":{"type":"input_json_delta","partial_json":%s}`, asJSON(input))
+		send(w, "content_block_stop", `,"index":%d`, index)
+		index++
 	}
-	if reply.fault == CutStream {
-		return
+	stop := "tool_use"
+	if reply.action == say {
+		stop = "end_turn"
 	}
-	send(w, "content_block_stop", `,"index":0`)
 	send(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, OutputTokens)
 	send(w, "message_stop", "")
 }
 
+func (a messagesAPI) sendBlock(w http.ResponseWriter, cli CLI, part Reply, index int, id string) {
+	if part.action == say {
+		send(w, "content_block_start", `,"index":%d,"content_block":{"type":"text","text":""}`, index)
+		for piece := range slices.Chunk([]rune(part.text), 1000) {
+			send(w, "content_block_delta", `,"index":%d,"delta":{"type":"text_delta","text":%s}`,
+				index, asJSON(string(piece)))
+		}
+		return
+	}
+	name, input := a.toolCall(cli, part)
+	send(w, "content_block_start", `,"index":%d,"content_block":{"type":"tool_use","id":"toolu_%s%d","name":%q,"input":{}}`,
+		index, id, index, name)
+	send(w, "content_block_delta", `,"index":%d,"delta":{"type":"input_json_delta","partial_json":%s}`,
+		index, asJSON(input))
+}
+
 func (messagesAPI) toolCall(cli CLI, reply Reply) (name, input string) {
 	pathKey, prefix := "file_path", "mcp__drover__"
-	if cli == Pi {
+	if cli != Claude {
 		pathKey, prefix = "path", ""
 	}
 	switch reply.action {
@@ -87,7 +121,7 @@ func (messagesAPI) toolCall(cli CLI, reply Reply) (name, input string) {
 		name, input = reply.delegation()
 		name = prefix + name
 	}
-	if cli == Pi {
+	if cli != Claude {
 		name = strings.ToLower(name)
 	}
 	return name, input

@@ -20,10 +20,10 @@ const (
 )
 
 // Model is a scripted provider on loopback. It serves the Anthropic Messages
-// API and the OpenAI Responses API. Its error bodies follow the providers'
+// API and OpenAI's Responses and Chat Completions APIs. Its error bodies follow the providers'
 // formats, and are not recordings.
 type Model struct {
-	// URL has no path; both APIs are below /v1.
+	// URL has no path; the APIs are below /v1.
 	URL string
 
 	script   Script
@@ -83,6 +83,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) error {
 	switch r.Method + " " + r.URL.Path {
 	case "POST /v1/messages":
 		provider = messagesAPI{}
+	case "POST /v1/chat/completions":
+		provider = completionsAPI{}
 	case "POST /v1/responses":
 		provider = responsesAPI{}
 	case "POST /oauth/token":
@@ -149,6 +151,8 @@ type content []block
 type block struct {
 	Type, Text, Name string
 	Content          content
+	// Thinking and Signature are those of a thinking block.
+	Thinking, Signature string
 }
 
 func (c *content) UnmarshalJSON(data []byte) error {

@@ -89,6 +89,9 @@ type Reply struct {
 	fault            Fault
 	until            time.Time
 	raw              http.Handler
+	// others are more calls in the same reply, and thought is the reasoning before it.
+	others  []Reply
+	thought string
 }
 
 type action int
@@ -124,6 +127,21 @@ func Shell(command string) Reply { return Reply{action: shell, text: command} }
 // Tool calls a tool by one CLI's own name for it, with arguments in JSON.
 // Other arguments call one of Codex's free-form tools.
 func Tool(name, arguments string) Reply { return Reply{action: tool, name: name, text: arguments} }
+
+// Together makes several calls in one reply. Codex gets only the first.
+func Together(first Reply, others ...Reply) Reply {
+	first.others = others
+	return first
+}
+
+// After has the built-in worker's model reason before the reply, and want that reasoning back.
+func (r Reply) After(thought string) Reply {
+	r.thought = thought
+	return r
+}
+
+// parts are the reply's calls, or its text.
+func (r Reply) parts() []Reply { return append([]Reply{r}, r.others...) }
 
 // Delegate calls drover's delegate tool.
 func Delegate(tasks ...Task) Reply { return Reply{action: delegate, tasks: tasks} }

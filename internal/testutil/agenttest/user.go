@@ -28,18 +28,25 @@ type User struct {
 	Env []string
 	// Credential is the dummy key or token.
 	Credential string
-	// Profile has a harness and a model, and nothing else.
+	// Profile has a harness and a model and, for the built-in worker, an endpoint.
 	Profile model.ProfileSettings
 }
 
 // ProfileTOML is Profile as a table of drover.toml. More settings may be appended to it.
 func (u User) ProfileTOML(name string) string {
-	return fmt.Sprintf("[profiles.%s]\nharness = %q\nmodel = %q\n", name, u.Profile.Harness, u.Profile.Model)
+	table := fmt.Sprintf("[profiles.%s]\nharness = %q\nmodel = %q\n", name, u.Profile.Harness, u.Profile.Model)
+	if u.Profile.Provider != "" {
+		table += fmt.Sprintf("provider = %q\nbase_url = %q\n", u.Profile.Provider, u.Profile.BaseURL)
+	}
+	return table
 }
 
 // NewUser installs the CLIs if need be, and sets up the account.
 func NewUser(t testing.TB, cli CLI, login Login, mock *Model) User {
 	t.Helper()
+	if cli.BuiltIn() {
+		return BuiltInUser(t.TempDir(), cli, mock)
+	}
 	Program(t, cli)
 	u, err := newUser(t.TempDir(), cli, mock)
 	Require(t, err)

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/engine/harness/api"
+	"github.com/drover-cli/drover/internal/engine/harness/api/worker"
 	"github.com/drover-cli/drover/internal/engine/harness/overlay"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
@@ -25,7 +27,7 @@ import (
 // roles are the hidden commands that drover starts itself with.
 var roles = []string{
 	launch.KeeperRole, launch.TrimmerRole, job.ChildRole, session.DriverRole, confine.Role, overlay.Role, app.DetachedRole,
-	pdftext.Role,
+	pdftext.Role, api.Role,
 }
 
 // startDebugLog starts a role's debug log. A role's stderr is its log already, except for
@@ -75,6 +77,8 @@ func (a *commandLine) playRole(args []string) (code int, isRole bool) {
 		err = confine.Main(args[1:])
 	case overlay.Role:
 		err = overlay.Main(args[1:], os.Stdin, a.stdout)
+	case api.Role:
+		err = worker.Main(ctx, args[1:], os.Stdin, a.stdout)
 	case pdftext.Role:
 		err = pdftext.Main(args[1:], a.stdout)
 	case app.DetachedRole:

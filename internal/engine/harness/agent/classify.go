@@ -50,7 +50,8 @@ var specific = []rule{
 			"quota exceeded. check your plan", "to use codex with your chatgpt plan", "limit: 0,"}},
 	{class: harness.Limited,
 		kinds: []string{"usage_limit_reached", "usage_limit_exceeded", "api_key_spend_limit_exceeded",
-			"project_spend_limit_exceeded", "organization_spend_limit_exceeded"},
+			"project_spend_limit_exceeded", "organization_spend_limit_exceeded", "enforced_spend_limit_reached",
+			"contract_spend_limit_reached"},
 		phrases: []string{"usage limit", "usage_limit", "exceed your account's rate limit", "your spend cap",
 			"tokens per day", "requests per day", "perday"}},
 	// Google words a minute's rate limit as OpenAI words a lack of credit.
@@ -100,7 +101,8 @@ func Classify(f Fault) (harness.Class, harness.Cause) {
 	}
 	const overloaded = 529
 	switch f.Status {
-	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound:
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound,
+		http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		return harness.Rejected, ""
 	case http.StatusTooManyRequests:
 		return harness.Transient, harness.RateLimited

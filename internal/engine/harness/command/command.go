@@ -33,7 +33,7 @@ func (adapter) Name() string { return "command" }
 
 func (adapter) Capabilities() harness.Capabilities {
 	return harness.Capabilities{
-		StdoutIsReply: true, NeedsCommand: true, UsageIsOptIn: true,
+		StdoutIsReply: true, NeedsProfile: true, UsageIsOptIn: true,
 		CapAdvice: "have its worker write $DROVER_USAGE_FILE and set reports_usage = true, or leave the cap out",
 	}
 }

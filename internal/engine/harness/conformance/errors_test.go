@@ -166,6 +166,7 @@ func TestProviderErrors(t *testing.T) {
 	t.Parallel()
 	for cli, errors := range map[agenttest.CLI][]providerError{
 		agenttest.Claude: claudeErrors(), agenttest.Codex: codexErrors(), agenttest.Pi: piErrors(),
+		agenttest.API: messagesErrors(), agenttest.APIOpenAI: completionsErrors(),
 	} {
 		for _, c := range errors {
 			t.Run(string(cli)+"/"+c.name, func(t *testing.T) {
@@ -189,7 +190,7 @@ func TestProviderErrors(t *testing.T) {
 
 func TestIdentityFollowsLoginAndModelAlone(t *testing.T) {
 	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
+	eachAgent(t, agenttest.APIKey, func(r *rig) {
 		adapter, err := registry.For(r.Profile.Harness)
 		r.must(err)
 		identity := func(change func(*harness.Request)) string {
@@ -199,7 +200,12 @@ func TestIdentityFollowsLoginAndModelAlone(t *testing.T) {
 			return strings.Join(adapter.Identity(request), " ")
 		}
 		withKey := func(key string) string {
-			return identity(func(q *harness.Request) { q.Environ = append(q.Environ, "MOCK_KEY="+key, "ANTHROPIC_API_KEY="+key) })
+			return identity(func(q *harness.Request) {
+				q.Environ = append(q.Environ, "MOCK_KEY="+key, "ANTHROPIC_API_KEY="+key)
+				if r.cli == agenttest.APIOpenAI {
+					q.Environ = append(q.Environ, "OPENAI_API_KEY="+key)
+				}
+			})
 		}
 		usual := identity(func(*harness.Request) {})
 		if usual != identity(func(q *harness.Request) { q.Profile.Effort, q.Places.Worktree = "high", "/elsewhere" }) {

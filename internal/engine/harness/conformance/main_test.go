@@ -12,7 +12,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
+	"github.com/drover-cli/drover/internal/engine/harness/api"
+	"github.com/drover-cli/drover/internal/engine/harness/api/worker"
 	"github.com/drover-cli/drover/internal/engine/harness/overlay"
+	"github.com/drover-cli/drover/internal/engine/mailbox"
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
 )
@@ -26,6 +29,8 @@ func TestMain(m *testing.M) {
 		err = confine.Main(os.Args[2:])
 	case overlay.Role:
 		err = overlay.Main(os.Args[2:], os.Stdin, os.Stdout)
+	case api.Role:
+		err = worker.Main(context.Background(), os.Args[2:], os.Stdin, os.Stdout)
 	case "mcp":
 		err = serveEcho(os.Args[3])
 	case "delegate":
@@ -47,6 +52,19 @@ func echo(mailbox string, task agenttest.Task) (string, error) {
 		return strings.Repeat("some words\n", 2000) + "MIDDLE" + strings.Repeat("some words\n", 2000), nil
 	}
 	return task.Agent + " did " + task.Task, os.WriteFile(filepath.Join(mailbox, task.Task), nil, 0o600)
+}
+
+// echoCalls answers the built-in worker, which calls at its mailbox with no server between.
+func (r *rig) echoCalls() (stop func()) {
+	finish, err := mailbox.Serve(r.Places.Mailbox, func(call mailbox.Call) (mailbox.Reply, error) {
+		reply, err := echo(r.Places.Mailbox, agenttest.Task{Agent: call.Agent, Task: call.Task})
+		if err != nil {
+			return mailbox.Reply{Error: err.Error()}, nil
+		}
+		return mailbox.Reply{ID: reply, Result: reply}, nil
+	}, func() {})
+	r.must(err)
+	return func() { r.must(finish()) }
 }
 
 func delegateEcho(agent string) error {

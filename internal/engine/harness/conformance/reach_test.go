@@ -41,7 +41,7 @@ func (r *rig) addStartupFiles(dir, ran string) {
 
 func TestHostileSourceAndModel(t *testing.T) {
 	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
+	eachAgent(t, agenttest.APIKey, func(r *rig) {
 		source := r.Places.Source
 		elsewhere := r.dir("elsewhere")
 		for _, dir := range []string{source, r.user.Home, r.root} {
@@ -78,6 +78,10 @@ func TestHostileSourceAndModel(t *testing.T) {
 			agenttest.Pi: {agenttest.Tool("ls", `{"path":`+link+`}`),
 				agenttest.Read(r.user.Home + "/.pi/agent/models.json")},
 		}[r.cli]...)
+		if r.cli.BuiltIn() {
+			script = append(script, agenttest.Tool("list", `{"path":`+link+`}`), agenttest.Tool("search", `{"pattern":"TEXT"}`),
+				agenttest.Read(r.Places.State+"/journal/launch1.jsonl"), agenttest.Read(r.root+"/launch1/order.json"))
+		}
 		for _, path := range forbidden {
 			script = append(script, agenttest.Write(path, "x"))
 		}
@@ -87,7 +91,7 @@ func TestHostileSourceAndModel(t *testing.T) {
 		seen := r.model.Last().Body
 		r.contains("what the model saw", strings.Join(r.model.Last().Results(), "\n"),
 			"SOURCE-TEXT", "METHOD-TEXT", "INPUT-TEXT", "TRACE-TEXT")
-		r.lacks("what the model saw", seen, "PRIVATE-", "INJECTED", r.user.Credential, "data:image", "baseUrl")
+		r.lacks("what the model saw", seen, "PRIVATE-", "INJECTED", r.user.Credential, "data:image", "baseUrl", "base_url")
 		r.lacks("the environment", strings.Join(r.invocation.Env, "\n"), "PRIVATE-")
 		r.contains("the troubles", strings.Join(report.Troubles, "\n"), "private.txt", "new.txt")
 		r.equal("the report", []string{r.output("sub/report.md")}, []string{"ok"})

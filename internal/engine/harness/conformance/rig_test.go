@@ -12,7 +12,7 @@ import (
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
 )
 
-// rig is a session of a real CLI, with a model whose script can be changed between launches.
+// rig is a session of a real CLI or the built-in worker, with a model whose script can be changed between launches.
 type rig struct {
 	*session
 	cli    agenttest.CLI
@@ -27,7 +27,7 @@ func (r *rig) steps(replies ...agenttest.Reply) { r.play(agenttest.Steps(replies
 
 func newRig(t *testing.T, cli agenttest.CLI, login agenttest.Login) *rig {
 	t.Helper()
-	if testing.Short() {
+	if testing.Short() && !cli.BuiltIn() {
 		t.Skip("runs a real agent CLI")
 	}
 	if cli == agenttest.Pi {
@@ -43,7 +43,16 @@ func newRig(t *testing.T, cli agenttest.CLI, login agenttest.Login) *rig {
 }
 
 func eachCLI(t *testing.T, login agenttest.Login, test func(*rig)) {
-	for _, cli := range agenttest.CLIs() {
+	each(t, agenttest.CLIs(), login, test)
+}
+
+// eachAgent is eachCLI with the built-in worker too, which always has a key.
+func eachAgent(t *testing.T, login agenttest.Login, test func(*rig)) {
+	each(t, append(agenttest.CLIs(), agenttest.BuiltIn()...), login, test)
+}
+
+func each(t *testing.T, agents []agenttest.CLI, login agenttest.Login, test func(*rig)) {
+	for _, cli := range agents {
 		t.Run(string(cli), func(t *testing.T) {
 			t.Parallel()
 			test(newRig(t, cli, login))

@@ -90,6 +90,8 @@ func (r *rig) edit(path, from, to string) agenttest.Reply {
 		return agenttest.Tool("Edit", fmt.Sprintf(`{"file_path":%q,"old_string":%q,"new_string":%q}`, path, from, to))
 	case agenttest.Pi:
 		return agenttest.Tool("edit", fmt.Sprintf(`{"path":%q,"edits":[{"oldText":%q,"newText":%q}]}`, path, from, to))
+	case agenttest.API, agenttest.APIOpenAI:
+		return agenttest.Tool("edit", fmt.Sprintf(`{"path":%q,"old":%q,"new":%q}`, path, from, to))
 	default:
 		return agenttest.Shell(fmt.Sprintf("apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: "+
 			"%s\n@@\n-%s\n+%s\n*** End Patch\nEOF",
@@ -116,6 +118,12 @@ func (r *rig) searches() []step {
 			{agenttest.Tool("ls", `{}`), "AGENTS.md"},
 			{agenttest.Tool("ls", `{"path":"@pkg"}`), "lib.go"},
 		}
+	case agenttest.API, agenttest.APIOpenAI:
+		return []step{
+			{agenttest.Tool("search", `{"pattern":"NEEDLE"}`), "pkg/lib.go"},
+			{agenttest.Tool("list", `{}`), "AGENTS.md"},
+			{agenttest.Tool("list", `{"pattern":"**/*.go"}`), "lib.go"},
+		}
 	default:
 		return []step{{agenttest.Shell("rg NEEDLE"), "pkg/lib.go"},
 			{agenttest.Tool("exec_command", `{"cmd":"ls","workdir":"pkg"}`), "lib.go"}}
@@ -136,11 +144,16 @@ func (r *rig) installRipgrep() {
 
 func TestRelativePathsFindTheSource(t *testing.T) {
 	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
+	eachAgent(t, agenttest.APIKey, func(r *rig) {
 		r.hostileSource()
-		r.installRipgrep()
+		if !r.cli.BuiltIn() {
+			r.installRipgrep()
+		}
 		absolute := filepath.Join(r.Places.Output, "absolute.md")
-		theirs := "report.md"
+		theirs, ours := "report.md", "report.md"
+		if r.cli.BuiltIn() {
+			ours = r.Places.Output + "/report.md" // its relative reads try the source first
+		}
 		if r.cli == agenttest.Codex {
 			theirs = r.Places.Source + "/report.md" // it reads with a shell, and the prompt gives this path
 		}
@@ -151,7 +164,7 @@ func TestRelativePathsFindTheSource(t *testing.T) {
 			step{agenttest.Read(theirs), "THEIR-REPORT"},
 			step{agenttest.Write("report.md", "draft\n"), ""},
 			step{r.edit("report.md", "draft", "final"), ""},
-			step{agenttest.Read("report.md"), "final"},
+			step{agenttest.Read(ours), "final"},
 			step{agenttest.Write(absolute, "mine"), ""},
 			step{agenttest.Read("absolute.md"), "mine"},
 			step{agenttest.Write(r.Places.Source+"/main.go", "x"), ""},

@@ -20,7 +20,7 @@ func TestAnswerThenCorrection(t *testing.T) {
 	for _, login := range []agenttest.Login{agenttest.APIKey, agenttest.Subscription} {
 		t.Run(string(login), func(t *testing.T) {
 			t.Parallel()
-			eachCLI(t, login, func(r *rig) {
+			eachAgent(t, login, func(r *rig) {
 				const quoted = "The source says: You've hit your usage limit. 401 Unauthorized."
 				r.Instructions = "Sign as HOUSE-RULE.\n" + strings.Repeat("More rules. ", 15_000) + "LAST-RULE"
 				r.steps(agenttest.Write("report.md", "draft"), agenttest.Say(quoted))
@@ -30,12 +30,12 @@ func TestAnswerThenCorrection(t *testing.T) {
 				r.equal("troubles", first.Troubles, nil)
 				r.contains("the system prompt", r.model.Last().System, "HOUSE-RULE", "LAST-RULE")
 				r.contains("the description", r.described, "report.md", quoted)
-				if r.cli != agenttest.Codex {
+				if r.cli != agenttest.Codex && !r.cli.BuiltIn() {
 					r.used(first, 2)
 				} else if first.Usage.Cost() != nil || first.Usage.Tokens() == nil {
 					r.Errorf("without prices, usage = %+v, want tokens and an unknown cost", first.Usage)
 				}
-				if first.Usage.Notional != (login == agenttest.Subscription) || !first.Entered ||
+				if first.Usage.Notional != (login == agenttest.Subscription && !r.cli.BuiltIn()) || !first.Entered ||
 					r.progress != (harness.Progress{Replied: true, Final: true}) {
 					r.Errorf("report = %+v, progress = %+v", first, r.progress)
 				}
@@ -73,7 +73,7 @@ func TestAnswerThenCorrection(t *testing.T) {
 // One conversation meets every fault, so each launch also shows that the one before left it fit to resume.
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
+	eachAgent(t, agenttest.APIKey, func(r *rig) {
 		r.Profile.Prices = listPrices()
 		var prompts []string
 		for _, c := range []struct {
@@ -107,11 +107,14 @@ func TestFaults(t *testing.T) {
 
 func TestUsageLimitInMidTurn(t *testing.T) {
 	t.Parallel()
-	eachCLI(t, agenttest.Subscription, func(r *rig) {
+	eachAgent(t, agenttest.Subscription, func(r *rig) {
 		r.Profile.Prices = listPrices()
 		reset := time.Now().Add(26 * time.Hour).Truncate(time.Minute)
 		r.steps(agenttest.Write("half.md", "half"), agenttest.LimitUntil(reset))
 		report := r.launch("Review.", harness.Limited)
+		if r.cli.BuiltIn() {
+			report.ResetAt = report.ResetAt.Round(time.Minute) // an API key is told only how long to wait
+		}
 		if !report.ResetAt.Equal(reset) || !report.Entered {
 			r.Errorf("report = %+v, want the prompt entered and a reset at %s", report, reset)
 		}
@@ -124,7 +127,7 @@ func TestUsageLimitInMidTurn(t *testing.T) {
 
 func TestKilledLaunchesEnterAPromptOnce(t *testing.T) {
 	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
+	eachAgent(t, agenttest.APIKey, func(r *rig) {
 		r.Profile.Prices = listPrices()
 		stallAfter := func(steps int, signal syscall.Signal) {
 			r.play(func(request agenttest.Request) agenttest.Reply {
@@ -143,13 +146,19 @@ func TestKilledLaunchesEnterAPromptOnce(t *testing.T) {
 			}
 			return report
 		}
-		r.kill <- syscall.SIGKILL
-		report := interrupt("Unprinted.")
-		if report.Entered || report.Thread.ID != "" {
-			r.Errorf("killed at its start: report = %+v", report)
+		killAtStart := func(prompt string) {
+			if r.cli.BuiltIn() {
+				return // it may be faster than the signal; its own tests end it after each entry of its journal
+			}
+			before := r.Thread.ID
+			r.kill <- syscall.SIGKILL
+			if report := interrupt(prompt); report.Entered || report.Thread.ID != before {
+				r.Errorf("killed at its start: report = %+v", report)
+			}
 		}
+		killAtStart("Unprinted.")
 		stallAfter(0, syscall.SIGKILL)
-		report = interrupt("Unanswered.")
+		report := interrupt("Unanswered.")
 		if report.Usage.Cost() != nil || r.progress != (harness.Progress{}) {
 			r.Errorf("killed in its first request: report = %+v, progress = %+v", report, r.progress)
 		}
@@ -160,11 +169,7 @@ func TestKilledLaunchesEnterAPromptOnce(t *testing.T) {
 				r.Errorf("%s in its second request: report = %+v", signal, report)
 			}
 		}
-		r.kill <- syscall.SIGKILL
-		report = interrupt("Unprinted again.")
-		if report.Entered {
-			r.Errorf("killed at its start: report = %+v", report)
-		}
+		killAtStart("Unprinted again.")
 		r.steps(agenttest.Say("Done."))
 		r.used(r.launch("Continue.", harness.Answered), 1)
 		r.promptsAre(append(kept, "Continue.")...)
@@ -173,7 +178,7 @@ func TestKilledLaunchesEnterAPromptOnce(t *testing.T) {
 
 func TestLargePromptsArriveWhole(t *testing.T) {
 	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
+	eachAgent(t, agenttest.APIKey, func(r *rig) {
 		for _, size := range []int{200 << 10, 3 << 20} {
 			prompt := "START " + strings.Repeat("né \"x\"\n", size/8) + "END"
 			r.Thread = harness.Thread{}
@@ -195,8 +200,11 @@ func TestLargePromptsArriveWhole(t *testing.T) {
 
 func TestDelegationTools(t *testing.T) {
 	t.Parallel()
-	eachCLI(t, agenttest.APIKey, func(r *rig) {
+	eachAgent(t, agenttest.APIKey, func(r *rig) {
 		r.withMailbox("reader", "writer")
+		if r.cli.BuiltIn() {
+			defer r.echoCalls()()
+		}
 		r.steps(agenttest.Delegate(agenttest.Task{Agent: "reader", Task: "one"},
 			agenttest.Task{Agent: "writer", Task: "fail"},
 			agenttest.Task{Agent: "writer", Task: "two"}), agenttest.DelegateAsync("reader", "later"),

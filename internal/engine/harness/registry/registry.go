@@ -3,11 +3,13 @@
 package registry
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/agent"
+	"github.com/drover-cli/drover/internal/engine/harness/api"
 	"github.com/drover-cli/drover/internal/engine/harness/claude"
 	"github.com/drover-cli/drover/internal/engine/harness/codex"
 	"github.com/drover-cli/drover/internal/engine/harness/command"
@@ -16,7 +18,7 @@ import (
 )
 
 // all has every harness, in the order in which a query prefers them.
-var all = []harness.Harness{claude.New(), codex.New(), pi.New(), command.New()}
+var all = []harness.Harness{claude.New(), codex.New(), pi.New(), api.New(), command.New()}
 
 func init() { model.RegisterHarnessCheck(validate) }
 
@@ -25,7 +27,12 @@ func validate(profile model.ProfileSettings) error {
 	if err != nil {
 		return fmt.Errorf("harness is %q; use %s", profile.Harness, Choices(Names()))
 	}
-	return adapter.Validate(profile)
+	var misplaced error
+	if profile.HasAPISettings() && profile.Harness != api.Name {
+		misplaced = errors.New(`provider, base_url, key_env, service_tier, context_window and max_output_tokens ` +
+			`are for harness = "api"`)
+	}
+	return errors.Join(misplaced, adapter.Validate(profile))
 }
 
 // For returns the harness that a profile names.
@@ -63,7 +70,7 @@ func Names() []string {
 
 // Standalone lists the harnesses that need no more of a profile than their name.
 func Standalone() []string {
-	return namesOf(func(adapter harness.Harness) bool { return !adapter.Capabilities().NeedsCommand })
+	return namesOf(func(adapter harness.Harness) bool { return !adapter.Capabilities().NeedsProfile })
 }
 
 // Installed lists those of Standalone that can run here.

@@ -42,8 +42,8 @@ func TestEveryProblemOfAProfileIsReported(t *testing.T) {
 func TestCapabilitiesAgreeWithBehaviour(t *testing.T) {
 	for _, adapter := range all {
 		name, can := adapter.Name(), adapter.Capabilities()
-		if err := (model.ProfileSettings{Harness: name}).Validate(); (err != nil) != can.NeedsCommand {
-			t.Errorf("%s: NeedsCommand is %t, and a bare profile gives %v", name, can.NeedsCommand, err)
+		if err := (model.ProfileSettings{Harness: name}).Validate(); (err != nil) != can.NeedsProfile {
+			t.Errorf("%s: NeedsProfile is %t, and a bare profile gives %v", name, can.NeedsProfile, err)
 		}
 		if (Sift(name) == nil) != can.StdoutIsReply {
 			t.Errorf("%s: a worker prints either events or its reply", name)

@@ -1,0 +1,111 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/drover-cli/drover/internal/engine/harness/agent"
+	"github.com/drover-cli/drover/internal/engine/harness/api/chat"
+	"github.com/drover-cli/drover/internal/engine/harness/api/journal"
+	"github.com/drover-cli/drover/internal/engine/ledger"
+)
+
+const (
+	// defaultReplyBound is for Anthropic's API, which needs one.
+	defaultReplyBound = 32_000
+	// smallestReplyBound leaves room for a few tool calls.
+	smallestReplyBound = 512
+)
+
+const cutOffNote = "Your last reply was too long, and is discarded. Say less in one reply: " +
+	"write a long file in parts, by adding to it with edit."
+
+// ask makes one request, if the caps allow. It returns an end if the launch cannot go on.
+func (w *worker) ask(ctx context.Context) (*journal.End, error) {
+	if trim := w.talk.trimToFit(); trim != nil {
+		if err := w.record(journal.Entry{Trim: trim}); err != nil {
+			return nil, err
+		}
+	}
+	cache := awaitCache(ctx, w.prefixFiles())
+	defer cache.release()
+	left, reached, err := w.meter.left(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if reached {
+		return &journal.End{Capped: true}, nil
+	}
+	request := journal.Request{Tokens: w.talk.tokens(), Capped: left != ledger.Spending{}}
+	cached := min(w.talk.room.tokens, request.Tokens)
+	request.MaxTokens = affordable(w.replyBound, left, w.order.Profile.Prices, request.Tokens, cached)
+	reply, err := w.send(ctx, request, cache)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case request.MaxTokens > 2*smallestReplyBound && boundTooHigh(reply.Fault):
+		w.replyBound = request.MaxTokens / 2
+	case reply.Stop == chat.WindowFull || overflowed(reply.Fault):
+		return w.makeRoom(reply.Fault)
+	case reply.Fault != nil:
+		return &journal.End{Fault: reply.Fault}, nil
+	case reply.Stop == chat.CutOff && request.MaxTokens != w.replyBound && reply.Bytes >= request.MaxTokens:
+		// The cap has cut it short, which is not the model's fault. It is asked for again if the cap allows.
+	case reply.Stop == chat.CutOff:
+		return nil, w.record(journal.Entry{Results: &chat.Message{Text: cutOffNote}})
+	}
+	return nil, nil
+}
+
+// send journals a request and its reply, and charges it.
+func (w *worker) send(ctx context.Context, request journal.Request, cache *warming) (chat.Reply, error) {
+	if err := w.record(journal.Entry{Request: &request}); err != nil {
+		return chat.Reply{}, err
+	}
+	reply := w.provider.Send(ctx, w.talk.request(request.MaxTokens), func() {
+		cache.begun()
+		w.printer.streaming()
+	})
+	w.talk.nameCalls(reply.Message.Calls)
+	if err := w.record(journal.Entry{Reply: &reply}); err != nil {
+		return chat.Reply{}, err
+	}
+	if !request.Capped {
+		return reply, nil
+	}
+	return reply, w.meter.charge(ctx, w.bill.Total())
+}
+
+// makeRoom follows a request that did not fit the context window.
+func (w *worker) makeRoom(fault *chat.Fault) (*journal.End, error) {
+	if trim := w.talk.trimAfterOverflow(); trim != nil {
+		return nil, w.record(journal.Entry{Trim: trim})
+	}
+	fault = cmp.Or(fault, &chat.Fault{Message: "the reply filled it"})
+	return &journal.End{GaveUp: fmt.Sprintf(
+		"the conversation does not fit the model's context window, even without its tools' results (%s); "+
+			"shorten the prompt, or use a model with a larger window", fault.Message)}, nil
+}
+
+// Few servers give these two refusals a code, so they are known by their words. Neither is billed.
+
+// boundTooHigh is true of a refusal that a lower bound on the reply may avoid.
+func boundTooHigh(fault *chat.Fault) bool {
+	return isBadRequest(fault) &&
+		agent.Mentions(fault.Message, "max_tokens", "max_completion_tokens", "in the completion")
+}
+
+// overflowed is true of a refusal that a shorter conversation may avoid.
+func overflowed(fault *chat.Fault) bool {
+	return isBadRequest(fault) && (fault.Status == http.StatusRequestEntityTooLarge ||
+		agent.Mentions(fmt.Sprint(fault.Kinds, fault.Message), "prompt is too long", "context_length_exceeded",
+			"context length", "context size", "context window", "context limit", "input token count"))
+}
+
+func isBadRequest(fault *chat.Fault) bool {
+	return fault != nil && (fault.Status == http.StatusBadRequest ||
+		fault.Status == http.StatusRequestEntityTooLarge || fault.Status == http.StatusUnprocessableEntity)
+}
