@@ -96,7 +96,7 @@ func TestGitWorksInAShellWithoutTheUsersSettings(t *testing.T) {
 		r.user.WriteFile(r, ".config/git/ignore", "*.log\n")
 		r.Profile.Allow = []string{model.AllowShell}
 		r.perform(
-			step{agenttest.Shell(`cd "$TMPDIR"; git init -qb b r && cd r && touch f && echo "<$(git status -s 2>&1)>"`), "<?? f>"},
+			step{agenttest.Shell(`cd "$TMPDIR"; git init -qb b r; cd r; touch f; echo "<$(git status -s 2>&1)>"`), "<?? f>"},
 			step{agenttest.Shell("git config --list && echo status $?"), "status 0"},
 			step{agenttest.Shell("env"), "HOME="})
 		r.lacks("what the commands printed", strings.Join(r.model.Last().Results(), "\n"), r.user.Credential)

@@ -247,7 +247,8 @@ func (s *userSetup) link(home string) (confine.Rules, error) {
 
 // literalKey returns a configured key unless it is a command or looks like a variable.
 func literalKey(key string) string {
-	if strings.HasPrefix(key, "!") || strings.HasPrefix(key, "$") || key == strings.ToUpper(key) && strings.Contains(key, "_") {
+	bareName := key == strings.ToUpper(key) && strings.Contains(key, "_")
+	if strings.HasPrefix(key, "!") || strings.HasPrefix(key, "$") || bareName {
 		return ""
 	}
 	return key
