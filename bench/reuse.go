@@ -58,7 +58,7 @@ func (r *rig) newSurvey(method string, script agenttest.Script) *survey {
 	}
 	mock, stop := agenttest.Serve(counted, func(err error) { fmt.Fprintln(os.Stderr, "bench:", err) })
 	s.close = stop
-	user := must(agenttest.ClaudeUser(r.path("home"), mock))
+	user := must(agenttest.KeyUser(r.path("home"), agenttest.Claude, mock))
 	s.env = user.Env
 	s.git("init", "--quiet")
 	s.run("init")

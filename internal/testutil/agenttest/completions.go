@@ -115,7 +115,7 @@ func (completionsAPI) answer(w http.ResponseWriter, request Request, reply Reply
 	chunk(`"choices":[{"index":0,"delta":{},"finish_reason":%q}],"usage":null`, finish)
 	chunk(`"choices":[],"usage":{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d},`+
 		`"completion_tokens":%d,"total_tokens":%d}`,
-		InputTokens+CacheReadTokens, CacheReadTokens, OutputTokens, InputTokens+CacheReadTokens+OutputTokens)
+		reply.input().all(), reply.input().read, OutputTokens, reply.input().all()+OutputTokens)
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }
 

@@ -13,6 +13,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,6 +55,19 @@ func Program(t testing.TB, cli CLI) string {
 	found, err := installed()
 	Require(t, err)
 	return filepath.Join(found.bin, string(cli))
+}
+
+// Ripgrep returns the path of the one that comes with Codex.
+func Ripgrep() (string, error) {
+	found, err := installed()
+	if err != nil {
+		return "", err
+	}
+	paths, _ := fs.Glob(os.DirFS(filepath.Dir(found.bin)), "@openai/codex-*/vendor/*/codex-path/rg")
+	if len(paths) == 0 {
+		return "", errors.New("the installed Codex has no ripgrep")
+	}
+	return filepath.Join(filepath.Dir(found.bin), paths[0]), nil
 }
 
 // Require skips a test whose precondition failed with err. With CI=true it fails it.

@@ -60,8 +60,8 @@ func (messagesAPI) parse(body []byte) (Request, error) {
 
 func (a messagesAPI) answer(w http.ResponseWriter, request Request, reply Reply, id string) {
 	send(w, "message_start", `,"message":{"id":"msg_%s","type":"message","role":"assistant","model":%q,"content":[],`+
-		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":0,"output_tokens":1}}`,
-		id, request.Model, InputTokens, CacheReadTokens)
+		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":1}}`,
+		id, request.Model, reply.input().plain, reply.input().read, reply.input().written)
 	index := 0
 	if reply.thought != "" {
 		send(w, "content_block_start", `,"index":0,"content_block":{"type":"thinking","thinking":"","signature":""}`)

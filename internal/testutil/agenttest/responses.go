@@ -70,7 +70,7 @@ func (responsesAPI) answer(w http.ResponseWriter, _ Request, reply Reply, id str
 	if reply.fault != CutStream {
 		send(w, "response.completed", `,"response":{"id":"resp_%s","usage":{"input_tokens":%d,`+
 			`"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
-			id, InputTokens+CacheReadTokens, CacheReadTokens, OutputTokens, InputTokens+CacheReadTokens+OutputTokens)
+			id, reply.input().all(), reply.input().read, OutputTokens, reply.input().all()+OutputTokens)
 	}
 }
 

@@ -92,7 +92,27 @@ type Reply struct {
 	// others are more calls in the same reply, and thought is the reasoning before it.
 	others  []Reply
 	thought string
+	// billed is nil for the usual tokens.
+	billed *inputTokens
 }
+
+// inputTokens are those of a request, by what the provider's cache did with them.
+type inputTokens struct{ plain, written, read int }
+
+// Billed has the reply report these input tokens instead of the usual ones.
+func (r Reply) Billed(plain, written, read int) Reply {
+	r.billed = &inputTokens{plain, written, read}
+	return r
+}
+
+func (r Reply) input() inputTokens {
+	if r.billed == nil {
+		return inputTokens{plain: InputTokens, read: CacheReadTokens}
+	}
+	return *r.billed
+}
+
+func (t inputTokens) all() int { return t.plain + t.written + t.read }
 
 type action int
 

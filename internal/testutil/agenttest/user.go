@@ -2,6 +2,7 @@ package agenttest
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,31 +49,55 @@ func NewUser(t testing.TB, cli CLI, login Login, mock *Model) User {
 		return BuiltInUser(t.TempDir(), cli, mock)
 	}
 	Program(t, cli)
-	u, err := newUser(t.TempDir(), cli, mock)
+	u, err := setUp(t.TempDir(), cli, login, mock)
 	Require(t, err)
-	if login == Subscription {
-		u.Credential = "sk-ant-oat01-dummy-token-for-" + string(cli)
-	}
-	switch cli {
-	case Claude:
-		u.setUpClaude(t, login, mock.URL)
-	case Codex:
-		u.setUpCodex(t, login, mock.URL)
-	case Pi:
-		u.setUpPi(t, login, mock.URL)
-	}
 	return u
 }
 
-// ClaudeUser is NewUser outside a test, for Claude Code with an API key.
-func ClaudeUser(home string, mock *Model) (User, error) {
-	u, err := newUser(home, Claude, mock)
+// KeyUser is NewUser outside a test, with an API key.
+func KeyUser(home string, cli CLI, mock *Model) (User, error) {
+	if cli.BuiltIn() {
+		return BuiltInUser(home, cli, mock), nil
+	}
+	return setUp(home, cli, APIKey, mock)
+}
+
+// homeFiles are the texts of a CLI's files, by their paths in the home folder.
+type homeFiles map[string]string
+
+func setUp(home string, cli CLI, login Login, mock *Model) (User, error) {
+	u, err := newUser(home, cli, mock)
 	if err != nil {
 		return User{}, err
 	}
-	u.pointClaudeAt(mock.URL)
-	u.Env = append(u.Env, "ANTHROPIC_API_KEY="+u.Credential)
+	if login == Subscription {
+		u.Credential = "sk-ant-oat01-dummy-token-for-" + string(cli)
+	}
+	files := homeFiles{}
+	switch cli {
+	case Claude:
+		u.setUpClaude(files, login, mock.URL)
+	case Codex:
+		u.setUpCodex(files, login, mock.URL)
+	case Pi:
+		u.setUpPi(files, login, mock.URL)
+	}
+	for name, text := range files {
+		if err := u.writeFile(name, text); err != nil {
+			return User{}, err
+		}
+	}
 	return u, nil
+}
+
+// InstallRipgrep gives Pi the one that comes with Codex.
+func (u User) InstallRipgrep() error {
+	program, err := Ripgrep()
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(u.Home, ".pi/agent/bin")
+	return errors.Join(os.MkdirAll(dir, 0o700), os.Symlink(program, filepath.Join(dir, "rg")))
 }
 
 // newUser is an account on which no CLI is set up yet.
@@ -97,35 +122,32 @@ func newUser(home string, cli CLI, mock *Model) (User, error) {
 // WriteFile writes a file at a path relative to Home.
 func (u User) WriteFile(t testing.TB, name, text string) {
 	t.Helper()
+	if err := u.writeFile(name, text); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (u User) writeFile(name, text string) error {
 	path := filepath.Join(u.Home, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
 }
 
 func nextYear() time.Time { return time.Now().AddDate(1, 0, 0) }
 
-func (u *User) pointClaudeAt(url string) {
+func (u *User) setUpClaude(files homeFiles, login Login, url string) {
 	u.Profile.Model = "claude-sonnet-4-5"
 	u.Env = append(u.Env, "ANTHROPIC_BASE_URL="+url, "CLAUDE_CODE_MAX_RETRIES=0",
 		"DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
-}
-
-func (u *User) setUpClaude(t testing.TB, login Login, url string) {
-	u.pointClaudeAt(url)
 	if login == APIKey {
 		u.Env = append(u.Env, "ANTHROPIC_API_KEY="+u.Credential)
 		return
 	}
-	u.WriteFile(t, ".claude/.credentials.json", fmt.Sprintf(
+	files[".claude/.credentials.json"] = fmt.Sprintf(
 		`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"dummy-refresh-token",`+
-			`"expiresAt":%d,"scopes":["user:inference"],"subscriptionType":"max"}}`, u.Credential, nextYear().UnixMilli()))
+			`"expiresAt":%d,"scopes":["user:inference"],"subscriptionType":"max"}}`, u.Credential, nextYear().UnixMilli())
 }
 
-func (u *User) setUpCodex(t testing.TB, login Login, url string) {
+func (u *User) setUpCodex(files homeFiles, login Login, url string) {
 	u.Profile.Model = "mock-model"
 	auth := "requires_openai_auth = true"
 	if login == APIKey {
@@ -136,11 +158,11 @@ func (u *User) setUpCodex(t testing.TB, login Login, url string) {
 		const account = `{"chatgpt_plan_type":"plus","chatgpt_account_id":"account"}`
 		claims := fmt.Sprintf(`{"exp":%d,"https://api.openai.com/auth":%s}`, nextYear().Unix(), account)
 		u.Credential = "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".dummy"
-		u.WriteFile(t, ".codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":%q,"tokens":{"id_token":%q,`+
+		files[".codex/auth.json"] = fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":%q,"tokens":{"id_token":%q,`+
 			`"access_token":%[2]q,"refresh_token":"dummy-refresh-token","account_id":"account"}}`,
-			time.Now().UTC().Format(time.RFC3339), u.Credential))
+			time.Now().UTC().Format(time.RFC3339), u.Credential)
 	}
-	u.WriteFile(t, ".codex/config.toml", fmt.Sprintf(`model_provider = "mock"
+	files[".codex/config.toml"] = fmt.Sprintf(`model_provider = "mock"
 chatgpt_base_url = "%s/backend-api"
 
 [model_providers.mock]
@@ -150,23 +172,23 @@ wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
 %s
-`, url, auth))
+`, url, auth)
 }
 
-func (u *User) setUpPi(t testing.TB, login Login, url string) {
+func (u *User) setUpPi(files homeFiles, login Login, url string) {
 	u.Env = append(u.Env, "PI_OFFLINE=1", "PI_TELEMETRY=0")
-	u.WriteFile(t, ".pi/agent/settings.json", `{"retry":{"maxRetries":0}}`)
+	files[".pi/agent/settings.json"] = `{"retry":{"maxRetries":0}}`
 	if login == APIKey {
 		u.Profile.Model = "mock/mock-model"
 		u.Env = append(u.Env, "MOCK_KEY="+u.Credential)
-		u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(
+		files[".pi/agent/models.json"] = fmt.Sprintf(
 			`{"providers":{"mock":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"$MOCK_KEY",`+
-				`"models":[{"id":"mock-model","cost":{"input":3,"output":15,"cacheRead":0.3,"cacheWrite":3.75}}]}}}`, url))
+				`"models":[{"id":"mock-model","cost":{"input":3,"output":15,"cacheRead":0.3,"cacheWrite":3.75}}]}}}`, url)
 		return
 	}
 	u.Profile.Model = "anthropic/claude-sonnet-4-6"
-	u.WriteFile(t, ".pi/agent/models.json", fmt.Sprintf(`{"providers":{"anthropic":{"baseUrl":%q}}}`, url))
-	u.WriteFile(t, ".pi/agent/auth.json", fmt.Sprintf(
+	files[".pi/agent/models.json"] = fmt.Sprintf(`{"providers":{"anthropic":{"baseUrl":%q}}}`, url)
+	files[".pi/agent/auth.json"] = fmt.Sprintf(
 		`{"anthropic":{"type":"oauth","access":%q,"refresh":"dummy-refresh-token","expires":%d}}`,
-		u.Credential, nextYear().UnixMilli()))
+		u.Credential, nextYear().UnixMilli())
 }

@@ -131,16 +131,13 @@ func (r *rig) searches() []step {
 }
 
 func ripgrepOfCodex(t testing.TB) string {
-	modules := filepath.Dir(filepath.Dir(agenttest.Program(t, agenttest.Codex)))
-	return agent.Newest(modules, "@openai/codex-*/vendor/*/codex-path/rg")
+	agenttest.Program(t, agenttest.Codex)
+	program, err := agenttest.Ripgrep()
+	agenttest.Require(t, err)
+	return program
 }
 
-// installRipgrep gives Pi the one that comes with Codex.
-func (r *rig) installRipgrep() {
-	program := ripgrepOfCodex(r)
-	r.must(os.MkdirAll(r.user.Home+"/.pi/agent/bin", 0o700))
-	r.must(os.Symlink(program, r.user.Home+"/.pi/agent/bin/rg"))
-}
+func (r *rig) installRipgrep() { r.must(r.user.InstallRipgrep()) }
 
 func TestRelativePathsFindTheSource(t *testing.T) {
 	t.Parallel()
