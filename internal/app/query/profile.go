@@ -30,6 +30,8 @@ type Profile struct {
 	Settings model.ProfileSettings
 	// Others are the installed agent CLIs that were passed over.
 	Others []string
+	// key is the variable that pays for the built-in worker, if no profile named it, and why says why it was chosen.
+	key, why string
 	// borrowed says that it is the workspace's profile of that name, as it stands there.
 	borrowed bool
 }
@@ -42,6 +44,9 @@ func (p Profile) String() string {
 	}
 	if p.Settings.Model != "" {
 		text += ", model " + p.Settings.Model
+	}
+	if p.key != "" {
+		text += ": drover's built-in worker, billed to the key in $" + p.key + p.why
 	}
 	if len(p.Others) > 0 {
 		text += "; --harness chooses " + strings.Join(p.Others, " or ") + " instead"
@@ -56,6 +61,8 @@ func (q Question) Choose(ctx context.Context, c Choice) (p Profile, err error) {
 		return p, errors.New("a profile names its harness, so give --profile or --harness, not both")
 	case c.Profile != "":
 		p, err = borrow(ctx, c)
+	case c.Harness == registry.BuiltIn:
+		p, err = q.builtIn(c.Model)
 	case registry.Capabilities(c.Harness).NeedsProfile:
 		return p, fmt.Errorf("the %s harness needs more settings: put them in a workspace's drover.toml "+
 			"and name it with --profile", c.Harness)
@@ -74,21 +81,53 @@ func plain(cli, modelName string) Profile {
 	return Profile{Name: cli, Settings: model.ProfileSettings{Harness: cli, Model: modelName}}
 }
 
-// installed prefers a CLI that has had the question before, so that installing
-// another does not have its answers paid for again.
-func (q Question) installed(model string) (Profile, error) {
-	clis := registry.Installed()
-	if len(clis) == 0 {
-		known := registry.CLIs()
-		return Profile{}, fmt.Errorf("no agent CLI is on PATH: install %s (`npm install -g %s`) and log in; "+
-			"`drover demo` needs none", registry.Choices(known), registry.Capabilities(known[0]).CLI.Package)
+// keyed are the profiles of the built-in worker for which the user has a key.
+func keyed(modelName string) (profiles []Profile) {
+	for _, found := range registry.ForKeys(modelName) {
+		profiles = append(profiles, Profile{Name: registry.BuiltIn, Settings: found.Settings, key: found.Variable})
 	}
-	chosen := max(0, slices.IndexFunc(clis, func(cli string) bool {
-		dir, err := q.home(plain(cli, model))
-		return err == nil && durable.Exists(dir)
-	}))
-	p := plain(clis[chosen], model)
-	p.Others = slices.Delete(clis, chosen, chosen+1)
+	return profiles
+}
+
+// prefer takes the first candidate that has had the question before, or else the first, so that
+// installing a CLI or getting a key does not have the answers paid for again.
+func (q Question) prefer(candidates []Profile) Profile {
+	return candidates[max(0, slices.IndexFunc(candidates, q.wasPutTo))]
+}
+
+func (q Question) wasPutTo(p Profile) bool {
+	dir, err := q.home(p)
+	return err == nil && durable.Exists(dir)
+}
+
+func (q Question) builtIn(modelName string) (Profile, error) {
+	candidates := keyed(modelName)
+	if len(candidates) == 0 {
+		return Profile{}, fmt.Errorf("the built-in worker needs a key: export %s; for a local server, "+
+			"put a profile in a workspace's drover.toml and name it with --profile", registry.KeyVariables())
+	}
+	return q.prefer(candidates), nil
+}
+
+// installed chooses an agent CLI, or else the built-in worker.
+func (q Question) installed(modelName string) (Profile, error) {
+	clis := registry.Installed()
+	var candidates []Profile
+	for _, cli := range clis {
+		candidates = append(candidates, plain(cli, modelName))
+	}
+	candidates = append(candidates, keyed(modelName)...)
+	if len(candidates) == 0 {
+		known := registry.CLIs()
+		return Profile{}, fmt.Errorf("no agent CLI is on PATH, and there is no API key: export %s, "+
+			"or install %s (`npm install -g %s`) and log in; `drover demo` needs neither",
+			registry.KeyVariables(), registry.Choices(known), registry.Capabilities(known[0]).CLI.Package)
+	}
+	p := q.prefer(candidates)
+	if len(clis) == 0 {
+		p.why = ", since no agent CLI is installed"
+	}
+	p.Others = slices.DeleteFunc(clis, func(cli string) bool { return cli == p.Name })
 	return p, nil
 }
 

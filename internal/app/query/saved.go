@@ -11,18 +11,14 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/config"
 )
 
 // Earlier returns the profile that the choice stands for, if the question has been put to it before.
 func (q Question) Earlier(ctx context.Context, c Choice) *Profile {
 	p, err := q.Choose(ctx, c)
-	if err != nil {
-		return nil // what cannot be chosen has answered nothing
-	}
-	dir, err := q.home(p)
-	if err != nil || !durable.Exists(dir) {
+	// What cannot be chosen has answered nothing.
+	if err != nil || !q.wasPutTo(p) {
 		return nil
 	}
 	return &p
