@@ -17,9 +17,21 @@ import (
 
 // reasoning has the fields in which servers give a model's reasoning, and want it back.
 type reasoning struct {
-	Content string            `json:"reasoning_content,omitempty"` // llama.cpp, DeepSeek
-	Text    string            `json:"reasoning,omitempty"`         // Ollama, vLLM
-	Details []json.RawMessage `json:"reasoning_details,omitempty"` // OpenRouter
+	Content string   `json:"reasoning_content,omitempty"` // llama.cpp, DeepSeek
+	Text    string   `json:"reasoning,omitempty"`         // Ollama, vLLM
+	Details []detail `json:"reasoning_details,omitempty"` // OpenRouter
+}
+
+// detail is one block of OpenRouter's reasoning.
+type detail struct {
+	Type      string `json:"type"`
+	Index     int    `json:"index"`
+	ID        string `json:"id,omitempty"`
+	Format    string `json:"format,omitempty"`
+	Text      string `json:"text,omitempty"`
+	Summary   string `json:"summary,omitempty"`
+	Data      string `json:"data,omitempty"`
+	Signature string `json:"signature,omitempty"`
 }
 
 type partialCall struct {
@@ -34,7 +46,7 @@ type chunkSum struct {
 	model, finish          string
 	text, refusal          strings.Builder
 	reasonContent, reasons strings.Builder
-	details                []json.RawMessage
+	details                []detail
 	calls                  []*partialCall
 	used                   gjson.Result
 }
@@ -56,8 +68,8 @@ func (s *chunkSum) add(raw string) {
 	s.refusal.WriteString(delta.Get("refusal").Str)
 	s.reasonContent.WriteString(delta.Get("reasoning_content").Str)
 	s.reasons.WriteString(delta.Get("reasoning").Str)
-	for _, detail := range delta.Get("reasoning_details").Array() {
-		s.details = append(s.details, json.RawMessage(detail.Raw))
+	for _, piece := range delta.Get("reasoning_details").Array() {
+		s.addDetail(piece)
 	}
 	for _, piece := range delta.Get("tool_calls").Array() {
 		s.addCall(piece)
@@ -71,6 +83,22 @@ func (s *chunkSum) bytes() int {
 		size += partial.arguments.Len()
 	}
 	return size
+}
+
+// addDetail joins the pieces of a text, since its signature is for the whole.
+func (s *chunkSum) addDetail(piece gjson.Result) {
+	var next detail
+	_ = json.Unmarshal([]byte(piece.Raw), &next) // a field of another type leaves the rest filled
+	if len(s.details) > 0 && next.Data == "" {
+		last := &s.details[len(s.details)-1]
+		if last.Type == next.Type && last.Index == next.Index {
+			last.Text += next.Text
+			last.Summary += next.Summary
+			last.Signature = cmp.Or(next.Signature, last.Signature)
+			return
+		}
+	}
+	s.details = append(s.details, next)
 }
 
 func (s *chunkSum) addCall(piece gjson.Result) {
@@ -113,7 +141,7 @@ func (s *chunkSum) reply(request chat.Request) (chat.Reply, error) {
 	}
 	thought := reasoning{Content: s.reasonContent.String(), Text: s.reasons.String(), Details: s.details}
 	if thought.Content != "" || thought.Text != "" || len(thought.Details) > 0 {
-		message.Reasoning, _ = json.Marshal(thought) // the raw parts were read as JSON
+		message.Reasoning, _ = json.Marshal(thought) // strings always encode
 	}
 	reply := chat.Reply{Message: message, Stop: chat.Complete, Usage: s.usage()}
 	switch {

@@ -138,7 +138,8 @@ func TestUsageOfCompletions(t *testing.T) {
 func TestReasoningGoesBackToItsServer(t *testing.T) {
 	settings := Settings{API: chat.OpenAI, Effort: "high", ServiceTier: "flex"}
 	reply, _ := exchange(t, settings, question(), events(
-		delta(`"reasoning_content":"So "`), delta(`"reasoning_content":"far","reasoning_details":[{"data":"D"}]`),
+		delta(`"reasoning_content":"So ","reasoning_details":[{"text":"So "}]`),
+		delta(`"reasoning_content":"far","reasoning_details":[{"text":"far","signature":"G"},{"data":"D"}]`),
 		delta(`"tool_calls":[{"id":"1","function":{"name":"read","arguments":"{oops"},"extra_content":{"sign":"S"}}]`),
 		finish("tool_calls")))
 	next := question()
@@ -148,7 +149,8 @@ func TestReasoningGoesBackToItsServer(t *testing.T) {
 	expect(t, sent[0], map[string]string{
 		"reasoning_effort": "high", "service_tier": "flex", "max_tokens": "100", "prompt_cache_key": "",
 		"tools.0.function.parameters.type": "object", "messages.1.content": "Review. It is in /src.",
-		"messages.2.reasoning_content": "So far", "messages.2.reasoning_details.0.data": "D",
+		"messages.2.reasoning_content": "So far", "messages.2.reasoning_details.1.data": "D",
+		"messages.2.reasoning_details.0.text": "So far", "messages.2.reasoning_details.0.signature": "G",
 		"messages.2.tool_calls.0.extra_content.sign": "S", "messages.2.tool_calls.0.function.arguments": "{}",
 		"messages.3.tool_call_id": "1", "messages.4.content": "One.\n\nTwo.",
 	})

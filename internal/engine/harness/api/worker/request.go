@@ -50,6 +50,8 @@ func (w *worker) ask(ctx context.Context) (*journal.End, error) {
 		w.replyBound = request.MaxTokens / 2
 	case reply.Stop == chat.WindowFull || overflowed(reply.Fault):
 		return w.makeRoom(reply.Fault)
+	case thinkingRefused(reply.Fault) && w.talk.hasUntrimmedReasoning():
+		return nil, w.record(journal.Entry{Trim: &journal.Trim{Calls: w.talk.room.trimmed}})
 	case reply.Fault != nil:
 		return &journal.End{Fault: reply.Fault}, nil
 	case reply.Stop == chat.CutOff && request.MaxTokens != w.replyBound && reply.Bytes >= request.MaxTokens:
@@ -90,7 +92,7 @@ func (w *worker) makeRoom(fault *chat.Fault) (*journal.End, error) {
 			"shorten the prompt, or use a model with a larger window", fault.Message)}, nil
 }
 
-// Few servers give these two refusals a code, so they are known by their words. Neither is billed.
+// Few servers give these refusals a code, so they are known by their words. None is billed.
 
 // boundTooHigh is true of a refusal that a lower bound on the reply may avoid.
 func boundTooHigh(fault *chat.Fault) bool {
@@ -103,6 +105,11 @@ func overflowed(fault *chat.Fault) bool {
 	return isBadRequest(fault) && (fault.Status == http.StatusRequestEntityTooLarge ||
 		agent.Mentions(fmt.Sprint(fault.Kinds, fault.Message), "prompt is too long", "context_length_exceeded",
 			"context length", "context size", "context window", "context limit", "input token count"))
+}
+
+// thinkingRefused is true of a refusal of earlier thinking, as after a change of account. A trim drops that.
+func thinkingRefused(fault *chat.Fault) bool {
+	return isBadRequest(fault) && agent.Mentions(fault.Message, "thinking")
 }
 
 func isBadRequest(fault *chat.Fault) bool {

@@ -3,6 +3,7 @@ package worker
 import (
 	"encoding/json"
 	"iter"
+	"slices"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/api/chat"
@@ -143,6 +144,10 @@ func (c *conversation) trim(trim journal.Trim) {
 	if trim.Window > 0 {
 		c.room.window = trim.Window
 	}
+}
+
+func (c *conversation) hasUntrimmedReasoning() bool {
+	return slices.ContainsFunc(c.messages, func(m chat.Message) bool { return len(m.Reasoning) > 0 && !m.Trimmed })
 }
 
 // withoutBulk leaves a delegation whole, since its result was paid for.

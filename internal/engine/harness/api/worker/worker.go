@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
@@ -58,6 +59,8 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout io.Writer)
 	if err != nil {
 		return fmt.Errorf("read the prompt: %w", err)
 	}
+	// Each request copies the conversation several times, and hundreds of workers may run at once.
+	debug.SetGCPercent(50)
 	return Run(ctx, order, harness.OwnEnv(), string(prompt), stdout)
 }
 

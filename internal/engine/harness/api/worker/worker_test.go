@@ -295,6 +295,19 @@ func TestABoundAboveTheModelsIsLowered(t *testing.T) {
 	}
 }
 
+func TestThinkingThatIsRefusedIsLeftOut(t *testing.T) {
+	r := newRig(t, agenttest.API, func(request agenttest.Request) agenttest.Reply {
+		if strings.Contains(request.Body, "Hm.") {
+			return refuse("messages.1.content.0: Invalid `signature` in `thinking` block")
+		}
+		return request.Step(agenttest.Write("a", "a").After("Hm."), agenttest.Say("Done."))
+	})
+	r.launch("Go.", harness.Answered)
+	if sent := len(r.model.Requests()); sent != 3 {
+		t.Errorf("there were %d requests", sent)
+	}
+}
+
 func TestTheKeyReachesNeitherTheModelNorARecord(t *testing.T) {
 	script := func(request agenttest.Request) agenttest.Reply {
 		return request.Step(agenttest.Read(".env"), refuse("the key "+request.Credential+" is odd"))
