@@ -42,7 +42,7 @@ func TestSettingsAreValidAlsoWithTheExamplesEnabled(t *testing.T) {
 		t.Fatal(err)
 	}
 	enabled := regexp.MustCompile(`(?m)^# (\[|\w+ = )`).ReplaceAll(text, []byte("$1"))
-	for profiles, data := range map[int][]byte{1: text, 5: enabled} {
+	for profiles, data := range map[int][]byte{1: text, 7: enabled} {
 		if c, err := config.Parse(data); err != nil || len(c.Profiles) != profiles || c.DefaultMethod != "review" {
 			t.Errorf("got %+v, %v", c, err)
 		}
