@@ -27,6 +27,7 @@ type sizes struct {
 	rounds, deliveries            int
 	commits, contextFiles, result int
 	weeks, promptEdits, refreshes int
+	months, findingsEach          int
 	searchedFiles, answers        int
 	// realSource is a folder of Go's own source.
 	realSource string
@@ -39,6 +40,7 @@ var (
 		batches: 5, rounds: 3, deliveries: 200,
 		commits: 100_000, contextFiles: 30_000, result: 50 << 20, realSource: "src", idle: 10 * time.Second,
 		weeks: 26, promptEdits: 5, refreshes: 12, searchedFiles: 100_000, answers: 1_000_000,
+		months: 24, findingsEach: 10,
 	}
 	// quick only shows that the benchmark works.
 	quick = sizes{
@@ -46,6 +48,7 @@ var (
 		batches: 1, rounds: 1, deliveries: 2,
 		commits: 50, contextFiles: 30, result: 1 << 16, realSource: "src/sort", idle: 100 * time.Millisecond,
 		weeks: 2, promptEdits: 1, refreshes: 1, searchedFiles: 100, answers: 1000,
+		months: 1, findingsEach: 2,
 	}
 )
 
@@ -71,6 +74,8 @@ var sections = []section{
 	{"reuse-manifest", "The same, with the manifest read too", []string{"npm"}, questionWithManifest},
 	{"reuse-remote", "Remote sources that are current", nil, currentRemotes},
 	{"reuse-deciding", "Deciding on reuse", nil, deciding},
+	{"findings-ids", "Findings' ids through a month of commits", nil, findingIDs},
+	{"findings-speed", "Listing and comparing findings", nil, findingsSpeed},
 }
 
 func main() {

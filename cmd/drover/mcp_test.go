@@ -85,7 +85,7 @@ func (c mcpClient) awaitIdle() (status mcpStatus) {
 	return status
 }
 
-func TestMCPOffersNoDecisionsAndStartsOutsideAWorkspace(t *testing.T) {
+func TestMCPOffersNoDecisionOnRunsAndStartsOutsideAWorkspace(t *testing.T) {
 	t.Parallel()
 	s := drovertest.New(t)
 	c := newMCPClient(s, "-C", s.Path("home"))
@@ -96,7 +96,10 @@ func TestMCPOffersNoDecisionsAndStartsOutsideAWorkspace(t *testing.T) {
 		}
 		names = append(names, tool.Name)
 	}
-	want := []string{"collect", "delegate", "delegation", "inspect", "logs", "result", "start", "status", "workspace"}
+	want := []string{
+		"collect", "delegate", "delegation", "diff", "dismiss", "findings",
+		"inspect", "logs", "result", "start", "status", "workspace",
+	}
 	if !slices.Equal(names, want) {
 		t.Errorf("tools are %v, want %v", names, want)
 	}

@@ -103,6 +103,8 @@ type Local interface {
 	Result(ctx context.Context, names Names) (model.Target, map[string]string, error)
 	// Trial compares a tried target's result with the one before it.
 	Trial(ctx context.Context, t model.Target) (Trial, error)
+	// LatestRuns returns each target's latest run under each method.
+	LatestRuns(ctx context.Context) ([]model.Run, error)
 	// BegunRuns returns every run that may have launched a worker, superseded and cleaned ones too.
 	BegunRuns(ctx context.Context) ([]model.Run, error)
 	// Clean removes the evidence of finished runs, or of all runs of the named targets.

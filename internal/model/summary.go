@@ -210,6 +210,11 @@ func (s Summary) WriteJSON(w io.Writer) error {
 // WriteTargets writes one JSON document: the fields of head, and then "targets",
 // one a line and one at a time.
 func WriteTargets[T any](w io.Writer, head any, targets iter.Seq2[T, error]) error {
+	return WriteList(w, head, "targets", targets)
+}
+
+// WriteList is WriteTargets for a list of any name.
+func WriteList[T any](w io.Writer, head any, name string, items iter.Seq2[T, error]) error {
 	fields, err := json.Marshal(head)
 	if err != nil {
 		return fmt.Errorf("encode the summary: %w", err)
@@ -217,15 +222,15 @@ func WriteTargets[T any](w io.Writer, head any, targets iter.Seq2[T, error]) err
 	out := bufio.NewWriterSize(w, 64<<10)
 	// A bufio.Writer keeps its first error for Flush.
 	_, _ = out.Write(fields[:len(fields)-1])
-	_, _ = out.WriteString(`,"targets":[`)
+	_, _ = out.WriteString(`,"` + name + `":[`)
 	separator := "\n"
-	for target, err := range targets {
+	for item, err := range items {
 		if err != nil {
 			return err
 		}
-		line, err := json.Marshal(target)
+		line, err := json.Marshal(item)
 		if err != nil {
-			return fmt.Errorf("encode a target: %w", err)
+			return fmt.Errorf("encode the %s: %w", name, err)
 		}
 		_, _ = out.WriteString(separator)
 		_, _ = out.Write(line)
@@ -233,7 +238,7 @@ func WriteTargets[T any](w io.Writer, head any, targets iter.Seq2[T, error]) err
 	}
 	_, _ = out.WriteString("]}\n")
 	if err := out.Flush(); err != nil {
-		return fmt.Errorf("write the targets: %w", err)
+		return fmt.Errorf("write the %s: %w", name, err)
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ type Results interface {
 	Lookup(slug string) (p result.Provenance, found bool, err error)
 	Missing(slug string, p result.Provenance) ([]string, error)
 	Edited(slug string) ([]string, error)
+	File(slug, name string) (string, error)
 	Files(slug string) (map[string]string, error)
 }
 
@@ -58,8 +59,14 @@ func FindExisting(ctx context.Context, j job.Job, order model.Order, facts Facts
 }
 
 func savePrevious(j job.Job, results Results, order model.Order, last model.Basis) error {
-	provenance, _, err := results.Lookup(order.Target.Slug())
+	// A fleet's Lookup gives only the part of the provenance that decides.
+	text, err := results.File(order.Target.Slug(), result.ProvenanceFile)
 	if err != nil {
+		return err
+	}
+	provenance, err := result.ParseProvenance([]byte(text))
+	// A fleet's host reads a file as it is committed, which may be as a pointer of Git LFS.
+	if err != nil && !errors.Is(err, result.ErrForeign) {
 		return err
 	}
 	files, err := results.Files(order.Target.Slug())
@@ -72,6 +79,7 @@ func savePrevious(j job.Job, results Results, order model.Order, last model.Basi
 	return durable.WriteJSON(j.PreviousPath(), workflow.Previous{
 		Revision: last.Revision, Files: files, Reason: last.Rerun(order.Plan, order.Target),
 		MissingSubmodules: provenance.Source.MissingSubmodules(), ReadParams: last.Params != nil,
+		Method: provenance.Method.Name, Findings: provenance.Findings,
 	})
 }
 

@@ -1,13 +1,17 @@
 package query
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/findings"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/durable"
@@ -28,6 +32,8 @@ type Answer struct {
 	Summary json.RawMessage `json:"summary"`
 	// Earlier marks an answer that this command did not confirm: its source may have changed since.
 	Earlier bool `json:"earlier,omitempty"`
+	// Findings are the summary's, with their ids and links.
+	Findings []findings.Row `json:"findings,omitempty"`
 }
 
 // Read returns a target's answer from the private workspace at root.
@@ -49,14 +55,55 @@ func Read(root string, t model.Target) (Answer, error) {
 	return answer, nil
 }
 
+// AddFindings gives the answers their findings, and returns all of those. The private
+// workspace may hold more, of targets that this command did not name.
+func AddFindings(ctx context.Context, backend app.Local, answers []Answer) ([]findings.Row, error) {
+	listing, err := findings.List(ctx, backend.Workspace(), findings.Options{Queue: backend})
+	if err != nil {
+		return nil, err
+	}
+	byTarget := map[string][]findings.Row{}
+	for _, row := range listing.Rows {
+		byTarget[row.Identity] = append(byTarget[row.Identity], row)
+	}
+	all := []findings.Row{}
+	for i := range answers {
+		answers[i].Findings = byTarget[answers[i].Identity]
+		all = append(all, answers[i].Findings...)
+	}
+	return all, nil
+}
+
 // Table has a header and a row for each target, or nothing if the question has
-// no schema. The columns are the schema's properties in their order, and then
-// the first of any other fields of the answers.
+// no schema.
 func (q Question) Table(answers []Answer) [][]string {
 	if q.schema == nil {
 		return nil
 	}
-	columns := properties(q.schema)
+	columns, cells := q.Fields(answers)
+	if len(columns) == 0 {
+		return nil
+	}
+	rows := [][]string{append([]string{"target"}, columns...)}
+	for i, answer := range answers {
+		name := answer.Identity
+		switch {
+		case answer.Summary == nil:
+			name += " (" + string(answer.Status) + ")"
+		case answer.Earlier:
+			name += " (earlier)"
+		}
+		rows = append(rows, append([]string{name}, cells[i]...))
+	}
+	return rows
+}
+
+// Fields names the summaries' fields, and gives each answer's. They are the schema's
+// properties in their order, and then the first of any others. Findings are counted.
+func (q Question) Fields(answers []Answer) (columns []string, cells [][]string) {
+	if q.schema != nil {
+		columns = properties(q.schema)
+	}
 	others := map[string]bool{}
 	fields := make([]map[string]json.RawMessage, len(answers))
 	for i, answer := range answers {
@@ -71,21 +118,13 @@ func (q Question) Table(answers []Answer) [][]string {
 		delete(others, name)
 	}
 	columns = append(columns, slices.Sorted(maps.Keys(others))[:min(len(others), mostOtherColumns)]...)
-	rows := [][]string{append([]string{"target"}, columns...)}
-	for i, answer := range answers {
-		row := []string{answer.Identity}
-		switch {
-		case answer.Summary == nil:
-			row[0] += " (" + string(answer.Status) + ")"
-		case answer.Earlier:
-			row[0] += " (earlier)"
-		}
+	cells = make([][]string, len(answers))
+	for i := range answers {
 		for _, name := range columns {
-			row = append(row, cell(fields[i][name]))
+			cells[i] = append(cells[i], cell(name, fields[i][name]))
 		}
-		rows = append(rows, row)
 	}
-	return rows
+	return columns, cells
 }
 
 // properties names a schema's properties in the order in which they were written.
@@ -101,12 +140,15 @@ func properties(schema []byte) (names []string) {
 	return names
 }
 
-func cell(value json.RawMessage) string {
+func cell(name string, value json.RawMessage) string {
 	var text string
 	var list []string
+	var objects []struct{}
 	switch {
 	case value == nil || json.Unmarshal(value, &text) == nil:
 		return text
+	case name == "findings" && json.Unmarshal(value, &objects) == nil:
+		return strconv.Itoa(len(objects))
 	case json.Unmarshal(value, &list) == nil:
 		return strings.Join(list, ", ")
 	}

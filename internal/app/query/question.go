@@ -4,12 +4,14 @@ package query
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing/fstest"
 	"unicode"
@@ -25,6 +27,11 @@ import (
 const guidance = `Answer this about the source, in report.md. Give the answer in the first sentence, then the evidence
 in a few lines, with the files that show it. If the source does not settle it, say so.
 `
+
+// findingsSchema is part of the questions that use it, so an edit to it has users pay for their answers again.
+//
+//go:embed findings.schema.json
+var findingsSchema []byte
 
 // Question is what is asked of every target.
 type Question struct {
@@ -65,6 +72,17 @@ func New(text, schemaFile string) (Question, error) {
 		err = fmt.Errorf("the schema %s: %s", schemaFile, problem.Message)
 	}
 	return q, err
+}
+
+// ForFindings is the question with the schema of a plain list of findings.
+func (q Question) ForFindings() Question {
+	q.schema = findingsSchema
+	return q
+}
+
+// AsksForFindings reports whether the question's schema has findings.
+func (q Question) AsksForFindings() bool {
+	return q.schema != nil && slices.Contains(properties(q.schema), "findings")
 }
 
 // isTarget catches a forgotten question, which would be paid for as it stands.

@@ -149,7 +149,7 @@ func (f *Fleet) readPriors(ctx context.Context, where resultsFolder, records []*
 }
 
 func readPrior(results *result.Reader, r workflows.Record) (workflows.Prior, error) {
-	const mostEdits, mostSubmodules = 5, 20
+	const mostEdits = 5
 	slug := r.Target.Slug()
 	prior := workflows.Prior{Tree: results.Tree(slug)}
 	provenance, found, err := results.Lookup(slug)
@@ -170,11 +170,6 @@ func readPrior(results *result.Reader, r workflows.Record) (workflows.Prior, err
 	prior.SameMethod = provenance.Basis().SameMethod(r.Plan.Method, r.Target)
 	prior.OtherProfile = provenance.Basis().Rerun(*r.Plan, r.Target) == model.RerunProfile
 	prior.ReadParams = provenance.Params != nil
-	// A list that is cut matches no source, and the workflow then starts afresh.
-	lacked := provenance.Source.MissingSubmodules()
-	for _, path := range lacked[:min(len(lacked), mostSubmodules)] {
-		prior.MissingSubmodules = append(prior.MissingSubmodules, workflows.Clip(path))
-	}
 	if r.Plan.Force {
 		return prior, nil
 	}

@@ -23,6 +23,11 @@ func (q *Queue) FindAll(ctx context.Context, names app.Names) ([]model.Run, erro
 	return resolver.FindAll(ctx, names)
 }
 
+// LatestRuns returns each target's latest run under each method.
+func (q *Queue) LatestRuns(ctx context.Context) ([]model.Run, error) {
+	return q.choose(ctx, app.Names{})
+}
+
 // choose returns the named runs or, if none is named, all with one of the given statuses.
 func (q *Queue) choose(ctx context.Context, names app.Names, all ...model.Status) ([]model.Run, error) {
 	if len(names.Targets) > 0 {

@@ -51,6 +51,9 @@ func (j Job) Worktree() string { return j.path("worktree") }
 // Source is the frozen source.
 func (j Job) Source() string { return j.path("source") }
 
+// LastSource holds the revision that the last result's findings cite, until the run has its own result.
+func (j Job) LastSource() string { return j.path("source-last") }
+
 func (j Job) discardedSource() string { return j.path("source.discarded") }
 
 // HasSource reports whether any of the frozen source still takes up room.
@@ -101,6 +104,9 @@ func (j Job) Remove(what model.Removal) error {
 	case model.RemoveSources:
 		// It goes in one step, or a retry could take what is left for the whole source.
 		if err := durable.RemoveAll(j.discardedSource()); err != nil {
+			return err
+		}
+		if err := durable.RemoveAll(j.LastSource()); err != nil {
 			return err
 		}
 		if err := durable.Rename(j.Source(), j.discardedSource()); err != nil && !errors.Is(err, fs.ErrNotExist) {

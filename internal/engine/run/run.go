@@ -13,6 +13,7 @@ import (
 	"github.com/drover-cli/drover/internal/engine/ledger"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/finding"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/host"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -31,6 +32,8 @@ type run struct {
 	target  workflow.Target
 	program *workflow.Program
 	runner  turn.Runner
+	// lastFindings has the last result's, and their source.
+	lastFindings finding.Update
 	// updates says that the workflow builds on the last result.
 	updates bool
 }
@@ -58,6 +61,9 @@ func (r *run) carryOut(ctx context.Context) error {
 	if err := r.loadPrevious(ctx); err != nil {
 		return err
 	}
+	if err := r.loadLastFindings(ctx); err != nil {
+		return err
+	}
 	progress := newReporter(r.records)
 	defer progress.stop()
 	if err := r.makeRunner(progress); err != nil {
@@ -67,6 +73,7 @@ func (r *run) carryOut(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	_ = durable.RemoveAll(r.LastSource()) // a leftover costs only space
 	r.receipt.Status = model.Published
 	if files == nil {
 		r.receipt.Status = model.Local
@@ -176,5 +183,9 @@ func (r *run) publish(analysed workflow.Outcome, asks *answered, unverified []st
 		return err
 	}
 	provenance.Masked = turn.Masked(append(maskings, asks.masked...), analysed.Files)
+	provenance.Findings = r.trackFindings(analysed.Files)
+	if provenance.Findings != nil {
+		provenance.Columns = t.Params.Map()
+	}
 	return result.Write(r.Publication(), analysed.Files, provenance)
 }

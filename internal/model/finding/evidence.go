@@ -96,9 +96,9 @@ func (c citation) combine(listed []Evidence) []Evidence {
 		own[0].Quote = quote
 	}
 	for _, e := range listed {
-		same := slices.IndexFunc(own, func(o Evidence) bool { return o.String() == e.String() || e.String() == "" })
-		if same >= 0 && own[same].Quote == "" {
-			own[same].Quote = e.Quote
+		at := slices.IndexFunc(own, func(o Evidence) bool { return o.String() == e.String() || e.String() == "" })
+		if at >= 0 && own[at].Quote == "" {
+			own[at].Quote = e.Quote
 		} else {
 			own = append(own, e)
 		}

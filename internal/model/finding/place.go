@@ -105,7 +105,7 @@ func parsePlaces(value gjson.Result) []Evidence {
 	if len(places) > 0 {
 		return places
 	}
-	if path := cleanPath(whole); isPath(path) && strings.ContainsAny(path, "./") {
+	if path := cleanPath(whole); isPath(path) && strings.ContainsAny(whole, `./\`) {
 		return []Evidence{{Path: path}}
 	}
 	return []Evidence{{Note: strings.TrimSpace(whole)}}

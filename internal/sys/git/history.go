@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Ancestors returns the set of commits that tip contains.
@@ -40,6 +41,19 @@ func (r Repo) Oldest(ctx context.Context, commits []string) (string, error) {
 		return "", nil
 	}
 	return found[len(found)-1], nil
+}
+
+// TipAt returns the commit at which tip's branch stood at a time, or "" if it is younger than that.
+func (r Repo) TipAt(ctx context.Context, tip string, at time.Time) (string, error) {
+	return r.line(ctx, "rev-list", "-1", "--first-parent", fmt.Sprint("--min-age=", at.Unix()), tip, "--")
+}
+
+// NewestTrailer returns the value of a trailer in the newest of tip's commits that has it, or "".
+func (r Repo) NewestTrailer(ctx context.Context, key, tip string) (string, error) {
+	out, err := r.line(ctx, "log", "-1", "--no-show-signature", "--basic-regexp", "--grep=^"+key+": ",
+		"--format=%(trailers:key="+key+",valueonly)", tip, "--")
+	value, _, _ := strings.Cut(out, "\n")
+	return value, err
 }
 
 // AnyHistory stands for every commit that a ref or a reflog still leads to, as the tip of Versions.

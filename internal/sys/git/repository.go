@@ -138,6 +138,12 @@ func (r Repo) CommitOnly(ctx context.Context, message string, files []string) er
 	return on("-c", "core.hooksPath=/dev/null", "commit", "--quiet", "--only", "--message", message)
 }
 
+// Unstage gives these files the index entries that HEAD has.
+func (r Repo) Unstage(ctx context.Context, files []string) error {
+	_, err := r.run(ctx, nil, append(unattended("reset", "--quiet", "--"), files...)...)
+	return err
+}
+
 // Divergence counts the commits that only ours has and those that only theirs has.
 func (r Repo) Divergence(ctx context.Context, ours, theirs string) (ahead, behind int, err error) {
 	out, err := r.line(ctx, "rev-list", "--left-right", "--count", ours+"..."+theirs, "--")

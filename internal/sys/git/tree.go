@@ -18,6 +18,9 @@ type TreeEntry struct {
 	Path string
 }
 
+// IsFolder reports whether the entry is a tree, as only those of Reader.Entries can be.
+func (e TreeEntry) IsFolder() bool { return e.Mode == modeTree }
+
 // ListTree lists everything in a commit or tree, or only what is at or under the given paths.
 func (r Repo) ListTree(ctx context.Context, tree string, paths ...string) ([]TreeEntry, error) {
 	args := append([]string{"ls-tree", "-r", "-z", "--full-tree", "--end-of-options", tree}, paths...)
@@ -71,7 +74,7 @@ func canonicalMode(mode uint64) string {
 // Subfolders maps the folders directly in a tree to their ids. It is empty if
 // name stands for no tree.
 func (r *Reader) Subfolders(name string) (map[string]string, error) {
-	entries, err := r.tree(name)
+	entries, err := r.Entries(name)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +97,7 @@ func (r *Reader) Folder(name string) (Folder, error) {
 }
 
 func (r *Reader) collect(name, prefix string, folder Folder) error {
-	entries, err := r.tree(name)
+	entries, err := r.Entries(name)
 	if err != nil {
 		return err
 	}
@@ -109,7 +112,8 @@ func (r *Reader) collect(name, prefix string, folder Folder) error {
 	return nil
 }
 
-func (r *Reader) tree(name string) ([]TreeEntry, error) {
+// Entries lists what is directly in a tree. It is empty if name stands for no tree.
+func (r *Reader) Entries(name string) ([]TreeEntry, error) {
 	object, data, err := r.read(name)
 	if object.Type != "tree" {
 		return nil, err

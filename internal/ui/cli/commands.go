@@ -52,10 +52,13 @@ var commands = []struct {
 	{groupWatch, both, (*commandLine).logsCommand},
 	{groupWatch, both, (*commandLine).reportCommand},
 	{groupWatch, both, (*commandLine).serveCommand},
+	{groupWatch, both, (*commandLine).findingsCommand},
+	{groupWatch, both, (*commandLine).diffCommand},
 
 	{groupDecide, both, (*commandLine).acknowledgeCommand},
 	{groupDecide, both, (*commandLine).retryCommand},
 	{groupDecide, both, (*commandLine).cancelCommand},
+	{groupDecide, both, (*commandLine).dismissCommand},
 
 	{groupSessions, localOnly, (*commandLine).askCommand},
 	{groupSessions, localOnly, (*commandLine).delegateCommand},

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover-cli/drover/internal/app"
+	"github.com/drover-cli/drover/internal/app/findings"
 	"github.com/drover-cli/drover/internal/app/query"
 	"github.com/drover-cli/drover/internal/engine/harness/registry"
 	"github.com/drover-cli/drover/internal/engine/turn"
@@ -18,11 +20,13 @@ import (
 )
 
 type queryFlags struct {
-	intake             intakeFlags
-	control            controlFlags
-	choice             query.Choice
-	from, schema, save string
-	retry              bool
+	intake               intakeFlags
+	control              controlFlags
+	choice               query.Choice
+	from, schema, save   string
+	retry, findings, csv bool
+	// csvOut is stdout, under --csv.
+	csvOut io.Writer
 }
 
 func (a *commandLine) queryCommand() *cobra.Command {
@@ -35,6 +39,7 @@ answers as they finish. They are kept in a private workspace, so typing the quer
 again, in any folder, repeats nothing: it goes on and prints the earlier answers too.`,
 		Example: `  drover query "Which database does it use?" github.com/spf13/cobra ../service
   drover query "Which database does it use?" --from repos.txt --schema db.json --max-cost 5
+  drover query "Where is ioutil still used?" --from repos.csv --findings --csv > uses.csv
   drover query "Which database does it use?" --save databases`,
 		Args: needs("a question, then one or more targets", 1, -1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -44,6 +49,8 @@ again, in any folder, repeats nothing: it goes on and prints the earlier answers
 	flags := command.Flags()
 	addFromFlag(command, &f.from)
 	flags.StringVar(&f.schema, "schema", "", "a JSON Schema `FILE` for the answers, which then end in a table")
+	flags.BoolVar(&f.findings, "findings", false, "ask for a list of findings, each with its evidence")
+	flags.BoolVar(&f.csv, formatCSV, false, "print CSV, with a row for each finding or else for each target")
 	flags.StringVar(&f.save, "save", "", "write the question as the method `NAME` of the current workspace")
 	flags.StringVar(&f.choice.Harness, "harness", "",
 		"the agent `CLI`: "+registry.Choices(registry.Standalone())+" (default: the first that is installed)")
@@ -56,12 +63,24 @@ again, in any folder, repeats nothing: it goes on and prints the earlier answers
 }
 
 func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, targets []string) error {
-	if f.schema != "" {
+	switch {
+	case f.csv && a.json:
+		return errors.New("choose one format: --csv or --json")
+	case f.findings && f.schema != "":
+		return errors.New(`--findings brings its own schema; leave it out, and give yours a list named "findings"`)
+	case f.schema != "":
 		f.schema = a.path(f.schema)
 	}
 	question, err := query.New(text, f.schema)
 	if err != nil {
 		return err
+	}
+	if f.findings {
+		question = question.ForFindings()
+	}
+	if f.csv {
+		// All that is meant for people goes beside the progress.
+		f.csvOut, a.stdout = a.stdout, a.stderr
 	}
 	f.choice.Dir = a.path(".")
 	f.choice.Profile = f.intake.Selection.Profile
@@ -96,7 +115,7 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 	if err != nil {
 		return err
 	}
-	backend, err := a.open(ctx, app.Options{Dir: root})
+	backend, err := a.openLocal(ctx, app.Options{Dir: root})
 	if err != nil {
 		return err
 	}
@@ -107,7 +126,7 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 
 // answer works through a query in its private workspace.
 func (a *commandLine) answer(
-	ctx context.Context, backend app.Backend, f *queryFlags, question query.Question, saved *savedMethod,
+	ctx context.Context, backend app.Local, f *queryFlags, question query.Question, saved *savedMethod,
 ) error {
 	// From here on, a suggested command has to name the private workspace.
 	root := backend.Workspace().Root
@@ -134,14 +153,23 @@ func (a *commandLine) answer(
 		return err
 	}
 	summary.Program = a.program()
+	found, findErr := query.AddFindings(ctx, backend, answers)
+	err = errors.Join(err, findErr)
+	if f.csv {
+		err = errors.Join(err, writeQueryCSV(f, question, answers, found))
+	}
 	if a.json {
 		document, detailErr := detailed(summary, answers)
 		err = errors.Join(err, detailErr, a.printJSON(struct {
 			detailedSummary[query.Answer]
-			Workspace string       `json:"workspace"`
-			Saved     *savedMethod `json:"saved,omitempty"`
-		}{document, root, saved}))
+			Workspace string         `json:"workspace"`
+			Saved     *savedMethod   `json:"saved,omitempty"`
+			Findings  []findings.Row `json:"findings"`
+		}{document, root, saved, found}))
 	} else {
+		if len(found) > 0 && !f.csv {
+			err = errors.Join(err, tui.WriteFindings(a.stdout, found), a.println())
+		}
 		err = errors.Join(err, tui.WriteTable(a.stdout, question.Table(answers)), a.printSummary(withoutAnswered(summary)))
 		a.closeQuery(summary)
 	}

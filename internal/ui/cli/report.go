@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -128,13 +127,7 @@ func (a *commandLine) writeReport(
 		return write(a.stdout)
 	}
 	path := a.path(f.output)
-	file, err := os.Create(path)
-	if err != nil {
-		return fmt.Errorf("write the report: %w", err)
-	}
-	writeErr := write(file)
-	closeErr := file.Close()
-	if err := errors.Join(writeErr, closeErr); err != nil {
+	if err := writeFile(path, write); err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
 	switch {

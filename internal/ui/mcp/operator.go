@@ -53,6 +53,12 @@ func Serve(ctx context.Context, open app.Opener[app.Local], dir string) error {
 	offer(s, "inspect", reads, s.inspect, "Show one target's run, its latest launches, and what the user could type next.")
 	offer(s, "logs", reads, s.logs, "Read the end of what the workers of a target or a delegation said and did.")
 	offer(s, "result", reads, s.result, "Read a file of a target's result, a page at a time.")
+	offer(s, "findings", reads, s.findings, "List the findings of the committed results, a page at a time, "+
+		"each with its id, state and links to its evidence.")
+	offer(s, "diff", reads, s.diff, "Say what has changed in the results since a commit or date: "+
+		"targets, fields and findings, a page at a time.")
+	offer(s, "dismiss", acts, dismiss, "Commit the user's verdict that findings need no action, or take it back. "+
+		"Use it only when the user has said so, with the user's reason.")
 	offer(s, "delegate", acts, delegate, "Give a task to one of the workspace's agents, and return at once. "+
 		"Nothing is sent to you when it ends: call collect. Each call starts a new, paid task.")
 	offer(s, "collect", acts, collect,

@@ -101,30 +101,18 @@ func (l *Loader) committed(ctx context.Context, r *Report, settings config.Confi
 		return nil, err
 	}
 	r.Commit = model.Text(head)
-	usual, err := reader.Subfolders("HEAD:" + config.DefaultResults)
+	var known []string
+	for _, row := range r.Rows {
+		if row.Result != "" {
+			known = append(known, path.Dir(string(row.Result)))
+		}
+	}
+	folders, err := result.Folders(reader, "HEAD", settings, known...)
 	if err != nil {
 		return nil, err
 	}
-	folders := map[string]bool{}
-	for method := range usual {
-		folders[path.Join(config.DefaultResults, method)] = true
-	}
-	for method := range settings.Methods {
-		folders[settings.ResultsOf(method)] = true
-	}
-	for _, row := range r.Rows {
-		if row.Result != "" {
-			folders[path.Dir(string(row.Result))] = true
-		}
-	}
-	// A results folder inside another, such as results/2027/review, is not itself a result.
-	for folder := range maps.Clone(folders) {
-		for parent := path.Dir(folder); parent != "."; parent = path.Dir(parent) {
-			delete(folders, parent)
-		}
-	}
 	var all []place
-	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+	for _, folder := range folders {
 		results, err := result.OpenReader(ctx, l.Backend.Workspace(), "HEAD", folder)
 		if err != nil {
 			return nil, err

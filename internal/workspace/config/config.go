@@ -27,7 +27,12 @@ type Config struct {
 	Profiles map[string]model.ProfileSettings `toml:"profiles"`
 	Methods  map[string]Method                `toml:"methods"`
 	Agents   map[string]Agent                 `toml:"agents"`
+	// Forges says, by host, which of ForgeKinds a server of one's own is.
+	Forges map[string]string `toml:"forges"`
 }
+
+// ForgeKinds are the kinds of Git server whose pages drover can link to.
+var ForgeKinds = []string{"azure", "bitbucket", "gitea", "github", "gitlab"}
 
 // Method holds a method's own settings.
 type Method struct {

@@ -45,6 +45,11 @@ func (c Config) validate(p *problems) {
 		p.add(key{"max_cost"}, "must be an amount in dollars above 0; leave it out for no cap")
 	}
 	p.check(key{"on_finish"}, checkCommand(c.OnFinish))
+	for host, kind := range c.Forges {
+		if !slices.Contains(ForgeKinds, kind) {
+			p.add(key{"forges", host}, "must be one of %s", strings.Join(ForgeKinds, ", "))
+		}
+	}
 	for name, profile := range c.Profiles {
 		p.check(key{"profiles", name}, CheckName(name))
 		p.check(key{"profiles", name}, profile.Validate())

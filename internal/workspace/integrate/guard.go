@@ -11,7 +11,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/sys/unix"
 
@@ -20,9 +19,6 @@ import (
 	"github.com/drover-cli/drover/internal/sys/git"
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
-
-// runTrailer ties a commit to its run, also after an amend or a rebase.
-const runTrailer = "Drover-Run"
 
 // add appends a publication's commit to the series and returns true, or returns
 // false if the branch has the result already. An error is the reason for a refusal.
@@ -45,6 +41,7 @@ func (a *attempt) add(ctx context.Context, it *item) (bool, error) {
 		return false, fmt.Errorf("%w: %s", err, advice)
 	}
 	it.published = a.blobs(files)
+	next := result.NewVersion(p, []byte(files[result.SummaryFile]))
 	for _, name := range p.Names() {
 		stored, err := a.filters.Apply(ctx, it.Path+"/"+name, []byte(files[name]))
 		if err != nil {
@@ -63,7 +60,14 @@ func (a *attempt) add(ctx context.Context, it *item) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	a.series.Commit(it.Path, files, who, message(it.Run, p, len(before) > 0))
+	var change *result.Change
+	// A filter may be there to encrypt, and a message is plain text.
+	if maps.Equal(after, it.published) {
+		if change, err = a.changeTo(next, before); err != nil {
+			return false, err
+		}
+	}
+	a.series.Commit(it.Path, files, who, message(it.Run, p, len(before) > 0, change))
 	it.Before, it.After = before, after
 	it.Hidden = a.hides(it.Path)
 	return true, nil
@@ -217,30 +221,4 @@ func some(names []string) string {
 		text += fmt.Sprintf(" and %d more", len(names)-shown)
 	}
 	return text
-}
-
-func message(run string, p result.Provenance, replaces bool) string {
-	verb := "Add"
-	if replaces {
-		verb = "Update"
-	}
-	text := fmt.Sprintf("%s %s of %s\n\n", verb, oneLine(p.Method.Name), oneLine(p.Identity))
-	trailers := [][2]string{
-		{runTrailer, run},
-		{"Drover-Method-Commit", p.Method.Commit},
-		{"Drover-Source-Revision", p.Source.Revision},
-	}
-	for _, trailer := range trailers {
-		if value := oneLine(trailer[1]); value != "" {
-			text += trailer[0] + ": " + value + "\n"
-		}
-	}
-	return text
-}
-
-// oneLine keeps foreign text from adding a trailer or steering a terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-	}), " ")
 }

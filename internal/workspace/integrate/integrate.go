@@ -74,13 +74,9 @@ func (in *Integrator) Integrate(ctx context.Context, pubs []Publication, record 
 	if len(pubs) == 0 && !durable.Exists(in.journalFile) && !git.LockedByDrover(in.ws.GitDir) {
 		return nil
 	}
-	own, err := git.OwnDir(in.ws.CommonDir)
+	lock, err := lockIntegration(ctx, in.ws)
 	if err != nil {
 		return err
-	}
-	lock, err := lease.Wait(ctx, filepath.Join(own, "integration"))
-	if err != nil {
-		return fmt.Errorf("wait for other integrations: %w", err)
 	}
 	defer lock.Release()
 
@@ -101,6 +97,19 @@ func (in *Integrator) Integrate(ctx context.Context, pubs []Publication, record 
 	_ = git.ReleasePacks(in.ws.CommonDir)
 	_ = r.repo.MergePacks(ctx, in.ws.CommonDir)
 	return nil
+}
+
+// lockIntegration takes the lock that all worktrees of the repository share.
+func lockIntegration(ctx context.Context, ws workspace.Workspace) (*lease.Lease, error) {
+	own, err := git.OwnDir(ws.CommonDir)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := lease.Wait(ctx, filepath.Join(own, "integration"))
+	if err != nil {
+		return nil, fmt.Errorf("wait for other integrations: %w", err)
+	}
+	return lock, nil
 }
 
 // batches groups the work: first the interrupted batch, then publications

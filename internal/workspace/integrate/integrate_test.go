@@ -33,7 +33,7 @@ func TestCommitsEachPublicationAndNothingElse(t *testing.T) {
 	f.Git("diff-files", "--quiet", "results")
 	f.wantStatus("M  notes.md\n M todo.md\n?? draft.md")
 	f.wantTidy()
-	want := "Update review of example.com/a\n\n" +
+	want := "Update review of example.com/a: text changed\n\n" +
 		"Drover-Run: run-5\nDrover-Method-Commit: c0ffee\nDrover-Source-Revision: abc123\n"
 	if got := f.Git("log", "-1", "--format=%B"); got != want {
 		t.Errorf("message %q", got)
@@ -46,7 +46,7 @@ func TestCommitsEachPublicationAndNothingElse(t *testing.T) {
 
 func TestForeignTextStaysText(t *testing.T) {
 	p := result.Provenance{Identity: "a\n\nDrover-Run: forged\x00\x1b[2J", Method: result.MethodRef{Name: "m"}}
-	got := message("r", p, false)
+	got := message("r", p, false, nil)
 	if want := "Add m of a Drover-Run: forged [2J\n\nDrover-Run: r\n"; got != want {
 		t.Errorf("message %q", got)
 	}

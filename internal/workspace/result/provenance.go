@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/finding"
 	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/workspace/source"
@@ -61,6 +62,10 @@ type Provenance struct {
 	Masked map[string][]string `json:"masked,omitempty"`
 	// Unverified says which evidence in the files could not be checked against the source, or does not hold.
 	Unverified []string `json:"unverified,omitempty"`
+	// Findings is nil if neither this result nor an earlier one had a list of findings.
+	Findings *finding.Tracking `json:"findings,omitempty"`
+	// Columns are the target's params, to show beside its findings. They have no part in whether it is current.
+	Columns map[string]string `json:"columns,omitempty"`
 	// Files maps each name to its SHA-256. Write derives it.
 	Files map[string]string `json:"files"`
 }

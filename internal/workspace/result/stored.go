@@ -2,6 +2,7 @@ package result
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -31,6 +32,11 @@ func isProvenance(data []byte) bool {
 // Content returns a file that was published with this digest, through its filter if need be.
 func (s Stored) Content(ctx context.Context, repo git.Repo, digest string) ([]byte, error) {
 	return s.restore(ctx, repo, func(data []byte) bool { return matches(data, digest) })
+}
+
+// JSON returns a file that holds JSON, through its filter if need be.
+func (s Stored) JSON(ctx context.Context, repo git.Repo) ([]byte, error) {
+	return s.restore(ctx, repo, json.Valid)
 }
 
 // restore runs a filter only on what is not sound as it stands. That costs most

@@ -51,27 +51,37 @@ func (s Source) MissingSubmodules() []string {
 	return paths
 }
 
+// IsCommit reports whether a revision is a commit, and so can be acquired again when the source has moved on.
+func IsCommit(revision string) bool { return commitID.MatchString(revision) }
+
+// AcquireEarlier freezes an earlier revision of the target in dir, in place of what is there.
+// It returns an *Unavailable if that cannot be had.
+func AcquireEarlier(ctx context.Context, t target.Target, revision, dir string, paths ...string) (Source, error) {
+	if t.Kind == target.Documents || !IsCommit(revision) {
+		return Source{}, unavailable("the files that were analysed are in no commit")
+	}
+	if err := durable.RemoveAll(dir); err != nil {
+		return Source{}, err
+	}
+	t.Revision = revision
+	old, err := Acquire(ctx, t, dir, paths...)
+	if err == nil && old.Revision != revision {
+		return Source{}, noSuchRevision(revision)
+	}
+	return old, err
+}
+
 // ChangesSince compares the target, as it is frozen in dir, with an earlier revision that lacked the submodules
 // in missing. It returns an *Unavailable if that cannot be had. The revision is frozen beside dir for the while
 // and the two are compared as plain files, so no setting or attribute of the source has a say.
 func ChangesSince(
 	ctx context.Context, t target.Target, revision string, missing []string, dir string, paths ...string,
 ) (Changes, error) {
-	if t.Kind == target.Documents || !commitID.MatchString(revision) {
-		return Changes{}, unavailable("the files that were analysed are in no commit")
-	}
 	oldDir := dir + "-before"
-	if err := durable.RemoveAll(oldDir); err != nil {
-		return Changes{}, err
-	}
 	defer func() { _ = durable.RemoveAll(oldDir) }() // a leftover costs only space
-	t.Revision = revision
-	old, err := Acquire(ctx, t, oldDir, paths...)
+	old, err := AcquireEarlier(ctx, t, revision, oldDir, paths...)
 	if err != nil {
 		return Changes{}, err
-	}
-	if old.Revision != revision {
-		return Changes{}, noSuchRevision(revision)
 	}
 	// A submodule that has only now become available would pass for one that was analysed and has not changed.
 	if !slices.Equal(old.MissingSubmodules(), missing) {

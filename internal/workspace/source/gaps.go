@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -30,6 +31,14 @@ func (s Source) Gaps() []string {
 		gaps = append(gaps, "Git LFS content was not fetched, so these files hold only pointers: "+listed+".")
 	}
 	return append(gaps, abridge(s.Notes, "And %d more paths were left out or altered.")...)
+}
+
+// Shows reports whether the frozen tree has a file's content, if the source has such a file at all.
+func (s Source) Shows(name string) bool {
+	inMissing := slices.ContainsFunc(s.Submodules, func(module Submodule) bool {
+		return module.Missing != "" && strings.HasPrefix(name+"/", module.Path+"/")
+	})
+	return s.Paths.selects(name) && !inMissing && !slices.Contains(s.LFSNotFetched, name)
 }
 
 func abridge(items []string, more string) []string {

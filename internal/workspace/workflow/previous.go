@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/finding"
 )
 
 // Previous is a target's last result.
@@ -21,6 +22,9 @@ type Previous struct {
 	MissingSubmodules []string
 	// ReadParams says that the target's params may have shaped it.
 	ReadParams bool
+	// Method and Findings are its provenance's. A workflow does not see them.
+	Method   string
+	Findings *finding.Tracking
 }
 
 // Changes are how the source differs from the one that Previous describes.
@@ -37,6 +41,9 @@ type storedPrevious struct {
 	Reason   model.Rerun `json:"reason,omitempty"`
 	Missing  []string    `json:"missing_submodules,omitempty"`
 	Params   bool        `json:"read_params,omitempty"`
+
+	Method   string            `json:"method,omitempty"`
+	Findings *finding.Tracking `json:"findings,omitempty"`
 	// Files has every file, since older children read nothing else.
 	Files Files `json:"files"`
 	// Exact repeats the files whose name or content a JSON string cannot hold.
@@ -52,6 +59,7 @@ type exactFile struct {
 func (p Previous) MarshalJSON() ([]byte, error) {
 	stored := storedPrevious{
 		Revision: p.Revision, Reason: p.Reason, Missing: p.MissingSubmodules, Params: p.ReadParams, Files: p.Files,
+		Method: p.Method, Findings: p.Findings,
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		if !utf8.ValidString(name) || !utf8.ValidString(p.Files[name]) {
@@ -73,7 +81,7 @@ func (p *Previous) UnmarshalJSON(data []byte) error {
 	}
 	*p = Previous{
 		Revision: stored.Revision, Reason: stored.Reason, MissingSubmodules: stored.Missing,
-		ReadParams: stored.Params, Files: Files{},
+		ReadParams: stored.Params, Files: Files{}, Method: stored.Method, Findings: stored.Findings,
 	}
 	maps.Copy(p.Files, stored.Files)
 	// Converting to runes replaces each stray byte just as JSON did.

@@ -14,7 +14,6 @@ import (
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/result"
-	"github.com/drover-cli/drover/internal/workspace/source"
 )
 
 // methods remembers what this host has pinned and checked, which most runs share.
@@ -152,10 +151,6 @@ func (p priorResult) Missing(string, result.Provenance) ([]string, error) {
 func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, err error) {
 	provenance.Run = p.Run
 	provenance.Source.Revision = p.Revision
-	for _, path := range p.MissingSubmodules {
-		module := source.Submodule{Path: path, Missing: "it was not fetched"}
-		provenance.Source.Submodules = append(provenance.Source.Submodules, module)
-	}
 	switch {
 	case p.Foreign:
 		err = result.ErrForeign
@@ -172,6 +167,14 @@ func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, e
 		provenance.Method.Digest = p.method.Digest
 	}
 	return provenance, p.Tree != "", err
+}
+
+func (p priorResult) File(_, name string) (string, error) {
+	files, err := p.read()
+	if err != nil {
+		return "", fmt.Errorf("read the target's last result: %w", err)
+	}
+	return files[name], nil
 }
 
 func (p priorResult) Files(string) (map[string]string, error) {

@@ -70,8 +70,6 @@ type Prior struct {
 	OtherProfile bool `json:"OtherProfile,omitempty"`
 	// ReadParams says that the target's params may have shaped it.
 	ReadParams bool `json:"ReadParams,omitempty"`
-	// MissingSubmodules are the first of those that its source lacked.
-	MissingSubmodules []string `json:"MissingSubmodules,omitempty"`
 	// Foreign says that it has no provenance, and Fault why the one that it has cannot be used.
 	Foreign bool   `json:"Foreign,omitempty"`
 	Fault   string `json:"Fault,omitempty"`
