@@ -24,8 +24,9 @@ func withBuiltIn(t *testing.T, cli agenttest.CLI, mock *agenttest.Model) (*drove
 	s.Env = append(s.Env, user.Env...)
 	// Each request costs a cent.
 	const prices = "prices = { input = 50, output = 250, cache_read = 0 }\n"
+	const defaults = "default_method = \"brief\"\ndefault_profile = \"api\"\n"
 	s.Commit(map[string]string{
-		"drover.toml":             "default_method = \"brief\"\ndefault_profile = \"api\"\n" + user.ProfileTOML("api") + prices,
+		"drover.toml":             defaults + user.ProfileTOML("api") + prices,
 		"methods/brief/prompt.md": "Describe it.",
 	})
 	return s, user

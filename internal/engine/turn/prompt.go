@@ -56,7 +56,9 @@ func (a *activeTurn) forms() (text string) {
 	return text
 }
 
-func (a *activeTurn) readsProse() bool { return registry.Capabilities(a.turn.Profile.Harness).ReadsProse }
+func (a *activeTurn) readsProse() bool {
+	return registry.Capabilities(a.turn.Profile.Harness).ReadsProse
+}
 
 // writeBriefing makes the file that a command appends to its prompt, to tell an agent of its own all that
 // drover tells one. It returns the variable that names the file.

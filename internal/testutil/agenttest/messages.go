@@ -97,8 +97,8 @@ func (a messagesAPI) sendBlock(w http.ResponseWriter, cli CLI, part Reply, index
 		return
 	}
 	name, input := a.toolCall(cli, part)
-	send(w, "content_block_start", `,"index":%d,"content_block":{"type":"tool_use","id":"toolu_%s%d","name":%q,"input":{}}`,
-		index, id, index, name)
+	send(w, "content_block_start",
+		`,"index":%d,"content_block":{"type":"tool_use","id":"toolu_%s%d","name":%q,"input":{}}`, index, id, index, name)
 	send(w, "content_block_delta", `,"index":%d,"delta":{"type":"input_json_delta","partial_json":%s}`,
 		index, asJSON(input))
 }

@@ -188,7 +188,7 @@ func (s *streamBody) wrap(request *http.Request, send sender) (*http.Response, e
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
 		return response, nil
 	}
-	defer s.ReadCloser.Close()
+	defer s.Close()
 	whole, err := io.ReadAll(io.LimitReader(s.ReadCloser, maxPlainReply))
 	if err != nil {
 		return nil, fmt.Errorf("read the reply: %w", err)

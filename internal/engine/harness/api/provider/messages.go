@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,15 +53,13 @@ func (m *messages) stream(ctx context.Context, request chat.Request, progress fu
 	err := events.Err()
 	if event, ok := errors.AsType[*anthropic.Error](err); ok {
 		err = faultIn(event.RawJSON())
-	} else if err == nil {
-		err = errBrokenOff
 	}
-	return chat.Reply{Usage: usedBy(message, false)}, err
+	return chat.Reply{Usage: usedBy(message, false)}, cmp.Or(err, errBrokenOff)
 }
 
 func (m *messages) params(request chat.Request) anthropic.MessageNewParams {
 	params := anthropic.MessageNewParams{
-		Model:        anthropic.Model(m.Model),
+		Model:        m.Model,
 		MaxTokens:    request.MaxTokens,
 		System:       []anthropic.TextBlockParam{{Text: request.System, CacheControl: breakpoint()}},
 		ServiceTier:  anthropic.MessageNewParamsServiceTier(m.ServiceTier),
@@ -202,7 +201,7 @@ func usedBy(message anthropic.Message, whole bool) usage.Usage {
 	}
 	used.TokensUnknown = !whole || used.KnownTokens() == 0
 	if message.Model != "" {
-		used.Models = []string{string(message.Model)}
+		used.Models = []string{message.Model}
 	}
 	return used
 }

@@ -28,7 +28,9 @@ func question() chat.Request {
 }
 
 // exchange sends a request to a server that answers with the handlers in turn, and returns the bodies that it got.
-func exchange(t *testing.T, settings Settings, request chat.Request, answers ...http.HandlerFunc) (chat.Reply, []string) {
+func exchange(
+	t *testing.T, settings Settings, request chat.Request, answers ...http.HandlerFunc,
+) (chat.Reply, []string) {
 	t.Helper()
 	bodies := make(chan string, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -93,7 +95,8 @@ func TestLocalServersCalls(t *testing.T) {
 		answer http.HandlerFunc
 		want   string
 	}{
-		"all numbered 0":   {events(call(`"index":0,"id":"1",`+a), call(`"index":0,"id":"2",`+b), finish("stop")), readA + "read {};"},
+		"all numbered 0": {events(call(`"index":0,"id":"1",`+a), call(`"index":0,"id":"2",`+b), finish("stop")),
+			readA + "read {};"},
 		"no number, no ID": {events(call(a), call(b), lastEvent), readA + "read {};"},
 		"name in each piece": {events(call(`"id":"1","function":{"name":"read","arguments":"{\"path\":"}`),
 			call(`"id":"1","function":{"name":"read","arguments":"\"a\"}"}`), lastEvent), readA},
@@ -183,7 +186,8 @@ func TestThinkingAndBreakpointsInMessages(t *testing.T) {
 		`"thinking","thinking":"","signature":"S"`, `"text","text":"\n"`, `"tool_use","id":"t1","name":"read","input":{}`,
 		`"redacted_thinking","data":"D"`, `"tool_use","id":"t2","name":"read","input":{"path":"a"}`,
 	} {
-		stream = append(stream, fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":{"type":%s}}`, i, block))
+		stream = append(stream,
+			fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":{"type":%s}}`, i, block))
 	}
 	answer := events(append(stream, stopFor("tool_use")...)...)
 	reply, _ := exchange(t, settings, question(), answer)

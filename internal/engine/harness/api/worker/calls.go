@@ -111,5 +111,5 @@ func (w *worker) shorten(text string) (string, error) {
 	if err := durable.WriteFile(file, []byte(text)); err != nil {
 		return "", fmt.Errorf("keep a long result: %w", err)
 	}
-	return fmt.Sprintf("%s\n[That is the start. Read all %d bytes in %s.]", harness.Clip(text, limit), len(text), file), nil
+	return harness.Clip(text, limit) + fmt.Sprintf("\n[That is the start. Read all %d bytes in %s.]", len(text), file), nil
 }

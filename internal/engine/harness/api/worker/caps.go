@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/api"
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/ledger"
@@ -27,7 +28,9 @@ type meter struct {
 
 func newMeter(order api.Order) *meter {
 	payer := ledger.Payer(order.Payer)
-	return &meter{payer: payer, ledger: ledger.ForTarget(payer.Dir, payer.Target), launch: launch.Launch(order.Places.Launch)}
+	return &meter{
+		payer: payer, ledger: ledger.ForTarget(payer.Dir, payer.Target), launch: launch.Launch(order.Places.Launch),
+	}
 }
 
 // left is ledger.Left. Without a cap it opens no database in an analysis.
@@ -61,9 +64,8 @@ func affordable(usual int64, left ledger.Spending, prices *model.Prices, input, 
 		most = float64(left.Tokens - input)
 	}
 	if left.USD > 0 && prices != nil {
-		inputCost := float64(cached)**cmp.Or(prices.CacheRead, &prices.Input) +
-			float64(input-cached)**cmp.Or(prices.CacheWrite, &prices.Input)
-		most = min(most, (left.USD*1e6-inputCost)/prices.Output)
+		sent := usage.Usage{CacheReadTokens: cached, CacheWriteTokens: input - cached, CostUnknown: true}
+		most = min(most, math.Round((left.USD-harness.Priced(sent, prices).KnownUSD)*1e6)/prices.Output)
 	}
 	most = max(most, smallestReplyBound)
 	if most >= float64(cmp.Or(usual, longestReply)) {

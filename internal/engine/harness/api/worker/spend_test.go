@@ -53,7 +53,7 @@ func TestOneWorkerWarmsEachPrefix(t *testing.T) {
 	go func() { sibling <- awaitCache(t.Context(), []string{system, lead}) }()
 	first.begun()
 	second := <-sibling
-	if lease.Held(system) || !lease.Held(lead) {
+	if len(second.locks) != 1 || second.locks[0].File().Name() != lead {
 		t.Error("a sibling must warm its own lead, and nothing else")
 	}
 	longAgo := time.Now().Add(-time.Hour)

@@ -39,7 +39,8 @@ type room struct {
 
 // measure takes in the usage of a request for the conversation as it stands.
 func (c *conversation) measure(used usage.Usage) {
-	if used = harness.Credible(used); !used.TokensUnknown {
+	used = harness.Credible(used)
+	if !used.TokensUnknown {
 		c.room.tokens, c.room.bytes = used.KnownTokens()-used.OutputTokens, c.bytes()
 	}
 }
