@@ -40,8 +40,8 @@ func asset(names ...string) string {
 // shell is the page before and after its data, and its content security policy,
 // which allows the page's own script and style and nothing else.
 func shell(connect string) (before, after, policy string) {
-	style := asset("page.css", "detail.css")
-	script := asset("text.js", "data.js", "table.js", "timeline.js", "activity.js", "detail.js", "main.js")
+	style := asset("page.css", "detail.css", "live.css")
+	script := asset("text.js", "data.js", "table.js") + asset(liveScripts...) + asset("detail.js", "main.js")
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
@@ -50,7 +50,8 @@ func shell(connect string) (before, after, policy string) {
 		"img-src data:; base-uri 'none'; form-action 'none'",
 		hash(script), hash(style), connect)
 	before, after, _ = strings.Cut(asset("page.html"), "{{data}}")
-	fill := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script)
+	fill := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script,
+		"{{header}}", asset("header.html"))
 	return fill.Replace(before), fill.Replace(after), policy
 }
 

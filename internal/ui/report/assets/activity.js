@@ -1,5 +1,28 @@
 // Logs and delegation trees, which only the live page has.
 
+// activityTabs are the tabs of a run or a session. Their panes keep themselves up to date.
+function activityTabs(subject) {
+  const logs = { id: "logs", label: "Logs", content: subject, draw: () => followed(subject, logsPane) };
+  const delegations = { id: "delegations", label: "Delegations", content: subject, draw: () => followed(subject, delegationsPane) };
+  return subject.session ? [delegations, logs] : [logs, delegations];
+}
+
+let following = null;
+
+function followed(subject, draw) {
+  following = { subject, draw, node: el("div"), drawn: "" };
+  queueMicrotask(refreshPane);
+  return following.node;
+}
+
+async function refreshPane() {
+  const pane = following;
+  if (!pane?.node.checkVisibility()) return;
+  const activity = await ask("activity", pane.subject).catch(() => null), drawn = JSON.stringify(activity);
+  if (activity && drawn !== pane.drawn) fill(pane.node, pane.draw(activity));
+  pane.drawn = drawn;
+}
+
 function logsPane({ launches, lines, omitted }) {
   if (!launches.length && !lines.length) return soft("No launch is on record: none was needed yet, or the evidence is gone.");
   const row = (tag, cells) => el("tr", null, cells.map((cell) => el(tag, null, cell)));

@@ -8,12 +8,6 @@ const data = { overview: null, version: 0, rows: new Map() };
 // view is what the reader chose. It is kept in the address.
 const view = { show: "table", q: "", method: "", status: "", sort: "", open: "", session: "", tab: "" };
 
-async function ask(path, query) {
-  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`);
-  if (!response.ok) throw new Error(await response.text());
-  return response.status === 204 ? null : response.json();
-}
-
 function take({ rows, version, whole, ...overview }) {
   if (whole) data.rows.clear();
   rows.forEach((row, position) => {

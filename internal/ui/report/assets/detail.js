@@ -4,10 +4,9 @@
 const panel = { asked: 0, row: null, detail: null, place: "", content: null, unfinished: false };
 
 function factsOf(row) {
-  const took = endOf(row) - row.started;
   return el("div", { class: "facts" }, statusOf(row.status), [
     row.method, row.roles?.join(", "), row.started && (row.cost === "unknown" ? "cost unknown" : row.cost), row.saving,
-    row.tokens && `${compact(row.tokens)} tokens`, took >= 0 && span(took), row.started && dateTime(row.started),
+    row.tokens && `${compact(row.tokens)} tokens`, clockOf(row), row.started && dateTime(row.started),
   ].map((fact) => fact && el("span", null, fact)));
 }
 
@@ -50,16 +49,13 @@ function provenancePane({ folder, provenance }) {
   return record({ folder, ...provenance, model: model ?? (tokens === 0 ? null : "unknown"), tokens: tokens ?? "unknown", cost_usd: cost ?? "unknown" });
 }
 
-// A tab has the content to draw, or the query that fetches it.
+// A tab has content, and a function that draws it.
 function tabsOf(row, detail) {
-  const query = row ? { key: row.key } : { session: view.session };
-  const logs = { id: "logs", label: "Logs", query, draw: logsPane };
-  const delegations = { id: "delegations", label: "Delegations", query, draw: delegationsPane };
-  if (!row) return [delegations, logs];
+  if (!row) return activityTabs({ session: view.session });
   return [
     ...detail.files.map((file) => ({ id: `/${file.name}`, label: file.name, content: file, draw: filePane })),
     ...(detail.provenance ? [{ id: "provenance", label: "Provenance", content: detail, draw: provenancePane }] : []),
-    ...(live && row.queued ? [logs, delegations] : []),
+    ...(live && row.queued ? activityTabs({ key: row.key }) : []),
   ];
 }
 
@@ -87,10 +83,8 @@ async function showDetail() {
     }
     const tabs = tabsOf(row, panel.detail), tab = tabs.find(({ id }) => id === view.tab) ?? tabs[0];
     fill($("#tabs"), tabs.map(({ id, label }) => toggle(id, id === tab.id, () => choose({ tab: id }), label)));
-    const content = tab?.query ? await ask("activity", tab.query) : tab?.content;
-    if (asked !== panel.asked) return;
-    panel.unfinished = Boolean(tab?.query) && (!row || row.status === "running");
-    drawPane(tab, content);
+    panel.unfinished = false;
+    drawPane(tab, tab?.content);
   } catch (error) {
     if (asked !== panel.asked) return;
     Object.assign(panel, { place: "", unfinished: true });
@@ -103,16 +97,14 @@ async function showDetail() {
   }
 }
 
-// drawPane leaves unchanged content alone, and follows a growing log if the reader is at its end.
+// drawPane leaves unchanged content alone.
 function drawPane(tab, content) {
   const pane = $("#pane"), place = [view.open, view.session, tab?.id].join("\n"), drawn = JSON.stringify(content);
   const moved = place !== panel.place;
   if (!moved && drawn === panel.content) return;
   Object.assign(panel, { place, content: drawn });
-  const atEnd = pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 20;
   fill(pane, tab ? tab.draw(content) : soft("This target has no result."));
-  if (tab?.id === "logs" && (moved ? panel.row?.status === "running" : atEnd)) pane.scrollTop = pane.scrollHeight;
-  else if (moved) pane.scrollTop = 0;
+  if (moved) pane.scrollTop = 0;
 }
 
 function closeDetail() {
