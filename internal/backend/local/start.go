@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/intake"
@@ -65,7 +66,7 @@ func (c *Controller) takeIn(ctx context.Context, request *intake.Request) error 
 	}
 	c.Scope = c.Invocation
 	c.Skipped = request.Skipped
-	c.Notes = append(request.Notes, notes...)
+	c.Notes = slices.Concat(request.Notes, notes)
 	return nil
 }
 
