@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
@@ -114,4 +115,20 @@ func TestASessionKeepsItsCap(t *testing.T) {
 	spends(s, 3, before, "still binds", "recover")
 	spends(s, 3, before, "still binds", "ask", "lead", "Go.")
 	spends(s, 0, 3, "", "recover", "--max-cost", "none")
+}
+
+func TestAnAgentThatStopsAtTheCapIsContinued(t *testing.T) {
+	drovertest.Slow(t)
+	t.Parallel()
+	mock := agenttest.NewModel(t, writesReport)
+	s := withReporter(t, agenttest.Claude, mock)
+	capped := s.Run("analyse", s.Sources("a")[0], "--max-cost", "0.0001", "--json").Exits(3).Summary()
+	if requests := len(mock.Requests()); requests != 1 || capped.Targets[0].Code != model.Budget {
+		t.Fatalf("after %d requests: %+v", requests, capped.Targets[0])
+	}
+	s.Run("resume", "--max-cost", "1").Exits(0)
+	prompts := strings.Join(mock.Last().Prompts(), "\n")
+	if strings.Count(prompts, "Report on <") != 1 || lastAttempt(s, "a") != 1 {
+		t.Errorf("the prompt was sent again, or an attempt spent: %q", prompts)
+	}
 }

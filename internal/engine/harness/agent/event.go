@@ -26,6 +26,8 @@ type Event struct {
 	Calls, Troubles []string
 	// Used is one request's usage.
 	Used *usage.Usage
+	// Overage is true if a subscription no longer covers the requests, so they are billed.
+	Overage bool
 	// End is nil unless the event is a terminal one.
 	End *Ending
 	// InformsEnd is true if the parser remembers something of the line for the terminal event.

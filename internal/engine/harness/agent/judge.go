@@ -20,6 +20,7 @@ type tally struct {
 	started, replied, entered bool
 	// searched says that the model used a tool that needs the overlay.
 	searched bool
+	overage  bool
 	end      *Ending
 	// recalled is the provider's error as the history has it.
 	recalled *Fault
@@ -42,6 +43,10 @@ func (h Harness) Judge(ended harness.Ended) (harness.Report, error) {
 
 	report := sum.verdict(ended)
 	report.Replied = sum.replied
+	// A relaunch would meet any other budget again, and one that stops before a reply would never end.
+	if report.Class == harness.Capped && (!recorded.Budgeted || !sum.replied) {
+		report.Class = harness.Spent
+	}
 	report.Entered = sum.entered || report.Class == harness.Answered
 	if report.Class == harness.Answered && recorded.Hooked && sum.searched && !OverlayOf(ended.Places).Worked() {
 		report = harness.Report{Class: harness.Rejected, Message: hookFailure}
@@ -65,7 +70,8 @@ func (h Harness) Judge(ended harness.Ended) (harness.Report, error) {
 		report.Thread = harness.Thread{}
 	}
 	report.Usage = harness.Priced(report.Usage, ended.Profile.Prices)
-	report.Usage.Notional = recorded.Subscription
+	report.Usage.Notional = recorded.Subscription && !sum.overage
+	report.Usage.Overage = sum.overage
 	report.Troubles = sum.troubles
 	if sum.omitted > 0 {
 		report.Troubles = append(report.Troubles, fmt.Sprintf("and %d more", sum.omitted))
@@ -121,6 +127,7 @@ func (s *tally) add(e Event) {
 		s.used = new(s.usedSoFar().Add(*e.Used))
 	}
 	s.replied = s.replied || e.Replied
+	s.overage = s.overage || e.Overage
 	s.searched = s.searched || slices.ContainsFunc(e.Calls, needsOverlay)
 	kept := min(len(e.Troubles), maxTroubles-len(s.troubles))
 	s.troubles = append(s.troubles, e.Troubles[:kept]...)
@@ -157,5 +164,6 @@ func since(before, total usage.Usage) usage.Usage {
 	total.CacheReadTokens = max(0, total.CacheReadTokens-before.CacheReadTokens)
 	total.CacheWriteTokens = max(0, total.CacheWriteTokens-before.CacheWriteTokens)
 	total.KnownUSD = max(0, total.KnownUSD-before.KnownUSD)
+	total.EstimatedUSD = max(0, total.EstimatedUSD-before.EstimatedUSD)
 	return total
 }

@@ -42,6 +42,8 @@ type Intent struct {
 	// Mark identifies this launch's prompt in the history.
 	Mark         string `json:"mark"`
 	Subscription bool   `json:"subscription,omitempty"`
+	// Budgeted says that the CLI was told to stop at the launch's allowance.
+	Budgeted bool `json:"budgeted,omitempty"`
 	// Hooked says that the agent finds the source only if the overlay's hook runs.
 	Hooked bool `json:"hooked,omitempty"`
 }

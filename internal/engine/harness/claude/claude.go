@@ -122,6 +122,7 @@ func (c driver) Build(p *agent.Plan) error {
 		p.Env.Set("MCP_TOOL_TIMEOUT="+timeout, "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT="+timeout)
 		p.Env.Set("ENABLE_TOOL_SEARCH=false")
 	}
+	limitSpending(p)
 	p.Add(p.Profile.Args...)
 
 	p.Env.SetDefault("CLAUDE_CODE_MAX_RETRIES", "2")

@@ -32,6 +32,7 @@ type outputLine struct {
 	Limit   struct {
 		Status, RateLimitType string
 		ResetsAt              int64
+		IsUsingOverage        bool
 	} `json:"rate_limit_info"`
 
 	IsError        bool `json:"is_error"`
@@ -50,6 +51,8 @@ type outputLine struct {
 type usageByModel map[string]struct {
 	InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64
 	CostUSD                                                                   float64
+	// CostBasis is "unknown" if Claude Code has guessed the price of the model.
+	CostBasis string
 }
 
 func (m usageByModel) sum() *usage.Usage {
@@ -58,12 +61,16 @@ func (m usageByModel) sum() *usage.Usage {
 	}
 	var sum usage.Usage
 	for name, used := range m {
-		sum = sum.Add(usage.Usage{
+		own := usage.Usage{
 			InputTokens: used.InputTokens, OutputTokens: used.OutputTokens,
 			CacheReadTokens: used.CacheReadInputTokens, CacheWriteTokens: used.CacheCreationInputTokens,
 			KnownUSD: used.CostUSD, Models: []string{name},
 			CostUnknown: used.CostUSD == 0 && used.InputTokens+used.OutputTokens > 0,
-		})
+		}
+		if used.CostBasis == "unknown" {
+			own.KnownUSD, own.EstimatedUSD, own.CostUnknown = 0, used.CostUSD, true
+		}
+		sum = sum.Add(own)
 	}
 	return &sum
 }
@@ -73,6 +80,8 @@ type parser struct {
 	// calls are the tool calls that await their results, by id.
 	calls     map[string]string
 	messageID string
+	// lastSaid is the text of the latest message.
+	lastSaid  string
 	errorKind string
 	limited   bool
 	resetAt   time.Time
@@ -109,6 +118,7 @@ func (p *parser) parse(data []byte) agent.Event {
 		// Any 429 to a subscription is "rejected"; only a usage limit has a window.
 		p.limited = line.Limit.Status == "rejected" && (line.Limit.RateLimitType != "" || line.Limit.ResetsAt != 0)
 		p.resetAt = time.Unix(line.Limit.ResetsAt, 0)
+		e.Overage = line.Limit.IsUsingOverage
 		e.InformsEnd = true
 	case "assistant":
 		if line.Error == "" && line.Message.Model != "<synthetic>" {
@@ -145,12 +155,14 @@ func (p *parser) assistant(line outputLine) agent.Event {
 	// Each block of a message repeats its usage as it stood when the message began.
 	if message.ID != p.messageID {
 		p.messageID = message.ID
+		p.lastSaid = ""
 		e.Used = &usage.Usage{
 			InputTokens: message.Usage.Input, OutputTokens: message.Usage.Output,
 			CacheReadTokens: message.Usage.CacheRead, CacheWriteTokens: message.Usage.CacheWrite,
 			CostUnknown: true, TokensUnknown: true, Models: []string{message.Model},
 		}
 	}
+	p.lastSaid += e.Said
 	return e
 }
 
@@ -162,6 +174,10 @@ func (p *parser) result(line outputLine) *agent.Ending {
 		return end
 	}
 	end.Message = cmp.Or(line.Result, strings.Join(line.Errors, "; "), line.Subtype)
+	if line.Subtype == "error_max_budget_usd" {
+		p.endAtBudget(line, end)
+		return end
+	}
 	if p.errorKind == "" && line.TerminalReason != "api_error" && line.APIStatus == 0 {
 		end.Class = harness.Spent
 		if strings.HasPrefix(line.TerminalReason, "aborted") {
