@@ -73,6 +73,7 @@ func TestTheWorkspacesCapIsNoPartOfTheMethod(t *testing.T) {
 	spends(s, 3, 2, "cost cap of $1.00", list...)
 	spends(s, 3, 2, "still binds", "resume")
 	spends(s, 3, 3, "granted anew", list...)
+	spends(s, 3, 4, "cost cap of $1.00", "query", "Why?", "--profile", "script", list[1], list[2])
 }
 
 func TestUniformWorkPassesItsCapByOneLaunchAtMost(t *testing.T) {

@@ -131,6 +131,14 @@ func (q Question) installed(modelName string) (Profile, error) {
 	return p, nil
 }
 
+// WithDefaultCap adds max_cost of the workspace that the query is typed in, if it is in one.
+func (c Choice) WithDefaultCap(ctx context.Context, terms model.Terms) (model.Terms, error) {
+	if ws, err := workspace.Open(ctx, c.Dir); err == nil {
+		return ws.WithDefaultCap(terms)
+	}
+	return terms, nil
+}
+
 // borrow takes a profile from the working copy of the user's workspace.
 func borrow(ctx context.Context, c Choice) (Profile, error) {
 	ws, err := workspace.Open(ctx, c.Dir)

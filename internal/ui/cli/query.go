@@ -103,6 +103,9 @@ func (a *commandLine) query(ctx context.Context, f *queryFlags, text string, tar
 	if err != nil {
 		return err
 	}
+	if f.control.caps, err = f.choice.WithDefaultCap(ctx, f.control.caps); err != nil {
+		return err
+	}
 	if err := turn.CheckProfile(ctx, profile.Name, profile.Settings, f.control.terms()); err != nil {
 		return err
 	}
