@@ -8,14 +8,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/drover-cli/drover/internal/engine/answers"
 	"github.com/drover-cli/drover/internal/sys/git"
-	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/workspace"
 )
 
@@ -94,12 +92,8 @@ func (x Exchange) pull(ctx context.Context, prefix string) (done Pulled, err err
 
 // fetch maps the names of origin's refs that begin with prefix to their commits, which are then in this clone.
 func (x Exchange) fetch(ctx context.Context, prefix string) (map[string]string, error) {
-	dir, err := git.OwnDir(x.Workspace.CommonDir)
-	if err != nil {
-		return nil, err
-	}
 	// Two fetches into one clone would fail on each other's ref locks.
-	lock, err := lease.Wait(ctx, filepath.Join(dir, "answers-fetch"))
+	lock, err := git.Lock(ctx, x.Workspace.CommonDir, "answers-fetch")
 	if err != nil {
 		return nil, err
 	}

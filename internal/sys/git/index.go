@@ -201,16 +201,18 @@ func makeVerbatimDir(dir string) error {
 	if err := os.RemoveAll(dir); err != nil {
 		return fmt.Errorf("prepare to edit the index: %w", err)
 	}
-	for _, name := range []string{"refs", "info"} {
-		if err := os.MkdirAll(filepath.Join(dir, name), 0o777); err != nil {
+	for _, name := range []string{".", "refs", "info"} {
+		if err := mkdirShared(filepath.Join(dir, name)); err != nil {
 			return fmt.Errorf("prepare to edit the index: %w", err)
 		}
 	}
 	if err := os.Symlink("../../config", filepath.Join(dir, "config")); err != nil {
 		return fmt.Errorf("prepare to edit the index: %w", err)
 	}
-	if err := os.WriteFile(filepath.Join(dir, "info", "attributes"), []byte(verbatimAttributes+"\n"), 0o666); err != nil {
+	attributes := filepath.Join(dir, "info", "attributes")
+	if err := os.WriteFile(attributes, []byte(verbatimAttributes+"\n"), 0o666); err != nil {
 		return fmt.Errorf("prepare to edit the index: %w", err)
 	}
+	Share(attributes)
 	return nil
 }

@@ -26,19 +26,12 @@ func (r Repo) Locate(ctx context.Context) (Layout, error) {
 	return Layout{Root: paths[0], GitDir: paths[1], CommonDir: paths[2]}, nil
 }
 
-// OwnDir makes and returns drover's folder in a repository's common folder.
-func OwnDir(commonDir string) (string, error) {
-	dir := filepath.Join(commonDir, "drover")
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", fmt.Errorf("make drover's folder in the repository: %w", err)
-	}
-	return dir, nil
-}
-
 // withObjectsIn makes git write new objects to dir. It still reads the repository's.
 func (r Repo) withObjectsIn(dir, commonDir string) (Repo, error) {
-	if err := os.MkdirAll(filepath.Join(dir, "info"), 0o777); err != nil {
-		return Repo{}, fmt.Errorf("make a folder for new objects: %w", err)
+	for _, folder := range []string{dir, filepath.Join(dir, "info")} {
+		if err := mkdirShared(folder); err != nil {
+			return Repo{}, fmt.Errorf("make a folder for new objects: %w", err)
+		}
 	}
 	alternates := filepath.Join(commonDir, "objects") + "\n"
 	if err := os.WriteFile(filepath.Join(dir, "info", "alternates"), []byte(alternates), 0o666); err != nil {

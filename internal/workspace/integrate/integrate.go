@@ -101,11 +101,7 @@ func (in *Integrator) Integrate(ctx context.Context, pubs []Publication, record 
 
 // lockIntegration takes the lock that all worktrees of the repository share.
 func lockIntegration(ctx context.Context, ws workspace.Workspace) (*lease.Lease, error) {
-	own, err := git.OwnDir(ws.CommonDir)
-	if err != nil {
-		return nil, err
-	}
-	lock, err := lease.Wait(ctx, filepath.Join(own, "integration"))
+	lock, err := git.Lock(ctx, ws.CommonDir, "integration")
 	if err != nil {
 		return nil, fmt.Errorf("wait for other integrations: %w", err)
 	}

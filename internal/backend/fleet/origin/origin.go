@@ -88,11 +88,7 @@ func (r Remote) found(ctx context.Context) (string, error) {
 
 // Lock takes one of the clone's locks.
 func (r Remote) Lock(ctx context.Context, name string) (*lease.Lease, error) {
-	dir, err := git.OwnDir(r.CommonDir)
-	if err != nil {
-		return nil, err
-	}
-	return lease.Wait(ctx, filepath.Join(dir, "fleet-"+name))
+	return git.Lock(ctx, r.CommonDir, "fleet-"+name)
 }
 
 // Clone returns the clone's name, which it is given on first use.
@@ -103,6 +99,7 @@ func (r Remote) Clone(ctx context.Context) (string, error) {
 	}
 	defer lock.Release()
 	path := filepath.Join(filepath.Dir(lock.File().Name()), "clone")
+	defer git.Share(path)
 	stored, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		name := strings.ToLower(rand.Text()[:12])
