@@ -53,7 +53,7 @@ func afterLaunch(record launch.Record, report harness.Report, grant int, profile
 	settled := record.Settlement
 	retried := record.Reservation.Grant < grant
 	switch {
-	case settled.End == launch.Abandoned || settled.End == launch.Suspended:
+	case settled.End == launch.Abandoned || settled.End == launch.Suspended && report.Class != harness.Answered:
 		return decision{action: relaunch}
 	case settled.DiskFull && settled.ExitCode == 0:
 		return decision{action: backOff} // its reply may be cut short

@@ -37,6 +37,7 @@ func TestAfterLaunch(t *testing.T) {
 		"an answer before the timeout":   {end{End: launch.TimedOut}, harness.Answered, 0, accept},
 		"an answer on a full disk":       {end{End: launch.Exited, DiskFull: true}, harness.Answered, 0, backOff},
 		"an abandoned answer":            {end{End: launch.Abandoned}, harness.Answered, 0, relaunch},
+		"a shutdown after the last word": {end{End: launch.Suspended}, harness.Answered, 0, accept},
 		"a suspension":                   {end{End: launch.Suspended}, harness.Spent, 0, relaunch},
 		"a cancel":                       {end{End: launch.Cancelled}, harness.Spent, 0, model.Cancelled},
 		"a cancel, retried":              {end{End: launch.Cancelled}, harness.Spent, 1, relaunch},
