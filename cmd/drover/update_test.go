@@ -86,6 +86,10 @@ func TestUpdatingMethodsStartAfreshUnlessOnlyTheSourceChanged(t *testing.T) {
 			want("update", []string{"Mend it.", "First question.", test.given})
 			commitToSource(s, "", "")
 			want(test.afterEmptyCommit, []string{"Mend it."})
+			steps := reuseRig{Sandbox: s}.provenance().Steps
+			if len(steps) != 1 || steps[0].Role != "update" || steps[0].Reused != (test.afterEmptyCommit == "") {
+				t.Errorf("after an empty commit the steps are %+v", steps)
+			}
 			commitToSource(s, "new", "more\n")
 			s.Commit(map[string]string{"methods/m/" + test.prompt: "Second question.\n"})
 			want(test.fresh, []string{"Second question."})

@@ -80,6 +80,7 @@ func savePrevious(j job.Job, results Results, order model.Order, last model.Basi
 		Revision: last.Revision, Files: files, Reason: last.Rerun(order.Plan, order.Target),
 		MissingSubmodules: provenance.Source.MissingSubmodules(), ReadParams: last.Params != nil,
 		Method: provenance.Method.Name, Findings: provenance.Findings,
+		Run: provenance.Run, Steps: provenance.Steps, Masked: provenance.Masked,
 	})
 }
 

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/result"
 	"github.com/drover-cli/drover/internal/workspace/source"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
@@ -49,6 +51,32 @@ func (r *run) loadPrevious(ctx context.Context) error {
 		r.target.Changes.Paths = append(r.target.Changes.Paths, string(name))
 	}
 	return nil
+}
+
+// carryOver keeps what the last provenance said of the files that a workflow has handed on
+// unchanged: what was masked in them and, if nobody was asked this time, who answered.
+func carryOver(provenance *result.Provenance, files workflow.Files, last *workflow.Previous) {
+	if last == nil {
+		return
+	}
+	carried := false
+	for name, text := range last.Files {
+		if now, kept := files[name]; !kept || now != text {
+			continue
+		}
+		carried = true
+		if len(provenance.Masked[name]) == 0 && len(last.Masked[name]) > 0 {
+			provenance.Masked[name] = last.Masked[name]
+		}
+	}
+	if !carried || len(provenance.Steps) > 0 {
+		return
+	}
+	for _, step := range last.Steps {
+		step.Reused = true
+		step.Run = cmp.Or(step.Run, last.Run)
+		provenance.Steps = append(provenance.Steps, step)
+	}
 }
 
 // changesSince compares once and records the outcome, so that a replay takes the same

@@ -183,6 +183,7 @@ func (r *run) publish(analysed workflow.Outcome, asks *answered, unverified []st
 		return err
 	}
 	provenance.Masked = turn.Masked(append(maskings, asks.masked...), analysed.Files)
+	carryOver(&provenance, analysed.Files, r.target.Previous)
 	provenance.Findings = r.trackFindings(analysed.Files)
 	if provenance.Findings != nil {
 		provenance.Columns = t.Params.Map()

@@ -14,6 +14,8 @@ import (
 	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/workspace/result"
+	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -77,5 +79,17 @@ func TestTheReceiptNamesTheGravestCause(t *testing.T) {
 		if got.Code != c.want || (got.Status == model.Published) != (c.want == "") {
 			t.Errorf("%s: %+v", name, got)
 		}
+	}
+}
+
+func TestAFileThatIsHandedOnKeepsItsMasking(t *testing.T) {
+	last := &workflow.Previous{
+		Files:  workflow.Files{"same": "***", "rewritten": "***"},
+		Masked: map[string][]string{"same": {"KEY"}, "rewritten": {"KEY"}},
+	}
+	provenance := result.Provenance{Masked: map[string][]string{}}
+	carryOver(&provenance, workflow.Files{"same": "***", "rewritten": "clean"}, last)
+	if len(provenance.Masked) != 1 || len(provenance.Masked["same"]) != 1 {
+		t.Errorf("masked is %v", provenance.Masked)
 	}
 }

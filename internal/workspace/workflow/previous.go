@@ -22,9 +22,12 @@ type Previous struct {
 	MissingSubmodules []string
 	// ReadParams says that the target's params may have shaped it.
 	ReadParams bool
-	// Method and Findings are its provenance's. A workflow does not see them.
+	// The rest is its provenance's. A workflow does not see it.
 	Method   string
 	Findings *finding.Tracking
+	Run      string
+	Steps    []model.AnsweredStep
+	Masked   map[string][]string
 }
 
 // Changes are how the source differs from the one that Previous describes.
@@ -42,8 +45,11 @@ type storedPrevious struct {
 	Missing  []string    `json:"missing_submodules,omitempty"`
 	Params   bool        `json:"read_params,omitempty"`
 
-	Method   string            `json:"method,omitempty"`
-	Findings *finding.Tracking `json:"findings,omitempty"`
+	Method   string               `json:"method,omitempty"`
+	Findings *finding.Tracking    `json:"findings,omitempty"`
+	Run      string               `json:"run,omitempty"`
+	Steps    []model.AnsweredStep `json:"steps,omitempty"`
+	Masked   map[string][]string  `json:"masked,omitempty"`
 	// Files has every file, since older children read nothing else.
 	Files Files `json:"files"`
 	// Exact repeats the files whose name or content a JSON string cannot hold.
@@ -59,7 +65,7 @@ type exactFile struct {
 func (p Previous) MarshalJSON() ([]byte, error) {
 	stored := storedPrevious{
 		Revision: p.Revision, Reason: p.Reason, Missing: p.MissingSubmodules, Params: p.ReadParams, Files: p.Files,
-		Method: p.Method, Findings: p.Findings,
+		Method: p.Method, Findings: p.Findings, Run: p.Run, Steps: p.Steps, Masked: p.Masked,
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		if !utf8.ValidString(name) || !utf8.ValidString(p.Files[name]) {
@@ -82,6 +88,7 @@ func (p *Previous) UnmarshalJSON(data []byte) error {
 	*p = Previous{
 		Revision: stored.Revision, Reason: stored.Reason, MissingSubmodules: stored.Missing,
 		ReadParams: stored.Params, Files: Files{}, Method: stored.Method, Findings: stored.Findings,
+		Run: stored.Run, Steps: stored.Steps, Masked: stored.Masked,
 	}
 	maps.Copy(p.Files, stored.Files)
 	// Converting to runes replaces each stray byte just as JSON did.
