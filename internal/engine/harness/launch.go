@@ -139,6 +139,8 @@ type Report struct {
 	Cause Cause `json:"cause,omitempty"`
 	// Replied is true if an agent's model produced anything.
 	Replied bool `json:"replied,omitempty"`
+	// Advanced is true if the launch has brought its turn forward, and the next loses none of that.
+	Advanced bool `json:"advanced,omitempty"`
 	// Reply is the worker's last message, whole.
 	Reply string `json:"-"`
 	// Message says what went wrong, in the worker's or provider's words.

@@ -177,6 +177,10 @@ func (a *activeTurn) absorb(l launch.Launch, record launch.Record, report harnes
 	if record.Reservation.At.Before(a.since) {
 		a.since = record.Reservation.At
 	}
+	if report.Advanced {
+		// Faults that are far apart in a long turn do not add up to a failure.
+		a.retries.faults, a.retries.unknown = 0, 0
+	}
 	a.lastCause = report.Cause
 	if report.Cause == harness.FailsAlone {
 		a.failedAlone++

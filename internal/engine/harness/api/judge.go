@@ -23,6 +23,7 @@ type tally struct {
 	bill             *Bill
 	resumable        bool
 	entered, replied bool
+	advanced         bool
 	end              *journal.End
 	// calls are those of the last reply.
 	calls    []chat.Call
@@ -39,6 +40,7 @@ func (t *tally) add(entry journal.Entry) {
 		t.resumable, t.entered = true, true
 	case entry.Reply != nil:
 		t.replied = t.replied || entry.Reply.Began
+		t.advanced = t.advanced || entry.Reply.Stop == chat.Complete
 		t.calls = entry.Reply.Message.Calls
 	case entry.Results != nil:
 		troubles := Troubles(t.calls, *entry.Results)
@@ -78,7 +80,7 @@ func (adapter) Judge(ended harness.Ended) (harness.Report, error) {
 		return harness.Report{}, err
 	}
 	report := sum.verdict(ended)
-	report.Entered, report.Replied = sum.entered, sum.replied
+	report.Entered, report.Replied, report.Advanced = sum.entered, sum.replied, sum.advanced
 	report.Usage = sum.bill.Total()
 	if sum.end == nil && ended.ExitCode < 0 {
 		// A power cut may have taken the entry of a request.

@@ -164,6 +164,16 @@ func TestEveryStartOfAJournalGoesOn(t *testing.T) {
 	})
 }
 
+func TestOnlyAWholeReplyAdvancesATurn(t *testing.T) {
+	onBothAPIs(t, agenttest.Steps(agenttest.Write("a", "a"), agenttest.Fail(agenttest.CutStream)), func(r *rig) {
+		first := r.launch("Go.", harness.Transient)
+		r.Continues = true
+		if second := r.launch("", harness.Transient); !first.Advanced || second.Advanced {
+			r.Errorf("the reports are %+v and %+v", first, second)
+		}
+	})
+}
+
 func TestANewPromptAfterOpenCalls(t *testing.T) {
 	onBothAPIs(t, agenttest.Steps(agenttest.Read("a"), agenttest.Say("")), func(r *rig) {
 		r.run("One.")
