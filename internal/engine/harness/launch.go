@@ -10,21 +10,21 @@ import (
 // Places are the absolute paths that a launch works with.
 type Places struct {
 	// Output is the cwd. It is empty at every launch and the same for a whole session.
-	Output string
-	Input  string
+	Output string `json:"output,omitempty"`
+	Input  string `json:"input,omitempty"`
 	// Source is empty in a session outside an analysis.
-	Source   string
-	Worktree string
+	Source   string `json:"source,omitempty"`
+	Worktree string `json:"worktree,omitempty"`
 	// Readable is more that the worker may read, such as a run's traces for its audit.
-	Readable []string
+	Readable []string `json:"readable,omitempty"`
 	// State is private to the session and lasts as long as it does.
-	State string
+	State string `json:"state,omitempty"`
 	// Launch is the launch's own folder.
-	Launch string
+	Launch string `json:"launch,omitempty"`
 	// Mailbox is where the worker's delegations go; empty if it may not delegate.
-	Mailbox string
+	Mailbox string `json:"mailbox,omitempty"`
 	// Drover is the pinned binary.
-	Drover string
+	Drover string `json:"drover,omitempty"`
 }
 
 // Thread is what carries a CLI's conversation from one launch to the next.
