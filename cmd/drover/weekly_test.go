@@ -14,7 +14,7 @@ import (
 const finder = `echo "$DROVER_ROLE" >>"$SANDBOX/starts"
 echo Found. >report.md
 list=$(grep insecure "$DROVER_SOURCE/main.go" | while read -r code; do
-  printf '{"title": "Unchecked", "severity": "high", "evidence": {"path": "main.go", "line": 99, "quote": "%s"}},' "$code"
+  printf '{"title": "Off", "severity": "high", "evidence": {"path": "main.go", "line": 99, "quote": "%s"}},' "$code"
 done)
 echo "{\"answer\": \"Some.\", \"findings\": [${list%,}]}" >summary.json`
 
