@@ -43,6 +43,8 @@ type Order struct {
 	Readable     []string `json:"readable,omitempty"`
 	Instructions string   `json:"instructions,omitempty"`
 	Delegates    []string `json:"delegates,omitempty"`
+	// Outputs are the files that are the whole answer. There are none if anyone reads the last reply too.
+	Outputs []string `json:"outputs,omitempty"`
 	// After is the launch whose conversation goes on, if any.
 	After string `json:"after,omitempty"`
 	// The rest are the Request's.
@@ -102,6 +104,9 @@ func (adapter) Invoke(request harness.Request) (harness.Invocation, error) {
 		Readable:     []string{request.Places.Attachments()},
 		Instructions: request.Instructions, Delegates: request.Delegates, After: request.Thread.ID,
 		Payer: request.Payer, Continues: request.Continues, Lead: request.Lead,
+	}
+	if vars := harness.EnvOf(request.Vars); vars["DROVER_AGENT"] == "" {
+		order.Outputs = harness.NonEmpty(strings.Split(vars["DROVER_OUTPUTS"], "\n"))
 	}
 	for _, path := range request.Profile.Read {
 		order.Readable = append(order.Readable, user.Expand(path))

@@ -28,7 +28,7 @@ type Definition struct {
 // Definitions are the same for every worker, so that a provider can cache them. They are sent with every
 // request, so an argument that is seldom needed is named only by the result that calls for it.
 func Definitions() []Definition {
-	const text, number = `{"type":"string"}`, `{"type":"integer"}`
+	const text, number, flag = `{"type":"string"}`, `{"type":"integer"}`, `{"type":"boolean"}`
 	schema := func(properties, required string) json.RawMessage {
 		return json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":[` + required + `]}`)
 	}
@@ -46,12 +46,12 @@ func Definitions() []Definition {
 			schema(`"path":`+text+`,"offset":`+number+`,"limit":`+number+`,"column":`+number, `"path"`),
 		},
 		{
-			"write", "Write a whole file in your output folder.",
-			schema(`"path":`+text+`,"content":`+text, `"path","content"`),
+			"write", "Write a whole file in your output folder. With done=true the task ends there, if all its files exist.",
+			schema(`"path":`+text+`,"content":`+text+`,"done":`+flag, `"path","content"`),
 		},
 		{
 			"edit", "In a file of your output folder, replace the text old, which must occur once, with new.",
-			schema(`"path":`+text+`,"old":`+text+`,"new":`+text, `"path","old","new"`),
+			schema(`"path":`+text+`,"old":`+text+`,"new":`+text+`,"done":`+flag, `"path","old","new"`),
 		},
 	}
 }
@@ -115,6 +115,12 @@ func canonical(name string) string {
 // them again in that order, from the same start, restores the folder.
 func Writes(name string) bool { return canonical(name) == "write" || canonical(name) == "edit" }
 
+// Finishes reports whether a call is a write or an edit that the model declares to be its last.
+func Finishes(name string, input []byte) bool {
+	given, err := parseArguments(input)
+	return err == nil && Writes(name) && given.flag("done")
+}
+
 // Call runs a tool with its name and arguments as the model sent them, which need not be JSON.
 func (t *Tools) Call(ctx context.Context, name string, input []byte) Result {
 	run, known := map[string]func(context.Context, *arguments) Result{
@@ -127,6 +133,7 @@ func (t *Tools) Call(ctx context.Context, name string, input []byte) Result {
 	if err != nil {
 		return refuse("Nothing was done: %v. Send the call again, with one JSON object as its arguments.", err)
 	}
+	given.take("done") // see Finishes
 	result := run(ctx, given)
 	if ignored := given.unused(); len(ignored) > 0 {
 		result.Text = fmt.Sprintf("%s\n[Unknown arguments were ignored: %.200s.]",

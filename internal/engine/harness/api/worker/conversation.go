@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/engine/harness/api/chat"
@@ -28,6 +29,8 @@ type turn struct {
 
 	answered bool
 	answer   string
+	// finished says that the last reply only wrote, without fail, and that the model has no more to do.
+	finished bool
 	progress progress
 }
 
@@ -83,11 +86,16 @@ func (c *conversation) applyReply(reply chat.Reply) {
 
 func (c *conversation) applyResults(message chat.Message) {
 	calls := c.openCalls()
+	written := 0
 	for i, result := range message.Results {
 		if tools.Writes(calls[i].Name) && !result.Failed {
 			c.turn.writes = append(c.turn.writes, calls[i])
+			written++
 		}
 	}
+	c.turn.finished = written == len(calls) && slices.ContainsFunc(calls, func(call chat.Call) bool {
+		return tools.Finishes(call.Name, []byte(call.Arguments))
+	})
 	c.turn.progress.note(calls, message.Results)
 	if c.turn.progress.needsWarning() {
 		message.Results[len(message.Results)-1].Text += repeatWarning

@@ -8,8 +8,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
 // attachmentPath names a file for a text that the model is to read.
@@ -60,4 +62,10 @@ func (w *worker) restoreOutput(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// hasOutputs reports whether the answer is just files, and all of them are written.
+func (w *worker) hasOutputs() bool {
+	isMissing := func(name string) bool { return !durable.Exists(filepath.Join(w.order.Places.Output, name)) }
+	return len(w.order.Outputs) > 0 && !slices.ContainsFunc(w.order.Outputs, isMissing)
 }

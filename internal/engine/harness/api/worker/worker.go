@@ -159,6 +159,9 @@ func (w *worker) loop(ctx context.Context) (*journal.End, error) {
 			end = &journal.End{Answer: turn.answer}
 		case len(w.talk.openCalls()) > 0:
 			err = w.runCalls(ctx)
+		case turn.finished && w.hasOutputs():
+			// Another request would send the whole conversation, for a last word that nobody reads.
+			end = &journal.End{}
 		case turn.progress.stuck() != "":
 			end = &journal.End{GaveUp: turn.progress.stuck()}
 		default:
