@@ -35,8 +35,9 @@ func (a *commandLine) queryCommand() *cobra.Command {
 		Use:   "query QUESTION TARGET...",
 		Short: "Ask each target one question, with no workspace to set up",
 		Long: `Have an installed agent CLI answer one question about each target, and print the
-answers as they finish. They are kept in a private workspace, so typing the query
-again, in any folder, repeats nothing: it goes on and prints the earlier answers too.`,
+answers as they finish. With no CLI, drover's built-in worker uses your API key.
+The answers are kept in a private workspace, so typing the query again, in any
+folder, repeats nothing: it goes on and prints the earlier answers too.`,
 		Example: `  drover query "Which database does it use?" github.com/spf13/cobra ../service
   drover query "Which database does it use?" --from repos.txt --schema db.json --max-cost 5
   drover query "Where is ioutil still used?" --from repos.csv --findings --csv > uses.csv
@@ -53,8 +54,9 @@ again, in any folder, repeats nothing: it goes on and prints the earlier answers
 	flags.BoolVar(&f.csv, formatCSV, false, "print CSV, with a row for each finding or else for each target")
 	flags.StringVar(&f.save, "save", "", "write the question as the method `NAME` of the current workspace")
 	flags.StringVar(&f.choice.Harness, "harness", "",
-		"the agent `CLI`: "+registry.Choices(registry.Standalone())+" (default: the first that is installed)")
-	flags.StringVar(&f.choice.Model, "model", "", "the model's `NAME` (default: the CLI's own)")
+		"the worker's `NAME`: "+registry.Choices(append(registry.Standalone(), registry.BuiltIn))+
+			" (default: the first that can run)")
+	flags.StringVar(&f.choice.Model, "model", "", "the model's `NAME` (default: the worker's own)")
 	flags.BoolVar(&f.retry, "retry", false, "give the stopped and failed targets fresh attempts")
 	a.addTargetFlags(command, &f.intake)
 	flags.Lookup("profile").Usage = "take the profile `NAME` from the current workspace's drover.toml"
