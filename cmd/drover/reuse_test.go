@@ -118,6 +118,29 @@ def analyse(target):
 	r.pays("first")
 }
 
+func TestAReplayStoresNoAnswerUnderAFileThatWasMadeLater(t *testing.T) {
+	t.Parallel()
+	const studying = `
+def analyse(target):
+    for part in PARTS:
+        run(["sh", "-c", 'echo %s >"$DROVER_WORKTREE/part.txt"' % part])
+        answer = ask("reader", "Study part.txt.", ["report.md"])
+    return answer
+`
+	const worker = `cp "$DROVER_WORKTREE/part.txt" report.md; grep -q one report.md || test -e "$SANDBOX/mended"`
+	s := drovertest.Scripted(t, `PARTS = ["one", "two"]`+studying, worker, "")
+	source := s.Sources("a")[0]
+	s.Run("analyse", source).Exits(2)
+	s.Run("retry", "--all").Exits(0)
+	s.Run("resume").Exits(2)
+	s.Write("mended", "")
+	s.Commit(map[string]string{"methods/m/workflow.star": `PARTS = ["two"]` + studying})
+	s.Run("analyse", source).Exits(0)
+	if got := resultFile(s, "report.md"); got != "two\n" {
+		t.Errorf("the answer about part two is %q", got)
+	}
+}
+
 func TestReuseCountsTheFilesThatAWorkerIsLedTo(t *testing.T) {
 	r := newReuseRig(t)
 	r.Commit(map[string]string{"rubric.txt": "Strict.", "repos.txt": "a"})

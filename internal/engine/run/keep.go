@@ -2,13 +2,17 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"path/filepath"
 	"slices"
 
 	"github.com/drover-cli/drover/internal/engine/answers"
+	"github.com/drover-cli/drover/internal/engine/looks"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/engine/turn"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
@@ -24,7 +28,7 @@ func (s *steps) keep(ctx context.Context, ask askStep, t turn.Turn, files workfl
 	m := s.order.Plan.Method
 	profile := answers.Answerer(m, ask.Role, ask.Agent)
 	entry := answers.Entry{
-		Key: ask.key, Target: s.order.Target.Identity, View: ask.view, Files: map[string][]byte{},
+		Target: s.order.Target.Identity, Files: map[string][]byte{},
 		Origin: answers.Origin{
 			Run: s.order.Run, Place: string(ask.place), Role: ask.Role, Attempt: attempt,
 			Profile: profile.Name, Harness: profile.Settings.Harness, Model: profile.Settings.Model,
@@ -45,8 +49,7 @@ func (s *steps) keep(ctx context.Context, ask askStep, t turn.Turn, files workfl
 		return entry, err
 	}
 	entry.Quoted = s.quoted(ask.Ask)
-	entry.Looks = s.runner.Looks(ctx, t)
-	_, err = s.answers().Put(entry)
+	err = s.put(ctx, ask, t, entry)
 	if model.IsDiskFault(err) {
 		return entry, err
 	}
@@ -55,6 +58,32 @@ func (s *steps) keep(ctx context.Context, ask askStep, t turn.Turn, files workfl
 		s.Print("drover: the answer of " + ask.Role + " is not kept for later runs: " + err.Error())
 	}
 	return entry, nil
+}
+
+// sight is what an attempt's worker was asked and saw.
+type sight struct {
+	Key   answers.Key  `json:"key"`
+	View  answers.View `json:"view"`
+	Looks looks.Record `json:"looks"`
+}
+
+// put stores an entry under its attempt's sight. That is taken once, since by the time of a replay
+// a later step's program may have changed the worktree.
+func (s *steps) put(ctx context.Context, ask askStep, t turn.Turn, entry answers.Entry) error {
+	path := filepath.Join(string(ask.folder), fmt.Sprintf("sight-%d.json", t.Label.Attempt))
+	seen, found, _ := durable.ReadJSON[sight](path)
+	if !found {
+		seen = sight{Key: ask.key, View: ask.view, Looks: s.runner.Looks(ctx, t)}
+	}
+	entry.Key, entry.View, entry.Looks = seen.Key, seen.View, seen.Looks
+	if _, err := s.answers().Put(entry); err != nil {
+		return err
+	}
+	// A cancel may have cut the looks short, and no later step follows it.
+	if found || ctx.Err() != nil {
+		return nil
+	}
+	return durable.CacheJSON(path, seen)
 }
 
 // launchesUpTo lists the launches that led to an attempt's answer, with those of the agents that it delegated to.
