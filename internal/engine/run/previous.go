@@ -56,7 +56,8 @@ func (r *run) loadPrevious(ctx context.Context) error {
 // carryOver keeps what the last provenance said of the files that a workflow has handed on
 // unchanged: what was masked in them and, if nobody was asked this time, who answered.
 func carryOver(provenance *result.Provenance, files workflow.Files, last *workflow.Previous) {
-	if last == nil {
+	// A workflow is not shown another author's files, so one that is the same was not handed on.
+	if last == nil || last.Reason.OtherAuthor() {
 		return
 	}
 	carried := false

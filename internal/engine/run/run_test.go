@@ -93,3 +93,13 @@ func TestAFileThatIsHandedOnKeepsItsMasking(t *testing.T) {
 		t.Errorf("masked is %v", provenance.Masked)
 	}
 }
+
+func TestAnotherMethodsStepsAreNotHandedOn(t *testing.T) {
+	files := workflow.Files{"notice.md": "The same in every version."}
+	last := &workflow.Previous{Reason: model.RerunMethod, Files: files, Steps: []model.AnsweredStep{{Role: "old"}}}
+	var provenance result.Provenance
+	carryOver(&provenance, files, last)
+	if len(provenance.Steps) > 0 {
+		t.Errorf("the steps are %+v", provenance.Steps)
+	}
+}
