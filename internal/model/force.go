@@ -40,10 +40,12 @@ func (u *UnfinishedForce) Covers(run Run) bool {
 	return noted(run.PlanID) || slices.ContainsFunc(run.Plan.Finishes, noted)
 }
 
-// Finish makes plan finish the commands, and reports whether there are any.
+// Finish makes plan finish the commands, under their names, and reports whether there are any.
 func (u *UnfinishedForce) Finish(plan *Plan) bool {
 	plan.Finishes = u.plans
-	plan.ForceIDs = slices.Concat(plan.ForceIDs, u.forceIDs)
+	if len(u.forceIDs) > 0 {
+		plan.ForceIDs = u.forceIDs
+	}
 	return len(u.plans) > 0
 }
 

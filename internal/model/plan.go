@@ -34,7 +34,7 @@ type Plan struct {
 	OwnCaps bool `json:"own_caps,omitempty"`
 	// Finishes has the PlanIDs of the unfinished --force commands that this one repeats.
 	Finishes []int64 `json:"finishes,omitempty"`
-	// ForceIDs name this --force command, and then those that it finishes. Its runs reuse no answers but
+	// ForceIDs name this --force command or, instead, those that it finishes. Its runs reuse no answers but
 	// theirs. Unlike a PlanID, such a name is unique among all who share answers.
 	ForceIDs []string `json:"force_ids,omitempty"`
 }

@@ -149,10 +149,12 @@ func withoutReplaced(found []Stored) []Stored {
 	if i < 0 {
 		return found
 	}
-	forced := found[i].Origin
-	return slices.DeleteFunc(found, func(stored Stored) bool {
-		return stored.Origin.Run != forced.Run && stored.Origin.At.Before(forced.At)
-	})
+	// One command may have bought several, also in more than one run.
+	end := i
+	for end < len(found) && found[end].Origin.Force == found[i].Origin.Force {
+		end++
+	}
+	return found[:end]
 }
 
 // Load returns those of the entries that can be read, newest first.

@@ -68,7 +68,9 @@ func TestADamagedEntryCostsThatAnswerAndImportMendsIt(t *testing.T) {
 
 func TestAnAnswerThatWasForcedAwayStaysAway(t *testing.T) {
 	store, key := In(t.TempDir()), NewKey("t", "question")
-	origins := []Origin{{Run: "old"}, {Run: "forced", Force: "f"}, {Run: "forced", Force: "f"}, {Run: "later"}}
+	origins := []Origin{
+		{Run: "old"}, {Run: "once", Force: "e"}, {Run: "forced", Force: "f"}, {Run: "retyped", Force: "f"}, {Run: "later"},
+	}
 	for i, origin := range origins {
 		origin.At = time.Unix(int64(i), 0)
 		if _, err := store.Put(Entry{Key: key, Target: "t", Origin: origin}); err != nil {
@@ -79,7 +81,7 @@ func TestAnAnswerThatWasForcedAwayStaysAway(t *testing.T) {
 	for _, stored := range store.Find(key) {
 		runs += stored.Origin.Run + " "
 	}
-	if runs != "later forced forced " {
+	if runs != "later retyped forced " {
 		t.Errorf("found the answers of %s", runs)
 	}
 }
