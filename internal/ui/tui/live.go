@@ -29,7 +29,7 @@ type live struct {
 
 	mu     sync.Mutex
 	events []string
-	pace   pace
+	pace   model.Pace
 }
 
 func startLive(s *screen, p palette, status func() (model.Summary, error)) *live {
@@ -41,7 +41,7 @@ func startLive(s *screen, p palette, status func() (model.Summary, error)) *live
 	return l
 }
 
-func (l *live) note(t model.Target) { l.change(func() { l.pace.note(t) }) }
+func (l *live) note(t model.Target) { l.change(func() { l.pace.Note(t) }) }
 func (l *live) print(line string)   { l.change(func() { l.events = append(l.events, line) }) }
 
 func (l *live) change(apply func()) {
@@ -99,7 +99,7 @@ func (l *live) learnPace() {
 	if err != nil {
 		return
 	}
-	earlier, _ := summary.First(paceSample, model.Integrated)
+	earlier, _ := summary.First(model.PaceSample, model.Integrated)
 	for _, t := range earlier {
 		l.note(t)
 	}
@@ -133,6 +133,6 @@ func (l *live) view() (view, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	v.usual = l.pace.usual()
+	v.usual = l.pace.Usual()
 	return v, nil
 }

@@ -65,13 +65,13 @@ func (p palette) fit(pieces []piece, columns int) string {
 
 func (v view) headline(columns int) []piece {
 	s := v.summary
-	done := s.Total() - s.Counts[model.Pending] - s.Counts[model.Running]
+	done := s.Done()
 	tally := fmt.Sprintf("%d/%d", done, s.Total())
 	facts := " · " + clock(v.now.Sub(v.began)) + " elapsed"
-	if left := v.left(); left >= time.Second {
+	if left := s.TimeLeft(v.usual, v.running, v.now); left >= time.Second {
 		facts += " · about " + roughly(left) + " left"
 	}
-	if spent := v.spent(); spent != "" {
+	if spent := s.Spent(); spent != "" {
 		facts += " · " + spent
 	}
 	const shortestBar, longestBar = 8, 40
@@ -88,37 +88,6 @@ func (v view) headline(columns int) []piece {
 		{bold, tally},
 		{"", facts},
 	}
-}
-
-// left estimates the time to the end. It is 0 during a hold, whose end is not known for sure.
-// A pause lets only the running targets finish.
-func (v view) left() time.Duration {
-	pending := v.summary.Counts[model.Pending]
-	if slices.ContainsFunc(v.summary.Holds, model.Hold.Stops) {
-		return 0
-	}
-	if v.summary.Paused != "" || !v.summary.Controlled {
-		pending = 0
-	}
-	return timeLeft(v.usual, v.running, pending, v.now)
-}
-
-func (v view) spent() string {
-	used, caps := v.summary.Usage, v.summary.Caps
-	var parts []string
-	switch {
-	case caps.MaxCost > 0:
-		parts = append(parts, used.Dollars()+" (cap "+usage.Dollars(caps.MaxCost)+")")
-	case used.KnownUSD > 0:
-		parts = append(parts, used.Dollars())
-	}
-	tokens := used.KnownTokens()
-	if caps.MaxTokens > 0 {
-		parts = append(parts, fmt.Sprintf("%d tokens (cap %d)", tokens, caps.MaxTokens))
-	} else if tokens > 0 && len(parts) == 0 {
-		parts = append(parts, fmt.Sprint(tokens, " tokens"))
-	}
-	return strings.Join(parts, " · ")
 }
 
 // counts puts the gravest statuses first, where a narrow terminal keeps them.

@@ -80,30 +80,6 @@ func TestViewFitsAnyTerminal(t *testing.T) {
 	})
 }
 
-func TestTimeLeftDealsTargetsOutToSlots(t *testing.T) {
-	running := []model.Target{runningFor(1, "a", 50*time.Minute), runningFor(2, "b", 2*time.Minute)}
-	for pending, want := range []time.Duration{8, 10, 18, 20} {
-		if got := timeLeft(10*time.Minute, running, pending, noon); got != want*time.Minute {
-			t.Errorf("with %d pending: %v, want %dm", pending, got, want)
-		}
-	}
-}
-
-func TestPaceGoesByTheLatestWholeRuns(t *testing.T) {
-	var p pace
-	took := func(status model.Status, d time.Duration) {
-		p.note(model.Target{Status: status, Started: noon, Ended: noon.Add(d)})
-	}
-	took(model.Integrated, time.Hour)
-	for range paceSample {
-		took(model.Integrated, time.Minute)
-		took(model.Stopped, time.Second)
-	}
-	if got := p.usual(); got != time.Minute {
-		t.Errorf("got %v", got)
-	}
-}
-
 func BenchmarkViewOf64Slots(b *testing.B) {
 	var running []model.Target
 	for slot := range 64 {
