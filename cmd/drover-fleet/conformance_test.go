@@ -153,7 +153,7 @@ func reportAndPage(r *rig) {
 	for _, name := range []string{"x", "y"} {
 		key := "?key=" + pageKey(r.inspect(name).Target)
 		r.wantIn(get("api/detail"+key), "all about "+name)
-		r.wantIn(get("api/activity"+key), "done with "+name)
+		r.wantIn(get("api/logs"+key), "done with "+name)
 	}
 	work(r.Sandbox, 0, "1 integrated", "integrate")
 	r.Await("the page to follow", func() bool { return !strings.Contains(get("report.csv"), "published") })

@@ -156,7 +156,7 @@ func TestRecoveryAfterAReboot(t *testing.T) {
 	r.wantStatuses(r.Status(), "attention/unsettled_launch")
 	r.wantText(r.Run("inspect", "team/a").Exits(0).Stdout, "has rebooted since")
 	next := r.inspect("team/a").Next
-	if len(next) != 2 || next[0].Command != "drover acknowledge forge.invalid/team/a" ||
+	if len(next) != 2 || !strings.HasPrefix(next[0].Command, "drover acknowledge forge.invalid/team/a --method ") ||
 		next[1].Command != "drover resume" {
 		t.Fatalf("the next steps are %+v", next)
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 // browserPage is a page in headless Chromium. Its test fails if the page throws,
-// breaks its security policy, or asks for anything that is not under its own address.
+// breaks its security policy, or asks for anything that is not from its own file or server.
 type browserPage struct {
 	t   testing.TB
 	ctx context.Context
@@ -56,7 +56,7 @@ func openInBrowser(t testing.TB, address string) browserPage {
 		case *network.EventRequestWillBeSent:
 			if url := e.Request.URL; strings.HasPrefix(url, address) {
 				loaded = true
-			} else if !strings.HasPrefix(url, "data:image/svg+xml") {
+			} else if !strings.HasPrefix(url, "data:image/svg+xml") && !sameServer(url, address) {
 				faults = append(faults, "it asked for "+url)
 			}
 		case *runtime.EventExceptionThrown:

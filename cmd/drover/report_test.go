@@ -152,6 +152,7 @@ func TestServeFollowsARunWithItsLogsAndDelegations(t *testing.T) {
 	p.click("#views button", "Sessions")
 	p.click("#sessions button", "lead")
 	p.shows("#pane li li summary > *", "|helper|answered|delivered|")
+	p.shows("#pane h3", "|Turn 2: delivery from helper ")
 
 	if err := server.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
@@ -178,7 +179,7 @@ func TestServeOnlyReadsAndOnlyForLoopback(t *testing.T) {
 		{"HEAD", "", "localhost", 200}, {"GET", "report.csv", "", 200},
 		{"GET", fmt.Sprint("api/table?since=", table.Version), "", 204},
 		{"GET", "report.json", "rebound.example", 403}, {"POST", "api/table", "", 405},
-		{"GET", "api/detail?key=m:none", "", 404}, {"GET", "api/activity?session=abcdef", "", 404},
+		{"GET", "api/detail?key=m:none", "", 404}, {"GET", "api/logs?session=abcdef", "", 404},
 		{"GET", "drover.toml", "", 404},
 	} {
 		if code, body := askServer(t, c.method, address+c.path, c.host); code != c.want {

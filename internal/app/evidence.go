@@ -5,6 +5,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -32,7 +33,7 @@ func (d *Detail) AddEvidence(folder job.Job, inspection job.Inspection) {
 }
 
 // NextSteps is what the operator should type for a run, given its evidence.
-func (d *Detail) NextSteps(caps model.Caps) []model.Step {
+func (d *Detail) NextSteps(caps model.Caps, controlled bool) []model.Step {
 	steps := []model.Step{}
 	for _, l := range d.Launches {
 		if len(l.Alive) > 0 {
@@ -44,10 +45,10 @@ func (d *Detail) NextSteps(caps model.Caps) []model.Step {
 		}
 		if l.HasAnswer {
 			why := "takes the complete answer in the " + l.Role + " launch's log, at no cost; or else"
-			steps = append(steps, model.NewStep("acknowledge --use-answer "+model.Quote(d.Identity), why))
+			steps = append(steps, model.NewStep("acknowledge --use-answer "+d.Naming(), why))
 		}
 	}
-	return append(steps, d.Steps(caps)...)
+	return append(steps, d.Steps(caps, controlled)...)
 }
 
 // Logs is what there is to read of a run or session. Its paths are on this machine.
@@ -69,4 +70,23 @@ func ReadLogs(ctx context.Context, backend Reader, names Names) (Logs, error) {
 		return Logs{}, err
 	}
 	return source(ctx)
+}
+
+// SessionLogs is the source of the logs of a session and its descendants.
+func SessionLogs(sessions *session.Registry, id string) LogSource {
+	return func(ctx context.Context) (Logs, error) {
+		now, err := sessions.Find(ctx, id)
+		if err != nil {
+			return Logs{}, err
+		}
+		traces, err := sessions.Traces(ctx, id)
+		if err != nil {
+			return Logs{}, err
+		}
+		logs := Logs{Own: now.Log, Live: now.Status == model.Running}
+		for _, trace := range traces {
+			logs.Launches = append(logs.Launches, job.Describe(trace))
+		}
+		return logs, nil
+	}
 }

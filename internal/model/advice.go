@@ -52,14 +52,22 @@ func (c Caps) resume(waiting ...Target) Step {
 	return NewStep(args, why)
 }
 
-// Steps is what to type for a target that needs the operator, in order.
-func (t Target) Steps(caps Caps) []Step {
-	steps, resumes := t.decision(Quote(t.Identity))
-	if resumes {
+// Steps is what to type for a target that needs the operator, in order. While
+// a controller is at work, which controlled says, a resume would be refused.
+func (t Target) Steps(caps Caps, controlled bool) []Step {
+	steps, resumes := t.decision(t.Naming())
+	switch {
+	case resumes && controlled:
+		const why = "follows the controller at work; if that leaves this target pending, resume afterwards"
+		steps = append(steps, NewStep("status --watch", why))
+	case resumes:
 		steps = append(steps, caps.resume(t))
 	}
 	return steps
 }
+
+// Naming is the arguments that name the target under its own method, and under no other.
+func (t Target) Naming() string { return Quote(t.Identity) + " --method " + Quote(t.Method) }
 
 // decision is the step that the target waits for, if any, and whether a resume follows.
 func (t Target) decision(name string) (steps []Step, resumes bool) {
@@ -136,7 +144,7 @@ func (s Summary) Steps() ([]Step, error) {
 			name := Quote(t.Identity)
 			named := len(targets) == 1 || status == Attention && len(targets) <= mostNamed
 			if (status == Attention || status == Failed) && (named || i == 0) {
-				steps = append(steps, NewStep("inspect "+name+" --method "+Quote(t.Method), "shows the evidence"))
+				steps = append(steps, NewStep("inspect "+t.Naming(), "shows the evidence"))
 			}
 			if !named || t.Code == HostUnreachable {
 				name = everyTarget

@@ -3,6 +3,10 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -51,6 +55,28 @@ func (h Hold) String() string {
 		return fmt.Sprintf("%s is on hold for an outage until %s: %.160s", h.Subject(), until, h.Message)
 	}
 	return fmt.Sprintf("%s is on hold for a usage limit until %s", h.Subject(), until)
+}
+
+// RewordHoldEnd replaces the " until Jan 2 15:04:05" of a hold's text, also within a stored reason.
+// That time is in the zone of whoever wrote it.
+func RewordHoldEnd(text, with string) string {
+	if !strings.Contains(text, " until ") {
+		return text
+	}
+	return holdEnd().ReplaceAllLiteralString(text, with)
+}
+
+var holdEnd = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(` until [A-Z][a-z]{2} \d+ \d\d:\d\d:\d\d`)
+})
+
+// HeldRole ends the role of a worker that waits for its provider.
+const HeldRole = " (held)"
+
+// OnHold reports whether all the workers of a running target wait for their providers.
+func (t Target) OnHold() bool {
+	works := func(role string) bool { return !strings.HasSuffix(role, HeldRole) }
+	return t.Status == Running && len(t.Roles) > 0 && !slices.ContainsFunc(t.Roles, works)
 }
 
 // AddHold lists a hold, which is also the reason to pause unless there is another.

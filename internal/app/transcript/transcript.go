@@ -74,14 +74,10 @@ func (r *Reader) read(path, harnessName string, last bool, say func(string)) {
 	if r.tails[path] == nil {
 		r.tails[path] = launch.NewTail(path)
 	}
-	visit := func(line []byte) { say(string(line)) }
-	if adapter, err := registry.For(harnessName); err == nil && !r.raw {
-		visit = func(line []byte) {
-			for text := range strings.Lines(adapter.Describe(line)) {
-				say(strings.TrimSuffix(text, "\n"))
-			}
-		}
+	if r.raw {
+		harnessName = ""
 	}
+	visit := describer(harnessName, say)
 	r.tails[path].Read(visit)
 	if last {
 		r.tails[path].Flush(visit)
@@ -89,7 +85,10 @@ func (r *Reader) read(path, harnessName string, last bool, say func(string)) {
 }
 
 func opening(l job.Launch) string {
-	text := "started " + l.Started.Local().Format("Jan 2 15:04:05")
+	return "started " + l.Started.Local().Format("Jan 2 15:04:05") + attemptAndTurn(l)
+}
+
+func attemptAndTurn(l job.Launch) (text string) {
 	if l.Attempt > 1 {
 		text += fmt.Sprint(", attempt ", l.Attempt)
 	}
@@ -153,4 +152,17 @@ func (w *jsonWriter) Close() error {
 		return fmt.Errorf("write the log: %w", err)
 	}
 	return nil
+}
+
+// describer passes on each line of a log in the words of a harness, or as it is if there is none.
+func describer(harnessName string, say func(string)) func(line []byte) {
+	adapter, err := registry.For(harnessName)
+	if err != nil {
+		return func(line []byte) { say(string(line)) }
+	}
+	return func(line []byte) {
+		for text := range strings.Lines(adapter.Describe(line)) {
+			say(strings.TrimSuffix(text, "\n"))
+		}
+	}
 }

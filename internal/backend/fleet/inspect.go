@@ -66,7 +66,8 @@ func (f *Fleet) Inspect(ctx context.Context, names app.Names) (app.Detail, error
 		detail.Host = model.Text(host)
 		f.addEvidence(ctx, &detail, host, record.ResultRun())
 	}
-	detail.Next = detail.NextSteps(control.CapsOn(record))
+	// A fleet has no controller that would refuse a resume.
+	detail.Next = detail.NextSteps(control.CapsOn(record), false)
 	return detail, nil
 }
 

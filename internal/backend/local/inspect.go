@@ -47,7 +47,7 @@ func (q *Queue) Inspect(ctx context.Context, names app.Names) (app.Detail, error
 	if err := q.addEvidence(ctx, &detail, producer); err != nil {
 		return detail, err
 	}
-	detail.Next = detail.NextSteps(q.capsOf(ctx, []ledger.Work{ledger.WorkOf(run)}))
+	detail.Next = detail.NextSteps(q.capsOf(ctx, []ledger.Work{ledger.WorkOf(run)}), q.Controlled())
 	return detail, nil
 }
 

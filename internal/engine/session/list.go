@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -76,6 +77,15 @@ func (r *Registry) Show(ctx context.Context, id string) (Session, error) {
 		t.Delivers = append(t.Delivers, child.Delegation)
 	}
 	return s, nil
+}
+
+// FirstPrompt is what the session with this whole ID was first asked.
+func (r *Registry) FirstPrompt(ctx context.Context, id string) (string, error) {
+	if opened, err := r.openExisting(ctx); !opened {
+		return "", cmp.Or(err, store.NotFound(id))
+	}
+	prompt, _, err := r.store.Texts(ctx, id, 1)
+	return prompt, err
 }
 
 // List returns every session, oldest first, so a parent comes before its children.

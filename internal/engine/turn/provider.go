@@ -33,9 +33,13 @@ func (a *activeTurn) awaitProvider(ctx context.Context, l launch.Launch) (*holds
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+	defer a.Workers.noteHeld(l, false)
 	return a.Holds.Admit(ctx, holds.Applicant{
 		Key: a.turn.Label.HoldKey, Launch: l.ID(), Profile: a.turn.Label.Profile, Since: a.since,
-		Patient: func() (bool, error) { return a.patient(ctx) },
+		Patient: func() (bool, error) {
+			a.Workers.noteHeld(l, true)
+			return a.patient(ctx)
+		},
 	})
 }
 

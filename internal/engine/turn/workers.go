@@ -4,9 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/drover-cli/drover/internal/engine/launch"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 // Workers bounds how many launches work at once.
@@ -56,6 +58,23 @@ func (w *Workers) Roles() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Sorted(maps.Values(w.working))
+}
+
+// noteHeld says in a worker's role whether it waits for its provider.
+func (w *Workers) noteHeld(l launch.Launch, held bool) {
+	w.mu.Lock()
+	was, has := w.working[l]
+	role := strings.TrimSuffix(was, model.HeldRole)
+	if held {
+		role += model.HeldRole
+	}
+	if has {
+		w.working[l] = role
+	}
+	w.mu.Unlock()
+	if has && role != was {
+		w.changed()
+	}
 }
 
 func (w *Workers) acquire(ctx context.Context, l launch.Launch, role string) error {

@@ -25,7 +25,7 @@ func (a *commandLine) logsCommand() *cobra.Command {
 			return err
 		}
 		if isSession {
-			return a.printLogs(ctx, sessionLogs(sessions, named.ID), follow, raw)
+			return a.printLogs(ctx, app.SessionLogs(sessions, named.ID), follow, raw)
 		}
 		source, err := backend.Logs(ctx, a.naming(names, args))
 		if err != nil {

@@ -142,23 +142,10 @@ func explainSession(id string, s session.State) string {
 	if s.Reason != "" {
 		text += ": " + string(s.Reason)
 	}
-	switch s.Status {
-	case model.Attention:
-		return fmt.Sprintf("%s\nLook with `drover logs %s` and `drover delegations --json`; "+
-			"`drover acknowledge %[2]s && drover recover` allows one more launch.", text, id)
-	case model.Running:
-		return fmt.Sprintf("%s\nIt goes on in the background. Wait with `drover recover`, "+
-			"or end it with `drover cancel %s`.", text, id)
-	case model.Failed:
-		return text + "\nFix the cause, then go on with `drover recover`."
-	case model.Pending:
-		if s.Code == model.Budget {
-			return text + "\nGo on with `drover recover`, and give it a new --max-cost or --max-tokens."
-		}
-		return text + "\nGo on with `drover recover`."
-	default:
-		return text
+	if advice := s.Advice(id); advice != "" {
+		text += "\n" + advice
 	}
+	return text
 }
 
 func (a *commandLine) delegationsCommand() *cobra.Command {

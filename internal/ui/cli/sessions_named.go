@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/drover-cli/drover/internal/app"
-	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/engine/session"
 	"github.com/drover-cli/drover/internal/model"
 )
@@ -93,24 +92,6 @@ func (d *sessionDecision) decide(
 		decided = append(decided, now)
 	}
 	return decided, targets, errors.Join(refusals...)
-}
-
-func sessionLogs(sessions *session.Registry, id string) app.LogSource {
-	return func(ctx context.Context) (app.Logs, error) {
-		now, err := sessions.Find(ctx, id)
-		if err != nil {
-			return app.Logs{}, err
-		}
-		traces, err := sessions.Traces(ctx, id)
-		if err != nil {
-			return app.Logs{}, err
-		}
-		logs := app.Logs{Own: now.Log, Live: now.Status == model.Running}
-		for _, trace := range traces {
-			logs.Launches = append(logs.Launches, job.Describe(trace))
-		}
-		return logs, nil
-	}
 }
 
 // sessionCounts is counts with the sessions added, for an exit code.

@@ -50,6 +50,7 @@ func (l *Loader) Load(ctx context.Context) (*Report, error) {
 		Format: model.Format, Workspace: filepath.Base(ws.Root), Generated: time.Now().UTC().Truncate(time.Second),
 		Counts: map[model.Status]int{}, Paused: status.Paused, Controlled: status.Controlled, Notes: []string{},
 	}}
+	r.waits = waitsOf(status)
 	for _, hold := range status.Holds {
 		if hold.String() != string(status.Paused) {
 			r.Held = append(r.Held, hold.String())

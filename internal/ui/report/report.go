@@ -17,9 +17,10 @@ import (
 // Report is every target that has a result or a run, by identity and method.
 type Report struct {
 	Overview
-	Rows []Row
-	repo git.Repo
-	caps model.Caps
+	Rows  []Row
+	repo  git.Repo
+	caps  model.Caps
+	waits waits
 	// program words the advice.
 	program model.Program
 }

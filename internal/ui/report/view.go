@@ -22,6 +22,7 @@ const mostShownBytes = 1000
 // Table is what the page needs to draw its table and timeline.
 type Table struct {
 	Overview
+	waits
 	Cost string `json:"cost"`
 	// Saved is empty unless reused answers are known to have saved money.
 	Saved    string         `json:"saved,omitempty"`
@@ -39,6 +40,7 @@ type tableRow struct {
 	Note     string       `json:"note,omitempty"`
 	Audit    model.Text   `json:"audit,omitempty"`
 	Roles    []string     `json:"roles,omitempty"`
+	OnHold   bool         `json:"on_hold,omitempty"`
 	Queued   bool         `json:"queued,omitempty"`
 	Cost     string       `json:"cost"`
 	Saving   string       `json:"saving,omitempty"`
@@ -55,7 +57,7 @@ type tableRow struct {
 
 // Table returns the report as the page takes it.
 func (r *Report) Table() (Table, error) {
-	table := Table{Overview: r.Overview, Cost: r.Usage.Dollars(), Statuses: model.Statuses}
+	table := Table{Overview: r.Overview, waits: r.waits, Cost: r.Usage.Dollars(), Statuses: model.Statuses}
 	if r.SavedUSD > 0 {
 		table.Saved = usage.Dollars(r.SavedUSD)
 	}
@@ -79,7 +81,8 @@ func tableRowOf(row Row, cells []field) tableRow {
 		Key:      row.Key(),
 		Name:     row.Name,
 		Status:   row.Status,
-		Reason:   row.Reason,
+		Reason:   shownReason(row),
+		OnHold:   row.OnHold(),
 		Note:     row.Note,
 		Audit:    row.Audit,
 		Roles:    row.Roles,
@@ -139,10 +142,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 	var owners []*Detail
 	var digests []string
 	for i, row := range rows {
-		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: r.program.Steps(row.Steps(r.caps))}
-		if row.Status == model.Pending && r.Controlled {
-			details[i].Next = nil
-		}
+		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: r.program.Steps(row.Steps(r.caps, r.Controlled))}
 		if row.Held != nil {
 			details[i].Provenance = row.Held.provenance
 			for _, name := range inReadingOrder(row.Held.Provenance) {

@@ -22,6 +22,11 @@ const restFactor = 9
 // mostRest bounds that after a slow reading.
 const mostRest = 5 * time.Second
 
+// restAfter is when the rest after a reading that has just ended is over.
+func restAfter(began time.Time) time.Time {
+	return time.Now().Add(min(restFactor*time.Since(began), mostRest))
+}
+
 // feed keeps the report up to date for however many pages, and does nothing while none asks.
 type feed struct {
 	mu      sync.Mutex
@@ -36,6 +41,8 @@ type edition struct {
 	report    *report.Report
 	table     report.Table
 	positions map[string]int
+	// usual is how long a run takes.
+	usual time.Duration
 	// version grows with each edition, also across restarts, and changed is each row's.
 	version int64
 	changed []int64
@@ -72,7 +79,7 @@ func (f *feed) latest(ctx context.Context) (*edition, error) {
 		return nil, err
 	}
 	if f.edition != nil {
-		f.rested = time.Now().Add(min(restFactor*time.Since(began), mostRest))
+		f.rested = restAfter(began)
 	}
 	f.edition = next
 	f.stamp = stamp
@@ -131,6 +138,7 @@ func follow(last *edition, loaded *report.Report) (*edition, error) {
 		report: loaded, table: table, version: max(now, last.version+1), base: last.base,
 		positions: make(map[string]int, len(table.Rows)), changed: make([]int64, len(table.Rows)),
 	}
+	next.usual = usualTime(loaded.Rows)
 	kept := 0
 	for i, row := range loaded.Rows {
 		next.positions[row.Key()], next.changed[i] = i, next.version

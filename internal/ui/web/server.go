@@ -4,7 +4,6 @@ package web
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/ui/report"
 )
 
@@ -27,12 +27,14 @@ const grace = 2 * time.Second
 type Server struct {
 	backend  app.Backend
 	sessions *session.Registry
+	program  model.Program
 	feed     *feed
+	recent   workCache
 }
 
 // New reads the workspace once, so that a problem shows before anything is served.
 func New(ctx context.Context, loader report.Loader, sessions *session.Registry) (*Server, error) {
-	s := &Server{backend: loader.Backend, sessions: sessions, feed: &feed{loader: loader}}
+	s := &Server{backend: loader.Backend, sessions: sessions, program: loader.Program, feed: &feed{loader: loader}}
 	if _, err := s.feed.latest(ctx); err != nil {
 		return nil, err
 	}
@@ -69,14 +71,16 @@ func (s *Server) handler(secret string) http.Handler {
 	routes.Handle("/{secret}/report.json", s.export("application/json", (*report.Report).WriteJSON))
 	routes.Handle("/{secret}/api/table", answer(s.table))
 	routes.Handle("/{secret}/api/detail", answer(s.detail))
-	routes.Handle("/{secret}/api/activity", answer(s.activity))
+	routes.Handle("/{secret}/api/work", answer(s.work))
+	routes.Handle("/{secret}/api/logs", answer(s.logs))
+	routes.Handle("/{secret}/api/family", answer(s.family))
 	routes.Handle("/{secret}/api/sessions", answer(s.standalone))
-	return guard(routes, secret, policy)
+	return guard(routes, newKeys(secret), policy)
 }
 
 // guard keeps other users and other sites out. A site that points its own name at 127.0.0.1
 // still sends that name as Host. Any port is accepted, since a tunnel changes it.
-func guard(next http.Handler, secret, policy string) http.Handler {
+func guard(next http.Handler, keys keys, policy string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", policy+"; frame-ancestors 'none'")
@@ -84,12 +88,15 @@ func guard(next http.Handler, secret, policy string) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
 		header.Set("Referrer-Policy", "no-referrer")
+		keys.prove(header, r)
 		offered, route, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 		site := r.Header.Get("Sec-Fetch-Site")
 		switch {
 		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "drover answers only to localhost and loopback addresses", http.StatusForbidden)
-		case subtle.ConstantTimeCompare([]byte(offered), []byte(secret)) != 1:
+		case offered == greeting && route == "":
+			w.WriteHeader(http.StatusNoContent)
+		case !keys.admits(offered):
 			http.Error(w, "use the whole address that drover serve printed, with its secret", http.StatusForbidden)
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			header.Set("Allow", "GET, HEAD")
@@ -170,5 +177,17 @@ func (s *Server) detail(ctx context.Context, query url.Values) (*report.Detail, 
 	if err != nil {
 		return nil, err
 	}
+	// What to do about a doubt depends on the evidence, such as processes that are still alive.
+	if row.Status == model.Attention {
+		inspected, err := s.backend.Inspect(ctx, namesOf(row))
+		if err != nil {
+			return nil, err
+		}
+		details[0].Next = s.program.Steps(inspected.Next)
+	}
 	return &details[0], nil
+}
+
+func namesOf(row report.Row) app.Names {
+	return app.Names{Targets: []string{row.Identity}, Method: row.Method}
 }

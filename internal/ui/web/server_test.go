@@ -21,7 +21,8 @@ func TestOnlyLoopbackIsLoopback(t *testing.T) {
 }
 
 func TestTheGuard(t *testing.T) {
-	handler := guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), "KEY", "default-src 'none'")
+	keys := newKeys("KEY")
+	handler := guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), keys, "default-src 'none'")
 	for _, c := range []struct {
 		method, host, path, site string
 		want                     int
@@ -38,6 +39,11 @@ func TestTheGuard(t *testing.T) {
 		{"GET", "localhost", "/KE/report.json", "", 403},
 		{"GET", "localhost", "/KEYS/report.json", "", 403},
 		{"GET", "localhost", "/x/KEY/report.json", "", 403},
+		{"GET", "localhost", "/" + keys.pass + "/api/table", "same-origin", 200},
+		{"GET", "localhost", "/" + newKeys("KEY").pass + "/api/table", "same-origin", 403},
+		{"GET", "localhost", "/" + keys.start + "/api/table", "same-origin", 403},
+		{"GET", "localhost", "/hello", "same-origin", 204},
+		{"GET", "localhost", "/hello/api/table", "same-origin", 403},
 		{"POST", "localhost", "/KEY/", "", 405},
 		{"OPTIONS", "localhost", "/KEY/", "", 405},
 	} {
