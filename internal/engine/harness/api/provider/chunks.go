@@ -211,6 +211,12 @@ func (s *chunkSum) usage() usage.Usage {
 	used.TokensUnknown = prompt == 0
 	cost := s.used.Get("cost") // OpenRouter
 	used.KnownUSD, used.CostUnknown = cost.Num, cost.Type != gjson.Number
+	if s.used.Get("is_byok").Bool() {
+		// With the user's own key behind it, that is only OpenRouter's fee.
+		upstream := s.used.Get("cost_details.upstream_inference_cost")
+		used.KnownUSD += upstream.Num
+		used.CostUnknown = used.CostUnknown || upstream.Type != gjson.Number
+	}
 	if s.model != "" {
 		used.Models = []string{s.model}
 	}

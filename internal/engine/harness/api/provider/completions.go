@@ -91,10 +91,14 @@ func (c *completions) wantsNewBound(err error) bool {
 func (c *completions) params(request chat.Request) openai.ChatCompletionNewParams {
 	params := openai.ChatCompletionNewParams{
 		Model:           c.Model,
-		Messages:        completionMessages(request),
 		StreamOptions:   openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)},
 		ReasoningEffort: shared.ReasoningEffort(c.Effort),
 		ServiceTier:     openai.ChatCompletionNewParamsServiceTier(c.ServiceTier),
+	}
+	if isClaude(c.Model) {
+		params.Messages = gatewayMessages(request)
+	} else {
+		params.Messages = completionMessages(request)
 	}
 	switch {
 	case request.MaxTokens == 0:

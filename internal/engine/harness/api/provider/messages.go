@@ -107,9 +107,11 @@ func cachedEnds(conversation []chat.Message) []int {
 	return []int{last}
 }
 
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
 // appendText leaves out a blank text, which the API refuses.
 func appendText(blocks []anthropic.ContentBlockParamUnion, text string) []anthropic.ContentBlockParamUnion {
-	if strings.TrimSpace(text) == "" {
+	if isBlank(text) {
 		return blocks
 	}
 	return append(blocks, anthropic.NewTextBlock(text))

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -38,7 +39,7 @@ func exchange(
 		bodies <- string(body)
 		answers[min(len(bodies), len(answers))-1](w, r)
 	}))
-	settings.BaseURL, settings.Model = server.URL, "m"
+	settings.BaseURL, settings.Model = server.URL, cmp.Or(settings.Model, "m")
 	reply := New(settings).Send(t.Context(), request, func() {})
 	server.Close()
 	close(bodies)
@@ -128,7 +129,12 @@ func TestUsageOfCompletions(t *testing.T) {
 			InputTokens: 10, CacheReadTokens: 60, CacheWriteTokens: 30, OutputTokens: 5, CostUnknown: true},
 		`{"prompt_tokens":100,"completion_tokens":5,"total_tokens":150,"cost":0.5}`: {
 			InputTokens: 100, OutputTokens: 50, KnownUSD: 0.5},
-		`{"prompt_tokens":0,"completion_tokens":0}`: usage.Unknown(),
+		`{"prompt_tokens":100,"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":5}}`: {
+			InputTokens: 100, KnownUSD: 5.25},
+		`{"prompt_tokens":100,"cost":5,"is_byok":false,"cost_details":{"upstream_inference_cost":5}}`: {
+			InputTokens: 100, KnownUSD: 5},
+		`{"prompt_tokens":100,"cost":0,"is_byok":true}`: {InputTokens: 100, CostUnknown: true},
+		`{"prompt_tokens":0,"completion_tokens":0}`:     usage.Unknown(),
 	} {
 		reply, _ := exchange(t, Settings{API: chat.OpenAI}, question(), events(finish("stop"), `{"usage":`+said+`}`))
 		want.Models = []string{"m"}
