@@ -56,6 +56,9 @@ type Call struct {
 	Task  string `json:"task"`
 	// Wait makes the delegation synchronous.
 	Wait bool `json:"wait"`
+	// Origin names the tool call, for a worker that remembers its calls from one launch to the next.
+	// It is part of Key, so a new call with the words of an old one is not taken for its repetition.
+	Origin string `json:"origin,omitempty"`
 	// Key is the same when a relaunched turn repeats the call, and differs
 	// between identical calls of one launch.
 	Key string `json:"-"`

@@ -25,6 +25,8 @@ const maxFanOut = 200
 type Task struct {
 	Agent string `json:"agent"`
 	Task  string `json:"task"`
+	// Origin is that of its Call.
+	Origin string `json:"-"`
 }
 
 // Tool describes a tool to a model.
@@ -57,6 +59,10 @@ var errIncomplete = errors.New("each task needs an agent and a task; nothing was
 
 func (t Task) incomplete() bool { return t.Agent == "" || strings.TrimSpace(t.Task) == "" }
 
+func (t Task) call(wait bool) Call {
+	return Call{Agent: t.Agent, Task: t.Task, Wait: wait, Origin: t.Origin}
+}
+
 // Delegate runs the tasks at once, and words each one's result. allFailed says that none succeeded.
 func Delegate(ctx context.Context, dir string, tasks []Task) (texts []string, allFailed bool, _ error) {
 	if len(tasks) > maxFanOut {
@@ -69,7 +75,7 @@ func Delegate(ctx context.Context, dir string, tasks []Task) (texts []string, al
 	var calls sync.WaitGroup
 	for i, task := range tasks {
 		calls.Go(func() {
-			replies[i], failures[i] = Send(ctx, dir, Call{Agent: task.Agent, Task: task.Task, Wait: true})
+			replies[i], failures[i] = Send(ctx, dir, task.call(true))
 		})
 	}
 	calls.Wait()
@@ -96,7 +102,7 @@ func Dispatch(ctx context.Context, dir string, task Task) (string, error) {
 	if task.incomplete() {
 		return "", errIncomplete
 	}
-	reply, err := Send(ctx, dir, Call{Agent: task.Agent, Task: task.Task})
+	reply, err := Send(ctx, dir, task.call(false))
 	if err != nil {
 		return "", err
 	}

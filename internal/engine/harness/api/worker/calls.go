@@ -91,11 +91,15 @@ func (w *worker) delegate(ctx context.Context, call chat.Call) (text string, fai
 		return "", true, fmt.Errorf("the arguments do not fit the tool's schema, so nothing was delegated: %w", err)
 	}
 	if call.Name == mailbox.AsyncTool {
+		given.Origin = call.ID
 		text, err = mailbox.Dispatch(ctx, w.order.Places.Mailbox, given.Task)
 		return text, false, err
 	}
 	if len(given.Tasks) == 0 {
 		given.Tasks = []mailbox.Task{given.Task}
+	}
+	for i := range given.Tasks {
+		given.Tasks[i].Origin = call.ID
 	}
 	texts, failed, err := mailbox.Delegate(ctx, w.order.Places.Mailbox, given.Tasks)
 	return strings.Join(texts, "\n\n"), failed, err
