@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -9,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
@@ -45,6 +46,8 @@ func drafting(requests int) agenttest.Script {
 		}
 	}
 }
+
+func replyBound(request agenttest.Request) int64 { return gjson.Get(request.Body, "max_tokens").Int() }
 
 func committedReport(s *drovertest.Sandbox) string {
 	return s.Git("show", "HEAD:"+s.Git("ls-files", "*/report.md"))
@@ -160,11 +163,8 @@ func TestACapPausesTheBuiltInWorkerBetweenRequests(t *testing.T) {
 	mock := agenttest.NewModel(t, drafting(requests))
 	s, _ := withBuiltIn(t, agenttest.API, mock)
 	target := s.Run("analyse", "--max-cost", "0.025", "--json", s.Sources("a")[0]).Exits(3).Summary().Targets[0]
-	var first struct {
-		Bound int `json:"max_tokens"`
-	}
-	if err := json.Unmarshal([]byte(mock.Requests()[0].Body), &first); err != nil || first.Bound != 512 {
-		t.Errorf("the reply was bounded at %d, error %v", first.Bound, err)
+	if bound := replyBound(mock.Requests()[0]); bound < 512 || bound > 2000 {
+		t.Errorf("the reply was bounded at %d", bound)
 	}
 	if sent := len(mock.Requests()); sent != 3 || target.Status != model.Pending {
 		t.Fatalf("after %d requests: %+v", sent, target)
@@ -174,6 +174,28 @@ func TestACapPausesTheBuiltInWorkerBetweenRequests(t *testing.T) {
 	if sent := len(mock.Requests()); sent != requests || committedReport(s) != "Steps: 0 1 2 3 4 end" ||
 		*target.Tokens != requests*tokensPerRequest {
 		t.Errorf("%d requests gave %q: %+v", sent, committedReport(s), target)
+	}
+}
+
+func TestACapCutsAReplyOffOnceAtMost(t *testing.T) {
+	t.Parallel()
+	const needed = 5000
+	mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+		bound := replyBound(request)
+		if bound == 0 || bound >= needed || len(request.Results()) > 0 {
+			return drafting(2)(request)
+		}
+		// All of it goes on reasoning that is not shown.
+		return agenttest.Raw(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `data: {"choices":[{"finish_reason":"length"}],`+
+				`"usage":{"prompt_tokens":3000,"completion_tokens":%d}}`+"\n\n", bound)
+		}))
+	})
+	s, _ := withBuiltIn(t, agenttest.APIOpenAI, mock)
+	s.Run("analyse", "--max-tokens", "3000", s.Sources("a")[0]).Exits(3)
+	s.Run("resume", "--max-tokens", "3000").Exits(0)
+	if sent := mock.Requests(); len(sent) != 3 || len(sent[1].Prompts()) != 1 || sent[1].Prompt() != sent[0].Prompt() {
+		t.Errorf("there were %d requests, and the last was %s", len(sent), mock.Last().Body)
 	}
 }
 

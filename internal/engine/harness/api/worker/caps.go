@@ -57,7 +57,8 @@ func (m *meter) charge(ctx context.Context, used usage.Usage) error {
 func (m *meter) close() { _ = m.ledger.Close() }
 
 // affordable lowers the usual bound on a reply, of which 0 is none, to what the caps leave after the
-// request's input. It stops at smallestReplyBound: the input is paid for, and a shorter reply would be of no use.
+// request's input. A reply that is cut off is paid for and of no use, so the bound stops at the size of that
+// input, which few replies pass.
 func affordable(usual int64, left ledger.Spending, prices *model.Prices, input, cached int64) int64 {
 	most := math.Inf(1)
 	if left.Tokens > 0 {
@@ -67,7 +68,7 @@ func affordable(usual int64, left ledger.Spending, prices *model.Prices, input, 
 		sent := usage.Usage{CacheReadTokens: cached, CacheWriteTokens: input - cached, CostUnknown: true}
 		most = min(most, math.Round((left.USD-harness.Priced(sent, prices).KnownUSD)*1e6)/prices.Output)
 	}
-	most = max(most, smallestReplyBound)
+	most = max(most, smallestReplyBound, float64(input))
 	if most >= float64(cmp.Or(usual, longestReply)) {
 		return usual
 	}

@@ -38,15 +38,13 @@ func (w *worker) ask(ctx context.Context) (*journal.End, error) {
 	if reached {
 		return &journal.End{Capped: true}, nil
 	}
-	request := journal.Request{Tokens: w.talk.tokens(), Capped: left != ledger.Spending{}}
-	cached := min(w.talk.room.tokens, request.Tokens)
-	request.MaxTokens = affordable(w.replyBound, left, w.order.Profile.Prices, request.Tokens, cached)
+	request := w.nextRequest(left)
 	reply, err := w.send(ctx, request, cache)
 	if err != nil {
 		return nil, err
 	}
 	switch {
-	case request.MaxTokens > 2*smallestReplyBound && boundTooHigh(reply.Fault):
+	case boundTooHigh(request, reply.Fault):
 		w.replyBound = request.MaxTokens / 2
 	case reply.Stop == chat.WindowFull || overflowed(reply.Fault):
 		return w.makeRoom(reply.Fault)
@@ -54,12 +52,29 @@ func (w *worker) ask(ctx context.Context) (*journal.End, error) {
 		return nil, w.record(journal.Entry{Trim: &journal.Trim{Calls: w.talk.room.trimmed}})
 	case reply.Fault != nil:
 		return &journal.End{Fault: reply.Fault}, nil
-	case reply.Stop == chat.CutOff && request.MaxTokens != w.replyBound && reply.Bytes >= request.MaxTokens:
+	case reply.Stop == chat.CutOff && request.MaxTokens != w.replyBound && reachedBound(request, reply):
 		// The cap has cut it short, which is not the model's fault. It is asked for again if the cap allows.
 	case reply.Stop == chat.CutOff:
 		return nil, w.record(journal.Entry{Results: &chat.Message{Text: cutOffNote}})
 	}
 	return nil, nil
+}
+
+// nextRequest bounds the reply by what the caps leave, unless it has been cut off once already.
+func (w *worker) nextRequest(left ledger.Spending) journal.Request {
+	request := journal.Request{MaxTokens: w.replyBound, Tokens: w.talk.tokens(), Capped: left != ledger.Spending{}}
+	if !w.talk.turn.cutOff {
+		cached := min(w.talk.room.tokens, request.Tokens)
+		request.MaxTokens = affordable(w.replyBound, left, w.order.Profile.Prices, request.Tokens, cached)
+	}
+	return request
+}
+
+// reachedBound is false of a reply that a lower limit of the server's cut off. Hidden reasoning shows only
+// in the usage, which some servers omit.
+func reachedBound(request journal.Request, reply chat.Reply) bool {
+	written := max(reply.Usage.OutputTokens, reply.Bytes/chat.FewBytesPerToken)
+	return written >= request.MaxTokens/2
 }
 
 // send journals a request and its reply, and charges it.
@@ -94,10 +109,14 @@ func (w *worker) makeRoom(fault *chat.Fault) (*journal.End, error) {
 
 // Few servers give these refusals a code, so they are known by their words. None is billed.
 
-// boundTooHigh is true of a refusal that a lower bound on the reply may avoid.
-func boundTooHigh(fault *chat.Fault) bool {
-	return isBadRequest(fault) &&
-		agent.Mentions(fault.Message, "max_tokens", "max_completion_tokens", "in the completion")
+// boundTooHigh is true of a refusal that is best avoided by a lower bound on the reply. Many servers count
+// the bound as part of the window; once it is small beside the conversation, that has to shrink instead.
+func boundTooHigh(request journal.Request, fault *chat.Fault) bool {
+	if request.MaxTokens <= 2*smallestReplyBound || overflowed(fault) && request.MaxTokens <= request.Tokens/4 {
+		return false
+	}
+	return isBadRequest(fault) && agent.Mentions(fault.Message,
+		"max_tokens", "max_completion_tokens", "in the completion", "in the output", "output tokens")
 }
 
 // overflowed is true of a refusal that a shorter conversation may avoid.

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,11 +29,35 @@ func TestAReplyIsBoundedByWhatIsLeft(t *testing.T) {
 		{0, ledger.Spending{USD: 100}, 0},
 		{0, ledger.Spending{USD: 0.25}, 24_500},
 		{32_000, ledger.Spending{USD: 0.25, Tokens: 10_000}, 6000},
-		{32_000, ledger.Spending{USD: 0.001}, smallestReplyBound},
+		{32_000, ledger.Spending{USD: 0.001}, 4000},
 		{100, ledger.Spending{Tokens: 1}, 100},
 	} {
 		if got := affordable(c.usual, c.left, prices, 4000, 3000); got != c.want {
 			t.Errorf("%+v: the bound is %d", c, got)
+		}
+	}
+}
+
+func TestABoundThatOverfillsTheWindowGivesWayFirst(t *testing.T) {
+	const window = 16_000
+	for server, words := range map[string]string{
+		"vLLM":       "This model's maximum context length is 16000 tokens. However, you requested %d output tokens.",
+		"OpenRouter": "This endpoint's maximum context length is 16000 tokens. However, you requested (%d in the output).",
+	} {
+		r := newRig(t, agenttest.APIOpenAI, func(request agenttest.Request) agenttest.Reply {
+			bound := maxTokens(request)
+			if int64(len(request.Body))/4+bound > window {
+				return refuse(fmt.Sprintf(words, bound))
+			}
+			if done := len(request.Results()); done < 12 {
+				return agenttest.Write(fmt.Sprint(done), strings.Repeat("word ", 1500))
+			}
+			return agenttest.Say("Done.")
+		})
+		r.Profile.MaxOutputTokens = 32_000
+		r.launch("Go.", harness.Answered)
+		if bound := maxTokens(r.model.Last()); bound < window/8 {
+			t.Errorf("%s: a full window left replies %d tokens", server, bound)
 		}
 	}
 }
