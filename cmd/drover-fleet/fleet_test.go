@@ -35,6 +35,7 @@ var scenarios = []func(*testing.T, *server){
 	hostIsToldWhyItRunsAndWhatChanged,
 	unpushedWorkStaysInItsClone,
 	realAgentWorksOnAHost,
+	capPausesTheBuiltInWorkerOnAHost,
 	resultThatIsCurrentElsewhereStillReachesItsSubmitter,
 	sameTargetFromTwoClonesRunsOnce,
 	failurePausesEveryHostAndRetryStaysOnItsHost,

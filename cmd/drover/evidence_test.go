@@ -112,7 +112,7 @@ func TestAnAgentCorrectsItsAnswerInPlace(t *testing.T) {
 		}
 		return request.Step(read, edit(request, ":99", ":1"), agenttest.Say("Done."))
 	}
-	for _, cli := range []agenttest.CLI{agenttest.Claude, agenttest.Pi} {
+	for _, cli := range []agenttest.CLI{agenttest.Claude, agenttest.Pi, agenttest.API} {
 		t.Run(string(cli), func(t *testing.T) {
 			s, _ := withAgent(t, cli, agenttest.NewModel(t, script))
 			s.Commit(map[string]string{"methods/m/workflow.star": `def analyse(target):
