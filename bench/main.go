@@ -17,6 +17,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
 )
 
 // sizes are how large the inputs are.
@@ -32,6 +34,11 @@ type sizes struct {
 	// realSource is a folder of Go's own source.
 	realSource string
 	idle       time.Duration
+	// workers are compared, the built-in one first. crowd is how many of that run at once.
+	workers                            []agenttest.CLI
+	reviews, longRounds, starts, crowd int
+	// latency is how long the model takes to begin a reply.
+	latency time.Duration
 }
 
 var (
@@ -41,6 +48,8 @@ var (
 		commits: 100_000, contextFiles: 30_000, result: 50 << 20, realSource: "src", idle: 10 * time.Second,
 		weeks: 26, promptEdits: 5, refreshes: 12, searchedFiles: 100_000, answers: 1_000_000,
 		months: 24, findingsEach: 10,
+		workers: append([]agenttest.CLI{agenttest.API}, agenttest.CLIs()...),
+		reviews: 20, longRounds: 15, starts: 15, crowd: 200, latency: 50 * time.Millisecond,
 	}
 	// quick only shows that the benchmark works.
 	quick = sizes{
@@ -49,6 +58,7 @@ var (
 		commits: 50, contextFiles: 30, result: 1 << 16, realSource: "src/sort", idle: 100 * time.Millisecond,
 		weeks: 2, promptEdits: 1, refreshes: 1, searchedFiles: 100, answers: 1000,
 		months: 1, findingsEach: 2,
+		workers: []agenttest.CLI{agenttest.API, agenttest.Claude}, reviews: 1, longRounds: 1, starts: 1, crowd: 3,
 	}
 )
 
@@ -76,6 +86,10 @@ var sections = []section{
 	{"reuse-deciding", "Deciding on reuse", nil, deciding},
 	{"findings-ids", "Findings' ids through a month of commits", nil, findingIDs},
 	{"findings-speed", "Listing and comparing findings", nil, findingsSpeed},
+	{"workers-tokens", "The workers' tokens", []string{"npm"}, workerTokens},
+	{"workers-start", "The workers' start", []string{"npm"}, workerStarts},
+	{"workers-memory", "The workers' memory", []string{"npm"}, workerMemory},
+	{"workers-losses", "What the workers lose to a kill and a cap", []string{"npm"}, workerLosses},
 }
 
 func main() {
@@ -90,7 +104,7 @@ func main() {
 
 func bench(ctx context.Context, args []string, out io.Writer) (err error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	only := flags.String("only", "", "run these `sections` alone, separated by commas; reuse is every reuse-*")
+	only := flags.String("only", "", "run these `sections` alone, separated by commas; NAME is also every NAME-*")
 	small := flags.Bool("quick", false, "use tiny inputs, whose figures mean nothing")
 	keep := flags.Bool("keep", false, "leave the scratch folder, for profiling")
 	binary := flags.String("drover", "", "measure this `program` instead of building one")

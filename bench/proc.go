@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -13,12 +15,7 @@ import (
 // from wait would not do: it covers children, and the parent before exec.
 func (p *process) peakMemory() (bytes int64) {
 	for {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
-		var kib int64
-		if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
-			_, _ = fmt.Sscan(rest, &kib)
-		}
-		bytes = max(bytes, kib<<10)
+		bytes = max(bytes, memoryOf([]int{p.Process.Pid}, "status", "VmHWM:"))
 		select {
 		case <-p.exited:
 			return bytes
@@ -47,4 +44,67 @@ func cpuSoFar(pid int) (total time.Duration) {
 	stat := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))))
 	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
 	return total + tick*time.Duration(must(strconv.Atoi(fields[childUser]))+must(strconv.Atoi(fields[childSystem])))
+}
+
+// memoryOf adds up a field that a file of each process gives in KiB.
+func memoryOf(pids []int, file, field string) (bytes int64) {
+	for _, pid := range pids {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+		var kib int64
+		if _, rest, found := strings.Cut(string(text), field); found {
+			_, _ = fmt.Sscan(rest, &kib)
+		}
+		bytes += kib << 10
+	}
+	return bytes
+}
+
+// parentOf is 0 for a process that is gone.
+func parentOf(pid int) (parent int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\nPPid:")
+	_, _ = fmt.Sscan(rest, &parent)
+	return parent
+}
+
+// descendants lists each after its parent.
+func descendants(pid int) []int {
+	children := map[int][]int{}
+	for _, dir := range must(filepath.Glob("/proc/[0-9]*")) {
+		child := must(strconv.Atoi(filepath.Base(dir)))
+		parent := parentOf(child)
+		children[parent] = append(children[parent], child)
+	}
+	found := children[pid]
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i]]...)
+	}
+	return found
+}
+
+// isAlive is false once every thread has ended, and with them the process's locks.
+func isAlive(pid int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	isZombie := strings.Contains(string(status), "\nState:\tZ") && strings.Contains(string(status), "\nThreads:\t1\n")
+	return err == nil && !isZombie
+}
+
+// killAll ends the process and its descendants as a power cut would, with none seeing another end.
+func (p *process) killAll() {
+	var stopped []int
+	for found := []int{p.Process.Pid}; len(found) > 0; {
+		for _, pid := range found {
+			_ = syscall.Kill(pid, syscall.SIGSTOP) // it may have ended by itself
+		}
+		stopped = append(stopped, found...)
+		found = slices.DeleteFunc(descendants(p.Process.Pid), func(pid int) bool { return slices.Contains(stopped, pid) })
+	}
+	// Children go first, since a parent's end can wake them.
+	for _, pid := range slices.Backward(stopped) {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+	<-p.exited
+	for slices.ContainsFunc(stopped, isAlive) {
+		time.Sleep(10 * time.Millisecond)
+	}
 }

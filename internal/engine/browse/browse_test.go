@@ -17,7 +17,8 @@ func folderOf(t testing.TB, files map[string]string) string {
 	dir := t.TempDir()
 	for name, content := range files {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -51,7 +52,9 @@ func pages(t *testing.T, dir, name string, request Request) (all []string) {
 
 func TestThePagesOfAReadMakeTheWholeFile(t *testing.T) {
 	t.Parallel()
-	want := []string{"short", strings.Repeat("é€", 15_000), "", strings.Repeat("x", maxPage), strings.Repeat("y", maxPage+1)}
+	want := []string{
+		"short", strings.Repeat("é€", 15_000), "", strings.Repeat("x", maxPage), strings.Repeat("y", maxPage+1),
+	}
 	for i := range mostLines + 5 {
 		want = append(want, strconv.Itoa(i))
 	}

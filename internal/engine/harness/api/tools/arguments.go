@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -69,9 +70,7 @@ func (a *arguments) take(names ...string) json.RawMessage {
 func (a *arguments) unused() []string { return slices.Sorted(maps.Keys(a.values)) }
 
 func (a *arguments) fail(name, wanted string) {
-	if a.err == nil {
-		a.err = fmt.Errorf("%s must be %s", name, wanted)
-	}
+	a.err = cmp.Or(a.err, fmt.Errorf("%s must be %s", name, wanted))
 }
 
 // content takes any value as text: models send the content of a JSON file as an object.

@@ -129,7 +129,8 @@ func TestACallShowsWhatWasMeant(t *testing.T) {
 	if got := r.call("list", ""); !strings.HasPrefix(got.Text, "README.md\napp/\n") {
 		t.Errorf("a list without arguments gave %+v", got)
 	}
-	if got := r.call("read", `{"path": "ROOT/granted.txt"}`); !strings.Contains(got.Text, "1\tgranted") || got.Doubt == "" {
+	got := r.call("read", `{"path": "ROOT/granted.txt"}`)
+	if !strings.Contains(got.Text, "1\tgranted") || got.Doubt == "" {
 		t.Errorf("a granted file must be shown, and leave the looks unknown: %+v", got)
 	}
 }
