@@ -50,6 +50,9 @@ func (m *messages) stream(ctx context.Context, request chat.Request, progress fu
 			return replyOf(message)
 		}
 	}
+	if message.StopReason != "" {
+		return replyOf(message) // only the last event is missing, and the reply is paid for
+	}
 	err := events.Err()
 	if event, ok := errors.AsType[*anthropic.Error](err); ok {
 		err = faultIn(event.RawJSON())

@@ -221,6 +221,14 @@ func TestThinkingAndBreakpointsInMessages(t *testing.T) {
 	expect(t, sent[0], map[string]string{"messages.1.content.#.type": `["tool_use","tool_use"]`})
 }
 
+func TestAMessageIsWholeOnceItHasItsStopReason(t *testing.T) {
+	const text = `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"All."}}`
+	reply, _ := exchange(t, Settings{API: chat.Anthropic}, question(), events(messageStart, text, stopFor("end_turn")[0]))
+	if reply.Stop != chat.Complete || reply.Message.Text != "All." || reply.Usage.TokensUnknown {
+		t.Errorf("%+v", reply)
+	}
+}
+
 func TestRefusalsAreSentOnceAndCostNothing(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"type":"error","error":{"type":"a","message":"M","details":{"error_code":"b"}}}`: "[a b] M",
