@@ -26,6 +26,9 @@ type Fault struct {
 	RetryAfter time.Duration
 }
 
+// OverAllowance is in OpenAI's 429 for a request that no minute's allowance could hold.
+const OverAllowance = "request too large for"
+
 // rule recognises a fault by one of its kinds or, where no field tells it from others, by a phrase.
 type rule struct {
 	class          harness.Class
@@ -41,8 +44,7 @@ var specific = []rule{
 			"misalignment_policy_violation", "inference_hook_denied", "content_filter", "content_policy_violation",
 			"safety", "prohibited_content", "blocklist", "guardrail_intervened"},
 		phrases: []string{"content filtering policy", "reason: content_filter"}},
-	// OpenAI gives 429 to a request that no minute's allowance could hold.
-	{class: harness.Spent, phrases: []string{"request too large for"}},
+	{class: harness.Spent, phrases: []string{OverAllowance}},
 	{class: harness.Transient, cause: harness.RateLimited, phrases: []string{"not your usage limit"}},
 	{class: harness.Rejected,
 		kinds: []string{"long_context_credits_required", "insufficient_quota"},

@@ -115,15 +115,20 @@ func boundTooHigh(request journal.Request, fault *chat.Fault) bool {
 	if request.MaxTokens <= 2*smallestReplyBound || overflowed(fault) && request.MaxTokens <= request.Tokens/4 {
 		return false
 	}
-	return isBadRequest(fault) && agent.Mentions(fault.Message,
+	return overAllowance(fault) || isBadRequest(fault) && agent.Mentions(fault.Message,
 		"max_tokens", "max_completion_tokens", "in the completion", "in the output", "output tokens")
 }
 
 // overflowed is true of a refusal that a shorter conversation may avoid.
 func overflowed(fault *chat.Fault) bool {
-	return isBadRequest(fault) && (fault.Status == http.StatusRequestEntityTooLarge ||
+	return overAllowance(fault) || isBadRequest(fault) && (fault.Status == http.StatusRequestEntityTooLarge ||
 		agent.Mentions(fmt.Sprint(fault.Kinds, fault.Message), "prompt is too long", "context_length_exceeded",
 			"context length", "context size", "context window", "context limit", "input token count"))
+}
+
+// overAllowance is true of a request that, with its bound, is more than the account may use in a minute.
+func overAllowance(fault *chat.Fault) bool {
+	return fault != nil && agent.Mentions(fault.Message, agent.OverAllowance)
 }
 
 // thinkingRefused is true of a refusal of earlier thinking, as after a change of account. A trim drops that.

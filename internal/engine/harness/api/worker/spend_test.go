@@ -43,6 +43,7 @@ func TestABoundThatOverfillsTheWindowGivesWayFirst(t *testing.T) {
 	for server, words := range map[string]string{
 		"vLLM":       "This model's maximum context length is 16000 tokens. However, you requested %d output tokens.",
 		"OpenRouter": "This endpoint's maximum context length is 16000 tokens. However, you requested (%d in the output).",
+		"OpenAI":     "Request too large for m on tokens per min (TPM): Limit 16000, Requested %d.",
 	} {
 		r := newRig(t, agenttest.APIOpenAI, func(request agenttest.Request) agenttest.Reply {
 			bound := maxTokens(request)
