@@ -210,7 +210,7 @@ func (r *Result) rows() []Row {
 // rowsSince gives the states against an earlier version, which may be nil.
 func (r *Result) rowsSince(before *Result) []Row {
 	changes := r.changesSince(before)
-	var rows []Row
+	rows := make([]Row, 0, len(changes.New)+len(changes.Kept)+len(changes.Resolved))
 	for _, f := range changes.New {
 		rows = append(rows, r.row(f, finding.New))
 	}

@@ -27,7 +27,7 @@ func Correct(summary []byte, corrected []Evidence) []byte {
 		add(e.pageAt, e.Page)
 	}
 	// From the end, so that the offsets of the rest stay true.
-	slices.SortFunc(numbers, func(a, b number) int { return cmp.Or(b.start-a.start, b.from-a.from) })
+	slices.SortFunc(numbers, func(a, b number) int { return int(cmp.Or(b.start-a.start, b.from-a.from)) })
 	numbers = slices.CompactFunc(numbers, func(a, b number) bool { return a.start == b.start && a.from == b.from })
 	summary = slices.Clone(summary)
 	for len(numbers) > 0 {
@@ -42,7 +42,7 @@ func Correct(summary []byte, corrected []Evidence) []byte {
 		if value.Type == gjson.String {
 			spelled = quoted(spelled)
 		}
-		summary = slices.Replace(summary, start, end, []byte(spelled)...)
+		summary = slices.Replace(summary, int(start), int(end), []byte(spelled)...)
 	}
 	return summary
 }

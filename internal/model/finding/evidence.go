@@ -44,7 +44,7 @@ func (e Evidence) String() string {
 func appendEvidence(list []Evidence, value gjson.Result) []Evidence {
 	switch {
 	case value.Type == gjson.String:
-		return append(list, parsePlaces(value)...)
+		return join(list, parsePlaces(value))
 	case value.IsArray():
 		for _, item := range value.ForEach {
 			list = appendEvidence(list, item)
@@ -54,9 +54,17 @@ func appendEvidence(list []Evidence, value gjson.Result) []Evidence {
 		for key, member := range value.ForEach {
 			c.take(fold(key.Str), member)
 		}
-		return append(list, c.combine(nil)...)
+		return join(list, c.combine(nil))
 	}
 	return list
+}
+
+// join copies nothing in the usual case of one piece of evidence.
+func join(list, more []Evidence) []Evidence {
+	if len(list) == 0 {
+		return more
+	}
+	return append(list, more...)
 }
 
 // citation is the members of one object that name a place.
@@ -128,9 +136,9 @@ func (c citation) places() []Evidence {
 		return nil
 	}
 	if len(lines) == 0 {
-		return []Evidence{e}
+		return append(places[:0], e)
 	}
-	return appendLines(nil, e, lines)
+	return appendLines(places[:0], e, lines)
 }
 
 // appendLines adds e once for each range.

@@ -55,7 +55,8 @@ func Read(summary []byte) ([]Finding, error) {
 	if !list.IsArray() {
 		return nil, nil
 	}
-	findings := []Finding{}
+	const usualCount = 16
+	findings := make([]Finding, 0, usualCount)
 	for _, item := range list.ForEach {
 		if item.IsObject() {
 			findings = append(findings, readFinding(item))

@@ -51,6 +51,8 @@ func TestEvidenceIsReadAsModelsWriteIt(t *testing.T) {
 		`"evidence": "app/(shop)/[id]/my page.tsx:7"`:            "app/(shop)/[id]/my page.tsx:7",
 		`"evidence": "my notes.md:7"`:                            "my notes.md:7",
 		`"evidence": "文档/说明.md:7"`:                               "文档/说明.md:7",
+		`"evidence": "b.go：7"`:                                   "b.go:7",
+		`"evidence": "a.pdf,p.3"`:                                "a.pdf, page 3",
 		`"evidence": "go.mod"`:                                   "go.mod",
 		`"evidence": "no tests at all"`:                          "note no tests at all",
 		`"evidence": "http://localhost:8080"`:                    "note http://localhost:8080",

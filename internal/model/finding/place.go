@@ -15,7 +15,7 @@ import (
 type number struct {
 	value int
 	// start and end are the offsets of a JSON value in the summary. from and to are those of the digits in its text.
-	start, end, from, to int
+	start, end, from, to int32
 }
 
 type numberRange struct{ first, last number }
@@ -75,10 +75,12 @@ func rangesIn(value gjson.Result, from, to int) []numberRange {
 func numberIn(value gjson.Result, from, to int) number {
 	// One that is too large comes back as the largest, which no file has.
 	n, _ := strconv.ParseInt(text(value)[from:to], 10, 64)
-	return number{int(min(n, math.MaxInt32)), value.Index, value.Index + len(value.Raw), from, to}
+	return number{int(min(n, math.MaxInt32)), int32(value.Index), int32(value.Index + len(value.Raw)), int32(from), int32(to)}
 }
 
-func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+func isDigits(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
+}
 
 // parsePlaces reads a string such as "a.go:3-5", "`a.go`#L3; b.go, line 7" or "a.pdf, p. 2".
 func parsePlaces(value gjson.Result) []Evidence {
@@ -86,8 +88,19 @@ func parsePlaces(value gjson.Result) []Evidence {
 	if strings.TrimSpace(whole) == "" {
 		return nil
 	}
-	if path, line, _ := strings.Cut(whole, ":"); isDigits(line) && isPath(path) {
-		return appendLines(nil, Evidence{Path: cleanPath(path)}, rangesIn(value, len(path)+1, len(whole)))
+	// The plain forms need no pattern, which would be most of the time of listing many findings.
+	path, lines, hasLines := strings.Cut(whole, ":")
+	first, last, isRange := strings.Cut(lines, "-")
+	switch {
+	case !isPath(path) || strings.ContainsAny(path, ",;`："):
+	case !hasLines && strings.ContainsAny(path, `./\`):
+		return []Evidence{{Path: cleanPath(path)}}
+	case isDigits(first) && (!isRange || isDigits(last)):
+		r := numberRange{first: numberIn(value, len(path)+1, len(path)+1+len(first))}
+		if isRange {
+			r.last = numberIn(value, len(whole)-len(last), len(whole))
+		}
+		return appendLines(nil, Evidence{Path: cleanPath(path)}, []numberRange{r})
 	}
 	var places []Evidence
 	done := 0

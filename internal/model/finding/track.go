@@ -154,7 +154,7 @@ type Changes struct {
 // Compare pairs the findings of two versions by id. If either is from before tracking, their ids may be unrelated, and
 // byWording pairs the rest as well as can be done without their sources.
 func Compare(before, after []Tracked, byWording bool) Changes {
-	c := Changes{Was: make(map[string]*Tracked, len(before))}
+	c := Changes{Kept: make([]Tracked, 0, len(after)), Was: make(map[string]*Tracked, len(before))}
 	states := make(map[string]State, len(after))
 	for _, f := range after {
 		states[f.ID] = f.State

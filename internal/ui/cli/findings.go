@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,20 +29,23 @@ const formatSARIF = "sarif"
 func (a *commandLine) withResults(
 	options *findings.Options, run func(ctx context.Context, ws workspace.Workspace, args []string) error,
 ) runE {
-	if a.isFleet() {
-		return func(command *cobra.Command, args []string) error {
-			options.Dir = a.path(".")
-			ws, err := workspace.Open(command.Context(), options.Dir)
-			if err != nil {
-				return err
-			}
-			return run(command.Context(), ws, args)
-		}
-	}
-	return a.withLocal(func(ctx context.Context, backend app.Local, args []string) error {
-		options.Dir, options.Queue = a.path("."), backend
+	withQueue := a.withLocal(func(ctx context.Context, backend app.Local, args []string) error {
+		options.Queue = backend
 		return run(ctx, backend.Workspace(), args)
 	})
+	return func(command *cobra.Command, args []string) error {
+		// These commands keep most of what they read, so frequent collections would find little.
+		defer debug.SetGCPercent(debug.SetGCPercent(400))
+		options.Dir = a.path(".")
+		if !a.isFleet() {
+			return withQueue(command, args)
+		}
+		ws, err := workspace.Open(command.Context(), options.Dir)
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), ws, args)
+	}
 }
 
 type findingsFlags struct {
