@@ -18,6 +18,8 @@ import (
 const (
 	// weeksInMonth errs on the long side.
 	weeksInMonth = 5
+	// samples is how often each month is cited afresh.
+	samples = 4
 	// citedEach is how many findings a month's first result has at most, and a file of it.
 	citedEach, citedInFile = 400, 20
 	// shortestCited leaves out lines such as "}" and "else:", which no finding is about.
@@ -25,7 +27,7 @@ const (
 )
 
 // idCounts is what became of findings' ids.
-type idCounts struct{ survived, kept, taken, followed, lapsed int }
+type idCounts struct{ survived, kept, taken, strayed, followed, lapsed int }
 
 // findingIDs cites random lines of the files that a month changes, all under one title, so that wording cannot help.
 // A month later it cites nine in ten of those that git's own diff says have survived, and as many other lines again.
@@ -36,9 +38,11 @@ func findingIDs(r *rig) {
 		var own idCounts
 		for week := weeksInMonth; week < len(h.commits); week += weeksInMonth {
 			m := h.month(h.commits[week-weeksInMonth], h.commits[week])
-			m.cite(random)
-			m.track(false, &own, &exact)
-			m.track(true, &coarse)
+			for range samples {
+				m.cite(random)
+				m.track(false, &own, &exact)
+				m.track(true, &coarse)
+			}
 		}
 		r.note(h.name+": ids kept", fmt.Sprintf("%s of %s", count(own.kept), count(own.survived)))
 	}
@@ -47,7 +51,9 @@ func findingIDs(r *rig) {
 		share := 100 * float64(c.kept) / float64(max(c.survived, 1))
 		r.row(what+": surviving findings that keep their id", fmt.Sprintf("%.2f%% of %s", share, count(c.survived)),
 			atLeast(share, 99, "%"))
-		r.row(what+": findings that take another's id", count(c.taken), atMost(float64(c.taken), 0, ""))
+		r.row(what+": surviving findings that take another's id, or lose theirs to one", count(c.taken),
+			atMost(float64(c.taken), 0, ""))
+		r.row(what+": ids of removed lines that pass to other code", count(c.strayed), atMost(float64(c.strayed), 0, ""))
 		r.note(what+": kept ids whose verdict would lapse", count(c.lapsed))
 		r.note(what+": ids that follow an edit or a move, which git shows as a removal", count(c.followed))
 	}
@@ -144,11 +150,16 @@ func (m *month) survivor(e finding.Evidence) (finding.Evidence, bool) {
 	return finding.Evidence{Path: file.path, Line: e.Line + shift, EndLine: e.Last() + shift}, file.path != ""
 }
 
+func (m *month) survives(e finding.Evidence) bool {
+	_, survives := m.survivor(e)
+	return survives
+}
+
 func (m *month) cite(random *rand.Rand) {
 	claim := func(e finding.Evidence) finding.Finding {
 		return finding.Finding{Title: "Uses a deprecated API", Severity: "medium", Evidence: []finding.Evidence{e}}
 	}
-	m.successor = map[int]int{}
+	m.last, m.now, m.successor = nil, nil, map[int]int{}
 	// taken has the surviving lines of the last findings. Another finding there would be the same one.
 	taken := map[finding.Evidence]bool{}
 	for i, e := range sample(random, m.before, slices.Sorted(maps.Keys(m.files)), map[finding.Evidence]bool{}) {
@@ -232,8 +243,10 @@ func (m *month) track(stored bool, counts ...*idCounts) {
 				}
 			case j >= len(m.successor) && m.became(f.Evidence[0], m.now[j].Evidence[0]):
 				c.followed++
-			default:
+			case j < len(m.successor) || m.survives(f.Evidence[0]):
 				c.taken++
+			default:
+				c.strayed++
 			}
 		}
 	}
@@ -242,7 +255,7 @@ func (m *month) track(stored bool, counts ...*idCounts) {
 // became reports whether lines that git shows as changed are plainly others that it shows
 // as added: those that replace them in the same hunk, or the same text in another place.
 func (m *month) became(was, is finding.Evidence) bool {
-	if _, survives := m.survivor(was); survives {
+	if m.survives(was) {
 		return false
 	}
 	replaces := m.files[was.Path].path == is.Path && slices.ContainsFunc(m.files[was.Path].hunks, func(k hunk) bool {

@@ -14,7 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
-// findingsSpeed times the commands in a clone whose every result has been updated, with one finding resolved and one new.
+// findingsSpeed times the commands in a clone where every result has resolved one finding, and gained one.
 func findingsSpeed(r *rig) {
 	p := place{r, r.path("findings")}
 	check(os.MkdirAll(p.root, 0o755))

@@ -33,3 +33,25 @@ def analyse(target):
 	r.Git("push", "-q")
 	want("method 0 None")
 }
+
+func verdictHoldsThroughAnUpdateOnAHost(t *testing.T, s *server) {
+	r := newRig(t, s, `
+def analyse(target):
+    ask("work", "go", outputs = ["report.md"])
+    title, line = ("Other words", 3) if target.previous else ("Heading", 1)
+    return {"summary.json": json.encode({"findings": [{"title": title, "evidence": "README.md:%d" % line}]})}
+`, reports, "")
+	r.host("a", 1)
+	list := r.list("x")
+	work(r.Sandbox, 0, "1 integrated", "batch", list)
+	var listed struct{ Findings []struct{ ID string } }
+	r.Run("findings", "--json").Exits(0).Decode(&listed)
+	id := listed.Findings[0].ID
+	r.Run("dismiss", id, "--reason", "known").Exits(0)
+	r.Git("push", "-q")
+	r.Write("sources/x/README.md", "Two\nlines\n"+r.Read("sources/x/README.md"))
+	r.changeSource("x")
+	work(r.Sandbox, 0, "1 integrated", "batch", list)
+	r.wantIn(r.Run("findings", "--all").Exits(0).Stdout, id+"  dismissed", "README.md:3")
+	r.wantIn(r.Run("diff").Exits(0).Stderr, "0 results changed", "1 made again")
+}

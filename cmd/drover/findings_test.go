@@ -38,7 +38,7 @@ type findingsRig struct{ *drovertest.Sandbox }
 func newFindingsRig(t *testing.T) findingsRig {
 	r := findingsRig{drovertest.Scripted(t, findingsWorkflow, findingsWorker, "")}
 	r.Sources("api")
-	r.Write("home/.gitconfig", fmt.Sprintf("[url %q]\ninsteadOf = https://github.com/acme/\n", "file://"+r.Path("sources")+"/"))
+	r.Git("config", "--global", "url.file://"+r.Path("sources")+"/.insteadOf", "https://github.com/acme/")
 	r.Write("list.csv", "source,team\ngithub.com/acme/api,payments\n")
 	r.Write("wording", "Unchecked call")
 	r.Write("sources/api/health", "sound")

@@ -46,13 +46,16 @@ func TestALinkGoesOnlyWhereTheEvidenceIs(t *testing.T) {
 	documents := newLinker(result.Provenance{Source: source.Source{
 		Documents: []source.Document{{Path: "a.pdf", URL: "https://example.com/a.pdf"}},
 	}}, nil)
+	link := func(path string, line int) string {
+		return repository.to(finding.Evidence{Path: path, Line: line}, "c0")
+	}
 	for want, got := range map[string]string{
-		"https://github.com/o/r/blob/c0/README.md?plain=1#L3": repository.to(finding.Evidence{Path: "README.md", Line: 3}, "c0"),
-		"https://github.com/o/r/blob/c0/go.mod":               repository.to(finding.Evidence{Path: "go.mod"}, "c0"),
-		"https://github.com/o/near/blob/c1/a.c#L1":            repository.to(finding.Evidence{Path: "near/a.c", Line: 1}, "c0"),
-		"https://gitlab.com/g/far/-/blob/c2/a.c#L1":           repository.to(finding.Evidence{Path: "far/a.c", Line: 1}, "c0"),
+		"https://github.com/o/r/blob/c0/README.md?plain=1#L3": link("README.md", 3),
+		"https://github.com/o/r/blob/c0/go.mod":               link("go.mod", 0),
+		"https://github.com/o/near/blob/c1/a.c#L1":            link("near/a.c", 1),
+		"https://gitlab.com/g/far/-/blob/c2/a.c#L1":           link("far/a.c", 1),
 		"https://example.com/a.pdf#page=4":                    documents.to(finding.Evidence{Page: 4}, ""),
-		"":                                                    repository.to(finding.Evidence{Path: "../../x/y", Line: 1}, "c0"),
+		"":                                                    link("../../x/y", 1),
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

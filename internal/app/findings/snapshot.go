@@ -132,6 +132,12 @@ func (s *store) read(ctx context.Context, entries []entry) ([]*Result, error) {
 	if err := group.Wait(); err != nil {
 		return nil, fmt.Errorf("read the results: %w", err)
 	}
+	// A list that lacks all encrypted results would pass for good news.
+	for _, r := range results {
+		if errors.Is(r.problem, result.ErrLocked) {
+			return nil, r.problem
+		}
+	}
 	results = slices.DeleteFunc(results, func(r *Result) bool {
 		if r.problem != nil {
 			s.unreadable[r.Path] = true
@@ -223,12 +229,7 @@ func (s *store) parse(ctx context.Context, e entry, files [filesRead]result.Stor
 	summary.Path = e.path + "/" + result.SummaryFile
 	verdicts.Path = e.path + verdictsSuffix
 
-	p, err := result.ParseProvenance(provenance.Data)
-	if errors.Is(err, result.ErrForeign) {
-		if provenance.Data, err = provenance.Provenance(ctx, s.ws.Git()); err == nil {
-			p, err = result.ParseProvenance(provenance.Data)
-		}
-	}
+	p, err := s.parseProvenance(ctx, provenance)
 	if err != nil {
 		r.problem = err
 		return r, context.Cause(ctx)
@@ -245,4 +246,16 @@ func (s *store) parse(ctx context.Context, e entry, files [filesRead]result.Stor
 	r.links = newLinker(p, s.settings.Forges)
 	r.verdicts, err = readVerdicts(ctx, s.ws.Git(), verdicts)
 	return r, err
+}
+
+func (s *store) parseProvenance(ctx context.Context, file result.Stored) (result.Provenance, error) {
+	p, err := result.ParseProvenance(file.Data)
+	if !errors.Is(err, result.ErrForeign) {
+		return p, err
+	}
+	data, err := file.Provenance(ctx, s.ws.Git())
+	if err != nil {
+		return p, err
+	}
+	return result.ParseProvenance(data)
 }

@@ -75,6 +75,12 @@ func (a anchor) standsAlone(f *file, s span, fit int) bool {
 
 // locate returns where a version of the anchor's own file has its code. Several places fit equally well.
 func (a anchor) locate(f *file) []span {
+	places, _ := a.search(f)
+	return places
+}
+
+// search is locate, and also reports whether what it found may be another copy.
+func (a anchor) search(f *file) (places []span, doubtful bool) {
 	copies := f.find(a.length, a.code, a.bits)
 	var best []span
 	bestFit := -1
@@ -86,16 +92,21 @@ func (a anchor) locate(f *file) []span {
 			best = append(best, s)
 		}
 	}
-	inOrder := len(copies) == a.copies
+	above := func(s span) int { return f.agreement(a.before, s.from-1, -1, a.precision) }
+	// Copies that each have another side of the context may have changed places.
+	isSplit := slices.ContainsFunc(best, func(s span) bool { return above(s) != above(best[0]) })
+	inOrder := len(copies) == a.copies && !isSplit
 	switch {
 	case inOrder && slices.Contains(best, copies[a.ordinal]):
-		return copies[a.ordinal : a.ordinal+1]
+		return copies[a.ordinal : a.ordinal+1], false
 	case bestFit > a.rival:
-		return best
+		// When a copy is removed, its neighbour inherits one side of its context.
+		isHeir := len(copies) < a.copies && (above(best[0]) == 0 || above(best[0]) == bestFit)
+		return best, isHeir || len(best) > 1
 	case inOrder && a.fit(f, copies[a.ordinal]) > 0:
-		return copies[a.ordinal : a.ordinal+1]
+		return copies[a.ordinal : a.ordinal+1], false
 	}
-	return nil
+	return nil, false
 }
 
 const anchorFormat = "%x %d %s %s %d %d %d"

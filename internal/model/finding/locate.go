@@ -9,7 +9,7 @@ import (
 const (
 	// convincingFit is how many lines of context show that code has moved to another file.
 	convincingFit = 3
-	// distinctSize is the length from which code that was unique, and still is, needs no context.
+	// distinctSize is the length from which code that was unique, and still is, needs no context in another file.
 	distinctSize = 16
 )
 
@@ -31,22 +31,26 @@ func (p place) evidence() Evidence {
 	return e
 }
 
-func (a anchor) placeAt(path string, f *file, s span) place {
-	p := place{path: path, file: f, span: s, fit: a.fit(f, s)}
-	size := 0
-	for _, n := range f.sizes[s.from:s.to] {
+// size counts the characters that are not white space.
+func (p place) size() (size int) {
+	for _, n := range p.file.sizes[p.from:p.to] {
 		size += n
 	}
-	p.doubtful = p.fit == 0 && (a.precision != exact || size < distinctSize)
-	return p
+	return size
 }
 
 // locateAll finds where the code of each last finding is now.
 func (m *matcher) locateAll() {
 	m.eachCitation(func(last *party, i int) {
 		path, a := last.Evidence[i].Path, last.anchors[i]
-		for _, s := range a.locate(m.source.file(path)) {
-			last.places[i] = append(last.places[i], a.placeAt(path, m.source.file(path), s))
+		f := m.source.file(path)
+		spans, doubtful := a.search(f)
+		for _, s := range spans {
+			p := place{path: path, file: f, span: s, fit: a.fit(f, s)}
+			// A coarse hash with no context fits some line of any long file, but hardly the only one that is cited.
+			isOnlyCited := len(m.cited[path]) == 1 && m.cited[path][0].span == s
+			p.doubtful = doubtful || p.fit == 0 && a.precision != exact && !isOnlyCited
+			last.places[i] = append(last.places[i], p)
 		}
 	})
 	m.settleClaims()
@@ -123,8 +127,9 @@ func (m *matcher) movedTo(from string, a anchor, arrivals map[uint64][]arrival) 
 		if !sameCode || to.path == from || !slices.Contains(a.locate(to.file), to.span) {
 			continue
 		}
-		p := a.placeAt(to.path, to.file, to.span)
-		p.doubtful = p.doubtful || a.precision != exact && p.fit < convincingFit
+		p := to.place
+		p.fit = a.fit(p.file, p.span)
+		p.doubtful = p.fit == 0 && p.size() < distinctSize || p.fit < convincingFit && a.precision != exact
 		isUnique := a.copies == 1 && to.anchor.copies == 1
 		known := slices.ContainsFunc(found, func(q place) bool { return q.path == p.path && q.span == p.span })
 		if !known && (isUnique || p.fit >= convincingFit) && !m.hasOtherOrigin(to, from, p.fit) {

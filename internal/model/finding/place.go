@@ -75,7 +75,8 @@ func rangesIn(value gjson.Result, from, to int) []numberRange {
 func numberIn(value gjson.Result, from, to int) number {
 	// One that is too large comes back as the largest, which no file has.
 	n, _ := strconv.ParseInt(text(value)[from:to], 10, 64)
-	return number{int(min(n, math.MaxInt32)), int32(value.Index), int32(value.Index + len(value.Raw)), int32(from), int32(to)}
+	start := int32(value.Index)
+	return number{int(min(n, math.MaxInt32)), start, start + int32(len(value.Raw)), int32(from), int32(to)}
 }
 
 func isDigits(s string) bool {

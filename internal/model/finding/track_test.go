@@ -88,6 +88,9 @@ func TestWhatBecomesOfAFinding(t *testing.T) {
 		"indented, between new neighbours": {
 			[]version{one(query, "f:4 SQL injection"), one("f1 x ~~query(input) y", "f:3 Injection")}, "a open",
 		},
+		"a short line, with all else changed": {
+			[]version{one("a x b", "f:2 Old"), one("c d x e", "f:3 Other")}, "a open",
+		},
 		"cited by a wider range": {[]version{one(query, "f:4 SQL injection"), one(query, "f:2-6 Injection")}, "a open"},
 		"cited a line away":      {[]version{one(query, "f:4 SQL injection"), one(query, "f:3 SQL injection")}, "a open"},
 		"in a renamed file": {
@@ -113,6 +116,10 @@ func TestWhatBecomesOfAFinding(t *testing.T) {
 		},
 		"a twin is removed": {
 			[]version{one(twins, "f:3 Call"), one("f1 f2 f3 g1 g2 call g3", "f:6 Call")}, "b new, a resolved",
+		},
+		"twins swap what is above them": {
+			[]version{one("a call x b call x", "f:2 Call", "f:5 Call"), one("b call x y a call z", "f:2 Call", "f:6 Call")},
+			"b open, c new, a resolved",
 		},
 		"a twin is added above": {
 			[]version{one(twins, "f:3 Call"), one("h1 h2 call h3 "+twins, "f:3 Call", "f:7 Call")}, "b new, a open",
@@ -214,7 +221,8 @@ func TestAnEditedSummaryKeepsItsIDs(t *testing.T) {
 			t.Errorf("%s: B is %s", edited, got[0].ID)
 		}
 	}
-	if got := tracking.Join(Origin{}, read(t, `{"findings": [{"title": "Mended"},`+b+`]}`)); got[0].ID != tracking.Listed[0].ID {
+	got := tracking.Join(Origin{}, read(t, `{"findings": [{"title": "Mended"},`+b+`]}`))
+	if got[0].ID != tracking.Listed[0].ID {
 		t.Errorf("a reworded finding is %s", got[0].ID)
 	}
 }

@@ -47,13 +47,7 @@ func CommitFiles(ctx context.Context, ws workspace.Workspace, plan func() (Edit,
 	if err := edit.check(ctx, ws, names); err != nil {
 		return "", err
 	}
-	for _, name := range names {
-		err = errors.Join(err, putFile(filepath.Join(ws.Root, name), edit.Files[name].After))
-	}
-	if err == nil {
-		err = repo.CommitOnly(ctx, edit.Message, names)
-	}
-	if err != nil {
+	if err := edit.commit(ctx, repo, names); err != nil {
 		for _, name := range names {
 			err = errors.Join(err, putFile(filepath.Join(ws.Root, name), edit.Files[name].Before))
 		}
@@ -62,6 +56,15 @@ func CommitFiles(ctx context.Context, ws workspace.Workspace, plan func() (Edit,
 	}
 	commits, err := repo.ResolveCommits(ctx, "HEAD")
 	return commits[0], err
+}
+
+func (e Edit) commit(ctx context.Context, repo git.Repo, names []string) error {
+	for _, name := range names {
+		if err := putFile(filepath.Join(repo.Dir, name), e.Files[name].After); err != nil {
+			return err
+		}
+	}
+	return repo.CommitOnly(ctx, e.Message, names)
 }
 
 func (e Edit) check(ctx context.Context, ws workspace.Workspace, names []string) error {
