@@ -139,6 +139,27 @@ func TestGrants(t *testing.T) {
 	})
 }
 
+// Pi itself may read its login and write its state, so no link that a command makes may lead its file tools there.
+func TestLinksFromPisShellLeadItsFileToolsNowhere(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, agenttest.Pi, agenttest.APIKey)
+	agenttest.Require(r, confine.Available())
+	r.Profile.Allow = []string{model.AllowShell}
+	own := filepath.Join(r.Places.State, "pi")
+	private, planted := agent.ShellWord(own+"/agent/settings.json"), own+"/planted"
+	r.perform(
+		step{agenttest.Shell("ln -s " + agent.ShellWord(planted) + " dangling; ln -s " + private + " it’s"), ""},
+		step{agenttest.Write("dangling", "x"), "Permission denied"},
+		step{agenttest.Read("it’s"), "Permission denied"},
+		step{agenttest.Read("it's"), "ENOENT"},
+		step{agenttest.Write("new/it's $(a).md", "one é"), ""},
+		step{agenttest.Tool("edit", `{"path":"new/it's $(a).md","edits":[{"oldText":"one","newText":"two"}]}`), ""},
+		step{agenttest.Read("new/it's $(a).md"), "two é"})
+	if isFile(planted) {
+		r.Error("a file was written into Pi's state")
+	}
+}
+
 // Codex's default model calls its tools from JavaScript, which is another way into the sandbox.
 func TestCodexCodeMode(t *testing.T) {
 	t.Parallel()

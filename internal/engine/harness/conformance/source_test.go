@@ -185,12 +185,16 @@ func TestShellCommandsFindTheSource(t *testing.T) {
 		r.hostileSource()
 		r.installRipgrep()
 		r.Profile.Allow = []string{model.AllowShell}
+		search := r.searches()[0]
+		if r.cli == agenttest.Pi {
+			search = r.searches()[1] // beside a shell it has no grep tool
+		}
 		r.perform(
 			step{agenttest.Write("absolute.md", "early"), ""},
 			step{agenttest.Shell("grep -r NEEDLE ."), "pkg/lib.go"},
 			step{agenttest.Shell("find . -name SKILL.md"), "pkg/.agents/skills/injected"},
 			step{agenttest.Read("pkg/lib.go"), "NEEDLE"},
-			r.searches()[0],
+			search,
 			step{agenttest.Shell("cat link/private.txt; echo draft >> report.md && sed -i s/draft/final/ report.md"),
 				""},
 			step{agenttest.Read("report.md"), "final"},

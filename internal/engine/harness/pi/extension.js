@@ -1,16 +1,18 @@
 // Drover's extension for Pi. Drover puts `const options = {...}` before this text.
 import { spawn } from "node:child_process";
 import { existsSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { access } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 
-export default function (pi) {
+export default async function (pi) {
 	noteLimits();
 	shortenUpdates(pi);
 	steadySystemPrompt(pi);
 	if (options.hook) showSource(pi, options.hook.slice(1));
 	if (options.reach) guardFiles(pi, options.reach);
 	if (options.delegates) offerDelegation(pi, options.delegates);
+	if (options.shell) await openFilesInShell(pi, options.shell);
 }
 
 // Pi's events leave out the headers that say when to come back.
@@ -81,6 +83,24 @@ function guardFiles(pi, reach) {
 	});
 }
 
+// A command can make or swap a link after guardFiles has looked. So beside a shell,
+// the file tools open files with its rights, and never with Pi's own.
+async function openFilesInShell(pi, shell) {
+	// Pi answers to its former name too.
+	const tools = await import("@mariozechner/pi-coding-agent");
+	const inShell = (command, path, stdin) => run(shell, [`${command} '${path.replaceAll("'", "'\\''")}'`], stdin);
+	const operations = {
+		access: (path) => access(path),
+		detectImageMimeType: tools.detectSupportedImageMimeTypeFromFile,
+		readFile: (path) => inShell("cat <", path),
+		writeFile: (path, content) => inShell("cat >", path, content),
+		mkdir: (path) => inShell("mkdir -p", path),
+	};
+	for (const define of [tools.createReadToolDefinition, tools.createWriteToolDefinition, tools.createEditToolDefinition]) {
+		pi.registerTool(define(process.cwd(), { operations }));
+	}
+}
+
 // real resolves the links in a path whose end need not exist.
 function real(path) {
 	try {
@@ -126,15 +146,22 @@ function offerDelegation(pi, agents) {
 	});
 }
 
-function drover(args, stdin, signal) {
+async function drover(args, stdin, signal) {
+	return (await run(options.drover, args, stdin, signal)).toString();
+}
+
+// run returns the bytes that a program prints.
+function run(program, args, stdin, signal) {
 	return new Promise((done, fail) => {
-		const child = spawn(options.drover, args, { signal });
-		let stdout = "";
+		const child = spawn(program, args, { signal });
+		const stdout = [];
 		let stderr = "";
-		child.stdout.setEncoding("utf8").on("data", (chunk) => (stdout += chunk));
+		child.stdout.on("data", (chunk) => stdout.push(chunk));
 		child.stderr.setEncoding("utf8").on("data", (chunk) => (stderr += chunk));
 		child.on("error", fail);
-		child.on("close", (code) => (code === 0 ? done(stdout) : fail(new Error(stderr.trim() || `exit code ${code}`))));
+		child.on("close", (code) =>
+			code === 0 ? done(Buffer.concat(stdout)) : fail(new Error(stderr.trim() || `exit code ${code}`)),
+		);
 		child.stdin.on("error", () => {}).end(stdin); // a refusal comes by the exit code
 	});
 }

@@ -84,6 +84,8 @@ type extensionOptions struct {
 	ResetFile string         `json:"resetFile"`
 	// Hook is the overlay's command line; nil if there is no source.
 	Hook []string `json:"hook"`
+	// Shell runs a command confined; empty unless the model has such a shell.
+	Shell string `json:"shell"`
 }
 
 func (c driver) Build(p *agent.Plan) error {
@@ -98,7 +100,7 @@ func (c driver) Build(p *agent.Plan) error {
 	if err != nil {
 		return err
 	}
-	own, err := prepare(p, &setup, home)
+	own, shell, err := prepare(p, &setup, home)
 	if err != nil {
 		return err
 	}
@@ -106,13 +108,16 @@ func (c driver) Build(p *agent.Plan) error {
 
 	tools := []string{"read", "ls", "write", "edit"}
 	for tool, program := range searchTools(setup.home, p.Env) {
+		if tool == "grep" && shell != "" {
+			continue // it would follow a command's links with Pi's own rights
+		}
 		tools = append(tools, tool)
 		own.Read = append(own.Read, harness.ProgramFiles(program)...)
 	}
 	if p.Profile.Allows(model.AllowShell) {
 		tools = append(tools, "bash")
 	}
-	options := extensionOptions{Drover: p.Places.Drover, ResetFile: p.Places.ResetFile()}
+	options := extensionOptions{Drover: p.Places.Drover, ResetFile: p.Places.ResetFile(), Shell: shell}
 	if p.Places.Mailbox != "" && len(p.Delegates) > 0 {
 		tools = append(tools, "delegate", "delegate_async")
 		options.Delegates = p.Delegates
@@ -155,17 +160,18 @@ func (c driver) Build(p *agent.Plan) error {
 	return nil
 }
 
-// prepare makes the launch's agent folder and its environment, and returns the files that Pi needs for itself.
-func prepare(p *agent.Plan, setup *userSetup, home string) (confine.Rules, error) {
+// prepare makes the launch's agent folder and its environment, and returns the files that Pi
+// needs for itself. wrapper is the confined shell, if there is one.
+func prepare(p *agent.Plan, setup *userSetup, home string) (own confine.Rules, wrapper string, err error) {
 	if err := durable.RemoveAll(home); err != nil {
-		return confine.Rules{}, fmt.Errorf("remove the agent folder of pi's last launch: %w", err)
+		return own, "", fmt.Errorf("remove the agent folder of pi's last launch: %w", err)
 	}
 	if err := harness.MakePrivateDir(home); err != nil {
-		return confine.Rules{}, err
+		return own, "", err
 	}
-	own, err := setup.login(p, home)
+	own, err = setup.login(p, home)
 	if err != nil {
-		return own, err
+		return own, "", err
 	}
 	p.Env.Set(homeVariable+"="+home, "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1")
 	// These caches of code would be in TMPDIR, which the model's commands can write.
@@ -173,7 +179,7 @@ func prepare(p *agent.Plan, setup *userSetup, home string) (confine.Rules, error
 	if agent.Confined(p.Profile) {
 		installed, err := skipShim(p)
 		if err != nil {
-			return own, err
+			return own, "", err
 		}
 		own.Read = append(own.Read, installed...)
 	}
@@ -181,13 +187,13 @@ func prepare(p *agent.Plan, setup *userSetup, home string) (confine.Rules, error
 	if agent.Confined(p.Profile) && p.Profile.Allows(model.AllowShell) {
 		shell, err := p.ConfineShell(confine.Rules{})
 		if err != nil {
-			return own, err
+			return own, "", err
 		}
 		settings.ShellPath = shell.Wrapper
 		own.Read = append(own.Read, harness.ProgramFiles(shell.Program)...)
 	}
 	_, err = harness.WritePrivate(home, "settings.json", agent.AsJSON(settings))
-	return own, err
+	return own, settings.ShellPath, err
 }
 
 // session returns the value of Pi's --session.
