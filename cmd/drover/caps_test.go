@@ -110,12 +110,24 @@ func TestASessionKeepsItsCap(t *testing.T) {
 	const delegates = `[ "$DROVER_AGENT.$DROVER_TURN" = lead.1 ] && drover delegate helper task`
 	s := drovertest.Scripted(t, oneAsk, dollarWorker(delegates),
 		reportsUsage+"[agents.lead]\ndelegates = [\"helper\"]\n[agents.helper]\n")
-	s.Run("ask", "lead", "Go.", "--max-cost", "1").Exits(3)
-	// The helper may have started while its parent was at work.
-	before := len(s.Lines("starts"))
-	spends(s, 3, before, "still binds", "recover")
-	spends(s, 3, before, "still binds", "ask", "lead", "Go.")
+	spends(s, 3, 1, "is reached", "ask", "lead", "Go.", "--max-cost", "1")
+	spends(s, 3, 1, "still binds", "recover")
+	spends(s, 3, 1, "still binds", "ask", "lead", "Go.")
 	spends(s, 0, 3, "", "recover", "--max-cost", "none")
+}
+
+func TestAParentThatWaitsKeepsItsShareOfTheCap(t *testing.T) {
+	t.Parallel()
+	const delegates = `[ "$DROVER_AGENT" = lead ] && for task in 1 2 3 4; do drover delegate --wait helper $task; done`
+	s := drovertest.Scripted(t, oneAsk, dollarWorker(delegates),
+		reportsUsage+"[agents.lead]\ndelegates = [\"helper\"]\n[agents.helper]\n")
+	spends(s, 0, 1, "", "ask", "helper", "Set a price.", "--max-cost", "9")
+	// The parent and two children make $3.
+	spends(s, 3, 4, "is reached", "ask", "lead", "Go.", "--max-cost", "2.5")
+	// Two more children and the parent again finish it.
+	spends(s, 0, 7, "", "recover", "--max-cost", "3")
+	// However small the cap, a parent that is paid for gets one child.
+	spends(s, 3, 9, "is reached", "ask", "lead", "Again.", "--max-cost", "0.5")
 }
 
 func TestAnAgentThatStopsAtTheCapIsContinued(t *testing.T) {

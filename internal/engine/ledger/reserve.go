@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 )
@@ -34,6 +35,16 @@ type setAside struct {
 	Binding Binding        `json:"binding"`
 	Run     string         `json:"run"`
 	Amounts [kinds]float64 `json:"amounts"`
+	// WaitsSince is what each cap had spent when the launch first waited for a child. It is nil until then.
+	WaitsSince *[kinds]float64 `json:"waits_since,omitempty"`
+}
+
+// shares is what other launches have set aside from one cap.
+type shares struct {
+	// working is that of launches which end by themselves, and waiting that of parents which need a child to.
+	working, waiting float64
+	// unserved says that nothing has been charged since one of those parents began to wait.
+	unserved bool
 }
 
 // Reservation is a launch's share of its caps, until it is charged.
@@ -41,6 +52,7 @@ type Reservation struct {
 	// Left is what the caps leave for this launch beside the others at work. A zero field is no bound.
 	Left Spending
 
+	own  setAside
 	lock *lease.Lease
 	once sync.Once
 }
@@ -77,6 +89,33 @@ func (l *Ledger) ReserveStarted(ctx context.Context, s Spender) (*Reservation, e
 	return l.reserve(ctx, s, true)
 }
 
+// AwaitChild turns a reservation into that of a parent which waits for a child. It still counts, but nobody
+// waits for it to be charged. The reservation may be nil.
+func (l *Ledger) AwaitChild(ctx context.Context, r *Reservation) error {
+	if r == nil || r.lock == nil || r.own.WaitsSince != nil {
+		return nil
+	}
+	turn, err := lease.Wait(ctx, l.reservedDir()+".lock")
+	if err != nil {
+		return err
+	}
+	defer turn.Release()
+	caps, err := l.capsOf(ctx, r.own.Binding, r.own.Run)
+	if err != nil {
+		return err
+	}
+	r.own.WaitsSince = new([kinds]float64)
+	for kind, c := range caps {
+		r.own.WaitsSince[kind] = c.Spent
+		if r.own.Amounts[kind] == unknownPrice {
+			r.own.Amounts[kind] = 0 // it would bar everything, and no price is learnt before a child has ended
+		}
+	}
+	return r.own.write(r.lock.File().Name())
+}
+
+func (l *Ledger) reservedDir() string { return filepath.Join(l.dir, "reserved") }
+
 // reserve returns nil if the launch must wait.
 func (l *Ledger) reserve(ctx context.Context, s Spender, started bool) (*Reservation, error) {
 	binding, err := l.resolve(ctx, s.Account)
@@ -86,7 +125,7 @@ func (l *Ledger) reserve(ctx context.Context, s Spender, started bool) (*Reserva
 	if caps, err := l.Tightest(ctx, binding); err != nil || !caps.Capped() {
 		return &Reservation{}, err
 	}
-	dir := filepath.Join(l.dir, "reserved")
+	dir := l.reservedDir()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the folder of reservations: %w", err)
 	}
@@ -97,7 +136,7 @@ func (l *Ledger) reserve(ctx context.Context, s Spender, started bool) (*Reserva
 	defer turn.Release()
 	own := setAside{Binding: binding, Run: s.Run}
 	// This comes first: a launch is charged before it is released, so none is missed.
-	others, err := own.sharedWith(dir)
+	others, err := readReservations(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -111,19 +150,41 @@ func (l *Ledger) reserve(ctx context.Context, s Spender, started bool) (*Reserva
 	left := [kinds]float64{}
 	for kind, c := range caps {
 		left[kind] = math.Inf(1)
-		if c.Amount > 0 {
-			left[kind] = c.Left() - others[kind]
+		if c.Amount <= 0 {
+			continue
 		}
-		if left[kind] <= Tolerance && !started {
+		taken := own.sharesOf(c, others)
+		left[kind] = c.Left() - taken.working - taken.waiting
+		switch {
+		case left[kind] > Tolerance || started:
+		case taken.working > 0:
 			return nil, nil
+		case taken.unserved:
+			// Or a cap that is smaller than a parent's launch would pay for that again and again, and for no child.
+			left[kind] = c.Left()
+		default:
+			return nil, neededByParents(c)
 		}
 	}
 	own.Amounts, err = l.expect(ctx, s.Worker)
 	if err != nil {
 		return nil, err
 	}
-	lock, err := own.write(filepath.Join(dir, s.Launch))
-	return &Reservation{Left: allowance(left), lock: lock}, err
+	path := filepath.Join(dir, s.Launch)
+	if err := own.write(path); err != nil {
+		return nil, err
+	}
+	lock, err := lease.Try(path)
+	return &Reservation{Left: allowance(left), own: own, lock: lock}, err
+}
+
+func neededByParents(c Cap) *model.Halt {
+	code := model.Budget
+	if c.Kind == CostPerTarget {
+		code = model.TargetBudget
+	}
+	return model.Haltf(code, "%s is reached: agents that wait for a delegation need the %s that is left",
+		c, c.Kind.Word(c.Left()))
 }
 
 func allowance(left [kinds]float64) (bounds Spending) {
@@ -151,11 +212,11 @@ func (l *Ledger) expect(ctx context.Context, w Worker) (amounts [kinds]float64, 
 	return amounts, nil
 }
 
-// sharedWith adds up what living launches have set aside from the same caps.
-func (s setAside) sharedWith(dir string) (sum [kinds]float64, _ error) {
+// readReservations returns what living launches have set aside.
+func readReservations(dir string) (all []setAside, _ error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return sum, fmt.Errorf("list the reservations: %w", err)
+		return nil, fmt.Errorf("list the reservations: %w", err)
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
@@ -165,27 +226,39 @@ func (s setAside) sharedWith(dir string) (sum [kinds]float64, _ error) {
 		}
 		other, _, err := durable.ReadJSON[setAside](path)
 		if err != nil {
-			return sum, fmt.Errorf("read a reservation: %w", err)
+			return nil, fmt.Errorf("read a reservation: %w", err)
 		}
-		for _, kind := range Totals {
-			if other.Binding[kind] == s.Binding[kind] {
-				sum[kind] += other.Amounts[kind]
-			}
-		}
-		if other.Run == s.Run {
-			sum[CostPerTarget] += other.Amounts[CostPerTarget]
-		}
+		all = append(all, other)
 	}
-	return sum, nil
+	return all, nil
 }
 
-func (s setAside) write(path string) (*lease.Lease, error) {
+// sharesOf adds up what the others have set aside from one of this launch's caps.
+func (s setAside) sharesOf(c Cap, others []setAside) (sum shares) {
+	for _, other := range others {
+		shared := other.Binding[c.Kind] == s.Binding[c.Kind]
+		if c.Kind == CostPerTarget {
+			shared = other.Run == s.Run
+		}
+		switch {
+		case !shared:
+		case other.WaitsSince == nil:
+			sum.working += other.Amounts[c.Kind]
+		default:
+			sum.waiting += other.Amounts[c.Kind]
+			sum.unserved = sum.unserved || other.Run == s.Run && c.Spent <= other.WaitsSince[c.Kind]
+		}
+	}
+	return sum
+}
+
+func (s setAside) write(path string) error {
 	text, err := json.Marshal(s)
 	if err != nil {
-		return nil, fmt.Errorf("encode a reservation: %w", err)
+		return fmt.Errorf("encode a reservation: %w", err)
 	}
 	if err := os.WriteFile(path, text, 0o600); err != nil {
-		return nil, fmt.Errorf("set aside the cost of a launch: %w", err)
+		return fmt.Errorf("set aside the cost of a launch: %w", err)
 	}
-	return lease.Try(path)
+	return nil
 }

@@ -60,6 +60,9 @@ type blockingCalls struct {
 }
 
 func (b *blockingCalls) answer(ctx context.Context, call mailbox.Call) (mailbox.Reply, error) {
+	if err := b.share.awaitChild(ctx, b.Ledger); err != nil {
+		return mailbox.Reply{}, err
+	}
 	b.mu.Lock()
 	b.waiting++
 	b.Workers.release(b.launch)

@@ -28,6 +28,13 @@ func (s *share) replace(next *ledger.Reservation) {
 
 func (s *share) release() { s.replace(nil) }
 
+// awaitChild keeps the share, and keeps the launch's children from waiting for it.
+func (s *share) awaitChild(ctx context.Context, l *ledger.Ledger) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return l.AwaitChild(context.WithoutCancel(ctx), s.reservation)
+}
+
 func (s *share) allowance() harness.Allowance {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -54,9 +61,9 @@ func (a *activeTurn) reserve(ctx context.Context, l launch.Launch) error {
 	return err
 }
 
-// reserveAgain takes back the share of a launch that outlived its driver. One that may have delegated gets none.
+// reserveAgain takes back the share of a launch that outlived its driver.
 func (a *activeTurn) reserveAgain(ctx context.Context, l launch.Launch) error {
-	if len(a.turn.Delegates) > 0 || !durable.Exists(l.Stdout()) || durable.Exists(verdictPath(l)) {
+	if !durable.Exists(l.Stdout()) || durable.Exists(verdictPath(l)) {
 		return nil
 	}
 	reservation, err := a.Ledger.ReserveStarted(context.WithoutCancel(ctx), a.spender(l))

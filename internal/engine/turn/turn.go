@@ -143,11 +143,7 @@ func (a *activeTurn) runLaunch(ctx context.Context, l launch.Launch) (launch.Rec
 	if err := a.reserveAgain(ctx, l); err != nil {
 		return launch.Record{}, harness.Report{}, err
 	}
-	closeMailbox, err := a.serveMailbox(ctx, l, func() {
-		// A worker may wait for its child, so the child must not wait for it to be charged.
-		a.share.release()
-		gate.called()
-	})
+	closeMailbox, err := a.serveMailbox(ctx, l, gate.called)
 	if err != nil {
 		return launch.Record{}, harness.Report{}, err
 	}
