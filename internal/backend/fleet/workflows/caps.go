@@ -25,7 +25,7 @@ type Backlog struct {
 }
 
 // lastCaller is the invocation whose caps bind the record's run.
-func (r Record) lastCaller() int64 { return max(r.Invocation, r.Placed) }
+func (r Record) lastCaller() int64 { return max(r.Invocation, r.Placed, r.Uncalled) }
 
 // Backlogs sums up the unfinished records for a command that takes up some of them.
 func Backlogs(records []Record, taken func(Record) bool) []Backlog {

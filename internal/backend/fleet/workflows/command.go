@@ -102,6 +102,7 @@ func (r *Record) call(invocation int64, clone string, prior *Prior) {
 
 // awaitCall leaves a run that has become pending to the next working command.
 func (r *Record) awaitCall() {
+	r.Uncalled = r.lastCaller()
 	r.Invocation = 0
 	r.Called = false
 }
@@ -120,7 +121,7 @@ func (r *Record) replace(id string, now time.Time) {
 	*r = Record{
 		Run: model.Run{ID: id, Plan: r.Plan, PlanID: r.PlanID, Target: r.Target, Latest: true, Status: model.Pending,
 			Queued: r.Queued},
-		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last,
+		Version: r.Version, Clone: r.Clone, Prior: r.Prior, Wanted: r.Wanted, Last: r.Last, Uncalled: r.lastCaller(),
 	}
 	if cancelled {
 		r.cancel()

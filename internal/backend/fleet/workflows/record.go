@@ -33,6 +33,8 @@ type Record struct {
 	Called bool `json:"Called,omitempty"`
 	// Placed is the invocation in which the last claim was made.
 	Placed int64 `json:"Placed,omitempty"`
+	// Uncalled is the last invocation to call the run before it was left to the next. Its caps still bind it.
+	Uncalled int64 `json:"Uncalled,omitempty"`
 	// Host is where the run is bound, and State its state folder there.
 	Host        string    `json:"Host,omitempty"`
 	State       state.Dir `json:"State,omitempty"`

@@ -195,6 +195,21 @@ func TestACapForOtherWorkLoosensNone(t *testing.T) {
 	}
 }
 
+func TestARetriedOrReplacedRunKeepsItsCap(t *testing.T) {
+	capped := Caps{Invocations: []int64{1}, Terms: model.Terms{MaxCost: 5}}
+	c := Control{Invocation: 2, AtRest: []Caps{capped}}
+	retried := Record{Run: model.Run{ID: "r", Latest: true, Status: model.Pending, Invocation: 1}}
+	retried.apply(Command{Verb: Cancel, Run: "r"}, epoch)
+	retried.apply(Command{Verb: Retry, Run: "r"}, epoch)
+	replaced := Record{Run: model.Run{ID: "r", Status: model.Attention, Invocation: 1}, Placed: 1, Unreachable: true}
+	replaced.apply(Command{Verb: Acknowledge, Run: "r", Replacement: "next"}, epoch)
+	for name, r := range map[string]Record{"retried": retried, "replaced": replaced} {
+		if caps := c.CapsOn(r); r.Status != model.Pending || caps.MaxCost != 5 {
+			t.Errorf("the %s run is %s, under %+v", name, r.Status, caps)
+		}
+	}
+}
+
 func TestOneHostProbesAndAStaleHoldStaysLifted(t *testing.T) {
 	var c Control
 	hold := holds.Hold{Key: "p", Wait: backoff.Wait{Until: epoch.Add(time.Second), Renewed: epoch}}
