@@ -14,12 +14,15 @@ import (
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
 )
 
-// shutDown sends SIGTERM to every process of the sandbox, so that none acts before all have it.
-func (r *rig) shutDown() {
+// shutDown sends SIGTERM to every process of the sandbox.
+func (r *rig) shutDown() { terminate(func() []int { return r.Processes("") }) }
+
+// terminate sends SIGTERM to some processes, so that none acts before all have it.
+func terminate(processes func() []int) {
 	var stopped []int
 	for more := true; more; {
 		more = false
-		for _, pid := range r.Processes("") {
+		for _, pid := range processes() {
 			if !slices.Contains(stopped, pid) {
 				_ = syscall.Kill(pid, syscall.SIGSTOP) // it may have ended
 				stopped = append(stopped, pid)
@@ -63,6 +66,40 @@ func TestAfterAShutdownResumeAloneGoesOn(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The controller is not the parent of an adopted child, so it cannot see what has ended it.
+func TestAShutdownStartsNoAdoptedRunAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOneStep, "")
+	r.hold("draft")
+	killed := r.analyse(1, "a")
+	r.awaitStarts(1)
+	r.must(killed.Process.Kill())
+	killed.Finish()
+	controller := r.Start("analyse", "--jobs", "2", r.folders("b")[0], r.folders("a")[0])
+	r.awaitStarts(2)
+	r.must(controller.Process.Signal(syscall.SIGTERM))
+	r.awaitDrain()
+	others := slices.DeleteFunc(r.Processes(""), func(pid int) bool { return pid == controller.Process.Pid })
+	terminate(func() []int { return others })
+	controller.Finish().Exits(3)
+	r.wantStatuses(r.Status(), "pending/interrupted", "pending/interrupted")
+	r.release("draft")
+	r.Run("resume").Exits(0)
+}
+
+func TestSIGTERMToTheControllerAloneLetsAnInstalledRunFinish(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOneStep, rigInstall)
+	r.hold("install")
+	controller := r.analyse(1, "a", "b")
+	r.awaitStarts(1)
+	r.must(controller.Process.Signal(syscall.SIGTERM))
+	r.awaitDrain()
+	r.release("install")
+	controller.Finish().Exits(3)
+	r.wantStatuses(r.Status(), "integrated", "pending")
 }
 
 func TestAfterAShutdownAnAgentContinuesItsConversation(t *testing.T) {

@@ -21,6 +21,9 @@ import (
 // runChild runs the pinned child once. It returns nil if the child left a receipt
 // or was killed from outside, which calls for another entry.
 func (j Job) runChild(ctx context.Context, a Assignment, held *lease.Lease) error {
+	if j.mayBeShuttingDown() {
+		return errShutDown
+	}
 	entry, err := json.Marshal(a.Entry)
 	if err != nil {
 		return fmt.Errorf("encode the entry: %w", err)

@@ -84,6 +84,10 @@ func (j Job) stageInstall(ctx context.Context, a Assignment) (launch.Start, erro
 	if err != nil {
 		return launch.Start{}, fmt.Errorf("install: %w", err)
 	}
+	// One that began after the signal would seem to have outlived it.
+	if j.mayBeShuttingDown() {
+		return launch.Start{}, errShutDown
+	}
 	return launch.Start{
 		Reservation: launch.Reservation{
 			Label: launch.Label{Role: "install", Grant: a.Entry.Grant},

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/drover-cli/drover/internal/engine/launch"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/sys/host"
 )
@@ -34,15 +35,21 @@ func isShutdown(ctx context.Context) bool {
 // unlessTerminated excuses an error that may come of a shutdown, such as the end of a git that reads the results.
 // If it does not, the next entry meets it again.
 func unlessTerminated(err error) error {
-	if errors.Is(err, model.ErrCancelled) {
+	if errors.Is(err, model.ErrCancelled) || host.TerminatedAt().IsZero() {
 		return err
 	}
-	select {
-	case <-host.Terminated():
-		return errShutDown
-	default:
-		return err
+	return errShutDown
+}
+
+// mayBeShuttingDown reports whether this process has had SIGTERM, unless the run's install went on
+// undisturbed, which shows that the others have not.
+func (j Job) mayBeShuttingDown() bool {
+	at := host.TerminatedAt()
+	if at.IsZero() {
+		return false
 	}
+	install, _ := j.Install().Read() // an unreadable record shows nothing
+	return install.Settlement.End != launch.Exited || install.Settlement.At.Before(at)
 }
 
 func diedOfTermination(process *os.ProcessState) bool {
