@@ -237,21 +237,36 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 	}
 }
 
-func TestALimitIsNoRefusedLoginAndNoGap(t *testing.T) {
+// acquireWithSubmodule takes a repository whose server answers for its submodule with refuse.
+func acquireWithSubmodule(t *testing.T, refuse func(http.ResponseWriter)) error {
 	library, repo := gittest.New(t), gittest.New(t)
 	repo.Commit(files{".gitmodules": "[submodule \"a\"]\npath = a\nurl = ../" + filepath.Base(library.Dir) + "\n"})
 	repo.Git("update-index", "--add", "--cacheinfo", "160000,"+library.Commit(files{"lib": "text"})+",a")
 	repo.Git("commit", "-qm", "Add a submodule")
-	retryAt := time.Now().Add(time.Hour).Truncate(time.Second)
 	url := serve(t, repo, func(w http.ResponseWriter, r *http.Request) bool {
-		limited := strings.HasPrefix(r.URL.Path, "/"+filepath.Base(library.Dir)+"/")
-		if limited {
-			w.Header().Set("Retry-After", retryAt.UTC().Format(http.TimeFormat))
-			http.Error(w, "API rate limit exceeded", http.StatusForbidden)
+		refused := strings.HasPrefix(r.URL.Path, "/"+filepath.Base(library.Dir)+"/")
+		if refused {
+			refuse(w)
 		}
-		return limited
+		return refused
 	})
 	_, err := quick().acquire(t.Context(), parse(t, url, "", ""), filepath.Join(t.TempDir(), "source"))
+	return err
+}
+
+func TestAnOutageIsNoGap(t *testing.T) {
+	err := acquireWithSubmodule(t, func(w http.ResponseWriter) { w.WriteHeader(http.StatusBadGateway) })
+	if fault, ok := errors.AsType[*Unavailable](err); !ok || fault.HostFault.Kind != model.HostFailing {
+		t.Errorf("%v: %+v", err, fault)
+	}
+}
+
+func TestALimitIsNoRefusedLoginAndNoGap(t *testing.T) {
+	retryAt := time.Now().Add(time.Hour).Truncate(time.Second)
+	err := acquireWithSubmodule(t, func(w http.ResponseWriter) {
+		w.Header().Set("Retry-After", retryAt.UTC().Format(http.TimeFormat))
+		http.Error(w, "API rate limit exceeded", http.StatusForbidden)
+	})
 	fault, ok := errors.AsType[*Unavailable](err)
 	if !ok || fault.LoginRefused || fault.HostFault.Kind != model.HostLimited || !fault.HostFault.RetryAt.Equal(retryAt) {
 		t.Errorf("%v: %+v", err, fault)

@@ -45,8 +45,8 @@ func (p policy) takeSubmodules(ctx context.Context, of parent, modules []git.Tre
 		record := Submodule{Path: name, URL: locator.Redact(urls[module.Path]), Commit: module.OID}
 		into.Submodules = append(into.Submodules, record)
 		err := p.takeSubmodule(ctx, of, module, urls[module.Path], into)
-		// A limit passes, and is no reason to pay for an analysis of a part.
-		if reason, ok := errors.AsType[*Unavailable](err); ok && reason.HostFault.Kind != model.HostLimited {
+		// A host's fault passes, and is no reason to pay for an analysis of a part.
+		if reason, ok := errors.AsType[*Unavailable](err); ok && reason.HostFault.Kind == "" {
 			into.Submodules[index].Missing = reason.Reason
 		} else if err != nil {
 			return fmt.Errorf("submodule %q: %w", name, err)
@@ -66,6 +66,11 @@ func (p policy) takeSubmodule(ctx context.Context, of parent, module git.TreeEnt
 	}
 	t.Revision = module.OID
 	_, err = p.take(ctx, t, into, path.Join(of.prefix, module.Path), of.depth+1)
+	fault, ok := errors.AsType[*Unavailable](err)
+	if ok && fault.HostFault.Kind == model.HostUnreached && origin(t.Locator) != origin(of.Locator) {
+		// Another port or protocol may never be open to this machine, as SSH behind a firewall.
+		fault.HostFault = model.HostFault{}
+	}
 	return err
 }
 
