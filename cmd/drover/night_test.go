@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/drover-cli/drover/internal/model"
-	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/testutil/agenttest"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
@@ -30,6 +29,8 @@ const requestCost = (3*agenttest.InputTokens + 15*agenttest.OutputTokens + 0.3*a
 // overload at two fifths. It refuses the target "flagged" whenever it is asked.
 type badNight struct {
 	targets, jobs int
+	// tight gives a cap that is one request short of finishing all.
+	tight bool
 
 	mu                                         sync.Mutex
 	billed, answers, limited, overloads, flags int
@@ -87,6 +88,12 @@ func limitingHost(s *drovertest.Sandbox, from string) (url string, refused *atom
 	return server.URL + "/sources/", refused
 }
 
+func TestANightThatReachesItsCap(t *testing.T) {
+	drovertest.Slow(t)
+	t.Parallel()
+	spendNight(t, agenttest.Claude, &badNight{targets: 7, jobs: 2, tight: true})
+}
+
 // A batch under a cap meets a usage limit, an overload, a Git host's 429 and a refusal, and its
 // controller is killed. Nothing is typed but the same command again.
 func TestANightInMiniature(t *testing.T) {
@@ -111,10 +118,14 @@ func spendNight(t *testing.T, cli agenttest.CLI, night *badNight) {
 	sound := numbered("t", night.targets-1)
 	names := append([]string{"flagged"}, sound...)
 	s.Sources(names...)
-	host, turnedAway := limitingHost(s, sound[len(sound)-2])
+	host, turnedAway := limitingHost(s, sound[len(sound)/2])
 	s.Write("list.txt", host+strings.Join(names, "\n"+host))
 	// Two requests make an answer. A launch that the limit or the overload interrupts repeats one.
 	maxCost := requestCost * float64(2*night.targets+4*night.jobs)
+	exit := model.ExitStopped
+	if night.tight {
+		maxCost, exit = requestCost*float64(2*len(sound)-1), model.ExitUnfinished
+	}
 	command := []string{"batch", s.Path("list.txt"), "--json",
 		"--jobs", fmt.Sprint(night.jobs), "--max-cost", fmt.Sprint(maxCost)}
 
@@ -124,22 +135,26 @@ func spendNight(t *testing.T, cli agenttest.CLI, night *badNight) {
 		t.Fatal(err)
 	}
 	batch.Finish()
-	summary := s.Run(command...).Exits(model.ExitStopped).Summary()
+	summary := s.Run(command...).Exits(exit).Summary()
 
-	done := summary.Counts[model.Integrated] + summary.Counts[model.Current]
-	if done != len(sound) || summary.Counts[model.Stopped] != 1 {
-		t.Fatalf("the night ended with %v", summary.Counts)
+	// The counts would not do: a cap may stop the command before it has seen that a result is current.
+	done := len(strings.Fields(s.Git("ls-files", "results/*/report.md")))
+	left := len(sound) - done
+	if (left > 0) != night.tight || summary.Counts[model.Stopped] != 1 {
+		t.Fatalf("the night ended with %d results, and %v", done, summary.Counts)
 	}
-	var report struct{ Usage usage.Usage }
-	s.Run("report", "--json").Exits(0).Decode(&report)
 	night.mu.Lock()
 	defer night.mu.Unlock()
 	spent := requestCost * float64(night.billed)
-	if spent > maxCost || math.Abs(report.Usage.KnownUSD-spent) > 1e-9 || summary.Caps.MaxCost != maxCost {
+	if spent > maxCost || math.Abs(summary.Caps.SpentUSD-spent) > 1e-9 || summary.Caps.MaxCost != maxCost {
 		t.Errorf("$%g billed and $%g counted; the cap was $%g and is $%g",
-			spent, report.Usage.KnownUSD, maxCost, summary.Caps.MaxCost)
+			spent, summary.Caps.SpentUSD, maxCost, summary.Caps.MaxCost)
 	}
-	if night.answers != len(sound) || night.limited == 0 || night.overloads <= night.jobs || turnedAway.Load() < 2 {
+	// A target is left only if the cap could not finish it.
+	if summary.Caps.Reached != night.tight || night.tight && maxCost-spent >= spent/float64(max(done, 1)) {
+		t.Errorf("%d targets are left, with $%g of $%g spent", left, spent, maxCost)
+	}
+	if night.answers != done || night.limited == 0 || night.overloads <= night.jobs || turnedAway.Load() < 2 {
 		t.Errorf("%d answers, after %d limits, %d overloads and %d refusals of the Git host",
 			night.answers, night.limited, night.overloads, turnedAway.Load())
 	}
