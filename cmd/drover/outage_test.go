@@ -134,6 +134,25 @@ func TestAHeldSessionSaysSoAndANewCommandProbes(t *testing.T) {
 	s.Await("the hold to be shown", func() bool {
 		return strings.Contains(s.Run("sessions").Stderr, "is on hold for a usage limit until")
 	})
+	var listed struct{ Holds []model.Hold }
+	s.Run("sessions", "--json").Exits(0).Decode(&listed)
+	if len(listed.Holds) != 1 || listed.Holds[0].Until.IsZero() {
+		t.Errorf("the JSON has the holds %+v", listed.Holds)
+	}
 	s.Run("recover").Exits(0)
 	s.started("lead.1 lead.1")
+}
+
+func TestAHeldDelegationSaysSoOverMCP(t *testing.T) {
+	t.Parallel()
+	s := newTeam(t, leadAndHelper,
+		`helper.1) if mkdir "$SANDBOX/once"; then echo $(($(date +%s) + 3600)) >"$DROVER_RESET_FILE"; exit 75; fi ;;`)
+	c := newMCPClient(s.Sandbox)
+	id := mcpCall[mcpDelegation](c, "delegate", `{"agent": "helper", "task": "Go."}`).ID
+	type held struct{ Holds []model.Hold }
+	s.Await("the hold to be shown", func() bool { return len(mcpCall[held](c, "collect", `{}`).Holds) == 1 })
+	if holds := mcpCall[held](c, "delegation", `{"id": %q}`, id).Holds; len(holds) != 1 || holds[0].Until.IsZero() {
+		t.Errorf("the delegation shows %+v", holds)
+	}
+	s.Run("recover").Exits(0)
 }

@@ -38,21 +38,26 @@ func (a *commandLine) sessionsCommand() *cobra.Command {
 		Example: "  drover sessions\n  drover sessions 3f9c2a",
 		Args:    needs("at most one session", 0, 1),
 		RunE: a.withSessions(func(ctx context.Context, _ app.Backend, sessions *session.Registry, args []string) error {
-			stopNoting := a.noteHolds(ctx, sessions)
-			stopNoting()
+			holds, err := sessions.Holds(ctx)
+			if err != nil {
+				return err
+			}
+			a.notes(new(app.HoldNews).Notes(holds))
 			if len(args) == 1 {
-				return a.showSession(ctx, sessions, args[0])
+				return a.showSession(ctx, sessions, args[0], holds)
 			}
 			all, err := sessions.List(ctx)
 			if err != nil {
 				return err
 			}
-			return a.printSessions(all, "There is no session yet; `drover ask AGENT PROMPT` begins one.")
+			return a.printSessions(all, "There is no session yet; `drover ask AGENT PROMPT` begins one.", holds...)
 		}),
 	}
 }
 
-func (a *commandLine) showSession(ctx context.Context, sessions *session.Registry, id string) error {
+func (a *commandLine) showSession(
+	ctx context.Context, sessions *session.Registry, id string, holds []model.Hold,
+) error {
 	shown, err := sessions.Show(ctx, id)
 	if err != nil {
 		return err
@@ -65,7 +70,8 @@ func (a *commandLine) showSession(ctx context.Context, sessions *session.Registr
 		return a.printJSON(struct {
 			session.Session
 			Descendants []session.Session `json:"descendants"`
-		}{shown, family[1:]})
+			Holds       []model.Hold      `json:"holds,omitempty"`
+		}{shown, family[1:], holds})
 	}
 	for _, t := range shown.Turns {
 		fmt.Fprintf(a.stdout, "turn %d: %s, %s\n", t.Number, t.Kind, t.Status)
@@ -81,11 +87,13 @@ func (a *commandLine) showSession(ctx context.Context, sessions *session.Registr
 }
 
 // printSessions shows each session under its parent, and then what the topmost ones need.
-func (a *commandLine) printSessions(all []session.Session, none string) error {
+// Only JSON has the holds, which are notes otherwise.
+func (a *commandLine) printSessions(all []session.Session, none string, holds ...model.Hold) error {
 	if a.json {
 		return a.printJSON(struct {
 			Sessions []session.Session `json:"sessions"`
-		}{append([]session.Session{}, all...)})
+			Holds    []model.Hold      `json:"holds,omitempty"`
+		}{append([]session.Session{}, all...), holds})
 	}
 	if len(all) == 0 {
 		return a.println(none)

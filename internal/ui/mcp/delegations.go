@@ -10,6 +10,7 @@ import (
 	"github.com/drover-cli/drover/delegation"
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/engine/session"
+	"github.com/drover-cli/drover/internal/model"
 )
 
 type delegateInput struct {
@@ -27,6 +28,8 @@ type delegationOutput struct {
 	Error  string            `json:"error,omitempty"`
 	// Child says why a dispatched one has not finished, which may be for the user to decide.
 	Child *session.State `json:"child,omitempty"`
+	// Holds are those that it may be waiting for.
+	Holds []model.Hold `json:"holds,omitempty"`
 	// DeliveryTurn says how the parent's turn with the result has gone.
 	DeliveryTurn *session.DeliveryTurn `json:"delivery_turn,omitempty"`
 }
@@ -85,7 +88,12 @@ func readDelegation(ctx context.Context, backend app.Local, in delegationInput) 
 	if err != nil {
 		return delegationOutput{}, err
 	}
-	return describeDelegation(ctx, sessions, record, in.Offset, pageBytes)
+	out, err := describeDelegation(ctx, sessions, record, in.Offset, pageBytes)
+	if err != nil || record.Status != delegation.Dispatched {
+		return out, err
+	}
+	out.Holds, err = sessions.Holds(ctx)
+	return out, err
 }
 
 type collectInput struct {
@@ -97,6 +105,8 @@ type collectInput struct {
 type collectOutput struct {
 	Collected   []delegationOutput `json:"collected"`
 	Outstanding []delegationOutput `json:"outstanding"`
+	// Holds are those that the outstanding ones may be waiting for.
+	Holds []model.Hold `json:"holds,omitempty"`
 	// More counts those that did not fit, and are left for the next call.
 	More int `json:"more"`
 }
@@ -113,6 +123,12 @@ func collect(ctx context.Context, backend app.Local, in collectInput) (collectOu
 	finished, outstanding, err := awaitAny(ctx, sessions, in)
 	if err != nil {
 		return out, err
+	}
+	if len(outstanding) > 0 {
+		out.Holds, err = sessions.Holds(ctx)
+		if err != nil {
+			return out, err
+		}
 	}
 	out.More = max(0, len(finished)-mostListed) + max(0, len(outstanding)-mostListed)
 	for _, record := range outstanding[:min(len(outstanding), mostListed)] {
