@@ -235,9 +235,18 @@ func (p *followedPage) showsAHold() {
 	p.eval(`window.plainNow = Date.now, Date.now = () => plainNow() + 2 * 3600e3`)
 	p.shows("#holds", "until the next try gets through")
 	p.eval(`Date.now = plainNow`)
-	p.s.Run("cancel", "limited")
+
+	if err := controller.Process.Signal(os.Interrupt); err != nil {
+		p.t.Fatal(err)
+	}
 	controller.Finish()
+	p.shows("#notices", "No controller is at work, with 1 target waiting.")
+	p.shows("#notices", "Paused: interrupted by a signal")
+	p.shows("#holds", "m to go)")
+	p.eval(`Date.now = () => plainNow() + 2 * 3600e3`)
 	p.comesTrue(`$("#holds").textContent === ""`)
+	p.eval(`Date.now = plainNow`)
+	p.s.Run("cancel", "limited")
 }
 
 func (p *followedPage) showsASessionInAttention() {
