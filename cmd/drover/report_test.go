@@ -18,9 +18,11 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/creack/pty"
 
+	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 	"github.com/drover-cli/drover/internal/workspace/result"
+	"github.com/drover-cli/drover/internal/workspace/source"
 )
 
 // hostileWorkspace has agents that put markup wherever they can. It loads from a
@@ -210,7 +212,7 @@ func TestReportPrintsNoPageOnATerminal(t *testing.T) {
 	}
 }
 
-// commitResults commits n results with reports of about 6 KB, and returns their identities.
+// commitResults commits n results with reports of about 6 KB and ten findings, and returns their identities.
 func commitResults(s *drovertest.Sandbox, n int) (identities []string) {
 	importer := exec.Command("git", "fast-import", "--quiet")
 	importer.Dir, importer.Env = s.Workspace, s.Env
@@ -224,21 +226,30 @@ func commitResults(s *drovertest.Sandbox, n int) (identities []string) {
 	for i := range n {
 		name, started := fmt.Sprintf("repo%05d", i), time.Unix(1.8e9+int64(i)*300, 0)
 		identities = append(identities, "example.invalid/team/"+name)
-		provenance, _ := json.Marshal(result.Provenance{
-			Format: result.Format, Identity: identities[i], Name: name, Run: name, Method: result.MethodRef{Name: "m"},
-			Usage:     usage.Usage{KnownUSD: float64(i%90) / 40, Notional: true},
-			StartedAt: started, FinishedAt: started.Add(time.Duration(10+i*7%23) * time.Minute),
-			Files: map[string]string{"report.md": "", "summary.json": ""},
-		})
 		report := "# On " + name + "\n\n"
 		for j := range 50 {
 			report += fmt.Sprintf("- **Finding %d**: `file%d.go:%d` keeps its lock while it waits, "+
 				"so that other callers queue up behind it.\n",
 				j, i*j%977, i+j)
 		}
+		findings := make([]string, 10)
+		for j := range findings {
+			findings[j] = fmt.Sprintf(`{"title": "wait%d keeps its lock", "severity": %q, "rule": "rule-%d", `+
+				`"evidence": {"path": "file%d.go", "line": %d, "quote": "wait%[1]d(lock)"}}`,
+				(i*10+j)*7919%100003, []string{"low", "high", "medium"}[(i+j)%3], i*j%20, i*j%977, i+j+1)
+		}
 		summary := fmt.Sprintf(`{"id": 900719925474099%05d, "lines": %d, "language": %q, `+
-			`"tests": {"unit": %d, "fuzz": %v}, "verdict": "Sound, with %d reservations."}`,
-			i, i*i, []string{"Go", "Rust", "C"}[i%3], i%400, i%2 == 0, i%9)
+			`"tests": {"unit": %d, "fuzz": %v}, "verdict": "Sound, with %d reservations.", "findings": [%s]}`,
+			i, i*i, []string{"Go", "Rust", "C"}[i%3], i%400, i%2 == 0, i%9, strings.Join(findings, ","))
+		provenance, _ := json.Marshal(result.Provenance{
+			Format: result.Format, Identity: identities[i], Name: name, Run: name, Method: result.MethodRef{Name: "m"},
+			Kind: target.Repository, Source: source.Source{Revision: result.Digest([]byte(name))[:40]},
+			Usage:     usage.Usage{KnownUSD: float64(i%90) / 40, Notional: true},
+			StartedAt: started, FinishedAt: started.Add(time.Duration(10+i*7%23) * time.Minute),
+			Files: map[string]string{
+				"report.md": result.Digest([]byte(report)), "summary.json": result.Digest([]byte(summary)),
+			},
+		})
 		for file, text := range map[string]string{
 			result.ProvenanceFile: string(provenance), "report.md": report, "summary.json": summary,
 		} {
@@ -284,11 +295,12 @@ func TestReportPageSortsFiltersAndScrollsByKeyboard(t *testing.T) {
 	if got := p.eval("location.hash"); !strings.Contains(got, "repo00015") || !strings.Contains(got, "lines") {
 		t.Errorf("the address keeps only %s", got)
 	}
+	reachesRowsOutOfSight(p)
 }
 
-// BenchmarkReport has 10,000 results, each with a run in the queue.
+// BenchmarkReport has 10,000 results with 100,000 findings, each with a run in the queue.
 func BenchmarkReport(b *testing.B) {
-	s := drovertest.Scripted(b, "def analyse(target):\n    pass\n", "", "")
+	s := drovertest.Scripted(b, "def analyse(target):\n    pass\n", "", "[forges]\n\"example.invalid\" = \"github\"\n")
 	identities := commitResults(s, 10000)
 	s.Git("reset", "-q", "--hard")
 	s.Run(append([]string{"add"}, identities...)...).Exits(0)
@@ -320,16 +332,7 @@ func BenchmarkReport(b *testing.B) {
 	unchanged := fmt.Sprint(address, "api/table?since=", table.Version)
 	measure("idle poll", func(b *testing.B) { askServer(b, "GET", unchanged, "") })
 
-	p := openInBrowser(b, "file://"+s.Path("page.html"))
-	const loadTime = `Math.round(performance.getEntriesByType("navigation")[0].domContentLoadedEventEnd)`
-	b.Log("the page loaded in", p.eval(loadTime), "ms")
-	measure("sort", func(*testing.B) { p.click("#table th button", "lines") })
-	measure("filter", func(*testing.B) { p.eval(`choose({q: view.q ? "" : "rust"})`) })
-	measure("open", func(*testing.B) {
-		p.click("#table td", "repo")
-		p.shows("#pane h1", "On repo")
-		p.eval(`$("#pane").replaceChildren(), panel.row = null, panel.place = ""`)
-	})
+	measurePage(b, openInBrowser(b, "file://"+s.Path("page.html")))
 }
 
 func TestReportSparesAListNamedByMistake(t *testing.T) {

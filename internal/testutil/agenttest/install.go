@@ -104,22 +104,22 @@ func install() (installation, error) {
 	if err != nil {
 		return installation{}, err
 	}
-	return installation{bin: filepath.Join(dir, "node_modules", ".bin"), node: node}, installOnce(dir)
+	return installation{bin: filepath.Join(dir, "node_modules", ".bin"), node: node}, installOnce(dir, manifest)
 }
 
-func installOnce(dir string) error {
+func installOnce(dir string, manifest []byte) error {
 	stamp := filepath.Join(dir, "installed")
 	if _, err := os.Stat(stamp); err == nil {
 		return nil
 	}
 	if err := os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644); err != nil {
-		return fmt.Errorf("list the agent CLIs for npm: %w", err)
+		return fmt.Errorf("list the packages for npm: %w", err)
 	}
 	if err := npmInstall(dir); err != nil {
 		return err
 	}
 	if err := os.WriteFile(stamp, nil, 0o644); err != nil {
-		return fmt.Errorf("note that the agent CLIs are installed: %w", err)
+		return fmt.Errorf("note that the packages are installed: %w", err)
 	}
 	return nil
 }
@@ -143,7 +143,7 @@ func npmInstall(dir string) error {
 	}
 	output, err := npm.CombinedOutput()
 	if err != nil {
-		err = fmt.Errorf("npm could not install the agent CLIs: %w\n%s", err, output)
+		err = fmt.Errorf("npm could not install into %s: %w\n%s", dir, err, output)
 	}
 	return errors.Join(err, os.RemoveAll(home))
 }

@@ -24,8 +24,8 @@ const (
 )
 
 type reportFlags struct {
-	method, format, output string
-	html, csv              bool
+	method, format, output, since string
+	html, csv                     bool
 }
 
 func (a *commandLine) reportCommand() *cobra.Command {
@@ -40,12 +40,16 @@ printed on a terminal: it goes to drover's state folder, and you get its address
 		Example: a.examples(
 			"report",
 			"report -o results.html",
+			"report --since 7d -o week.html",
 			"report --method review -o review.csv",
 			"report --json | jq '.targets[].summary'"),
 		Args: needs("at most one file", 0, 1),
 		RunE: a.withBackend(func(ctx context.Context, backend app.Backend, args []string) error {
 			if err := f.settle(args, a.json); err != nil {
 				return err
+			}
+			if f.since != "" && f.format != formatHTML {
+				return fmt.Errorf("--since is for the page; %s lists the same changes", a.program().Mention("diff REV"))
 			}
 			// After `batch repos.csv`, `report repos.csv` is an easy guess, and would destroy the list.
 			if len(args) == 1 && f.format != formatHTML && report.IsOtherData(a.path(f.output)) {
@@ -71,6 +75,8 @@ printed on a terminal: it goes to drover's state folder, and you get its address
 		map[string]string{formatHTML: formatHTML, formatCSV: formatCSV, formatJSON: formatJSON},
 		func(format string) { f.format = format })
 	command.Flags().StringVarP(&f.output, "output", "o", "", "write to `FILE`; - is stdout")
+	command.Flags().StringVar(&f.since, "since", "",
+		"the page shows what changed since this commit or date, the `REV` (default: in the last batch)")
 	command.Flags().BoolVar(&f.html, formatHTML, false, "the same as --format html")
 	command.Flags().BoolVar(&f.csv, formatCSV, false, "the same as --format csv")
 	return command
@@ -108,7 +114,7 @@ func (f *reportFlags) toFile() bool { return f.output != "" && f.output != "-" }
 func (a *commandLine) writeReport(
 	ctx context.Context, backend app.Backend, loaded *report.Report, f reportFlags,
 ) error {
-	write := func(w io.Writer) error { return loaded.WriteHTML(ctx, w) }
+	var write func(io.Writer) error
 	switch {
 	case f.format == formatJSON:
 		write = loaded.WriteJSON
@@ -116,7 +122,14 @@ func (a *commandLine) writeReport(
 		write = loaded.WriteSpreadsheet
 	case f.format == formatCSV:
 		write = loaded.WriteCSV
-	case f.output == "" && tui.Attached(a.stdout):
+	default:
+		history, err := report.ReadHistory(ctx, backend, f.method, f.since)
+		if err != nil {
+			return err
+		}
+		write = func(w io.Writer) error { return loaded.WriteHTML(ctx, w, history) }
+	}
+	if f.format == formatHTML && f.output == "" && tui.Attached(a.stdout) {
 		if err := backend.State().Create(); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"embed"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -28,6 +29,12 @@ const (
 //go:embed assets
 var assets embed.FS
 
+// resultScripts are the parts of the page that show the results.
+var resultScripts = []string{
+	"sheet.js", "filter.js", "columns.js", "table.js", "targets.js", "findings.js", "cited.js", "changes.js",
+	"overview.js", "compare.js", "export.js", "search.js",
+}
+
 func asset(names ...string) string {
 	var all strings.Builder
 	for _, name := range names {
@@ -37,11 +44,12 @@ func asset(names ...string) string {
 	return all.String()
 }
 
-// shell is the page before and after its data, and its content security policy,
+// shell is the page around its table and the bulk of its data, and its content security policy,
 // which allows the page's own script and style and nothing else.
-func shell(connect string) (before, after, policy string) {
-	style := asset("page.css", "detail.css", "live.css")
-	script := asset("text.js", "data.js", "table.js") + asset(liveScripts...) + asset("detail.js", "main.js")
+func shell(connect string) (before, between, after, policy string) {
+	style := asset("page.css", "detail.css", "views.css", "live.css", "print.css")
+	script := asset("text.js", "data.js") + asset(resultScripts...) + asset(liveScripts...) +
+		asset("detail.js", "keys.js", "address.js", "main.js")
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
@@ -50,31 +58,38 @@ func shell(connect string) (before, after, policy string) {
 		"img-src data:; base-uri 'none'; form-action 'none'",
 		hash(script), hash(style), connect)
 	before, after, _ = strings.Cut(asset("page.html"), "{{data}}")
+	between, after, _ = strings.Cut(after, "{{bulk}}")
 	fill := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script,
-		"{{header}}", asset("header.html"))
-	return fill.Replace(before), fill.Replace(after), policy
+		"{{header}}", asset("header.html"), "{{help}}", asset("help.html"))
+	return fill.Replace(before), fill.Replace(between), after, policy
 }
 
 // LivePage is the page without data, which it asks its server for, and its content security policy.
 func LivePage() (page, policy string) {
-	before, after, policy := shell("'self'")
-	return before + after, policy
+	before, between, after, policy := shell("'self'")
+	return before + between + after, policy
 }
 
 // WriteHTML writes the page with all its data. encoding/json escapes the
 // characters that could end a script element.
-func (r *Report) WriteHTML(ctx context.Context, w io.Writer) error {
+func (r *Report) WriteHTML(ctx context.Context, w io.Writer, history *History) error {
 	table, err := r.Table()
 	if err != nil {
 		return err
 	}
-	before, after, _ := shell("'none'")
+	before, between, after, _ := shell("'none'")
 	out := bufio.NewWriterSize(w, 64<<10)
 	fmt.Fprintf(out, `%s<script type="application/json" id="data" data-rows-per-parcel="%d">`, before, rowsPerChunk)
 	if err := json.NewEncoder(out).Encode(table); err != nil {
 		return fmt.Errorf("write the page's table: %w", err)
 	}
-	fmt.Fprintln(out, "</script>")
+	fmt.Fprint(out, "</script>", between)
+	if err := r.writeData(out, "findings", history.Findings); err != nil {
+		return err
+	}
+	if err := r.writeData(out, "changes", history.Changes); err != nil {
+		return err
+	}
 	// Rendering a few chunks at a time keeps every core busy and memory bounded.
 	chunks := slices.Collect(slices.Chunk(r.Rows, rowsPerChunk))
 	for round := range slices.Chunk(chunks, 2*runtime.GOMAXPROCS(0)) {
@@ -105,29 +120,33 @@ func (r *Report) writeChunk(ctx context.Context, out *bytes.Buffer, rows []Row) 
 	if err != nil {
 		return err
 	}
+	return r.writeData(out, "parcel", details)
+}
+
+// writeData writes a script element that the page finds by its class. An error of out is left to its owner.
+func (r *Report) writeData(out io.Writer, class string, data any) error {
+	var err error
 	if len(r.Rows) <= mostUnpackedRows {
-		out.WriteString(`<script type="application/json" class="parcel">`)
-		err = json.NewEncoder(out).Encode(details)
+		fmt.Fprintf(out, `<script type="application/json" class=%q>`, class)
+		err = json.NewEncoder(out).Encode(data)
 	} else {
-		out.WriteString(`<script type="application/gzip" class="parcel">`)
-		err = writePacked(out, details)
+		fmt.Fprintf(out, `<script type="application/gzip" class=%q>`, class)
+		err = writePacked(out, data)
 	}
 	if err != nil {
-		return fmt.Errorf("encode the results for the page: %w", err)
+		return fmt.Errorf("write the page's %s: %w", class, err)
 	}
-	out.WriteString("</script>\n")
+	fmt.Fprintln(out, "</script>")
 	return nil
 }
 
-// writePacked writes details as JSON, gzipped and in base64. Closing cannot fail, since out is in memory.
-func writePacked(out *bytes.Buffer, details []Detail) error {
+// writePacked writes data as JSON, gzipped and in base64.
+func writePacked(out io.Writer, data any) error {
 	encoded := base64.NewEncoder(base64.StdEncoding, out)
-	defer encoded.Close()
 	packed, _ := gzip.NewWriterLevel(encoded, 2) // it fails only on a bad level
-	defer packed.Close()
 	encoder := json.NewEncoder(packed)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(details); err != nil {
+	if err := errors.Join(encoder.Encode(data), packed.Close(), encoded.Close()); err != nil {
 		return fmt.Errorf("compress: %w", err)
 	}
 	return nil

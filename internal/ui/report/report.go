@@ -23,6 +23,8 @@ type Report struct {
 	waits waits
 	// program words the advice.
 	program model.Program
+	// forges are the kinds of server that the settings name, for links.
+	forges map[string]string
 }
 
 // Overview is what a report says of all its targets together.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover-cli/drover/internal/app/findings"
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -140,7 +141,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 	details := make([]Detail, len(rows))
 	var refs []fileRef
 	var owners []*Detail
-	var digests []string
+	var results []*Result
 	for i, row := range rows {
 		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: r.program.Steps(row.Steps(r.caps, r.Controlled))}
 		if row.Held != nil {
@@ -148,7 +149,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 			for _, name := range inReadingOrder(row.Held.Provenance) {
 				refs = append(refs, fileRef{row.Held.place, name, mostBytes})
 				owners = append(owners, &details[i])
-				digests = append(digests, row.Held.Files[name])
+				results = append(results, row.Held)
 			}
 		}
 	}
@@ -157,7 +158,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 		return nil, err
 	}
 	for i, c := range contents {
-		c, err := unfilter(ctx, r.repo, refs[i], c, digests[i])
+		c, err := unfilter(ctx, r.repo, refs[i], c, results[i].Files[refs[i].name])
 		if err != nil {
 			return nil, err
 		}
@@ -172,6 +173,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 		if err != nil {
 			return nil, err
 		}
+		file.HTML = markCitations(file.HTML, findings.Permalinks(results[i].Provenance, r.forges))
 		owners[i].Files = append(owners[i].Files, file)
 	}
 	return details, nil

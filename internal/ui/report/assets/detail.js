@@ -25,12 +25,13 @@ function record(value, depth = 0) {
   return items.every((item) => typeof item === "string") ? items.join("\n") : el("ol", { class: "items" }, items.map((item) => el("li", null, item)));
 }
 
-function filePane(file) {
+function filePane(file, row) {
   const clipped = file.clipped && el("p", { class: "notice" }, `This is only the start of a file of ${count(file.size, "byte")}.`);
   if (file.html) {
     const prose = el("div", { class: "prose" });
     // The only markup that the page takes from its data: markdown.go made it.
     prose.innerHTML = file.html; // eslint-disable-line no-restricted-properties
+    linkCitations(prose, row);
     return [clipped, prose];
   }
   if (!file.text) return soft(`There is no text to show in this file of ${count(file.size, "byte")}.`);
@@ -52,17 +53,27 @@ function provenancePane({ folder, provenance }) {
 // A tab has content, and a function that draws it.
 function tabsOf(row, detail) {
   if (!row) return activityTabs({ session: view.session });
+  const finding = view.finding && openFinding();
   return [
-    ...detail.files.map((file) => ({ id: `/${file.name}`, label: file.name, content: file, draw: filePane })),
+    ...(finding ? [{ id: "finding", label: "Finding", content: finding, draw: findingPane }] : []),
+    ...detail.files.map((file) => ({ id: `/${file.name}`, label: file.name, content: file, draw: () => filePane(file, row) })),
     ...(detail.provenance ? [{ id: "provenance", label: "Provenance", content: detail, draw: provenancePane }] : []),
     ...(live && row.queued ? activityTabs({ key: row.key }) : []),
   ];
+}
+
+// methodsOf leads to the same target under its other methods.
+function methodsOf(row) {
+  const siblings = [...data.rows.values()].filter((other) => other.identity === row.identity);
+  const button = ({ key, method }) => toggle(key, key === row.key, () => choose({ open: key, finding: "" }), method);
+  return siblings.length > 1 && el("div", { class: "segments", role: "group", "aria-label": "Method" }, siblings.map(button));
 }
 
 function drawHead(row, detail) {
   $("#subject").textContent = row ? row.identity : `Session ${view.session}`;
   const steps = detail?.next?.map((step) => el("span", { class: "step" }, el("code", null, step.command), " ", soft(step.why))) ?? [];
   fill($("#about"), row && [
+    methodsOf(row),
     factsOf(row),
     (row.reason || steps.length > 0) && el("div", { class: "notice", "data-status": row.status }, row.reason, steps),
     row.note && el("p", { class: "notice" }, `Note: ${row.note}.`),
@@ -74,6 +85,7 @@ async function showDetail() {
   const row = data.rows.get(view.open), asked = ++panel.asked;
   $("#detail").hidden = !row && !(live && view.session);
   if ($("#detail").hidden) return;
+  $("#previous").hidden = $("#next").hidden = $("#table").hidden || !row;
   try {
     if (row !== panel.row || !row) {
       const detail = row && await detailOf(row);
@@ -99,7 +111,7 @@ async function showDetail() {
 
 // drawPane leaves unchanged content alone.
 function drawPane(tab, content) {
-  const pane = $("#pane"), place = [view.open, view.session, tab?.id].join("\n"), drawn = JSON.stringify(content);
+  const pane = $("#pane"), place = [view.open, view.finding, view.session, tab?.id].join("\n"), drawn = JSON.stringify(content);
   const moved = place !== panel.place;
   if (!moved && drawn === panel.content) return;
   Object.assign(panel, { place, content: drawn });
@@ -108,8 +120,10 @@ function drawPane(tab, content) {
 }
 
 function closeDetail() {
-  choose({ open: "", session: "" });
-  (view.show === "timeline" ? timeline.canvas : table.grid).focus({ preventScroll: true });
+  choose({ open: "", finding: "", session: "" });
+  focusStage();
 }
 
 $("#close").addEventListener("click", closeDetail);
+$("#previous").addEventListener("click", () => moveCursor(-1));
+$("#next").addEventListener("click", () => moveCursor(1));

@@ -1,34 +1,15 @@
 // The toolbar, and what makes the page draw again.
 
-const VIEWS = { table: "Table", timeline: "Timeline", ...(live && { sessions: "Sessions" }) };
-const DEFAULT_VIEW = { ...view };
+const VIEWS = {
+  overview: "Overview", table: "Table", findings: "Findings", changes: "Changes", compare: "Compare", timeline: "Timeline",
+  ...(live && { sessions: "Sessions" }),
+};
+const STAGES = ["overview", "table", "compare", "timeline", "sessions"];
+// These views are tables of a part that has to be read first.
+const PARTS = { findings: { part: findings, sheet: findingSheet }, changes: { part: changes, sheet: changeSheet } };
 
-// scope is the rows of the chosen method, and their columns.
-const scope = { rows: [], all: [], columns: [] };
-
-function readAddress() {
-  const chosen = new URLSearchParams(location.hash.slice(1));
-  for (const name in view) view[name] = chosen.get(name) ?? DEFAULT_VIEW[name];
-  if (!Object.hasOwn(VIEWS, view.show)) view.show = DEFAULT_VIEW.show;
-  $("#search").value = view.q;
-  table.cursor = view.open;
-}
-
-function choose(change) {
-  Object.assign(view, change);
-  const chosen = Object.entries(view).filter(([name, value]) => value !== DEFAULT_VIEW[name]);
-  history.replaceState(null, "", `#${new URLSearchParams(chosen)}`);
-  table.cursor = view.open || table.cursor;
-  if ("method" in change) drawScope();
-  if (["show", "q", "method", "status", "sort"].some((name) => name in change)) {
-    table.scroller.scrollTop = 0;
-    drawStage();
-  } else {
-    drawRows();
-    drawTimeline();
-    showDetail();
-  }
-}
+// scope has the sheet of the chosen method's targets, and the sheet in sight, which is null while it is being read.
+const scope = { targets: null, sheet: null };
 
 function drawScope() {
   const rows = [...data.rows.values()], methods = [...new Set(rows.map((row) => row.method))].sort(), menu = $("#method");
@@ -37,66 +18,120 @@ function drawScope() {
     fill(menu, el("option", { value: "" }, "All methods"), methods.map((method) => el("option", { value: method }, method)));
   }
   Object.assign(menu, { hidden: methods.length < 2, value: view.method });
-  scope.rows = rows.filter((row) => !view.method || row.method === view.method);
-  scope.all = allColumns();
-  scope.columns = measured(scope.all, scope.rows);
+  scope.targets = targetSheet(ofMethod(rows));
+}
+
+function drawViews() {
+  const picked = listIn(view.pick).length;
+  fill($("#views"), Object.entries(VIEWS).map(([show, label]) => toggle(show, show === view.show,
+    () => choose({ show }), label, show === "compare" && picked > 0 && ` ${picked}`)));
+  if ($("#search").value !== view.q) $("#search").value = view.q;
+  if (document.activeElement !== $("#since")) $("#since").value = view.since;
+  $("#filter").hidden = $("#choices").hidden = view.show === "sessions";
+  $("#baseline").hidden = view.show !== "changes" || !live;
+}
+
+function drawChips({ sheet, rows, counts }) {
+  const { name, values } = sheet.chips;
+  fill($("#statuses"), values.filter((value) => counts.has(value) || value === view[name]).map((value) => {
+    const chosen = value === view[name];
+    const button = toggle(value, chosen, () => choose({ [name]: chosen ? "" : value }), value, el("b", null, grouped(counts.get(value) ?? 0)));
+    button.dataset.status = value;
+    return button;
+  }));
+  const all = sheet.rows.length;
+  $("#shown").textContent = rows.length < all ? `${grouped(rows.length)} of ${grouped(all)}` : count(all, sheet.noun);
+}
+
+function adviceOn({ sheet, filter }) {
+  const { problem, correction } = filter;
+  if (problem) {
+    return [el("span", { class: "problem" }, problem), correction && action(`Use ${correction.name}`, () => {
+      choose({ q: correction.q });
+      $("#search").focus();
+    })];
+  }
+  if (sheet.noun === "target" && filter.columns.some((column) => column.related)) {
+    return ["The filter asks about these targets' findings.", action("Show the findings", () => choose({ show: "findings" }))];
+  }
+  return [sheet.notes?.join(" ")];
+}
+
+// whyEmpty says why there is no row to show.
+function whyEmpty({ sheet, filter }) {
+  if (filter.waiting) return "Reading the findings…";
+  if (filter.problem) return "The filter is not understood. Press ? for help.";
+  if (!data.rows.size) return ["There are no targets yet. ", el("code", null, "drover analyse TARGET"), " adds one."];
+  if (!sheet.rows.length) return sheet.noun === "change" ? "Nothing has changed." : "No committed result has findings in its summary.json.";
+  return [`No ${sheet.noun} matches.`, sheet.noun === "target" && view.q && action("Search the findings", () => choose({ show: "findings" }))];
+}
+
+// drawSelection draws the rows that match on their stage, and returns what to say instead if there are none.
+function drawSelection(selection, stage) {
+  const { sheet, rows } = selection;
+  if (stage === "timeline") {
+    showTimeline(sheet.parts, rows.flatMap((target) => target.parts).filter((part) => !view.status || part.status === view.status));
+    return "";
+  }
+  if (stage === "compare") {
+    const targets = comparedTargets(selection);
+    showComparison(sheet, targets);
+    return targets.length ? "" : `Pick targets in the table, by their boxes or with Space, or filter them down to ${MOST_COMPARED}.`;
+  }
+  if (stage === "overview") showOverview(selection);
+  else showTable(sheet, rows);
+  return rows.length ? "" : whyEmpty(selection);
 }
 
 function drawStage() {
-  const matching = scope.rows.filter(matcher(view.q, scope.all)), counts = new Map(scope.rows.map((row) => [row.status, 0]));
-  for (const row of matching) counts.set(row.status, counts.get(row.status) + 1);
-  const rows = matching.filter((row) => !view.status || row.status === view.status), ofTargets = view.show !== "sessions";
-  fill($("#views"), Object.entries(VIEWS).map(([show, label]) => toggle(show, show === view.show, () => choose({ show }), label)));
-  fill($("#statuses"), data.overview.statuses.filter((status) => counts.has(status) || status === view.status).map((status) => {
-    const chosen = status === view.status;
-    const button = toggle(status, chosen, () => choose({ status: chosen ? "" : status }), status, el("b", null, grouped(counts.get(status) ?? 0)));
-    button.dataset.status = status;
-    return button;
-  }));
-  $("#shown").textContent = ofTargets && rows.length < data.rows.size ? `${grouped(rows.length)} of ${grouped(data.rows.size)}` : "";
-  for (const show in VIEWS) $(`#${show}`).hidden = show !== view.show;
-  $("#search").hidden = $("#statuses").hidden = !ofTargets;
-  $("#empty").hidden = rows.length > 0 || view.show !== "table";
-  fill($("#empty"), data.rows.size ? "No target matches." : ["There are no targets yet. ", el("code", null, "drover analyse TARGET"), " adds one."]);
-  if (view.show === "table") showTable(scope.columns, sorted(rows, scope.all));
-  else if (view.show === "timeline") showTimeline(scope.rows, rows);
-  else showSessions().catch((error) => drawHeader(error.message));
+  const lazy = PARTS[view.show], stage = lazy ? "table" : view.show, sheet = lazy ? lazy.sheet() : scope.targets;
+  let empty = "", selection = null;
+  scope.sheet = sheet;
+  drawViews();
+  for (const name of STAGES) $(`#${name}`).hidden = name !== stage;
+  $("#statuses").hidden = $("#shown").hidden = !sheet;
+  $("#tools").hidden = !sheet || stage === "timeline";
+  $("#group").hidden = $("#export").hidden = stage !== "table";
+  if (stage === "sessions") {
+    showSessions().catch((error) => drawHeader(error.message));
+  } else if (sheet) {
+    selection = select(sheet);
+    drawChips(selection);
+    drawColumnMenus(sheet);
+    empty = drawSelection(selection, stage);
+  } else {
+    showTable({ noun: "row", rows: [], columns: [] }, []);
+    empty = lazy.part.problem || `Reading the ${view.show}…`;
+  }
+  const advice = el("span", null, selection && adviceOn(selection));
+  // A screen reader would read it out again.
+  if ($("#advice").dataset.drawn !== view.q + advice.textContent) fill($("#advice"), [...advice.childNodes]);
+  $("#advice").dataset.drawn = view.q + $("#advice").textContent;
+  $("#search").setAttribute("aria-invalid", Boolean(selection?.filter.problem));
+  $("#empty").hidden = !empty;
+  fill($("#empty"), empty);
   showDetail();
 }
 
+function focusStage() {
+  const shown = $("#stage > :not([hidden])");
+  (shown.querySelector("[tabindex='0']") ?? shown).focus({ preventScroll: true });
+}
+
 function draw() {
+  for (const { part } of Object.values(PARTS)) part.retry();
   drawHeader();
   drawScope();
   drawStage();
 }
 
-$("#search").addEventListener("input", (event) => choose({ q: event.target.value }));
-$("#search").addEventListener("keydown", (event) => {
-  if (event.key !== "ArrowDown" && event.key !== "Enter") return;
-  event.preventDefault();
-  table.grid.focus({ preventScroll: true });
-  moveCursor(-Infinity);
-});
 $("#method").addEventListener("change", (event) => choose({ method: event.target.value }));
-addEventListener("hashchange", () => {
-  readAddress();
-  draw();
-});
-addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target !== $("#search")) {
-    event.preventDefault();
-    $("#search").select();
-    $("#search").focus();
-  } else if (event.key === "Escape" && !$("#detail").hidden) {
-    closeDetail();
-  }
-});
 
 readAddress();
-$("#downloads").hidden = !live;
 if (live) {
   poll();
 } else {
   take(JSON.parse(embedded.textContent));
   draw();
+  performance.mark("drawn");
 }

@@ -24,9 +24,23 @@ function fill(node, ...children) {
 }
 
 const toggle = (id, pressed, click, ...label) => el("button", { "data-id": id, "aria-pressed": pressed, click }, ...label);
+const action = (label, click) => el("button", { class: "action", "data-id": label, click }, label);
+const outward = (href, ...label) => el("a", { href, target: "_blank", rel: "noopener noreferrer" }, ...label);
 const soft = (text) => el("span", { class: "soft" }, text);
 const statusOf = (status) => el("span", { class: "status", "data-status": status }, status);
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+
+// The address keeps a list of names as lines.
+const listIn = (text) => (text ? text.split("\n") : []);
+const toggled = (text, name) => (listIn(text).includes(name) ? listIn(text).filter((other) => other !== name) : [...listIn(text), name]).join("\n");
+
+// nameOf draws an identity so that its end, which tells it from others, is the last to be cut.
+function nameOf(identity) {
+  const KEPT = 10;
+  const cut = identity.lastIndexOf("/", identity.replace(/\/v\d+$/, "").length - 1) + 1, name = [...identity.slice(cut)];
+  return el("span", { class: "identity", title: identity }, soft(identity.slice(0, cut)),
+    el("b", null, el("span", null, name.slice(0, -KEPT).join("")), el("span", null, name.slice(-KEPT).join(""))));
+}
 
 // grouped separates thousands in the text of a number, whose digits a float might not hold.
 const grouped = (number) => String(number).replace(/^-?\d{4,30}(?!\d)/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
