@@ -158,6 +158,7 @@ func (p *followedPage) appendsLogs() {
 	p.click(".logs .controls > button", "To the end")
 	say("right", "four\n", "four")
 	p.comesTrue(`lastLogs.atEnd() && document.querySelectorAll(".log [data-role=right]").length === LINES_PER_ROLE`)
+	p.shows(".log .drover[data-role=right]", "earlier lines are left out")
 
 	p.eval(`$(".logs select").value = "left", $(".logs select").dispatchEvent(new Event("change"))`)
 	say("right", "hidden\n", "hidden")

@@ -125,7 +125,9 @@ class LogsPane {
     for (const lines of this.roles.values()) {
       const dropped = lines.splice(0, lines.length - LINES_PER_ROLE);
       for (const line of dropped) line.remove();
-      if (dropped.length) this.text.classList.add("cut");
+      if (!dropped.length) continue;
+      // The oldest line that is left becomes the note, which so shows only with its role.
+      Object.assign(lines[0], { className: "drover", textContent: "[earlier lines are left out; drover logs has them]" });
     }
   }
 }
