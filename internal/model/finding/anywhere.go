@@ -34,7 +34,7 @@ func appendPlaced(list []Evidence, value gjson.Result, depth int) []Evidence {
 	}
 	if value.IsObject() {
 		for _, e := range readFinding(value).Evidence {
-			inFile := e.Path != "" && (e.Line > 0 || e.Page > 0)
+			inFile := e.Path != "" && (e.Line > 0 || e.Page > 0) && !isLength(value, e)
 			if inFile || e.Page > 0 && e.Quote != "" {
 				list = append(list, e)
 			}
@@ -44,6 +44,15 @@ func appendPlaced(list []Evidence, value gjson.Result, depth int) []Evidence {
 		list = appendPlaced(list, member, depth+1)
 	}
 	return list
+}
+
+// isLength reports whether what reads as a place is how many lines or pages a file or folder has.
+func isLength(object gjson.Result, e Evidence) bool {
+	counts := func(key string, n int) bool {
+		value := object.Get(key)
+		return n == 0 || value.Type == gjson.Number && value.Int() == int64(n)
+	}
+	return e.Quote == "" && counts("lines", e.Line) && counts("pages", e.Page)
 }
 
 // IsQuoteKey reports whether a member of that name holds a quotation.

@@ -68,13 +68,15 @@ func join(list, more []Evidence) []Evidence {
 }
 
 // citation is the members of one object that name a place.
-type citation struct{ path, line, end, page, quote gjson.Result }
+type citation struct{ path, file, line, end, page, quote gjson.Result }
 
 // take reports whether a member, by its folded name, is part of a citation.
 func (c *citation) take(name string, value gjson.Result) bool {
 	switch name {
-	case "path", "file", "filepath", "filename", "document", "location", "citation":
+	case "path", "document", "location", "citation":
 		c.path = value
+	case "file", "filepath", "filename":
+		c.file = value
 	case "line", "lines", "startline", "linestart", "linenumber", "linerange":
 		c.line = value
 	case "endline", "lineend":
@@ -115,7 +117,12 @@ func (c citation) combine(listed []Evidence) []Evidence {
 }
 
 func (c citation) places() []Evidence {
-	places := appendEvidence(nil, c.path)
+	// Beside a file, a path is its longer name, or else something that is no file, such as a route.
+	named := c.path
+	if file := text(c.file); file != "" && !strings.Contains(text(c.path), file) {
+		named = c.file
+	}
+	places := appendEvidence(nil, named)
 	if len(places) > 1 {
 		return places
 	}

@@ -69,6 +69,8 @@ var spellings = []string{
 	"`lib/b.go`, line N", "lib/b.go line N", "`lib/b.go` (lines 1-N)", "lib/b.go, lines 1 to N", "lib/b.go (LN)",
 	"lib/b.go:line N", "in `lib/b.go` at line N", "line N of `lib/b.go`", "Lines 1-N in lib/b.go",
 	`File "lib/b.go", line N`, "lib/b.go(N,5)", "【F:lib/b.go†L1-LN】", "lib/b.go：N", "lib/b.go 第N行", "lib/b.go, Zeile N",
+	"lib/b.go:~N", "`lib/b.go` (line ~N)", "source/lib/b.go:N", "**File:** `lib/b.go`, **Line:** N",
+	"**File**: lib/b.go\n- **Lines**: 1-N", "File: lib/b.go\nLine: N",
 }
 
 var surroundings = []string{
@@ -101,6 +103,7 @@ func TestNoFalseAlarms(t *testing.T) {
 		`pkg/__init__.py:1, __init__.py:1, pkg/\_\_init\_\_.py:1, lib/my\_file.go:2, .github/ci.yml:1, wide.ps1:2`,
 		"...file.go:3, and…file.go:3\n\n| File | Lines |\n|---|---|\n| main.go | 300 |",
 		"| File | Line | Uses |\n|---|---|---|\n| `main.go` | 1, 3 | 300 |\n\n| A | B |\n|---|---|\n| main.go | 300 |",
+		"**File:** `main.go`\n**Lines:** 300\n\nIt calls `main.go`\n**Line:** 9\n**File:** api/server.go",
 		"util.go:9 is in one of two folders; cmd/main.go:1 and then main.go:9",
 		"At 12:30:45 or 2030-01-02T10:00:00Z, 16:9, https://example.com:8443/a/b.go:99, localhost:8080, server:8080",
 		"127.0.0.1:80, [::1]:53, db.internal:5432, docs.rs:443, user@example.org:22, golang:1.26, library/redis:7",

@@ -26,7 +26,7 @@ type move struct {
 // quotation that stands just once.
 type corrector struct {
 	*checker
-	// paths has the whole path for each that evidence shortened.
+	// paths has the whole path for each that evidence shortened, or "" if its uses do not all mean one file.
 	paths map[string]string
 	// moves has the zero move for a start that is right, or whose quotations disagree.
 	moves map[start]move
@@ -55,9 +55,15 @@ func (c *checker) correct(files map[string]string) map[string]string {
 func (c corrector) evidence(p part) part {
 	var moved []finding.Evidence
 	for _, e := range p.evidence() {
-		name, _ := c.fileOf(e)
-		if name != "" && name != e.Path && c.has(e.Path) {
-			c.paths[e.Path] = name
+		if !pointsIntoFile(e) && c.exact(e.Path) == "" {
+			continue
+		}
+		name, several := c.fileOf(e)
+		if name == "" {
+			name = c.quotedFile(several, e)
+		}
+		if name != e.Path && c.has(e.Path) {
+			c.notePath(e.Path, name)
 		}
 		if name == "" || e.Quote == "" {
 			continue
@@ -82,6 +88,40 @@ func (c corrector) evidence(p part) part {
 	return p
 }
 
+// quotedFile returns the only one of the files that has the quotation at the cited place, or else at all, or "".
+func (c corrector) quotedFile(names []string, e finding.Evidence) string {
+	if e.Quote == "" {
+		return ""
+	}
+	var anywhere, atPlace []string
+	for _, name := range names {
+		s := c.search(name, e)
+		if s.blind != "" {
+			return ""
+		}
+		if len(s.found) > 0 {
+			anywhere = append(anywhere, name)
+		}
+		if s.atCited() {
+			atPlace = append(atPlace, name)
+		}
+	}
+	switch {
+	case len(atPlace) == 1:
+		return atPlace[0]
+	case len(anywhere) == 1:
+		return anywhere[0]
+	}
+	return ""
+}
+
+func (c corrector) notePath(written, whole string) {
+	if earlier, known := c.paths[written]; known && earlier != whole {
+		whole = ""
+	}
+	c.paths[written] = whole
+}
+
 func (c corrector) holds(name string, e finding.Evidence) bool {
 	why, _ := c.lacks(name, e)
 	return why == ""
@@ -102,7 +142,7 @@ type edit struct {
 
 // prose makes a text's citations agree with the corrected evidence, and takes this machine's folders out of them.
 func (c corrector) prose(text string, p part) string {
-	if whole, shortened := c.paths[unescape(text)]; shortened && p.isJSON {
+	if whole := c.paths[unescape(text)]; whole != "" && p.isJSON {
 		return whole
 	}
 	var edits []edit
@@ -111,18 +151,19 @@ func (c corrector) prose(text string, p part) string {
 		if len(names) == 0 {
 			continue
 		}
+		name := cmp.Or(c.paths[cited.Path], names[0])
 		if c.isAbsolute(cited.Path) || p.isJSON && c.paths[cited.Path] != "" {
-			edits = append(edits, edit{cited.pathAt, names[0]})
+			edits = append(edits, edit{cited.pathAt, name})
 		}
 		switch {
 		case cited.Quote != "":
-			s := c.search(names[0], cited.Evidence)
+			s := c.search(name, cited.Evidence)
 			if s.byPage && len(s.found) == 1 && !s.touchesCited() {
 				edits = append(edits, move{to: s.found[0]}.edits(cited)...)
 			}
-		case !p.isJSON || !c.holds(names[0], cited.Evidence):
+		case !p.isJSON || !c.holds(name, cited.Evidence):
 			// In JSON the evidence has moved already, perhaps to where another piece was.
-			edits = append(edits, c.moves[start{names[0], cited.Line, cited.Page}].edits(cited)...)
+			edits = append(edits, c.moves[start{name, cited.Line, cited.Page}].edits(cited)...)
 		}
 	}
 	return apply(text, edits)

@@ -21,28 +21,29 @@ func (c *checker) judgeEvidence(p part) []verdict {
 
 func (c *checker) judgePiece(e finding.Evidence) verdict {
 	quoted := withoutSpace(e.Quote) != ""
-	placed := e.Line > 0 || e.Page > 0
 	name, others := c.fileOf(e)
 	v := verdict{what: "cites " + e.String()}
 	switch {
-	case e.Path == "" && !quoted && !placed:
-		// It is given in words.
+	case !pointsIntoFile(e):
 	case len(others) > 0:
 		v.why = "that may be " + model.Some(others) + "; give the whole path from the source's root"
 	case name == "" && e.Path == "":
 		return verdict{what: quotes(e), why: "names no file", unverified: true}
-	case name == "" && !quoted && !placed:
-		// A finding may well be that the file is missing.
 	case name == "":
 		v.why = noSuchFile
 		isPath := quoted && !strings.ContainsAny(e.Path, " :") && !strings.HasPrefix(e.Path, "/")
 		v.unverified = !isPath && !c.looksLikeFile(e.Path)
 	case quoted:
 		return c.judgeQuote(name, e)
-	case placed:
+	default:
 		v.why, v.unverified = c.lacks(name, e)
 	}
 	return v
+}
+
+// pointsIntoFile is false of evidence in words, and of a path alone: the finding may well be that the file is missing.
+func pointsIntoFile(e finding.Evidence) bool {
+	return e.Line > 0 || e.Page > 0 || withoutSpace(e.Quote) != ""
 }
 
 // fileOf returns the one file that the evidence can mean, or else the several.

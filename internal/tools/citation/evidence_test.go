@@ -27,12 +27,18 @@ func TestEvidence(t *testing.T) {
 		{given: at(`"a.pdf", "page": 1`, "the first result is 4 %")},
 		{given: `"There are no tests."`},
 		{given: `"SECURITY.md"`},
+		{given: `["b.go", {"path": "util.go"}]`},
+		{given: at(api+"4", "```go\nlisten(\"tcp\",\n```")},
+		{given: `{"file": "api/server.go", "line": 3, "path": "v1/users", "quote": "Serve"}`},
+		{given: `{"path": "b/util.go", "line": 9, "file": "util.go"}`},
 		{given: `"Calls api/server.go:9"`},
 
 		{given: at(api+"90138", "addr)"), corrected: at(api+"5", "addr)")},
 		{given: at(api+`"1-2"`, `"tcp", addr`), corrected: at(api+`"4-5"`, `"tcp", addr`)},
 		{given: at(api+`3, "end_line": 99`, "Serve"), corrected: at(api+`3, "end_line": 3`, "Serve")},
 		{given: at(`"server.go", "line": 1`, "addr"), corrected: at(api+"5", "addr")},
+		{given: at(`"util.go", "line": 1`, "addr"), corrected: at(`"b/util.go", "line": 5`, "addr")},
+		{given: at(`"util.go", "line": 2`, "2"), corrected: at(`"a/util.go", "line": 2`, "2")},
 		{given: `"server.go:2"`, corrected: `"api/server.go:2"`},
 		{given: `"` + s.dir + `/main.go:2"`, corrected: `"main.go:2"`},
 		{given: `"/state/runs/r1/evidence/1/out/main.go:2"`, corrected: `"main.go:2"`},
@@ -44,7 +50,8 @@ func TestEvidence(t *testing.T) {
 		{given: at(api+"3", "..."), problem: "not in the file"},
 		{given: at(api+"2", "log()"), problem: "stands elsewhere, at line 6, 8"},
 		{given: at(`"gone", "line": 1`, "x"), problem: "no such file"},
-		{given: at(`"util.go", "line": 1`, "1"), problem: "may be a/util.go, b/util.go"},
+		{given: at(`"util.go", "line": 1`, "2"), problem: "may be a/util.go, b/util.go"},
+		{given: "[" + at(`"util.go", "line": 5`, "addr") + `, "util.go:5"]`, problem: "may be a/util.go, b/util.go"},
 		{given: `{"path": "main.go", "line": 2, "end_line": 4}`, problem: "ends at line 3"},
 		{given: `["main.go:1", "no/such/file.go:9"]`, problem: "cites no/such/file.go:9, but the source has no such file"},
 		{given: at(`"a.pdf", "page": 1`, "The first result is 40%."), problem: "not in the file"},
@@ -79,6 +86,14 @@ func TestEvidenceOutsideFindingsIsChecked(t *testing.T) {
 	const uses = ` {"uses": [{"file": "api/server.go", "line": LINE, "quote": "addr"}, {"file": "main.go", "line": 4}]}`
 	got := check(t, newSource(t), map[string]string{"uses.json": strings.Replace(uses, "LINE", "1", 1)})
 	if got.Files["uses.json"] != strings.Replace(uses, "LINE", "5", 1) || len(got.Problems) != 1 {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestALengthIsNoCitation(t *testing.T) {
+	const sizes = `{"largest": [{"path": "app/(shop)", "lines": 5000}, {"file": "main.go", "lines": 4}]}`
+	got := check(t, newSource(t), map[string]string{"sizes.json": sizes})
+	if len(got.Problems)+len(got.Unverified) > 0 {
 		t.Errorf("got %q", got)
 	}
 }

@@ -62,12 +62,17 @@ func (r *reader) meanings(written string) []string {
 	if exact != "" {
 		names = append(names, exact)
 	}
-	if ending := elision().ReplaceAllString(written, ""); !isBareWord(ending) {
+	ending := elision().ReplaceAllString(written, "")
+	if !isBareWord(ending) {
 		for _, name := range r.named(path.Base(ending)) {
 			if name != exact && strings.HasSuffix("/"+name, "/"+ending) {
 				names = append(names, name)
 			}
 		}
+	}
+	// A worker may keep the name of the folder in which it found the source.
+	if inner, found := strings.CutPrefix(ending, "source/"); found && len(names) == 0 && r.isFile(inner) {
+		names = []string{inner}
 	}
 	if len(names) == 0 {
 		names = r.cutNames(written)

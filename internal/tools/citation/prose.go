@@ -27,11 +27,13 @@ const maxQuote = 2000
 
 // A marker stands between a path and a number.
 const (
-	signMarker = `[:：]L?|#L|#lines-|†L`
+	signMarker = `[:：][L~]?|#L|#lines-|†L`
 	lead       = `(?:[,:，]| [-–—])? ?[(（]?`
 	pageMarker = `#page=|` + lead + `(?:\bon )?\b(?:[Pp]ages? |pp?\. ?)`
-	lineWord   = `(?:\b|_)(?:[Ll]ines?|Zeilen?|lignes?|líneas?|linhas?):? |строк[аие] `
+	lineWord   = `(?:\b|_)(?:[Ll]ines?|Zeilen?|lignes?|líneas?|linhas?):? ~?|строк[аие] `
 	wordMarker = lead + `(\b(?:at|on|around) )?(?:` + lineWord + `|\bL|の?第)`
+	// labelMarker is that of a form, as in "**File:** a.go" with "**Line:** 3" on the next line.
+	labelMarker = `(?:[,;]| [|·—])?\s+(?:[-*] )?\**Line(?:s|\(s\))?(?::\**|\*\*:) `
 )
 
 // The groups of markerPattern.
@@ -40,12 +42,14 @@ const (
 	pageGroup
 	wordGroup
 	prepositionGroup
+	labelGroup
 	bracketGroup
 	cellGroup
 )
 
 var (
-	markerPattern = compile(`(?:(` + signMarker + `)|(` + pageMarker + `)|(` + wordMarker + `)|(\()| *(\|) *L?)\d$`)
+	markerPattern = compile(`(?:(` + signMarker + `)|(` + pageMarker + `)|(` + wordMarker + `)|(` +
+		labelMarker + `)|(\()| *(\|) *L?)\d$`)
 	numberPattern = compile(`^(\d+)([:C]\d+)?`)
 	dashPattern   = compile(`^(?:[-‐‑‒–—−~～]|--|\.\.\.?|&ndash;|( [-–] | to | through ))L?\d`)
 	commaPattern  = compile(`^(?:[,，、]|(, and |, | and | & ))L?\d`)
@@ -59,6 +63,7 @@ var (
 	quoteAfter  = compile("^[*`)]*: [*_]*[\"“]([^\"“”]+)[\"”]")
 	// ofPattern matches the rest of "line 3 of main.go".
 	ofPattern = compile("^ (?:of|in) (?:the file )?[`*\"'\\[]*" + `([\p{Latin}\d/\\._@+-]*\.[\p{Latin}\d]+|[A-Z]\w+file)`)
+	fileLabel = compile("(?i)(?:(?:\\b|_)(?:file|path|location)[*:]+ |(?:^|\n)#+ )[`*\\[]*$")
 	inPattern = compile("(?i)(?:^|\n|(?:\\b|_)(?:in|see) )[`*\"'\\[]*$")
 )
 
@@ -178,6 +183,10 @@ func (r *reader) pathOf(m marker, number int) span {
 		cites = !looksLikeAddress(name, number) || strings.Contains(name, ".") && r.has(name)
 	case m.is(pageGroup):
 		cites = isDocument(name)
+	case m.is(labelGroup):
+		// "Lines: 300" is as often the file's length.
+		isLength := strings.Contains(m.text[m.match[0]:m.match[1]], "Lines") && isNumber(m.text[m.match[1]-1:m.end])
+		cites = !isBareWord(name) && !isLength && fileLabel().MatchString(before[:start])
 	case m.is(bracketGroup):
 		cites = strings.Contains(name, "/") && r.has(name) && strings.HasPrefix(after, ")")
 	default:
@@ -189,6 +198,8 @@ func (r *reader) pathOf(m marker, number int) span {
 	}
 	return span{from + start, from + len(before)}
 }
+
+func isNumber(text string) bool { return strings.Trim(text, "0123456789,") == "" }
 
 // withoutClosers removes the markup between a path and its marker. A key of JSON keeps its quotation mark.
 func withoutClosers(before string, quotes bool) string {

@@ -23,6 +23,9 @@ const (
 // elided matches where a quotation leaves something out, or where a secret was masked.
 var elided = compile(`(?://|#|/\*)? ?[\[(<]?(?:\.{3,}|…|\*{3,}|(?i:redacted))[\])>]?(?: ?\*/)?`)
 
+// fence matches the line that opens a block of code, with its language.
+var fence = compile("^\\s*```[\\w+#-]*\\r?\\n")
+
 // text is a file, made ready for finding quotations. Its units are lines or pages.
 type text struct {
 	squeeze  func(string) string
@@ -79,6 +82,7 @@ func (t *text) find(quote string) []span {
 	if found := t.findPieces([]string{quote}); len(found) > 0 {
 		return found
 	}
+	quote = fence().ReplaceAllString(quote, "")
 	return t.findPieces(elided().Split(strings.Trim(quote, "`\"“” \n"), -1))
 }
 
