@@ -143,6 +143,9 @@ func TestAFindingAndItsVerdictFollowTheCode(t *testing.T) {
 	r.wantRows(r.list(), a+" open 10", "? open 2")
 	r.wantRows(r.list("--since", start, "--all"), a+" open 10", b+" resolved 6", "? new 2")
 	r.wantRows(r.list("--since", "2001-01-01", "--state", "new"), a+" new 10", "? new 2")
+	if got := r.Git("log", "-1", "--format=%B"); !strings.Contains(got, "- changed code of "+a) {
+		t.Errorf("the message is\n%s", got)
+	}
 	if got := r.Run("diff").Exits(0).Stdout; !strings.Contains(got, a+"  reopened") {
 		t.Errorf("the diff is\n%s", got)
 	}

@@ -93,6 +93,9 @@ func body(c *result.Change) string {
 	for _, f := range c.Regraded {
 		add("regraded", f, c.Was[f.ID].Severity+" -> "+f.Severity)
 	}
+	for _, f := range c.Edited {
+		add("changed code of", f, f.Severity)
+	}
 	for _, f := range c.Resolved {
 		add("resolved", f, f.Severity)
 	}

@@ -58,6 +58,8 @@ type Change struct {
 	finding.Changes
 	// Regraded are the kept findings whose severity has changed.
 	Regraded []finding.Tracked
+	// Edited are the kept findings whose cited code has changed, so that any verdict on them has lapsed.
+	Edited []finding.Tracked
 }
 
 // FieldChange is a field of the summary, and its JSON in each version. One that a version lacks is empty there.
@@ -77,6 +79,9 @@ func (v *Version) Since(before *Version) *Change {
 	for _, f := range c.Kept {
 		if !strings.EqualFold(f.Severity, c.Was[f.ID].Severity) {
 			c.Regraded = append(c.Regraded, f)
+		}
+		if f.CodeChanged != c.Was[f.ID].CodeChanged {
+			c.Edited = append(c.Edited, f)
 		}
 	}
 	was, is := before.fields(), v.fields()
@@ -127,6 +132,7 @@ func (c *Change) Headline() string {
 	add(len(c.New), "new finding", "new findings")
 	add(len(c.Resolved), "resolved", "resolved")
 	add(len(c.Regraded), "regraded", "regraded")
+	add(len(c.Edited), "with changed code", "with changed code")
 	add(len(c.Fields), "field changed", "fields changed")
 	switch {
 	case len(parts) > 0:
