@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -58,12 +60,24 @@ echo '{"findings": [{"title": "T", "evidence": {"path": "a.go", "line": 90138, "
 	}
 }
 
-func TestFalseEvidenceIsNeverPublished(t *testing.T) {
+func TestAnAnswerWithFalseEvidenceIsKeptAndNotPublished(t *testing.T) {
 	t.Parallel()
 	r := promptOnly(t, `echo 'See README.md#L99.' >report.md; echo {} >summary.json`)
 	target := r.Run("analyse", "--json", r.source).Exits(2).Summary().Targets[0]
 	if target.Status != model.Stopped || target.Result != "" || len(r.Lines("starts")) != 3 {
 		t.Errorf("after %d launches: %+v", len(r.Lines("starts")), target)
+	}
+	_, folder, _ := strings.Cut(string(target.Reason), "Its last answer is in ")
+	if report, err := os.ReadFile(filepath.Join(folder, "report.md")); string(report) != "See README.md#L99.\n" {
+		t.Errorf("the reason %q leads to %q, %v", target.Reason, report, err)
+	}
+
+	// The same ask without the check publishes it, free.
+	r.Commit(map[string]string{"methods/m/workflow.star": `def analyse(target):
+    return ask("analyse", read("prompt.md"), ["report.md", "summary.json"], schema = "schema.json")`})
+	r.Run("analyse", r.source).Exits(0)
+	if report := resultFile(r.Sandbox, "report.md"); !strings.Contains(report, "#L99") || len(r.Lines("starts")) != 3 {
+		t.Errorf("after %d launches the report is %q", len(r.Lines("starts")), report)
 	}
 }
 
@@ -87,9 +101,14 @@ echo '{"findings": [{"path": "a.pdf", "page": 1, "quote": "Costs rose"}, {"path"
 
 func TestAnAgentCorrectsItsAnswerInPlace(t *testing.T) {
 	t.Parallel()
+	const wrong, right = "See README.md:99.", "See README.md:1."
 	edit := func(request agenttest.Request, from, to string) agenttest.Reply {
-		if request.CLI == agenttest.Pi {
+		switch request.CLI {
+		case agenttest.Pi:
 			return agenttest.Tool("edit", fmt.Sprintf(`{"path":"report.md","edits":[{"oldText":%q,"newText":%q}]}`, from, to))
+		case agenttest.Codex:
+			const patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: report.md\n@@\n-%s\n+%s\n*** End Patch\nEOF"
+			return agenttest.Shell(fmt.Sprintf(patch, from, to))
 		}
 		return agenttest.Tool("Edit", fmt.Sprintf(`{"file_path":"report.md","old_string":%q,"new_string":%q}`, from, to))
 	}
@@ -101,24 +120,24 @@ func TestAnAgentCorrectsItsAnswerInPlace(t *testing.T) {
 			if !strings.Contains(prompt, "path:line") {
 				t.Errorf("the form of evidence is not in %s", prompt)
 			}
-			return request.Step(agenttest.Write("report.md", "See README.md:99."), agenttest.Write("notes.md", "Kept."),
+			return request.Step(agenttest.Write("report.md", wrong+"\n"), agenttest.Write("notes.md", "Kept."),
 				agenttest.Say("Done."))
 		case 2:
-			return request.Step(read, edit(request, "See", "Spoilt"), agenttest.Read("notes.md"),
+			return request.Step(read, edit(request, wrong, "Spoilt."), agenttest.Read("notes.md"),
 				agenttest.Write("notes.md", "Spoilt."), agenttest.Fail(agenttest.BadRequest))
 		}
 		if !strings.Contains(prompt, "README.md:99") || !strings.Contains(prompt, "in place") {
 			t.Errorf("the last correction is %s", prompt)
 		}
-		return request.Step(read, edit(request, ":99", ":1"), agenttest.Say("Done."))
+		return request.Step(read, edit(request, wrong, right), agenttest.Say("Done."))
 	}
-	for _, cli := range []agenttest.CLI{agenttest.Claude, agenttest.Pi, agenttest.API} {
+	for _, cli := range append(agenttest.CLIs(), agenttest.API) {
 		t.Run(string(cli), func(t *testing.T) {
 			s, _ := withAgent(t, cli, agenttest.NewModel(t, script))
 			s.Commit(map[string]string{"methods/m/workflow.star": `def analyse(target):
     return ask("finder", "Where?", ["report.md", "notes.md"], evidence = True)`})
 			s.Run("analyse", "--method", "m", s.Sources("a")[0]).Exits(0)
-			if got := resultFile(s, "report.md") + resultFile(s, "notes.md"); got != "See README.md:1.Kept." {
+			if got := resultFile(s, "report.md") + resultFile(s, "notes.md"); got != right+"\nKept." {
 				t.Errorf("the result is %q", got)
 			}
 		})

@@ -50,6 +50,8 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 	spent := 0
 	// unmended are the problems of the last answer, which a failed attempt leaves as they were.
 	var unmended []string
+	// whereabouts tells the operator of the last answer that had all its files, since that was paid for.
+	var whereabouts string
 	for attempt := 1; ; attempt++ {
 		t.Label.Attempt, t.Label.Turn = attempt, attempt
 		taken, err := s.attempt(ctx, t)
@@ -60,13 +62,16 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 		if err != nil || len(problems) == 0 {
 			return files, err
 		}
+		if files != nil {
+			whereabouts = ". Its last answer is in " + taken.Output
+		}
 		// Attempts spent before the operator's last retry no longer count.
 		if taken.Grant == s.runner.Grant {
 			spent++
 		}
 		if spent >= ask.Attempts || taken.Final && spent > 0 {
-			return nil, model.Haltf(model.AttemptsSpent, "%s failed after %s: %.2000s",
-				ask.Role, plural(attempt, "attempt"), strings.Join(problems, "; "))
+			return nil, model.Haltf(model.AttemptsSpent, "%s failed after %s: %.2000s%s",
+				ask.Role, plural(attempt, "attempt"), strings.Join(problems, "; "), whereabouts)
 		}
 		t.History = taken.History
 		t.Background = ask.Prompt
@@ -87,7 +92,7 @@ func (s *steps) attempt(ctx context.Context, t turn.Turn) (turn.Outcome, error) 
 	return s.attemptAsAgent(ctx, t)
 }
 
-// judgeAttempt returns the files of a good attempt, or the problems of a bad one.
+// judgeAttempt returns an attempt's problems, and its files if it wrote them all.
 func (s *steps) judgeAttempt(
 	ctx context.Context, ask askStep, t turn.Turn, taken turn.Outcome,
 ) (workflow.Files, []string, error) {
