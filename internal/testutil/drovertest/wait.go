@@ -22,10 +22,12 @@ func (s *Sandbox) Await(what string, happened func() bool) {
 	}
 }
 
-// AwaitLines returns once a file under Root has at least n lines.
+// AwaitLines returns once a file under Root has at least n lines. Each new line renews its patience.
 func (s *Sandbox) AwaitLines(name string, n int) {
 	s.T.Helper()
-	s.Await("lines in "+name, func() bool { return len(s.Lines(name)) >= n })
+	for seen := 0; seen < n; seen = len(s.Lines(name)) {
+		s.Await("lines in "+name, func() bool { return len(s.Lines(name)) > seen })
+	}
 }
 
 // Eventually reports whether happened came true in time.
