@@ -115,13 +115,20 @@ func (p studiedPage) joinsMethods() {
 	p.click("#about button", "audit")
 	p.click("#tabs button", "summary.json")
 	p.shows("#pane dt, #pane dd", "|grade|B|")
+
+	// A target that is done under one method and not under the other is not done.
+	const setStatus = `data.rows.get("audit:github.com/acme/api").status = %q, draw()`
+	p.eval(fmt.Sprintf(setStatus, "stopped"))
+	p.fills("#search", "-status=integrated")
+	p.showsOnly("#table td .status", "stopped")
+	p.eval(fmt.Sprintf(setStatus, "integrated"))
 }
 
 func (p studiedPage) understandsFilters() {
 	for query, want := range map[string]string{
 		`ci=""`: "eu", `ci:`: "pi|us", `-grade:`: "", `grade!=a`: "pi", `lines > 10000`: "pi", `audit.lines>10`: "",
 		`licence!=mit`: "us", `bsd OR travis`: "pi|us", `(bsd or lines<1000) -ci:`: "eu", `-(bsd OR travis)`: "eu",
-		`"travis ci"`: "pi", `remark:"\"a, b\""`: "eu", `=1+1`: "pi", `method=audit`: "pi",
+		`“travis ci”`: "pi", `"travis ci"`: "pi", `remark:"\"a, b\""`: "eu", `=1+1`: "pi", `method=audit`: "pi",
 		`severity:high`: "pi|eu", `-rule=sql`: "us", `rule=leak`: "", `state=resolved`: "pi",
 	} {
 		p.fills("#search", query)
@@ -297,10 +304,15 @@ func (p studiedPage) followsCommits(first string) {
 
 // reachesRowsOutOfSight needs a page of commitResults, of which the filter keeps 145.
 func reachesRowsOutOfSight(p browserPage) {
-	p.eval(`closeDetail(), getSelection().selectAllChildren(document.body)`)
+	p.eval(`closeDetail(), getSelection().empty(), document.execCommand("selectAll")`)
 	const copied = `((clipboardData) => (
 		document.body.dispatchEvent(new ClipboardEvent("copy", {clipboardData, bubbles: true})),
 		clipboardData.getData("text/plain").match(/^example.invalid\S+\t/gm)?.length))(new DataTransfer())`
+	p.reads(copied, "145")
+	p.eval(`getSelection().selectAllChildren($("#row-0"))`)
+	p.reads(copied, "undefined")
+	p.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+	p.eval(`moveCursor(Infinity)`)
 	p.reads(copied, "145")
 	p.eval(`addEventListener("beforeprint", () => window.printed = document.querySelectorAll("#table td b").length)`)
 	if pages, rows := p.printedPages(), p.eval("window.printed"); pages < 3 || rows != "145" {

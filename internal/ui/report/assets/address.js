@@ -20,6 +20,7 @@ function choose(change, { remember = false } = {}) {
   if (changed.length && (remember || step() !== before)) history.pushState(null, "", address);
   else history.replaceState(null, "", address);
   if (changed.includes("method")) drawScope();
+  if (changed.includes("show")) PARTS[view.show]?.part.retry();
   if (changed.some((name) => !KEEPING_PLACE.includes(name))) table.scroller.scrollTop = 0;
   if (changed.some((name) => !PANEL_CHOICES.includes(name))) return drawStage();
   if (!$("#table").hidden) followOpenRow();

@@ -29,11 +29,10 @@ $("#export").addEventListener("click", () => {
   setTimeout(() => URL.revokeObjectURL(href), KEEP_FILE_FOR);
 });
 
-// A selection of the whole table stands also for the rows that have no elements.
+// A selection from the headings to the last row that is drawn stands also for the rows that are not.
 addEventListener("copy", (event) => {
-  if ($("#table").hidden || event.target.matches?.("input:not(.pick)") || !getSelection().containsNode($("#table tbody"), true)) return;
-  const range = getSelection().getRangeAt(0);
-  if (table.grid.contains(range.startContainer) || table.grid.contains(range.endContainer)) return;
+  const ends = [$("#table thead"), $("#table tbody .spacer:last-child")?.previousSibling];
+  if ($("#table").hidden || !ends.every((end) => end && getSelection().containsNode(end, true))) return;
   event.clipboardData.setData("text/plain", tableText("\t"));
   event.preventDefault();
 });

@@ -7,7 +7,7 @@ const QUOTED = String.raw`"(?:\\.|[^"\\])*"?`;
 const OPERATOR = /^(?:\s*(?:>=|<=|!=|==|[=<>])\s*|:(?:>=|<=|[<>])?)/;
 
 const unquoted = (text) => text.replace(/\\(["\\])|"/g, "$1");
-const quoted = (text) => (/^(?!-)[^\s"():=<>!\\]+$/.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`);
+const quoted = (text) => (/^(?!-)[^\s"“”():=<>!\\]+$/.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`);
 const plainName = (name) => name.toLowerCase().replaceAll('"', "");
 const spelt = (column) => quoted(column.name.replaceAll('"', ""));
 const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
@@ -31,7 +31,8 @@ function narrowed(term) {
 // compileFilter returns a test of rows and the columns that it names. With a problem, or while waiting, no row passes.
 function compileFilter(query, sheet) {
   const filter = { columns: [], problem: "", correction: null, waiting: false };
-  let rest = query.replace(/[“”]/g, '"');
+  // A phone types curly quotation marks.
+  let rest = query.includes('"') ? query : query.replace(/[“”]/g, '"');
   const take = (pattern) => {
     const text = rest.match(pattern)?.[0] ?? "";
     rest = rest.slice(text.length);

@@ -24,9 +24,10 @@ addEventListener("keydown", (event) => {
   if (event.key === "Escape") return closeTopmost();
   if (event.target.matches("select, input:not([type=checkbox])")) return;
   const commanded = event.ctrlKey || event.metaKey;
-  if (commanded && event.key === "a" && $("#detail").contains(event.target)) {
+  const whole = $("#detail").contains(event.target) ? $("#pane") : table.scroller;
+  if (commanded && event.key === "a" && !whole.hidden) {
     event.preventDefault();
-    getSelection().selectAllChildren($("#pane"));
+    getSelection().selectAllChildren(whole);
   } else if (!commanded && KEYS.has(event.key)) {
     event.preventDefault();
     KEYS.get(event.key)();
