@@ -7,16 +7,14 @@ import (
 )
 
 func interruptedForceIsFinishedByTypingItAgain(t *testing.T, s *server) {
-	// Once "hold" exists, y waits for "open".
-	const holdsY = `if [ $name = y ] && [ -e "$SANDBOX/hold" ]; then` + "\n" + gated + "fi\n"
-	r := newRig(t, s, oneAsk, counted+holdsY+reports, "")
+	// The second forced run waits for "open". A fleet may place its targets in any order.
+	const holdsFifth = `if [ "$(wc -l <"$SANDBOX/starts")" -eq 5 ]; then` + "\n" + gated + "fi\n"
+	r := newRig(t, s, oneAsk, counted+holdsFifth+reports, "")
 	r.host("a", 1)
 	list := r.list("x", "y", "z")
 	work(r.Sandbox, 0, "3 integrated", "batch", list)
-	r.Write("hold", "")
 	forced := r.Start("batch", list, "--force")
-	r.pid("y", "a")
-	r.Await("a forced result", func() bool { return len(r.started()) >= 5 && r.Status().Counts[model.Pending] <= 1 })
+	r.AwaitLines("starts", 5)
 	kill(forced)
 
 	again := r.Start("batch", list, "--force", "--json")

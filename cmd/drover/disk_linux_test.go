@@ -270,7 +270,7 @@ fi`)
 func TestDiskThatAWorkerFillsIsNotPaidForAgainAndAgain(t *testing.T) {
 	onSmallDisk(t, rigOneStep, func(d smallDisk) {
 		d.Write("hook", `cat /dev/zero >scratch; sleep 1; rm scratch; exit 1`)
-		d.leave(300<<20, plentyOfInodes)
+		d.leave(400<<20, plentyOfInodes)
 		d.wantStatuses(d.analyse(1, "a").Finish().Exits(3).Summary(), "pending/disk")
 		d.wantStarts("a draft", "a draft")
 
