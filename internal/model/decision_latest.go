@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/model/target"
@@ -12,7 +13,8 @@ import (
 // SameWork reports whether a new run of t under plan would ask what r asked.
 func (r Run) SameWork(plan Plan, t target.Target) bool {
 	sameParams := !r.ReadParams || r.Target.Params == t.Params
-	return plan.Method.Accepts(r.Plan.Method.Version()) && r.Target.Revision == t.Revision && sameParams
+	sameSource := r.Target.Revision == t.Revision && slices.Equal(r.Target.Shared, t.Shared)
+	return plan.Method.Accepts(r.Plan.Method.Version()) && sameSource && sameParams
 }
 
 func (s Situation) sameWork() bool { return s.Latest.SameWork(s.Plan, s.Target) }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/drover-cli/drover/internal/model/target"
@@ -70,6 +71,9 @@ type Basis struct {
 	Answers string `json:"Answers,omitempty"`
 	// Commit has held the result, if one is known to.
 	Commit string `json:"Commit,omitempty"`
+	// Shared is that of a target with a subdir. PartDigest is of all that this had at Revision, if it is known.
+	Shared     []string `json:"Shared,omitempty"`
+	PartDigest string   `json:"PartDigest,omitempty"`
 }
 
 // Receipt ends a claim that b made needless.
@@ -93,7 +97,8 @@ func (b Basis) Receipt() *Receipt {
 
 // SameMethod reports whether a new run would differ from b in its source at most.
 func (b Basis) SameMethod(m Method, t target.Target) bool {
-	return m.Accepts(b.Version()) && (b.Params == nil || maps.Equal(b.Params, t.Params.Map()))
+	sameParams := b.Params == nil || maps.Equal(b.Params, t.Params.Map())
+	return m.Accepts(b.Version()) && sameParams && slices.Equal(b.Shared, t.Shared)
 }
 
 // Version is that of the method which made the outcome.

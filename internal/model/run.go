@@ -98,6 +98,7 @@ func (r Run) Basis() Basis {
 		Revision:      r.Revision,
 		Status:        r.Status,
 		Commit:        r.Commit,
+		Shared:        r.Target.Shared,
 	}
 	if r.ReadParams {
 		basis.Params = r.Target.Params.Map()

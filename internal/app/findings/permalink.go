@@ -145,9 +145,9 @@ type linker struct {
 }
 
 func newLinker(p result.Provenance, kinds map[string]string) linker {
-	l := linker{identity: p.Identity, source: p.Source, kinds: kinds}
+	l := linker{identity: p.Source.RepositoryOf(p.Identity), source: p.Source, kinds: kinds}
 	if p.Kind == target.Repository {
-		l.forge = forgeOf(p.Identity, kinds)
+		l.forge = forgeOf(l.identity, kinds)
 	}
 	return l
 }

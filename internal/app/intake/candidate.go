@@ -180,7 +180,7 @@ func askHeads(ctx context.Context, candidates []Candidate) {
 		}
 		asking.Go(func() error {
 			last.source = &sourceHead{target: c.Target}
-			last.unchanged, last.unreachable = last.source.stillAt(ctx, last.basis.Revision)
+			last.unchanged, last.unreachable = last.source.stillAt(ctx, last.basis)
 			last.asked = true
 			return nil
 		})

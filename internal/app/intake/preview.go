@@ -123,7 +123,11 @@ func (p *preview) outlook(ctx context.Context, c Candidate, head *sourceHead) ([
 		if state, known := states[revision]; known || head == nil {
 			return state
 		}
-		same, err := head.stillAt(ctx, revision)
+		then := model.Basis{Revision: revision}
+		if c.last != nil && c.last.basis.Revision == revision {
+			then = c.last.basis
+		}
+		same, err := head.stillAt(ctx, then)
 		switch {
 		case err != nil:
 			states[revision] = answers.SourceUnasked

@@ -102,7 +102,7 @@ func resolve(ctx context.Context, s *model.Situation, facts Facts, head *sourceH
 				return decision, nil
 			}
 			revision := decision.Basis.Revision
-			if s.Outcomes.Unchanged[revision], err = head.stillAt(ctx, revision); err != nil {
+			if s.Outcomes.Unchanged[revision], err = head.stillAt(ctx, *decision.Basis); err != nil {
 				return decision, job.SourceHalt(ctx, err)
 			}
 		case model.ReuseResult:
@@ -145,8 +145,8 @@ type sourceHead struct {
 	err   error
 }
 
-// stillAt reports whether the source is as it was at a revision.
-func (s *sourceHead) stillAt(ctx context.Context, revision string) (bool, error) {
+// stillAt reports whether the source is as it was for an outcome.
+func (s *sourceHead) stillAt(ctx context.Context, then model.Basis) (bool, error) {
 	if !s.asked {
 		if s.ask == nil {
 			s.ask = source.Head
@@ -157,5 +157,8 @@ func (s *sourceHead) stillAt(ctx context.Context, revision string) (bool, error)
 	if s.err != nil {
 		return false, s.err
 	}
-	return source.Unchanged(ctx, *s.target, revision, s.head), nil
+	if source.Unchanged(ctx, *s.target, then.Revision, s.head) {
+		return true, nil
+	}
+	return source.PartUnchanged(ctx, *s.target, then.Revision, then.PartDigest, s.head)
 }

@@ -167,6 +167,7 @@ func readPrior(results *result.Reader, r workflows.Record) (workflows.Prior, err
 	}
 	prior.Run = workflows.Clip(provenance.Run)
 	prior.Revision = workflows.Clip(provenance.Source.Revision)
+	prior.PartDigest = workflows.Clip(provenance.Source.PartDigest)
 	prior.SameMethod = provenance.Basis().SameMethod(r.Plan.Method, r.Target)
 	prior.OtherProfile = provenance.Basis().Rerun(*r.Plan, r.Target) == model.RerunProfile
 	prior.ReadParams = provenance.Params != nil

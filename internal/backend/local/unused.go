@@ -18,16 +18,19 @@ import (
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/state"
 	"github.com/drover-cli/drover/internal/workspace/method"
+	"github.com/drover-cli/drover/internal/workspace/source"
 )
 
 // intakeTimeout is how long CleanUnused waits for intakes, which may be asking many sources.
 const intakeTimeout = 10 * time.Second
 
-// CleanUnused removes the snapshots, pinned binaries and trial refs that no run or session needs.
+// CleanUnused removes the snapshots, pinned binaries and trial refs that no run or session needs,
+// and the mirrors that none is reading.
 func (q *Queue) CleanUnused(ctx context.Context) (done app.Unused, err error) {
 	if !durable.Exists(string(q.State)) {
 		return done, nil
 	}
+	source.RemoveMirrors(q.State.Root())
 	waiting, cancel := context.WithTimeout(ctx, intakeTimeout)
 	defer cancel()
 	exclusive, err := q.State.ExcludePinning(waiting)

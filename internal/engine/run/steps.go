@@ -52,8 +52,8 @@ func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(r.source.Paths) > 0 {
-		instructions = strings.TrimSpace(instructions + "\n\n" + partsOnly(r.source.Paths))
+	for _, scope := range r.source.Scope() {
+		instructions = strings.TrimSpace(instructions + "\n\n" + scope)
 	}
 	acquired, _, err := durable.ReadJSON[acquisition](r.acquisition())
 	if err != nil {
@@ -63,12 +63,6 @@ func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
 		run: r, prefix: prefix, runner: runner, instructions: instructions, sourceDigest: acquired.Digest,
 		cited: citation.NewSource(r.Source(), r.readPDF),
 	}, nil
-}
-
-// partsOnly keeps a worker from reporting as missing what the method's paths leave out.
-func partsOnly(paths []string) string {
-	return "You are shown only these parts of the source: " + strings.Join(paths, ", ") +
-		". Do not conclude that the source lacks a file outside them."
 }
 
 // request identifies what a step was asked to do.

@@ -30,6 +30,7 @@ type Target struct {
 	// Revision is the branch, tag or commit asked for; empty means the default.
 	Revision string `json:"revision,omitempty"`
 	Params   Params `json:"params,omitzero"`
+	Part
 	// Results are, for the workspace itself, the folders that its own analysis writes to.
 	// What they hold is no change of the source.
 	Results []string `json:"results,omitempty"`

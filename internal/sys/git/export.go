@@ -39,6 +39,13 @@ func (r *Reader) Commit(revision string) (string, error) {
 // commit, with paths relative to that folder. A submodule has no content.
 // Nothing is checked out, so no hook, filter or attribute has a say in the bytes.
 func (r *Reader) Export(commit, folder string, visit func(TreeEntry, io.Reader) error) error {
+	return r.ExportSome(commit, folder, func(TreeEntry) bool { return true }, visit)
+}
+
+// ExportSome is Export for the entries that are wanted. Nothing is read of a folder that is not.
+func (r *Reader) ExportSome(
+	commit, folder string, wanted func(TreeEntry) bool, visit func(TreeEntry, io.Reader) error,
+) error {
 	level := []TreeEntry{{Mode: modeTree, OID: commit + ":" + folder}}
 	total := 0
 	// One request asks for all that is at one depth.
@@ -66,6 +73,9 @@ func (r *Reader) Export(commit, folder string, visit func(TreeEntry, io.Reader) 
 				return r.failure(fmt.Sprintf("the commit has more than %d files and folders", maxExportEntries))
 			}
 			for _, child := range children {
+				if !wanted(child) {
+					continue
+				}
 				if child.Mode != ModeSubmodule {
 					next = append(next, child)
 				} else if err := visit(child, nil); err != nil {

@@ -53,14 +53,17 @@ func (r Repo) DirIgnored(ctx context.Context) (bool, error) {
 
 // HeadAndEdits gives HEAD's commit ("" before the first) and whether any
 // tracked file in or under Dir differs from it. It does not look inside submodules.
-func (r Repo) HeadAndEdits(ctx context.Context) (head string, edited bool, err error) {
+// Given globs, it looks only at what they match.
+func (r Repo) HeadAndEdits(ctx context.Context, globs ...string) (head string, edited bool, err error) {
 	args, err := r.withoutOwnFilters(ctx)
 	if err != nil {
 		return "", false, err
 	}
 	r.Env = append(slices.Clip(r.Env), "DROVER_GIT_EMPTY=")
-	out, err := r.run(ctx, nil, append(args, "-c", "core.fsmonitor=false", "status", "--porcelain=v2", "-z", "--branch",
-		"--no-ahead-behind", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty", "--", ".")...)
+	r, pathspecs := r.matching(globs)
+	args = append(args, "-c", "core.fsmonitor=false", "status", "--porcelain=v2", "-z", "--branch",
+		"--no-ahead-behind", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
+	out, err := r.run(ctx, nil, append(args, pathspecs...)...)
 	for _, record := range records(out) {
 		if id, found := strings.CutPrefix(record, "# branch.oid "); found && id != "(initial)" {
 			head = id
@@ -68,6 +71,19 @@ func (r Repo) HeadAndEdits(ctx context.Context) (head string, edited bool, err e
 		edited = edited || !strings.HasPrefix(record, "# ")
 	}
 	return head, edited, err
+}
+
+// matching prepares the last arguments of a command that is to see only what some globs match, or with none all of Dir.
+func (r Repo) matching(globs []string) (Repo, []string) {
+	if len(globs) == 0 {
+		return r, []string{"--", "."}
+	}
+	r.Env = slices.Concat(r.Env, []string{"GIT_LITERAL_PATHSPECS=0"})
+	pathspecs := []string{"--"}
+	for _, glob := range globs {
+		pathspecs = append(pathspecs, ":(glob)"+glob)
+	}
+	return r, pathspecs
 }
 
 // withoutOwnFilters gives the options that blank each filter which the repository itself defines.

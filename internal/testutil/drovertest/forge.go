@@ -1,6 +1,7 @@
 package drovertest
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"net/http/cgi" //nolint:gosec // it serves a test's own repositories, on loopback
@@ -15,6 +16,8 @@ type Forge struct {
 	URL string
 	// Refused counts the requests that were turned away.
 	Refused atomic.Int64
+	// Fetches counts the requests for a commit's content.
+	Fetches atomic.Int64
 	refusal atomic.Pointer[refusal]
 }
 
@@ -33,6 +36,11 @@ func (s *Sandbox) Forge() *Forge {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		refused := forge.refusal.Load()
 		if refused == nil {
+			body, _ := io.ReadAll(r.Body)
+			if bytes.Contains(body, []byte("command=fetch")) {
+				forge.Fetches.Add(1)
+			}
+			r.Body = io.NopCloser(bytes.NewReader(body))
 			backend.ServeHTTP(w, r)
 			return
 		}

@@ -176,7 +176,11 @@ func (o Options) fromEntry(e entry) (target.Target, error) {
 	if err != nil {
 		return target.Target{}, err
 	}
-	if e.identity != "" && e.identity != t.Identity && !slices.Contains(o.identities(e.identity), t.Identity) {
+	if err := narrowToSubdir(&t, e.params); err != nil {
+		return target.Target{}, err
+	}
+	whole := t.RepositoryOf(t.Identity)
+	if e.identity != "" && e.identity != t.Identity && !slices.Contains(o.identities(e.identity), whole) {
 		return target.Target{}, fmt.Errorf("its identity is %s, not %q: correct one or leave the identity out",
 			t.Identity, Redact(e.identity))
 	}
@@ -197,5 +201,5 @@ func (o Options) fromEntry(e entry) (target.Target, error) {
 	t.Name = cmp.Or(withoutLogin(e.name), t.Name)
 	t.Revision = e.revision
 	t.Params = target.ParamsOf(e.params)
-	return t, nil
+	return t, checkSubdir(t)
 }

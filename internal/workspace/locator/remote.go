@@ -65,8 +65,10 @@ func remoteURL(text string) (target.Target, error) {
 	if isWeb(address) {
 		t.Credential = address.User.String()
 		if repo := browsedRepository(host, clean.Path); repo != "" {
+			page := strings.TrimPrefix(clean.Path, repo)
 			clean.Path = repo
-			return target.Target{}, fmt.Errorf("this is a page of a repository: write %s, and %s", &clean, revisionAdvice)
+			return target.Target{}, fmt.Errorf("this is a page of a repository: write %s, and %s%s",
+				&clean, revisionAdvice, folderAdvice(clean.String(), page))
 		}
 	} else if address.User != nil {
 		if _, hasPassword := address.User.Password(); hasPassword || !isUser(address.User.Username()) {

@@ -145,6 +145,8 @@ func (p Provenance) Basis() model.Basis {
 		Answers:       p.Method.Answers,
 		Programs:      p.Method.Programs,
 		Revision:      p.Source.Revision,
+		Shared:        p.Source.Shared,
+		PartDigest:    p.Source.PartDigest,
 		Params:        p.Params,
 		Status:        model.Integrated,
 	}

@@ -94,7 +94,14 @@ func (r repository) export(
 		return "", nil, err
 	}
 	defer reader.Close()
-	err = reader.Export(commit, r.folder, func(e git.TreeEntry, content io.Reader) error {
+	if prefix == "" && into.Subdir != "" {
+		into.PartDigest, err = r.digestPart(reader, commit, into.Part)
+		if err != nil {
+			return "", nil, err
+		}
+	}
+	wanted := func(e git.TreeEntry) bool { return inPart(into.Part, path.Join(prefix, e.Path), holdsMore(e)) }
+	err = reader.ExportSome(commit, r.folder, wanted, func(e git.TreeEntry, content io.Reader) error {
 		name := path.Join(prefix, e.Path)
 		switch e.Mode {
 		case git.ModeSubmodule:
@@ -131,25 +138,45 @@ func (p policy) freezeCommit(ctx context.Context, t target.Target, into *tree) (
 
 // take writes the target's commit and its submodules under prefix.
 func (p policy) take(ctx context.Context, t target.Target, into *tree, prefix string, depth int) (string, error) {
-	repo, found, err := onDisk(t)
+	repo, revision, release, err := p.obtain(ctx, t, into.root+".git")
 	if err != nil {
 		return "", err
 	}
-	revision := t.Revision
-	if !found {
-		repo = repository{gitDir: into.root + ".git"}
-		defer func() { _ = durable.RemoveAll(repo.gitDir) }() // or the next try does
-		crash.Point("before fetch source")
-		if revision, err = p.remote(t).fetch(ctx, revision, repo.gitDir); err != nil {
-			return "", err
-		}
-		crash.Point("after fetch source")
-	}
 	commit, modules, err := repo.export(ctx, revision, into, prefix)
+	release()
 	if err != nil || len(modules) == 0 || into.root == "" {
 		return commit, err
 	}
 	return commit, p.takeSubmodules(ctx, parent{t, repo.checkout, repo.folder, prefix, depth}, modules, into)
+}
+
+// obtain returns a repository on this disk that has the target's revision, under the name that it has there.
+// It fetches into scratch if it must. The caller calls release when it has read the repository.
+func (p policy) obtain(
+	ctx context.Context, t target.Target, scratch string,
+) (repo repository, revision string, release func(), err error) {
+	repo, found, err := onDisk(t)
+	if err != nil || found {
+		return repo, t.Revision, func() {}, err
+	}
+	crash.Point("before fetch source")
+	server := p.remote(t)
+	if t.Subdir != "" {
+		revision, err = server.resolve(ctx, t.Revision, scratch)
+		if err == nil {
+			repo, release, err = server.mirror(ctx, revision)
+		}
+	} else {
+		repo = repository{gitDir: scratch}
+		release = func() { _ = durable.RemoveAll(scratch) } // or the next try does
+		revision, err = server.fetch(ctx, t.Revision, scratch)
+	}
+	if err != nil {
+		_ = durable.RemoveAll(scratch) // or the next try does
+		return repo, "", nil, err
+	}
+	crash.Point("after fetch source")
+	return repo, revision, release, nil
 }
 
 func noSuchRevision(revision string) error {

@@ -33,12 +33,31 @@ func (s Source) Gaps() []string {
 	return append(gaps, abridge(s.Notes, "And %d more paths were left out or altered.")...)
 }
 
+// Scope tells a worker which parts of the source it has, so that it reports no other as missing.
+func (s Source) Scope() []string {
+	var scope []string
+	if s.Subdir != "" {
+		context := "the files at the repository's root"
+		for _, name := range s.Shared {
+			context += ", " + strconv.Quote(name)
+		}
+		scope = append(scope, fmt.Sprintf("Your subject is the folder %q of a larger repository. You are shown it, "+
+			"and as context %s, all at their real paths. Do not conclude that the repository lacks anything else.",
+			s.Subdir, context))
+	}
+	if len(s.Paths) > 0 {
+		scope = append(scope, "You are shown only these parts of the source: "+strings.Join(s.wanted(), ", ")+
+			". Do not conclude that the source lacks a file outside them.")
+	}
+	return scope
+}
+
 // Shows reports whether the frozen tree has a file's content, if the source has such a file at all.
 func (s Source) Shows(name string) bool {
 	inMissing := slices.ContainsFunc(s.Submodules, func(module Submodule) bool {
 		return module.Missing != "" && strings.HasPrefix(name+"/", module.Path+"/")
 	})
-	return s.Paths.selects(name) && !inMissing && !slices.Contains(s.LFSNotFetched, name)
+	return s.Holds(name) && s.wanted().selects(name) && !inMissing && !slices.Contains(s.LFSNotFetched, name)
 }
 
 func abridge(items []string, more string) []string {

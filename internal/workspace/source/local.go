@@ -62,6 +62,9 @@ func (c *folderCopy) copyCheckout(ctx context.Context, folder string) error {
 	only, untracked := map[string]bool{}, map[string]bool{}
 	for _, file := range files {
 		name := path.Join(folder, file.Path)
+		if !c.Holds(name) && !c.Enters(name) || file.Submodule != "" && !c.Enters(name) {
+			continue
+		}
 		for ancestor := name; ancestor != "." && !only[ancestor]; ancestor = path.Dir(ancestor) {
 			only[ancestor] = true
 		}
@@ -78,7 +81,11 @@ func (c *folderCopy) copyCheckout(ctx context.Context, folder string) error {
 		return err
 	}
 	// Asked after the copy, so that an edit made meanwhile cannot pass for the commit.
-	head, edited, err := repo.HeadAndEdits(ctx)
+	var globs []string
+	if folder == "" {
+		globs = globsOf(c.Part)
+	}
+	head, edited, err := repo.HeadAndEdits(ctx, globs...)
 	if isRoot && folder == "" {
 		c.head = head
 	}

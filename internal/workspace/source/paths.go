@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/drover-cli/drover/internal/sys/durable"
-	"github.com/drover-cli/drover/internal/sys/git"
 )
 
 // Paths are patterns for the parts of a source that are wanted; none means all of it. Each starts at the
@@ -41,6 +40,19 @@ func matchParts(pattern, name []string, orBelow bool) bool {
 	return matches && matchParts(pattern[1:], name[1:], orBelow)
 }
 
+// wanted are the method's paths. For one folder of a repository each also starts at that folder,
+// so that one method serves both whole repositories and the services of a monorepo.
+func (s Source) wanted() Paths {
+	if s.Subdir == "" {
+		return s.Paths
+	}
+	wanted := slices.Clone(s.Paths)
+	for _, pattern := range s.Paths {
+		wanted = append(wanted, escapeGlob(s.Subdir)+"/"+pattern)
+	}
+	return wanted
+}
+
 // narrow removes what the tree's paths leave out, and what is said of it. It follows the freezing, which
 // needs every file for the revision and for the submodules, and comes before any link is made.
 func (t *tree) narrow() error {
@@ -49,7 +61,8 @@ func (t *tree) narrow() error {
 	}
 	// Empty folders go too, since their names would tell of what is left out.
 	needed := map[string]bool{}
-	t.entries = slices.DeleteFunc(t.entries, func(e entry) bool { return !t.Paths.selects(e.path) })
+	wanted := t.wanted()
+	t.entries = slices.DeleteFunc(t.entries, func(e entry) bool { return !wanted.selects(e.path) })
 	for _, e := range t.entries {
 		for name := e.path; name != "."; name = path.Dir(name) {
 			needed[name] = true
@@ -57,8 +70,8 @@ func (t *tree) narrow() error {
 	}
 	t.Documents = slices.DeleteFunc(t.Documents, func(d Document) bool { return !needed[d.Path] })
 	t.LFSNotFetched = slices.DeleteFunc(t.LFSNotFetched, func(name string) bool { return !needed[name] })
-	t.Submodules = slices.DeleteFunc(t.Submodules, func(module Submodule) bool { return !t.Paths.reach(module.Path) })
-	hasFile := slices.ContainsFunc(t.entries, func(e entry) bool { return e.mode != git.ModeSymlink })
+	t.Submodules = slices.DeleteFunc(t.Submodules, func(module Submodule) bool { return !wanted.reach(module.Path) })
+	hasFile := slices.ContainsFunc(t.entries, t.isOwnFile)
 	if !hasFile {
 		reason := fmt.Sprintf("no file of the source matches the method's paths %q, which start at the source's root: "+
 			"correct them in drover.toml, or leave this target out", t.Paths)

@@ -26,6 +26,10 @@ type Source struct {
 	Uncommitted bool        `json:"uncommitted"`
 	Documents   []Document  `json:"documents,omitempty"`
 	Submodules  []Submodule `json:"submodules,omitempty"`
+	// Part is the target's, if that is one folder of a repository.
+	target.Part
+	// PartDigest covers all that the part has in the commit, if it was read from one.
+	PartDigest string `json:"subdir_digest,omitempty"`
 	// Paths are the method's, if it sees only part of the source.
 	Paths Paths `json:"paths,omitempty"`
 	// LFSNotFetched are the files that are Git LFS pointers in place of their content.
@@ -98,7 +102,7 @@ func (p policy) head(ctx context.Context, t target.Target) (string, error) {
 	if t.Kind == target.Repository || t.Revision != "" {
 		return p.headCommit(ctx, t)
 	}
-	listing := &tree{}
+	listing := &tree{Source: Source{Part: t.Part}}
 	err := p.freeze(ctx, t, listing)
 	return listing.Revision, err
 }
@@ -116,7 +120,7 @@ func (p policy) acquire(ctx context.Context, t target.Target, dir string, paths 
 	if err != nil {
 		return Source{}, err
 	}
-	frozen := &tree{root: staging, Source: Source{Paths: paths}}
+	frozen := &tree{root: staging, Source: Source{Part: t.Part, Paths: paths}}
 	if err := p.build(ctx, t, frozen, dir); err != nil {
 		_ = durable.RemoveAll(staging) // or the next try does
 		return Source{}, err
@@ -129,6 +133,9 @@ func (p policy) acquire(ctx context.Context, t target.Target, dir string, paths 
 // build fills a staged tree, and moves it to dir if it is worth analysing.
 func (p policy) build(ctx context.Context, t target.Target, staged *tree, dir string) error {
 	if err := p.freeze(ctx, t, staged); err != nil {
+		return err
+	}
+	if err := staged.checkPart(); err != nil {
 		return err
 	}
 	if err := staged.narrow(); err != nil {

@@ -68,6 +68,7 @@ func (w *walker) walk(ctx context.Context, folder string, only map[string]bool) 
 		case ctx.Err() != nil:
 			err = context.Cause(ctx)
 		case w.source && child.Name() == ".git", only != nil && !only[name]:
+		case !inPart(w.Part, name, child.IsDir()):
 		case child.IsDir():
 			err = w.descend(ctx, name, child, only)
 		case child.Type().IsRegular():

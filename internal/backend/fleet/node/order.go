@@ -11,6 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/engine/job"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/method"
 	"github.com/drover-cli/drover/internal/workspace/result"
@@ -118,7 +119,7 @@ func (n *node) findExisting(
 		return files, err
 	}
 	receipt, err := intake.FindExisting(ctx, j, order, intake.Facts{
-		Results: priorResult{record.Prior, order.Plan.Method, order.Target.Params.Map(), read},
+		Results: priorResult{record.Prior, order.Plan.Method, order.Target, read},
 		Earlier: record.Earlier(),
 		// Of the results that are not whole on the submitter's branch, the fleet has only its own last one.
 		Available: func(b model.Basis) (bool, error) { return record.Last != nil && record.Last.Run == b.Run, nil },
@@ -137,7 +138,7 @@ func (n *node) findExisting(
 type priorResult struct {
 	workflows.Prior
 	method model.Method
-	params map[string]string
+	target target.Target
 	read   func() (map[string]string, error)
 }
 
@@ -151,6 +152,8 @@ func (p priorResult) Missing(string, result.Provenance) ([]string, error) {
 func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, err error) {
 	provenance.Run = p.Run
 	provenance.Source.Revision = p.Revision
+	provenance.Source.PartDigest = p.PartDigest
+	provenance.Source.Part = p.target.Part
 	switch {
 	case p.Foreign:
 		err = result.ErrForeign
@@ -161,7 +164,7 @@ func (p priorResult) Lookup(string) (provenance result.Provenance, found bool, e
 		provenance.Profile.Digest = p.method.Profile.Digest
 		provenance.Method.Programs = p.method.Programs
 		if p.ReadParams {
-			provenance.Params = p.params
+			provenance.Params = p.target.Params.Map()
 		}
 	case p.OtherProfile:
 		provenance.Method.Digest = p.method.Digest

@@ -68,6 +68,8 @@ type Prior struct {
 	Run        string `json:"Run,omitempty"`
 	Revision   string `json:"Revision,omitempty"`
 	SameMethod bool   `json:"SameMethod,omitempty"`
+	// PartDigest is its provenance's too, for a target with a subdir.
+	PartDigest string `json:"PartDigest,omitempty"`
 	// OtherProfile says that the method is the same, and the profile is not.
 	OtherProfile bool `json:"OtherProfile,omitempty"`
 	// ReadParams says that the target's params may have shaped it.
