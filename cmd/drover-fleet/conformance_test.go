@@ -46,6 +46,7 @@ func TestConformance(t *testing.T) {
 		"cancel and retry":             cancelAndRetry,
 		"inspect and logs":             inspectAndLogs,
 		"report and page":              reportAndPage,
+		"forget and list columns":      forgetAndListColumns,
 		"on_finish":                    onFinishHearsOfAttentionAndTheEnd,
 	} {
 		for backend, open := range backends {

@@ -49,6 +49,8 @@ type Reader interface {
 	Watch(ctx context.Context, observe func(Event)) error
 	// FindAll returns the latest runs of the named targets. A target's newest run comes first.
 	FindAll(ctx context.Context, names Names) ([]model.Run, error)
+	// Forgotten returns the targets that Forget took out, and that have not been typed since.
+	Forgotten(ctx context.Context) (map[RunKey]bool, error)
 	// Inspect returns the evidence of the first named target's newest run.
 	Inspect(ctx context.Context, names Names) (Detail, error)
 	// Logs finds the logs of the same run.
@@ -67,6 +69,8 @@ type Decider interface {
 	Retry(ctx context.Context, names Names) (model.Summary, error)
 	// Cancel stops pending and running targets, and returns when their workers have ended.
 	Cancel(ctx context.Context, names Names) (model.Summary, error)
+	// Forget takes the named targets, and no others, out of the queue. It returns where they stood.
+	Forget(ctx context.Context, names Names) (model.Summary, error)
 	// Integrate commits publications, also withheld ones. With force they replace results edited by hand.
 	Integrate(ctx context.Context, names Names, force bool) (model.Summary, error)
 }

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/locator"
 )
 
@@ -22,15 +25,21 @@ const mostSimilar = 5
 // by name, by run, or by a part of the identity that no other target has.
 type Names struct {
 	Targets []string
-	// Method chooses among a target's runs under several methods.
+	// Method leaves out the runs of other methods, also in resolving a short name.
 	Method string
 	// Dir is where relative paths start.
 	Dir string
+	// WholeWords takes a part of an identity only if it is its end: "api" is then never .../api-docs.
+	WholeWords bool
 }
 
 // CoversMethod reports whether a run is of the named method, or no method is named.
 func (n Names) CoversMethod(run model.Run) bool {
 	return n.Method == "" || run.Plan.Method.Name == n.Method
+}
+
+func (n Names) ofMethod(runs []model.Run) []model.Run {
+	return slices.DeleteFunc(runs, func(run model.Run) bool { return !n.CoversMethod(run) })
 }
 
 // Index is a backend's runs, as far as names need them.
@@ -40,7 +49,8 @@ type Index interface {
 	ByID(ctx context.Context, id string) (model.Run, bool, error)
 	// Resembling returns at most limit identities that contain part, or whose target
 	// has part as its name, in any case. Those that end in /part come first.
-	Resembling(ctx context.Context, part string, limit int) ([]string, error)
+	// A method, if given, leaves out the targets that have no run under it.
+	Resembling(ctx context.Context, part, method string, limit int) ([]string, error)
 }
 
 // Resolver turns the operator's names into runs.
@@ -58,12 +68,11 @@ func (r Resolver) FindAll(ctx context.Context, names Names) ([]model.Run, error)
 	var problems []error
 	seen := map[string]bool{}
 	for _, name := range names.Targets {
-		runs, err := r.find(ctx, name, names.Dir)
+		runs, err := r.find(ctx, name, names)
 		if err != nil {
 			problems = append(problems, err)
 			continue
 		}
-		runs = slices.DeleteFunc(runs, func(run model.Run) bool { return !names.CoversMethod(run) })
 		if len(runs) == 0 {
 			unknown := fmt.Errorf("%s %w; %s lists them", locator.Redact(name), ErrUnknownTarget, r.Program.Mention("status"))
 			problems = append(problems, unknown)
@@ -78,25 +87,24 @@ func (r Resolver) FindAll(ctx context.Context, names Names) ([]model.Run, error)
 	return all, errors.Join(problems...)
 }
 
-func (r Resolver) find(ctx context.Context, name, dir string) ([]model.Run, error) {
+// find returns the runs that one name means, under the named method.
+func (r Resolver) find(ctx context.Context, name string, names Names) ([]model.Run, error) {
 	if name == "" {
 		return nil, nil
 	}
-	spellings := locator.Identities(name, locator.Options{Dir: dir, Workspace: r.Workspace})
-	for _, identity := range append([]string{name}, spellings...) {
-		runs, err := r.Index.Named(ctx, identity)
-		if err != nil || len(runs) > 0 {
-			return runs, err
-		}
-	}
-	run, found, err := r.Index.ByID(ctx, name)
+	runs, err := r.findWhole(ctx, name, names)
 	if err != nil {
 		return nil, err
 	}
-	if found {
-		return []model.Run{run}, nil
+	// An address or path that only another method has must not pass for a part of a longer one.
+	isAddress := len(runs) > 0 && strings.ContainsAny(name, "/:")
+	if runs = names.ofMethod(runs); len(runs) > 0 || isAddress {
+		return runs, nil
 	}
-	similar, err := r.Index.Resembling(ctx, name, mostSimilar+1)
+	similar, err := r.Index.Resembling(ctx, name, names.Method, mostSimilar+1)
+	if names.WholeWords {
+		similar = slices.DeleteFunc(similar, func(identity string) bool { return !strings.HasSuffix(identity, "/"+name) })
+	}
 	if err != nil || len(similar) == 0 {
 		return nil, err
 	}
@@ -104,7 +112,62 @@ func (r Resolver) find(ctx context.Context, name, dir string) ([]model.Run, erro
 	if err != nil {
 		return nil, err
 	}
-	return r.Index.Named(ctx, identity)
+	runs, err = r.Index.Named(ctx, identity)
+	return names.ofMethod(runs), err
+}
+
+// findWhole takes a name as a spelling of a target, or as a run's id. It prefers a target that has the named method.
+func (r Resolver) findWhole(ctx context.Context, name string, names Names) ([]model.Run, error) {
+	written := append([]string{name}, locator.Identities(name, locator.Options{Dir: names.Dir, Workspace: r.Workspace})...)
+	asWritten, err := r.firstNamed(ctx, written, names)
+	if err != nil || slices.ContainsFunc(asWritten, names.CoversMethod) {
+		return asWritten, err
+	}
+	others, err := r.otherSpellings(ctx, written)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := r.firstNamed(ctx, others, names)
+	runs = append(runs, asWritten...)
+	if err != nil || len(runs) > 0 {
+		return runs, err
+	}
+	run, found, err := r.Index.ByID(ctx, name)
+	if !found {
+		return nil, err
+	}
+	return []model.Run{run}, err
+}
+
+// firstNamed returns the runs of the first identity that has one under the named method, or else the others' runs.
+func (r Resolver) firstNamed(ctx context.Context, identities []string, names Names) ([]model.Run, error) {
+	var others []model.Run
+	for _, identity := range identities {
+		runs, err := r.Index.Named(ctx, identity)
+		if err != nil || slices.ContainsFunc(runs, names.CoversMethod) {
+			return runs, err
+		}
+		others = append(others, runs...)
+	}
+	return others, nil
+}
+
+// otherSpellings returns the recorded identities that name the same repository as one of those given.
+func (r Resolver) otherSpellings(ctx context.Context, identities []string) ([]string, error) {
+	var found []string
+	for _, identity := range identities {
+		host, _, _ := strings.Cut(identity, "/")
+		if _, folds := target.MainHost(host); !folds {
+			continue
+		}
+		folded := target.Fold(identity)
+		similar, err := r.Index.Resembling(ctx, path.Base(folded), "", math.MaxInt)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, slices.DeleteFunc(similar, func(other string) bool { return target.Fold(other) != folded })...)
+	}
+	return found, nil
 }
 
 // Disambiguate chooses among the identities that resemble name, of which those that end in it come first.
@@ -149,9 +212,12 @@ func (l RunList) ByID(_ context.Context, id string) (model.Run, bool, error) {
 }
 
 // Resembling implements Index.
-func (l RunList) Resembling(_ context.Context, part string, limit int) ([]string, error) {
+func (l RunList) Resembling(_ context.Context, part, method string, limit int) ([]string, error) {
 	var identities []string
 	for _, run := range l {
+		if !(Names{Method: method}).CoversMethod(run) {
+			continue
+		}
 		t := run.Target
 		if strings.Contains(strings.ToLower(t.Identity), strings.ToLower(part)) || strings.EqualFold(t.Name, part) {
 			identities = append(identities, t.Identity)

@@ -13,6 +13,7 @@ func View(dir state.Dir, run model.Run) model.Target {
 	view := model.Target{
 		Identity:     run.Target.Identity,
 		Name:         run.Target.Name,
+		Params:       run.Target.Params,
 		Method:       m.Name,
 		Trial:        m.Trial,
 		Reused:       run.Origin != "",

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/model/usage"
 )
 
@@ -48,6 +49,8 @@ type Target struct {
 	Marks Marks `json:"marks,omitempty"`
 	// Record is for checking the outcome against Git.
 	Record Record `json:"-"`
+	// Params are the list's own columns, for reports.
+	Params target.Params `json:"-"`
 	// Trial marks a run of an uncommitted method, which is never integrated.
 	Trial bool `json:"trial,omitempty"`
 	// Reused says that Run is an earlier run, whose outcome made a new one needless.

@@ -175,3 +175,9 @@ func (r *Run) Discard(reason string) bool {
 	}
 	return true
 }
+
+// Forget leaves a run at rest for a target that leaves the queue. It refuses one that has work or a result outstanding.
+func (r *Run) Forget() bool {
+	r.Cancel()
+	return r.Status.Finished() || r.Status == Stopped || r.Status == Failed
+}

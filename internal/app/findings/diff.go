@@ -76,10 +76,10 @@ func Compare(ctx context.Context, ws workspace.Workspace, options Options) (*Dif
 	if err != nil {
 		return nil, err
 	}
-	applyParams := s.queuedParams(ctx, options.Queue)
+	awaitQueue := s.startQueue(ctx, options.Queue)
 	// A name is looked for among all results, so that an unchanged one is no typo.
 	now, before, err := s.readBoth(ctx, d.Since, len(options.Targets) > 0)
-	applyParams(now)
+	awaitQueue().addParams(now)
 	if err != nil {
 		return nil, err
 	}

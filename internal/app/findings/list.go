@@ -116,11 +116,15 @@ func List(ctx context.Context, ws workspace.Workspace, options Options) (*Listin
 			return nil, err
 		}
 	}
-	applyParams := s.queuedParams(ctx, options.Queue)
+	awaitQueue := s.startQueue(ctx, options.Queue)
 	now, before, err := s.readBoth(ctx, listing.Since, true)
-	applyParams(now)
+	queue := awaitQueue()
+	queue.addParams(now)
 	if err != nil {
 		return nil, err
+	}
+	if len(options.Targets) == 0 {
+		now = slices.DeleteFunc(now, queue.isForgotten)
 	}
 	if now, err = s.choose(ctx, now, options.Names); err != nil {
 		return nil, err

@@ -9,7 +9,9 @@ import (
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/target"
 	"github.com/drover-cli/drover/internal/workspace/config"
+	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
 // choose keeps the results of the named targets and method. A name that means nothing here is a typo.
@@ -48,36 +50,57 @@ func (s *store) choose(ctx context.Context, results []*Result, names app.Names) 
 	return slices.DeleteFunc(results, func(r *Result) bool { return !chosen[r.Identity] }), nil
 }
 
-// Queue gives each target's latest run under each method.
+// Queue gives each target's latest run under each method, and the targets that were taken out.
 type Queue interface {
 	LatestRuns(ctx context.Context) ([]model.Run, error)
+	Forgotten(ctx context.Context) (map[app.RunKey]bool, error)
 }
 
-// queuedParams starts to read the params that the queue has, which may be nil. The function that it returns gives them
-// to results: an edit to a list's column makes no new result unless the workflow reads it.
-func (s *store) queuedParams(ctx context.Context, queue Queue) (apply func([]*Result)) {
-	var runs []model.Run
+// queued is what the queue adds to the committed results.
+type queued struct {
+	params    map[app.RunKey]target.Params
+	forgotten map[app.RunKey]bool
+}
+
+// startQueue starts to read the queue, which may be nil. The function that it returns waits for that.
+func (s *store) startQueue(ctx context.Context, queue Queue) (wait func() queued) {
+	var known queued
 	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		if queue != nil {
-			runs, err = queue.LatestRuns(ctx)
+			known, err = readQueue(ctx, queue)
 		}
 	}()
-	return func(results []*Result) {
+	return func() queued {
 		<-done
 		if err != nil {
 			s.note("the list's columns are those that the results recorded, since the queue cannot be read: %v", err)
 		}
-		params := map[[2]string]map[string]string{}
-		for _, run := range runs {
-			params[[2]string{run.Target.Identity, run.Plan.Method.Name}] = run.Target.Params.Map()
-		}
-		for _, r := range results {
-			if queued := params[r.key()]; len(queued) > 0 {
-				r.Params = queued
-			}
-		}
+		return known
 	}
+}
+
+func readQueue(ctx context.Context, queue Queue) (queued, error) {
+	runs, err := queue.LatestRuns(ctx)
+	if err != nil {
+		return queued{}, err
+	}
+	known := queued{params: map[app.RunKey]target.Params{}}
+	for _, run := range runs {
+		known.params[app.KeyOf(run)] = run.Target.Params
+	}
+	known.forgotten, err = queue.Forgotten(ctx)
+	return known, err
+}
+
+func (q queued) addParams(results []*Result) {
+	for _, r := range results {
+		r.Params = result.ListColumns(q.params[app.RunKey{Identity: r.Identity, Method: r.Method.Name}], r.Params)
+	}
+}
+
+func (q queued) isForgotten(r *Result) bool {
+	return q.forgotten[app.RunKey{Identity: r.Identity, Method: r.Method.Name}]
 }

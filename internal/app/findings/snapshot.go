@@ -239,10 +239,7 @@ func (s *store) parse(ctx context.Context, e entry, files [filesRead]result.Stor
 		summary.Data, r.problem = summary.Content(ctx, s.ws.Git(), p.Files[result.SummaryFile])
 		r.Version = result.NewVersion(p, summary.Data)
 	}
-	r.Params = p.Columns
-	if len(r.Params) == 0 {
-		r.Params = p.Params
-	}
+	r.Params = p.RecordedColumns()
 	r.links = newLinker(p, s.settings.Forges)
 	r.verdicts, err = readVerdicts(ctx, s.ws.Git(), verdicts)
 	return r, err

@@ -104,6 +104,9 @@ func (p Planner) lookUp(ctx context.Context, in app.Intake, plan model.Plan) ([]
 		return nil, err
 	}
 	defer results.Close()
+	if err := p.keepSpellings(ctx, in.Targets, plan.Method.Name, results); err != nil {
+		return nil, err
+	}
 	if err := p.addCoverage(ctx, in, plan, results); err != nil {
 		return nil, err
 	}

@@ -99,8 +99,13 @@ func (p Planner) coverage(
 			expected = append(expected, run.Target.Identity)
 		}
 	}
+	forgotten, err := p.Records.Forgotten(ctx)
+	if err != nil {
+		return nil, err
+	}
 	missing := slices.DeleteFunc(expected, func(identity string) bool {
-		return results.Has(target.Target{Identity: identity}.Slug())
+		key := app.RunKey{Identity: identity, Method: s.Method}
+		return forgotten[key] || results.Has(target.Target{Identity: identity}.Slug())
 	})
 	stale, err := p.stale(ctx, settings, s, results)
 	if err != nil {

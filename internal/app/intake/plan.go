@@ -23,6 +23,10 @@ import (
 type Records interface {
 	// Latest returns a target's latest run under a method, or nil.
 	Latest(ctx context.Context, identity, method string) (*model.Run, error)
+	// Identities returns every identity that has a run, under any method.
+	Identities(ctx context.Context) ([]string, error)
+	// Forgotten returns the targets that the operator took out of the queue.
+	Forgotten(ctx context.Context) (map[app.RunKey]bool, error)
 	// Reusable returns the outcomes that could stand in for a run which succeeds latest, newest first.
 	Reusable(ctx context.Context, latest model.Run) ([]model.Basis, error)
 	// Runs yields a method's runs, oldest first: those with one of the given statuses, or all.

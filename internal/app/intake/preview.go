@@ -83,9 +83,11 @@ func (p *preview) foresee(ctx context.Context, c Candidate) (model.Target, error
 		case decision.KeepsRun():
 			return p.Records.View(ctx, *latest), nil
 		}
-		if facts.Earlier, err = p.Records.Reusable(ctx, *latest); err != nil {
-			return model.Target{}, err
-		}
+	}
+	// A target that was forgotten has earlier outcomes, though no latest run.
+	last := cmp.Or(latest, &model.Run{Plan: &p.request.Plan, Target: *c.Target})
+	if facts.Earlier, err = p.Records.Reusable(ctx, *last); err != nil {
+		return model.Target{}, err
 	}
 	// A new run would succeed the latest, so the rest is as at its claim.
 	situation.Latest = nil

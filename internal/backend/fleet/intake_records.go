@@ -3,7 +3,9 @@ package fleet
 import (
 	"context"
 	"iter"
+	"slices"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/app/intake"
 	"github.com/drover-cli/drover/internal/backend/fleet/workflows"
 	"github.com/drover-cli/drover/internal/model"
@@ -25,10 +27,33 @@ func (r intakeRecords) record(identity, method string) (workflows.Record, bool) 
 
 func (r intakeRecords) Latest(_ context.Context, identity, method string) (*model.Run, error) {
 	record, found := r.record(identity, method)
-	if !found {
+	if !found || record.Forgotten {
 		return nil, nil
 	}
 	return &record.Run, nil
+}
+
+func (r intakeRecords) Identities(context.Context) ([]string, error) {
+	r.fleet.mu.Lock()
+	defer r.fleet.mu.Unlock()
+	identities := make([]string, 0, len(r.fleet.records))
+	for _, record := range r.fleet.records {
+		identities = append(identities, record.Target.Identity)
+	}
+	slices.Sort(identities)
+	return slices.Compact(identities), nil
+}
+
+func (r intakeRecords) Forgotten(context.Context) (map[app.RunKey]bool, error) {
+	r.fleet.mu.Lock()
+	defer r.fleet.mu.Unlock()
+	forgotten := map[app.RunKey]bool{}
+	for _, record := range r.fleet.records {
+		if record.Forgotten {
+			forgotten[app.KeyOf(record.Run)] = true
+		}
+	}
+	return forgotten, nil
 }
 
 func (r intakeRecords) Reusable(_ context.Context, latest model.Run) ([]model.Basis, error) {

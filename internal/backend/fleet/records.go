@@ -48,13 +48,13 @@ func (f *Fleet) known(key string) (workflows.Record, bool) {
 }
 
 // pick returns the known records that keep accepts, in the order in which they were queued.
-// keep is called under the fleet's lock.
+// It leaves out the forgotten. keep is called under the fleet's lock.
 func (f *Fleet) pick(keep func(workflows.Record) bool) []workflows.Record {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var picked []workflows.Record
 	for _, record := range f.records {
-		if keep(record) {
+		if !record.Forgotten && keep(record) {
 			picked = append(picked, record)
 		}
 	}

@@ -36,10 +36,16 @@ func (q *Queue) Clean(ctx context.Context, names app.Names, what model.Removal) 
 	if err != nil {
 		return done, err
 	}
+	forgotten, err := q.Forgotten(ctx)
+	if err != nil {
+		return done, err
+	}
 	var due []model.Run
 	for _, run := range candidates {
 		switch {
 		case names.Method != "" && run.Plan.Method.Name != names.Method, !q.hasAnythingToRemove(run, what):
+		case forgotten[app.KeyOf(run)] && run.Status != model.Published:
+			due = append(due, run)
 		case len(names.Targets) == 0 && needsEvidence(run):
 			done.Kept++
 		default:

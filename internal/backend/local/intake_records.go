@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/model"
 )
 
@@ -18,9 +19,21 @@ func (r intakeRecords) Latest(ctx context.Context, identity, method string) (*mo
 	return orNil(records.Latest(ctx, identity, method))
 }
 
+func (r intakeRecords) Identities(ctx context.Context) ([]string, error) {
+	records, err := r.queue.existing(ctx)
+	if records == nil {
+		return nil, err
+	}
+	return records.Identities(ctx)
+}
+
+func (r intakeRecords) Forgotten(ctx context.Context) (map[app.RunKey]bool, error) {
+	return r.queue.Forgotten(ctx)
+}
+
 func (r intakeRecords) Reusable(ctx context.Context, latest model.Run) ([]model.Basis, error) {
-	records, err := r.queue.records(ctx)
-	if err != nil {
+	records, err := r.queue.existing(ctx)
+	if records == nil {
 		return nil, err
 	}
 	history, err := records.History(ctx, latest.Target.Identity, latest.Plan.Method.Name)

@@ -185,8 +185,6 @@ func (r *run) publish(analysed workflow.Outcome, asks *answered, unverified []st
 	provenance.Masked = turn.Masked(append(maskings, asks.masked...), analysed.Files)
 	carryOver(&provenance, analysed.Files, r.target.Previous)
 	provenance.Findings = r.trackFindings(analysed.Files)
-	if provenance.Findings != nil {
-		provenance.Columns = t.Params.Map()
-	}
+	provenance.Columns = result.ListColumns(t.Params, nil)
 	return result.Write(r.Publication(), analysed.Files, provenance)
 }

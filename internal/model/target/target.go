@@ -41,13 +41,14 @@ type Target struct {
 	CredentialRepo string `json:"-"`
 }
 
-// Host is the server that holds a remote repository, with its port if that is
+// Host is the server that holds a remote repository, by its usual name, with its port if that is
 // not the default. It is empty for every other target.
 func (t Target) Host() string {
 	if t.Kind != Repository {
 		return ""
 	}
 	host, _, _ := strings.Cut(t.Identity, "/")
+	host, _ = MainHost(host)
 	return host
 }
 

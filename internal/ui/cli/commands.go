@@ -58,6 +58,7 @@ var commands = []struct {
 	{groupDecide, both, (*commandLine).acknowledgeCommand},
 	{groupDecide, both, (*commandLine).retryCommand},
 	{groupDecide, both, (*commandLine).cancelCommand},
+	{groupDecide, both, (*commandLine).forgetCommand},
 	{groupDecide, both, (*commandLine).dismissCommand},
 
 	{groupSessions, localOnly, (*commandLine).askCommand},

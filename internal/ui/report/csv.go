@@ -26,7 +26,7 @@ type column struct {
 	of   func(Row) string
 }
 
-// A summary's fields stand between these two sets of columns.
+// A summary's fields and the list's columns stand between these two sets of columns.
 var (
 	leadingColumns = []column{
 		{"identity", text, func(r Row) string { return r.Identity }},
@@ -130,9 +130,9 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		}
 		_ = out.Write(record) // Error reports it
 	}
-	names := make([]field, len(r.Columns))
-	for i, name := range r.Columns {
-		names[i].text = name
+	var names []field
+	for _, name := range r.allColumns() {
+		names = append(names, field{text: name})
 	}
 	write(func(c column) field { return field{text: c.name} }, names)
 	cells := r.cells()

@@ -184,7 +184,8 @@ func (r *Report) cells() func(Row) []field {
 			}
 		}
 	}
-	cells := make([]field, len(r.Columns))
+	names := r.allColumns()
+	cells := make([]field, len(names))
 	return func(row Row) []field {
 		clear(cells)
 		for _, f := range row.fields() {
@@ -195,6 +196,10 @@ func (r *Report) cells() func(Row) []field {
 			if at, ok := positions[f.name]; ok {
 				cells[at] = f
 			}
+		}
+		for i, name := range r.ParamColumns {
+			at := len(r.Columns) + i
+			cells[at] = paramField(names[at], row.params[name])
 		}
 		return cells
 	}

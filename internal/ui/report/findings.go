@@ -70,7 +70,7 @@ func FindingsTable(rows []findings.Row) iter.Seq[[]string] {
 	for _, c := range findingColumns {
 		header = append(header, c.name)
 	}
-	header = slices.Insert(header, columnsBeforeParams, Distinct(header, "params.", paramNames)...)
+	header = slices.Insert(header, columnsBeforeParams, Distinct(header, paramPrefix, paramNames)...)
 	header = append(header, Distinct(header, "finding.", fieldNames)...)
 	return func(yield func([]string) bool) {
 		more := yield(header)

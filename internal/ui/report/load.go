@@ -80,6 +80,13 @@ func (l *Loader) Load(ctx context.Context) (*Report, error) {
 		return nil, fmt.Errorf("read the results: %w", err)
 	}
 	l.join(r, committed, settings)
+	forgotten, err := l.Backend.Forgotten(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.Rows = slices.DeleteFunc(r.Rows, func(row Row) bool {
+		return forgotten[app.RunKey{Identity: row.Identity, Method: row.Method}]
+	})
 	if err := l.keepMethod(r, settings); err != nil {
 		return nil, err
 	}
@@ -266,6 +273,7 @@ func (r *Report) sum() {
 	r.SavedUSD = r.Usage.SavedUSD
 	columns, dropped := chooseColumns(r.Rows)
 	r.Columns = columns
+	r.addParams()
 	if dropped > 0 {
 		const note = "only the %d commonest fields of the summaries are columns; %d more are in each %s"
 		r.Notes = append(r.Notes, fmt.Sprintf(note, mostColumns, dropped, result.SummaryFile))

@@ -44,6 +44,8 @@ type Overview struct {
 	Held []string `json:"held,omitempty"`
 	// Columns names the fields of the summaries.
 	Columns []string `json:"columns"`
+	// ParamColumns names the lists' own columns.
+	ParamColumns []string `json:"param_columns"`
 	// Notes say what was left out.
 	Notes []string `json:"notes"`
 }
@@ -58,6 +60,8 @@ type Row struct {
 	Held *Result
 	// Note says what is amiss with the result.
 	Note string
+	// params are the list's own columns.
+	params map[string]string
 }
 
 // Key tells the rows of a report apart. A method's name has no colon.
@@ -72,13 +76,14 @@ func (r Row) Duration() (time.Duration, bool) {
 func (r *Report) WriteJSON(w io.Writer) error {
 	type target struct {
 		model.Target
-		Note       model.Text      `json:"note"`
-		Summary    json.RawMessage `json:"summary"`
-		Provenance json.RawMessage `json:"provenance"`
+		Params     map[string]string `json:"params"`
+		Note       model.Text        `json:"note"`
+		Summary    json.RawMessage   `json:"summary"`
+		Provenance json.RawMessage   `json:"provenance"`
 	}
 	return model.WriteTargets(w, r.Overview, func(yield func(target, error) bool) {
 		for _, row := range r.Rows {
-			t := target{Target: row.Target, Note: model.Text(row.Note)}
+			t := target{Target: row.Target, Params: row.params, Note: model.Text(row.Note)}
 			if row.Held != nil {
 				t.Summary = row.Held.summary
 				t.Provenance = row.Held.provenance

@@ -62,6 +62,7 @@ func (r *Report) Table() (Table, error) {
 	if r.SavedUSD > 0 {
 		table.Saved = usage.Dollars(r.SavedUSD)
 	}
+	table.Columns = r.allColumns()
 	table.Rows = make([]json.RawMessage, len(r.Rows))
 	cells := r.cells()
 	for i, row := range r.Rows {

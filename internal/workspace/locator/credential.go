@@ -40,7 +40,7 @@ func publicQuery(query string) string {
 	for pair := range strings.SplitSeq(query, "&") {
 		key, _, _ := strings.Cut(strings.ToLower(pair), "=")
 		switch {
-		case isSecretKey(key):
+		case NamesSecret(key):
 			signed = true
 		case !isSigningKey(key):
 			public = append(public, pair)
@@ -56,7 +56,9 @@ var secretKeyEndings = []string{
 	"token", "signature", "secret", "password", "credential", "apikey", "api_key", "api-key", "access_key",
 }
 
-func isSecretKey(key string) bool {
+// NamesSecret reports whether a parameter or a column is, by its name, a credential.
+func NamesSecret(name string) bool {
+	key := strings.ToLower(name)
 	for _, ending := range secretKeyEndings {
 		if strings.HasSuffix(key, ending) {
 			return true

@@ -19,7 +19,9 @@ func isJSON(first string) bool {
 // readJSON reads JSON Lines a line at a time, so that one broken line hides no
 // other, and anything else as a stream of arrays and objects.
 func (b *builder) readJSON(text string, first line) {
-	if first.text[0] != '{' || !strings.HasSuffix(first.text, "}") {
+	// An API's pages may follow each other with no line between them.
+	joined := strings.Contains(first.text, "}{") && !json.Valid([]byte(first.text))
+	if first.text[0] != '{' || !strings.HasSuffix(first.text, "}") || joined {
 		b.readJSONStream(text[first.offset:], first.number)
 		return
 	}
@@ -84,7 +86,28 @@ func (b *builder) addJSON(number int, value []byte) {
 		b.fail(number, err)
 		return
 	}
+	if e.source == "" {
+		if items, isPage := pageOf(value); isPage {
+			b.addPage(number, value, items)
+			return
+		}
+	}
 	b.add(number, e)
+}
+
+// addPage adds the items of an object that starts on a line, each under its own line's number.
+func (b *builder) addPage(number int, page []byte, items []json.RawMessage) {
+	for _, item := range items {
+		before, after, _ := bytes.Cut(page, item)
+		number += bytes.Count(before, []byte("\n"))
+		if e, err := jsonEntry(item); err != nil {
+			b.fail(number, err)
+		} else {
+			b.add(number, e)
+		}
+		number += bytes.Count(item, []byte("\n"))
+		page = after
+	}
 }
 
 func jsonEntry(value []byte) (entry, error) {

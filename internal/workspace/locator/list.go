@@ -16,6 +16,7 @@ const MaxTargets = 1_000_000
 
 var (
 	errEncoding = errors.New("not UTF-8 text: save the list as UTF-8 (in a spreadsheet, as CSV UTF-8)")
+	errTooLarge = fmt.Errorf("larger than %d MiB: split the list", maxListBytes>>20)
 	errTooMany  = errors.New("more than 1,000,000 targets: split the list")
 )
 
@@ -43,6 +44,9 @@ type entry struct {
 
 // set stores a field under its name; sourceField names the one that holds the source.
 func (e *entry) set(field, value, sourceField string) {
+	if slices.Contains(cloneFields, sourceField) {
+		sourceField = "source" // which the entry lacks: fromExport chooses among its addresses
+	}
 	switch strings.ToLower(field) {
 	case sourceField:
 		e.source = trim(value)
@@ -78,9 +82,11 @@ func withoutLogin(value string) string {
 	return document.Locator
 }
 
+var sourceFields = append([]string{"source", "url", "repo", "repository"}, cloneFields...)
+
 // sourceFieldOf picks the field that holds the source from names in lower case.
 func sourceFieldOf(names []string) string {
-	for _, name := range []string{"source", "url", "repo", "repository"} {
+	for _, name := range sourceFields {
 		if slices.Contains(names, name) {
 			return name
 		}
@@ -96,6 +102,8 @@ type builder struct {
 	seen     map[string]occurrence
 	count    int
 	problems []error
+	// hasHeader says that the input is a table with a source column.
+	hasHeader bool
 }
 
 // occurrence is where a target first appeared: its index in the list, and its line or argument number.
@@ -118,6 +126,7 @@ func (b *builder) add(place int, e entry) {
 	if b.count > MaxTargets {
 		return
 	}
+	e = e.fromExport()
 	if e.source == "" {
 		b.fail(place, errors.New("no source is given (in a field named source, url or repo)"))
 		return
@@ -127,9 +136,10 @@ func (b *builder) add(place int, e entry) {
 		b.fail(place, fmt.Errorf("%.300q: %w", Redact(e.source), err))
 		return
 	}
-	earlier, repeated := b.seen[t.Identity]
+	folded := target.Fold(t.Identity)
+	earlier, repeated := b.seen[folded]
 	if !repeated {
-		b.seen[t.Identity] = occurrence{len(b.list.Targets), place}
+		b.seen[folded] = occurrence{len(b.list.Targets), place}
 		b.list.Targets = append(b.list.Targets, t)
 		return
 	}
@@ -179,8 +189,9 @@ func (o Options) fromEntry(e entry) (target.Target, error) {
 	if err := narrowToSubdir(&t, e.params); err != nil {
 		return target.Target{}, err
 	}
-	whole := t.RepositoryOf(t.Identity)
-	if e.identity != "" && e.identity != t.Identity && !slices.Contains(o.identities(e.identity), whole) {
+	isWhole := func(identity string) bool { return target.Fold(identity) == target.Fold(t.RepositoryOf(t.Identity)) }
+	agrees := e.identity == "" || target.Fold(e.identity) == target.Fold(t.Identity)
+	if !agrees && !slices.ContainsFunc(o.identities(e.identity), isWhole) {
 		return target.Target{}, fmt.Errorf("its identity is %s, not %q: correct one or leave the identity out",
 			t.Identity, Redact(e.identity))
 	}

@@ -1,6 +1,7 @@
 package locator
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"iter"
@@ -15,15 +16,30 @@ import (
 
 const maxListBytes = 512 << 20
 
-// Read reads a list of targets: one a line, a table with a header, JSON or
-// JSON Lines. The content decides which; name is for messages. The error names
-// every bad line.
+// A file with this many bad lines for each good one is no list, or has one fault throughout.
+const (
+	badLinesPerTarget = 20
+	exampleLines      = 3
+)
+
+// Read reads a list of targets: one a line, a table with a header, a workbook, JSON, JSON Lines
+// or a host's export. The content decides which; name is for messages. The error names every
+// bad line, unless nearly all are bad.
 func Read(r io.Reader, name string, o Options) (List, error) {
-	text, err := decode(r)
+	buffered := bufio.NewReader(r)
+	// An error of reading comes again below.
+	if start, _ := buffered.Peek(len(zipMark)); string(start) == zipMark {
+		return readWorkbook(buffered, name, o)
+	}
+	text, err := decode(buffered)
 	if err != nil {
 		return List{}, fmt.Errorf("%s: %w", name, err)
 	}
-	b := newBuilder(name+" line", o)
+	return parse(text, name+" line", o).finishFile(name)
+}
+
+func parse(text, unit string, o Options) *builder {
+	b := newBuilder(unit, o)
 	// Growing by steps would hold a long list in memory twice.
 	b.list.Targets = make([]target.Target, 0, min(strings.Count(text, "\n")+1, MaxTargets))
 	var first line
@@ -33,9 +49,18 @@ func Read(r io.Reader, name string, o Options) (List, error) {
 		}
 	}
 	b.readAnyFormat(text, first)
+	return b
+}
+
+func (b *builder) finishFile(name string) (List, error) {
+	const forms = "give one target a line, or a table with a source column"
 	if b.count == 0 && len(b.problems) == 0 {
 		// A failed export must not pass for a batch with nothing left to do.
-		return List{}, fmt.Errorf("%s holds no targets: give one a line, or a table with a source column", name)
+		return List{}, fmt.Errorf("%s holds no targets: %s", name, forms)
+	}
+	if bad := len(b.problems); bad > badLinesPerTarget*(len(b.list.Targets)+1) {
+		b.problems = append(b.problems[:exampleLines], fmt.Errorf(
+			"and %d more bad lines: %s does not look like a list of targets; %s", bad-exampleLines, name, forms))
 	}
 	return b.finish()
 }
@@ -46,7 +71,12 @@ func (b *builder) readAnyFormat(text string, first line) {
 		b.readJSON(text, first)
 		return
 	}
+	if isGHList(first.text) {
+		b.readGHList(text, first)
+		return
+	}
 	if head, found := b.findHeader(text); found {
+		b.hasHeader = true
 		b.readTable(text, head)
 		return
 	}
@@ -62,7 +92,7 @@ func decode(r io.Reader) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("read the list: %w", err)
 	case size > maxListBytes:
-		return "", fmt.Errorf("larger than %d MiB: split the list", maxListBytes>>20)
+		return "", errTooLarge
 	case strings.ContainsRune(text.String(), 0):
 		return "", errEncoding
 	}

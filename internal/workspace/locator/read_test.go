@@ -101,7 +101,8 @@ https://h.test/a,v1,documents
 		"x,h.test/a/b\nname,url\ny,h.test/a/c\n":   {"line 1: .*above the header"},
 		"repo\nh.test/a/b\n":                       {"line 1: .*both a header and a path"},
 		"# nothing\n":                              {"holds no targets"},
-		"PK\x03\x04\x00":                           {"not UTF-8"},
+		"PK\x03\x04\x00":                           {"not an .xlsx workbook"},
+		"%PDF\x00":                                 {"not UTF-8"},
 	} {
 		list, err := read(text, o)
 		matches := func(got, want string) bool {

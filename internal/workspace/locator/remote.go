@@ -64,7 +64,10 @@ func remoteURL(text string) (target.Target, error) {
 	clean := url.URL{Scheme: address.Scheme, Host: host, Path: path.Clean(address.Path)}
 	if isWeb(address) {
 		t.Credential = address.User.String()
-		if repo := browsedRepository(host, clean.Path); repo != "" {
+		if err := checkIsRepository(clean); err != nil {
+			return target.Target{}, err
+		}
+		if repo := browsedRepository(t.Host(), clean.Path); repo != "" {
 			page := strings.TrimPrefix(clean.Path, repo)
 			clean.Path = repo
 			return target.Target{}, fmt.Errorf("this is a page of a repository: write %s, and %s%s",

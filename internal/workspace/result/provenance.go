@@ -64,7 +64,7 @@ type Provenance struct {
 	Unverified []string `json:"unverified,omitempty"`
 	// Findings is nil if neither this result nor an earlier one had a list of findings.
 	Findings *finding.Tracking `json:"findings,omitempty"`
-	// Columns are the target's params, to show beside its findings. They have no part in whether it is current.
+	// Columns are the target's params, to show in tables. They have no part in whether it is current.
 	Columns map[string]string `json:"columns,omitempty"`
 	// Files maps each name to its SHA-256. Write derives it.
 	Files map[string]string `json:"files"`

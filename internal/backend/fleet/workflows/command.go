@@ -19,6 +19,7 @@ const (
 	Retry       Verb = "retry"
 	Cancel      Verb = "cancel"
 	Judge       Verb = "judge"
+	Forget      Verb = "forget"
 )
 
 // Command changes a record. One that no longer applies changes nothing, so any may be sent twice.
@@ -47,7 +48,12 @@ func (r *Record) apply(c Command, now time.Time) {
 		r.submit(*c.Fresh)
 	case c.Verb == Judge:
 		r.judge(c.Clone, c.Verdict)
-	case c.Run != r.ID:
+	case c.Run != r.ID, r.Forgotten:
+	case c.Verb == Forget:
+		if r.Status == model.Pending {
+			r.cancel()
+		}
+		r.Forgotten = r.Forget()
 	case c.Verb == Call:
 		r.call(c.Invocation, c.Clone, c.Prior)
 	case c.Verb == Retry:
@@ -74,7 +80,7 @@ func (r *Record) submit(fresh Record) {
 		FinishesForce: fresh.FinishesForce == r.ID,
 	}
 	decision := model.Decide(situation)
-	if !decision.KeepsRun() {
+	if r.Forgotten || !decision.KeepsRun() {
 		fresh.Version = r.Version
 		fresh.Last = r.Last
 		// Another clone that waits for the target waits for this run now.

@@ -41,6 +41,8 @@ type Record struct {
 	Unreachable bool      `json:"Unreachable,omitempty"`
 	Cancelling  bool      `json:"Cancelling,omitempty"`
 	CleanDue    bool      `json:"CleanDue,omitempty"`
+	// Forgotten takes the target out of every listing, until it is submitted again.
+	Forgotten bool `json:"Forgotten,omitempty"`
 
 	// Clone submitted the run, and Prior is what its branch had for the target.
 	Clone string `json:"Clone"`

@@ -49,12 +49,18 @@ func (s *Store) Named(ctx context.Context, identity string) ([]model.Run, error)
 		WHERE latest AND identity = ? ORDER BY seq DESC`, identity)
 }
 
-// Resembling returns the identities, or those of the names, that contain part in
-// any case: at most limit, those that end in it first.
-func (s *Store) Resembling(ctx context.Context, part string, limit int) ([]string, error) {
+// Identities returns every identity that has a run, in order.
+func (s *Store) Identities(ctx context.Context) ([]string, error) {
+	return column[string](s.read(ctx), `SELECT identity FROM runs WHERE latest
+		UNION SELECT identity FROM runs WHERE NOT latest ORDER BY identity`)
+}
+
+// Resembling returns the identities, or those of the names, that contain part in any case,
+// under a method or under any: at most limit, those that end in it first.
+func (s *Store) Resembling(ctx context.Context, part, method string, limit int) ([]string, error) {
 	return column[string](s.read(ctx), `SELECT identity FROM runs WHERE latest AND instr(lower(target), lower(?1))
-			AND (instr(lower(identity), lower(?1)) OR lower(target ->> 'name') = lower(?1))
-		GROUP BY identity ORDER BY substr(identity, -length(?1) - 1) <> '/' || ?1, identity LIMIT ?2`, part, limit)
+			AND (instr(lower(identity), lower(?1)) OR lower(target ->> 'name') = lower(?1)) AND ?3 IN ('', method)
+		GROUP BY identity ORDER BY substr(identity, -length(?1) - 1) <> '/' || ?1, identity LIMIT ?2`, part, limit, method)
 }
 
 // OfMethod yields a method's runs, superseded ones too, oldest first: those with one of the given statuses, or all.
