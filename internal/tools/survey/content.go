@@ -41,10 +41,10 @@ func isGenerated(name string, head []byte) bool {
 	if path.Ext(name) == ".md" {
 		return false // Its headings look like comments.
 	}
-	for line := range bytes.Lines(withoutBOM(head[:min(len(head), bannerProbe)])) {
+	for line := range bytes.Lines(head[:min(len(head), bannerProbe)]) {
 		// Only in a comment: a generator's own source has the notice in a string.
 		line = bytes.TrimPrefix(line, []byte(" "))
-		if len(line) == 0 || !strings.ContainsRune("/#*-;<", rune(line[0])) {
+		if len(line) == 0 || !strings.ContainsRune("/#*-;<%", rune(line[0])) {
 			continue
 		}
 		comment := strings.ToLower(string(line))
@@ -55,8 +55,6 @@ func isGenerated(name string, head []byte) bool {
 	}
 	return false
 }
-
-func withoutBOM(head []byte) []byte { return bytes.TrimPrefix(head, []byte("\ufeff")) }
 
 // countLines counts those of head and then of rest, which it reads through buffer.
 // A last line counts also without its newline.

@@ -1,68 +1,106 @@
 package survey
 
 import (
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
-// licenceMarks are phrases that set a licence apart, in the form that words gives.
-// A variant has the opening of a plainer licence and a further phrase, and stands before it.
-var licenceMarks = []struct{ id, opening, further string }{
-	{"AGPL-3.0", "gnu affero general public license version 3", ""},
-	{"LGPL-3.0", "gnu lesser general public license version 3", ""},
-	{"LGPL-2.1", "gnu lesser general public license version 2 1", ""},
-	{"LGPL-2.0", "gnu library general public license version 2", ""},
-	{"GPL-3.0", "gnu general public license version 3", ""},
-	{"GPL-2.0", "gnu general public license version 2", ""},
-	{"Apache-2.0", "apache license version 2 0", ""},
-	{"MPL-2.0", "mozilla public license version 2 0", ""},
-	{"EPL-2.0", "eclipse public license v 2 0", ""},
-	{"EPL-1.0", "eclipse public license v 1 0", ""},
-	{"EUPL-1.2", "european union public licence v 1 2", ""},
-	{"BUSL-1.1", "business source license 1 1", ""},
-	{"SSPL-1.0", "server side public license version 1", ""},
-	{"Elastic-2.0", "elastic license 2 0", ""},
-	{"BSL-1.0", "boost software license version 1 0", ""},
-	{"Artistic-2.0", "artistic license 2 0", ""},
-	{"CC0-1.0", "cc0 1 0 universal", ""},
-	{"CC-BY-SA-4.0", "attribution sharealike 4 0 international", ""},
-	{"CC-BY-4.0", "attribution 4 0 international", ""},
-	{"Unlicense", "free and unencumbered software released into the public domain", ""},
-	{"Zlib", "the origin of this software must not be misrepresented", "altered source versions"},
-	{"JSON", mitOpening, "shall be used for good not evil"},
-	{"MIT", mitOpening, "shall be included in all copies or substantial portions"},
-	{"ISC", iscOpening, "provided that the above copyright notice"},
-	{"0BSD", iscOpening, ""},
-	{"BSD-4-Clause", bsdOpening, "all advertising materials"},
-	{"BSD-3-Clause", bsdOpening, "endorse or promote products"},
-	{"BSD-2-Clause", bsdOpening, "redistributions in binary form must reproduce"},
-}
-
-const (
-	mitOpening = "permission is hereby granted free of charge to any person obtaining a copy"
-	iscOpening = "distribute this software for any purpose with or without fee is hereby granted"
-	bsdOpening = "redistribution and use in source and binary forms with or without modification are permitted"
+var (
+	// restrictions take away rights that a licence in the same file seems to give.
+	restrictions = []string{
+		"commons clause", "non commercial use only", "non commercial purposes only", "not for commercial use",
+		"not be used for commercial", "commercial use is prohibited",
+	}
+	// reservations, above the first licence, show that it is only that of some part.
+	reservations = []string{"proprietary", "confidential"}
+	// grants are the words that lead up to the name of a licence which applies.
+	grants = []string{"under", "subject to", "governed by"}
+	// denials, earlier in the sentence, make such words no grant.
+	denials = []string{"not", "no", "never", "neither", "nor", "isn t", "cannot", "formerly", "previously", "will"}
 )
 
-// identifyLicence returns the SPDX id of the first licence in a file, or nothing.
-// Later ones are mostly those of bundled code, or mentions.
-func identifyLicence(head []byte) string {
-	text := words(string(head))
-	if strings.Contains(text, "commons clause") {
-		return "" // It takes away rights that the licence below it seems to give.
+var sentenceEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[.!?]\s|\n\s*\n`) })
+
+// identifyLicences returns the SPDX ids of the licences in a file, in order of their names. A licence
+// counts by its text or by a notice that grants it, never by a mere mention.
+func identifyLicences(content []byte) []string {
+	text := words(string(content))
+	ids, first := licencesByText(text)
+	if hasAny(text, restrictions) || hasAny(text[:first]+" ", reservations) {
+		return nil
 	}
-	id, first := "", len(text)
-	for _, mark := range licenceMarks {
-		if at := strings.Index(text, mark.opening); at >= 0 && at < first && strings.Contains(text[at:], mark.further) {
-			id, first = mark.id, at
-		}
+	// A full stop within a number or an address ends no sentence, and nor does that of "v. 2.0".
+	prose := strings.ReplaceAll(string(content), "v. ", "v ")
+	for _, sentence := range sentenceEnd().Split(prose, -1) {
+		ids = append(ids, licencesByNotice(words(sentence))...)
 	}
-	return id
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
-// words drops case, punctuation and layout.
+// licencesByText also returns where the first one opens, or the text's end.
+func licencesByText(text string) (ids []string, first int) {
+	openings := map[int]bool{len(text): true}
+	for _, licence := range licenceTexts {
+		for _, at := range occurrences(text, licence.opening) {
+			openings[at] = true
+		}
+	}
+	starts := slices.Sorted(maps.Keys(openings))
+	for i, start := range starts[:len(starts)-1] {
+		part := text[start:starts[i+1]]
+		at := slices.IndexFunc(licenceTexts, func(licence licenceText) bool {
+			lacks := func(phrase string) bool { return !strings.Contains(part, phrase) }
+			return strings.HasPrefix(part, " "+licence.opening) && !slices.ContainsFunc(licence.further, lacks)
+		})
+		if at >= 0 && licenceTexts[at].id != "" {
+			ids = append(ids, licenceTexts[at].id)
+		}
+	}
+	return ids, starts[0]
+}
+
+func licencesByNotice(sentence string) (ids []string) {
+	// The GNU notices name the publisher between the licence and its version.
+	sentence = strings.NewReplacer(
+		" as published by the free software foundation either ", " ", " as published by the free software foundation ", " ",
+		" the terms and conditions of ", " ", " the terms of ", " ",
+	).Replace(sentence)
+	for _, licence := range licenceNames {
+		for _, at := range occurrences(sentence, licence.name) {
+			before := strings.TrimSuffix(sentence[:at], " the")
+			if hasSuffix(before, grants...) && !hasAny(before+" ", denials) {
+				ids = append(ids, licence.id)
+			}
+		}
+	}
+	return ids
+}
+
+// occurrences lists where the space before each occurrence of a phrase stands.
+func occurrences(text, phrase string) (all []int) {
+	for from := 0; ; {
+		at := strings.Index(text[from:], " "+phrase+" ")
+		if at < 0 {
+			return all
+		}
+		all = append(all, from+at)
+		from += at + 1
+	}
+}
+
+func hasAny(text string, phrases []string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, " "+phrase+" ") })
+}
+
+// words drops case, punctuation, layout and British spelling. Every word has a space on both sides.
 func words(text string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+	all := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	}), " ")
+	})
+	return strings.ReplaceAll(" "+strings.Join(all, " ")+" ", "licence", "license")
 }

@@ -25,6 +25,13 @@ func isVendored(file string) bool {
 		"third_party", "third-party", "thirdparty", "3rdparty", ".venv", "site-packages", ".yarn")
 }
 
+// isAncillary is true of documentation and examples, which say little of what a project is written in.
+func isAncillary(file string) bool {
+	top, _, _ := strings.Cut(strings.ToLower(file), "/")
+	return slices.Contains([]string{"doc", "docs", "example", "examples", "demo", "demos", "sample", "samples"}, top) ||
+		strings.HasPrefix(file, ".") || inFolder(file, "documentation", "javadoc", "testdata", "fixtures")
+}
+
 func isTest(file string) bool {
 	name := path.Base(file)
 	stem := strings.TrimSuffix(name, path.Ext(name))
@@ -41,10 +48,11 @@ func isReadme(file string) bool {
 
 func isLicence(file string) bool {
 	folder, name := path.Split(strings.ToLower(file))
-	if folder != "" && folder != "licenses/" || languageOf(name, nil).code {
+	if folder != "" && folder != "licenses/" || languageOf(name, nil).code || strings.HasPrefix(name, ".") {
 		return false
 	}
-	named := strings.Contains(name, "license") || strings.Contains(name, "licence") || strings.HasPrefix(name, "copying")
+	named := strings.Contains(name, "license") || strings.Contains(name, "licence") ||
+		strings.HasPrefix(name, "copying") || strings.HasPrefix(name, "copyright")
 	return folder != "" || named
 }
 

@@ -17,6 +17,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxListed bounds each list of paths; counts are always whole.
@@ -43,7 +46,7 @@ type Share struct {
 	Size
 }
 
-// Found is a file that tells something: a licence's SPDX id, a manifest's
+// Found is a file that tells something: its licences' SPDX ids, a manifest's
 // ecosystem or a CI file's service. Kind is empty for a licence that was not recognised.
 type Found struct {
 	Path string `json:"path"`
@@ -57,12 +60,14 @@ type Listing struct {
 	Files []Found  `json:"files"`
 }
 
-func (l *Listing) add(path, kind string) {
+func (l *Listing) add(path string, kinds ...string) {
 	l.Count++
-	if at, known := slices.BinarySearch(l.Kinds, kind); !known && kind != "" {
-		l.Kinds = slices.Insert(l.Kinds, at, kind)
+	for _, kind := range kinds {
+		if at, known := slices.BinarySearch(l.Kinds, kind); !known {
+			l.Kinds = slices.Insert(l.Kinds, at, kind)
+		}
 	}
-	found := Found{printable(path), kind}
+	found := Found{printable(path), strings.Join(kinds, ", ")}
 	at, _ := slices.BinarySearchFunc(l.Files, found, func(a, b Found) int {
 		return cmp.Or(cmp.Compare(strings.Count(a.Path, "/"), strings.Count(b.Path, "/")), cmp.Compare(a.Path, b.Path))
 	})
@@ -77,7 +82,9 @@ type Survey struct {
 	Generated Size `json:"generated"`
 	Binary    Size `json:"binary"`
 	// Symlinks are counted and never followed.
-	Symlinks  int     `json:"symlinks"`
+	Symlinks int `json:"symlinks"`
+	// Language is the main one, or empty if there is no text.
+	Language  string  `json:"language"`
 	Languages []Share `json:"languages"`
 	// Folders are the largest at the top level; "." holds the files beside them.
 	Folders   []Share `json:"folders"`
@@ -114,6 +121,7 @@ func Take(dir string) (Survey, error) {
 		Survey:    Survey{Licences: none, Manifests: none, CI: none},
 		languages: shares{},
 		folders:   shares{},
+		weights:   map[string]int64{},
 		buffer:    make([]byte, 64<<10),
 	}
 	// The final separator follows a link to the root, and refuses a root that is a file.
@@ -139,6 +147,7 @@ func Take(dir string) (Survey, error) {
 		return Survey{}, fmt.Errorf("survey the source: %w", err)
 	}
 	t.Languages = t.languages.largestFirst()
+	t.Language = t.mainLanguage()
 	t.Folders = t.folders.largestFirst()[:min(len(t.folders), maxListed)]
 	return t.Survey, nil
 }
@@ -146,7 +155,9 @@ func Take(dir string) (Survey, error) {
 type surveyor struct {
 	Survey
 	languages, folders shares
-	buffer             []byte
+	// weights are the bytes by which each language competes to be the main one.
+	weights map[string]int64
+	buffer  []byte
 }
 
 func (t *surveyor) file(full, path string, entry fs.DirEntry) error {
@@ -164,7 +175,8 @@ func (t *surveyor) file(full, path string, entry fs.DirEntry) error {
 		return fmt.Errorf("read a file: %w", err)
 	}
 	defer file.Close()
-	n, err := io.ReadFull(file, t.buffer)
+	text := transform.NewReader(file, encoding.BOMOverride(transform.Nop))
+	n, err := io.ReadFull(text, t.buffer)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("read a file: %w", err)
 	}
@@ -179,12 +191,15 @@ func (t *surveyor) file(full, path string, entry fs.DirEntry) error {
 	}
 	t.classify(path, head)
 	language := languageOf(entry.Name(), head)
-	size.Lines, err = countLines(head, file, t.buffer)
+	size.Lines, err = countLines(head, text, t.buffer)
 	if err != nil {
 		return err
 	}
 	t.Own.add(size)
 	t.languages.add(Share{cmp.Or(language.name, "Other"), language.code, size})
+	if language.leads && !isAncillary(path) {
+		t.weights[language.name] += size.Bytes
+	}
 	folder, _, nested := strings.Cut(path, "/")
 	if !nested {
 		folder = "."
@@ -196,10 +211,24 @@ func (t *surveyor) file(full, path string, entry fs.DirEntry) error {
 	return nil
 }
 
+// mainLanguage is the heaviest of the product's own languages. Failing one, it is that of the most code or text.
+func (t *surveyor) mainLanguage() string {
+	if len(t.weights) > 0 {
+		return slices.MaxFunc(slices.Sorted(maps.Keys(t.weights)), func(a, b string) int {
+			return cmp.Compare(t.weights[a], t.weights[b])
+		})
+	}
+	if len(t.Languages) == 0 {
+		return ""
+	}
+	code := slices.IndexFunc(t.Languages, func(share Share) bool { return share.Code })
+	return t.Languages[max(code, 0)].Name
+}
+
 // classify lists a file if it is a licence, a manifest, a CI file or the readme.
 func (t *surveyor) classify(path string, head []byte) {
 	if isLicence(path) {
-		t.Licences.add(path, identifyLicence(head))
+		t.Licences.add(path, identifyLicences(head)...)
 	}
 	if ecosystem := ecosystemOf(path); ecosystem != "" {
 		t.Manifests.add(path, ecosystem)

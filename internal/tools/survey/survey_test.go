@@ -92,21 +92,82 @@ func TestMissingSourceIsAnError(t *testing.T) {
 	}
 }
 
-func TestLicences(t *testing.T) {
-	const bsd = "Redistribution and use in source and binary forms, with or without\r\n" +
-		"modification, are permitted. Redistributions in binary form must reproduce"
-	for text, want := range map[string]string{
-		bsd: "BSD-2-Clause",
-		bsd + " may be used to endorse or promote products":                                  "BSD-3-Clause",
-		"Apache License\n   Version 2.0, January 2004\n" + bsd:                               "Apache-2.0",
-		"GNU GENERAL PUBLIC LICENSE\nVersion 3. GNU Affero General Public License version 3": "GPL-3.0",
-		"GNU LESSER GENERAL PUBLIC LICENSE\nVersion 2.1":                                     "LGPL-2.1",
-		"“Commons Clause” License Condition. Apache License, Version 2.0":                    "",
-		"Ask our lawyers.": "",
+func TestTextWithAByteOrderMarkIsCounted(t *testing.T) {
+	little := strings.Join(strings.Split(strings.Repeat("Write-Host 1\r\n", 10_000), ""), "\x00") + "\x00"
+	s, err := Take(tree(t, map[string]string{
+		"little.ps1": "\xff\xfe" + little,
+		"big.ps1":    "\xfe\xff\x00a\x00\n\x01\x0a\x00b", // U+010A is no line end.
+		"sound.mp3":  "\xff\xfe\x00\x00\x12",
+	}))
+	if err != nil || s.Language != "PowerShell" || s.Own.Lines != 10_002 || s.Binary.Files != 1 {
+		t.Fatalf("got %+v, %v", s, err)
+	}
+}
+
+func TestMainLanguage(t *testing.T) {
+	long := strings.Repeat("text\n", 100)
+	for want, files := range map[string]map[string]string{
+		"":                 {},
+		"Protocol Buffers": {"a.proto": "message A {}", "README.md": long, "Makefile": long},
+		"CSS":              {"a.css": long, "build.js": "x", "README.md": long + long},
+		"Go":               {"a.go": "x", "docs/index.html": long, "examples/a.py": long, ".ci/run.sh": long},
+		"Python":           {"examples/a.py": "x", "README.md": long},
+		"Markdown":         {"README.md": long, "a.yaml": "x"},
+		"C":                {"a.h": "int f(void);"},
+		"C++":              {"a.h": "namespace a {}"},
+		"Objective-C":      {"a.h": "@interface A\n", "a.m": "#import <a.h>\n% 2"},
+		"MATLAB":           {"a.m": "function y = f(x)\n"},
+		"Coq":              {"a.v": "Require Import Arith.\n"},
+		"Rust":             {"a.rs": "x", "de.ts": "<!DOCTYPE TS>\n" + long},
 	} {
-		if got := identifyLicence([]byte(text)); got != want {
+		if s, err := Take(tree(t, files)); err != nil || s.Language != want {
+			t.Errorf("got %q, %v; want %q", s.Language, err, want)
+		}
+	}
+}
+
+func TestLicences(t *testing.T) {
+	const (
+		bsd = "Redistribution and use in source and binary forms, with or without\r\n" +
+			"modification, are permitted. Redistributions in binary form must reproduce it.\n"
+		bsd3 = bsd + "No name may be used to endorse or promote products.\n"
+		mit0 = "Permission is hereby granted, free of charge, to any person obtaining a copy of it, and those to whom " +
+			"it is furnished to do so.\n\nTHE SOFTWARE IS PROVIDED \"AS IS\".\n"
+		mit = "Permission is hereby granted, free of charge, to any person obtaining a copy. " +
+			"This notice shall be included in all copies or substantial portions.\n"
+		apache = "Licensed under the Apache License, Version 2.0 (the \"License\"); you may not use this file.\n"
+		gpl    = "GNU GENERAL PUBLIC LICENSE\nVersion 3, 29 June 2007\nNot for proprietary programs. " +
+			"See the GNU Affero General Public License version 3.\n"
+	)
+	for text, want := range map[string]string{
+		bsd:                 "BSD-2-Clause",
+		bsd3:                "BSD-3-Clause",
+		bsd + bsd3:          "BSD-2-Clause BSD-3-Clause",
+		mit0:                "MIT-0",
+		mit0 + mit:          "MIT MIT-0",
+		mit + "\n" + apache: "Apache-2.0 MIT",
+		gpl:                 "GPL-3.0",
+		"Use it under the terms of the GNU General Public License as published by the Free Software Foundation; " +
+			"either version 2 of the License, or any later one.": "GPL-2.0",
+		"This is subject to the terms of the Mozilla Public License, v. 2.0.":             "MPL-2.0",
+		"This is proprietary and is NOT available under the Apache License, Version 2.0.": "",
+		"This is not available under the\nApache License, Version 2.0.":                   "",
+		"Change License: Apache License, Version 2.0":                                     "",
+		"Proprietary. It includes a library with these terms:\n" + mit:                    "",
+		"“Commons Clause” License Condition.\n" + apache:                                  "",
+		mit + "For non-commercial use only.":                                              "",
+		bsd3 + "It is not for use in any nuclear facility.":                               "",
+		"Ask our lawyers.": "",
+		"":                 "",
+	} {
+		if got := strings.Join(identifyLicences([]byte(text)), " "); got != want {
 			t.Errorf("got %q, want %q for %q", got, want, text)
 		}
+	}
+	s, err := Take(tree(t, map[string]string{"LICENSE": mit + apache, "COPYING": mit}))
+	const want = "{2 [Apache-2.0 MIT] [{COPYING MIT} {LICENSE Apache-2.0, MIT}]}"
+	if got := fmt.Sprint(s.Licences); err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

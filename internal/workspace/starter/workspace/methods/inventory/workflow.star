@@ -12,16 +12,17 @@ def analyse(target):
 def summarise(survey, target):
     """Each field is one value, so that it makes a column of a table."""
     code = [language for language in survey["languages"] if language.get("code")]
-    ranked = code or survey["languages"]
+    main = [survey["language"]] if survey["language"] else []
+    ranked = main + [language["name"] for language in code or survey["languages"] if language["name"] not in main]
     licences = survey["licences"]
     return {
-        "language": ranked[0]["name"] if ranked else None,
+        "language": ranked[0] if ranked else None,
         "code_lines": total(code, "lines"),
         "licence": ", ".join(licences["kinds"]) or ("unrecognised" if licences["count"] else None),
         "test_lines": survey["tests"]["lines"],
         "ecosystems": ", ".join(survey["manifests"]["kinds"]),
         "ci": ", ".join(survey["ci"]["kinds"]),
-        "languages": ", ".join([language["name"] for language in ranked[:5]]),
+        "languages": ", ".join(ranked[:5]),
         "files": total([survey[part] for part in PARTS], "files"),
         "test_files": survey["tests"]["files"],
         "lines": survey["own"]["lines"],
