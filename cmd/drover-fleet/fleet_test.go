@@ -33,6 +33,7 @@ var scenarios = []func(*testing.T, *server){
 	gitHostsLimitHoldsItsTargetsAlone,
 	currencyFollowsAnUnpushedBranch,
 	hostIsToldWhyItRunsAndWhatChanged,
+	subdirAndItsHistoryWorkOnAHost,
 	verdictHoldsThroughAnUpdateOnAHost,
 	unpushedWorkStaysInItsClone,
 	realAgentWorksOnAHost,

@@ -34,6 +34,35 @@ def analyse(target):
 	want("method 0 None")
 }
 
+func subdirAndItsHistoryWorkOnAHost(t *testing.T, s *server) {
+	const workflow = `
+def analyse(target):
+    ask("work", "go", outputs = ["report.md"])
+    return {"report.md": run(["git", "ls-files", "-t"]).stdout or "none"}
+`
+	r := newRig(t, s, workflow, reports, "")
+	r.host("a", 1)
+	r.list("x")
+	change := func(name string) {
+		r.Write("sources/x/"+name, "text\n")
+		r.GitIn(r.Path("sources/x"), "add", name)
+		r.GitIn(r.Path("sources/x"), "commit", "-m", "Add a file")
+	}
+	change("own/a")
+	change("lib/a")
+	list := r.Path("parts.csv")
+	r.Write("parts.csv", "source,subdir,shared\n"+r.Forge().URL+"x,own,lib\n")
+	work(r.Sandbox, 0, "1 integrated", "batch", list)
+	change("other/a")
+	work(r.Sandbox, 0, "1 current", "batch", list)
+
+	change("lib/b")
+	r.Commit(map[string]string{"drover.toml": r.Read("workspace/drover.toml") + "\n[methods.m]\nhistory = true\n"})
+	r.Git("push", "-q")
+	made := work(r.Sandbox, 0, "1 integrated", "batch", list).Targets[0]
+	r.wantIn(r.Read(filepath.Join("workspace", string(made.Result), "report.md")), "H lib/b", "S other/a", "H own/a")
+}
+
 func verdictHoldsThroughAnUpdateOnAHost(t *testing.T, s *server) {
 	r := newRig(t, s, `
 def analyse(target):

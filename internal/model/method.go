@@ -48,6 +48,8 @@ type Method struct {
 	Install []string `json:"install,omitempty"`
 	// Paths are patterns for the only parts of a source that are seen; none means all of it.
 	Paths []string `json:"paths,omitempty"`
+	// History says that a source's history is seen too.
+	History bool `json:"history,omitempty"`
 	// Snapshot is the absolute path of the folder that every worktree is a copy
 	// of. It is shared, and never written to. It is empty in a dry run.
 	Snapshot string `json:"snapshot"`

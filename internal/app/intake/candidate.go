@@ -85,7 +85,7 @@ func (p Planner) candidates(ctx context.Context, in app.Intake, plan model.Plan,
 		return c.last != nil && in.MinAge > 0 && time.Since(c.last.finished) < in.MinAge
 	})
 	if askSources || slices.Contains(in.Only, model.SourceChanged) {
-		askHeads(ctx, candidates)
+		askHeads(ctx, candidates, plan.Method)
 	}
 	if len(in.Only) > 0 {
 		candidates = slices.DeleteFunc(candidates, func(c Candidate) bool {
@@ -173,7 +173,7 @@ func (p Planner) localCompletions(ctx context.Context, method string) (map[strin
 	return newest, nil
 }
 
-func askHeads(ctx context.Context, candidates []Candidate) {
+func askHeads(ctx context.Context, candidates []Candidate, m model.Method) {
 	var asking errgroup.Group
 	asking.SetLimit(sourcesAtOnce)
 	for _, c := range candidates {
@@ -182,7 +182,7 @@ func askHeads(ctx context.Context, candidates []Candidate) {
 			continue
 		}
 		asking.Go(func() error {
-			last.source = &sourceHead{target: c.Target}
+			last.source = &sourceHead{target: c.Target, history: m.History}
 			last.unchanged, last.unreachable = last.source.stillAt(ctx, last.basis)
 			last.asked = true
 			return nil

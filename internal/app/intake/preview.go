@@ -149,7 +149,7 @@ func (p *preview) headOf(c Candidate) *sourceHead {
 	case c.last != nil && c.last.asked:
 		return c.last.source
 	case p.askSources:
-		return &sourceHead{target: c.Target}
+		return &sourceHead{target: c.Target, history: p.request.Plan.Method.History}
 	}
 	return nil
 }

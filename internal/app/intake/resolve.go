@@ -40,7 +40,8 @@ type Facts struct {
 // is needed it returns nil, and saves the committed result for the workflow's target.previous.
 func FindExisting(ctx context.Context, j job.Job, order model.Order, facts Facts) (*model.Receipt, error) {
 	situation := model.Situation{Plan: order.Plan, Target: order.Target}
-	decision, err := resolve(ctx, &situation, facts, &sourceHead{target: &order.Target, ask: facts.Head})
+	head := &sourceHead{target: &order.Target, history: order.Plan.Method.History, ask: facts.Head}
+	decision, err := resolve(ctx, &situation, facts, head)
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +139,8 @@ func readOutcomes(facts Facts, slug string) (*model.Outcomes, error) {
 // sourceHead asks a target's source for its head, once.
 type sourceHead struct {
 	target *target.Target
+	// history says that the method sees more than the files.
+	history bool
 	// ask, if set, replaces source.Head.
 	ask   HeadFunc
 	asked bool
@@ -157,8 +160,9 @@ func (s *sourceHead) stillAt(ctx context.Context, then model.Basis) (bool, error
 	if s.err != nil {
 		return false, s.err
 	}
-	if source.Unchanged(ctx, *s.target, then.Revision, s.head) {
-		return true, nil
+	same := source.Unchanged(ctx, *s.target, then.Revision, s.head)
+	if same || s.history {
+		return same, nil
 	}
 	return source.PartUnchanged(ctx, *s.target, then.Revision, then.PartDigest, s.head)
 }

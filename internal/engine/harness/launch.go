@@ -15,6 +15,8 @@ type Places struct {
 	// Source is empty in a session outside an analysis.
 	Source   string `json:"source,omitempty"`
 	Worktree string `json:"worktree,omitempty"`
+	// History is the Git folder with the source's history, if the method shows that.
+	History string `json:"history,omitempty"`
 	// Readable is more that the worker may read, such as a run's traces for its audit.
 	Readable []string `json:"readable,omitempty"`
 	// State is private to the session and lasts as long as it does.

@@ -21,7 +21,8 @@ func Reach(request Request) confine.Rules {
 		}
 		return NonEmpty(own)
 	}
-	readable := append([]string{places.Source, places.Worktree, places.Input, places.Attachments()}, places.Readable...)
+	readable := []string{places.Source, places.History, places.Worktree, places.Input, places.Attachments()}
+	readable = append(readable, places.Readable...)
 	return confine.Rules{
 		Read:  paths(readable, request.Profile.Read),
 		Write: paths([]string{places.Output}, request.Profile.Write),

@@ -11,6 +11,7 @@ import (
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/sys/lease"
 	"github.com/drover-cli/drover/internal/sys/state"
+	"github.com/drover-cli/drover/internal/workspace/source"
 )
 
 // Job is the folder of one run.
@@ -51,6 +52,9 @@ func (j Job) Worktree() string { return j.path("worktree") }
 // Source is the frozen source.
 func (j Job) Source() string { return j.path("source") }
 
+// History is the repository with the source's history, if the method asks for that.
+func (j Job) History() string { return source.HistoryOf(j.Source()).GitDir }
+
 // LastSource holds the revision that the last result's findings cite, until the run has its own result.
 func (j Job) LastSource() string { return j.path("source-last") }
 
@@ -58,7 +62,7 @@ func (j Job) discardedSource() string { return j.path("source.discarded") }
 
 // HasSource reports whether any of the frozen source still takes up room.
 func (j Job) HasSource() bool {
-	return durable.Exists(j.Source()) || durable.Exists(j.discardedSource())
+	return durable.Exists(j.Source()) || durable.Exists(j.discardedSource()) || durable.Exists(j.History())
 }
 
 // Publication holds the accepted files and their provenance.
@@ -112,7 +116,7 @@ func (j Job) Remove(what model.Removal) error {
 		if err := durable.Rename(j.Source(), j.discardedSource()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return durable.RemoveAll(j.discardedSource())
+		return errors.Join(durable.RemoveAll(j.History()), durable.RemoveAll(j.discardedSource()))
 	case model.RemoveAll:
 		return durable.RemoveAll(string(j))
 	}

@@ -33,6 +33,9 @@ type question struct {
 	Agents map[string]askedAgent `json:"agents,omitempty"`
 	// Made has digests of what the run has added to the worktree, and the worker is told of.
 	Made map[string]string `json:"made,omitempty"`
+	// History is the commit that fixes all of the history which the worker can see. Looks do not
+	// stand in for it, since a CLI that finds a repository tells its model of the last commits unasked.
+	History string `json:"history,omitempty"`
 }
 
 type askedAgent struct {
@@ -50,7 +53,7 @@ func (s *steps) describe(ask workflow.Ask) (answers.Key, answers.View, error) {
 		Bytes: strayBytes([]string{ask.Role, ask.Prompt, s.instructions}, ask.Inputs),
 		Gaps:  s.target.Gaps, Instructions: s.instructions, Startup: m.Files.Startup,
 		Install: answers.WithoutFolder(m, m.Install), Profile: answers.Settings(m, answers.Answerer(m, ask.Role, ask.Agent)),
-		Agent: ask.Agent, Agents: map[string]askedAgent{},
+		Agent: ask.Agent, Agents: map[string]askedAgent{}, History: s.source.History,
 	}
 	if err := s.addAgent(q.Agents, ask.Agent); err != nil {
 		return "", answers.View{}, err

@@ -109,6 +109,9 @@ func (r *run) makeRunner(progress *reporter) error {
 		Ledger: spending, Account: ledger.QueueAccount, Run: r.order.Run,
 		Workers: workers, Timeout: r.entry.Timeout, Grant: r.entry.Grant,
 	}
+	if r.source.History != "" {
+		r.runner.Places.History = r.History()
+	}
 	return nil
 }
 

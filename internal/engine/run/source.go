@@ -44,12 +44,19 @@ func (r records) acquire(ctx context.Context, order model.Order) (source.Source,
 	if err := durable.RemoveAll(r.Source()); err != nil {
 		return source.Source{}, err
 	}
+	if err := durable.RemoveAll(r.History()); err != nil {
+		return source.Source{}, err
+	}
+	freeze := source.Acquire
+	if order.Plan.Method.History {
+		freeze = source.AcquireWithHistory
+	}
 	fresh := acquisition{Boot: host.Boot()}
-	fresh.Source, err = source.Acquire(ctx, t, r.Source(), order.Plan.Method.Paths...)
+	fresh.Source, err = freeze(ctx, t, r.Source(), order.Plan.Method.Paths...)
 	if err != nil {
 		return source.Source{}, job.SourceHalt(ctx, err)
 	}
-	if found && fresh.Source.Revision != old.Source.Revision {
+	if found && (fresh.Source.Revision != old.Source.Revision || fresh.Source.History != old.Source.History) {
 		removeErr := durable.RemoveAll(r.Source())
 		return source.Source{}, errors.Join(removeErr, model.Haltf(model.SourceUnavailable,
 			"the frozen copy of the source was lost, and the original has changed since; start a new run with %s",
@@ -64,7 +71,7 @@ func (r records) acquire(ctx context.Context, order model.Order) (source.Source,
 
 // intact reports whether the frozen source is still as it was acquired.
 func (r records) intact(acquired acquisition) bool {
-	if !durable.Exists(r.Source()) {
+	if !durable.Exists(r.Source()) || acquired.Source.History != "" && !durable.Exists(r.History()) {
 		return false
 	}
 	if acquired.Boot == host.Boot() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/harness"
 	"github.com/drover-cli/drover/internal/engine/harness/registry"
+	"github.com/drover-cli/drover/internal/engine/history"
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
@@ -86,6 +87,9 @@ func (a *activeTurn) briefing(places harness.Places) string {
 			places.Source)
 		if a.readsProse() {
 			say("Relative paths find it too, and what you write at a relative path goes to your output folder.")
+		}
+		if places.History != "" {
+			say("%s", history.Briefing(places.Source, a.readsProse()))
 		}
 		say("The method's own files are in %s.", places.Worktree)
 	}

@@ -45,6 +45,8 @@ type Remote struct {
 	Login Login
 	// Stall is how long git may be silent before it is given up.
 	Stall time.Duration
+	// Deep makes FetchTip and FetchCommit take the commit's ancestors too.
+	Deep bool
 }
 
 // History is how much a clone takes.
@@ -89,8 +91,12 @@ func (r Remote) fetch(ctx context.Context, dir, revision string, hash Hash) erro
 	if err := makeBare(dir, hash); err != nil {
 		return err
 	}
+	depth := "--depth=1"
+	if r.Deep {
+		depth = "--update-shallow" // the server may lack some itself
+	}
 	_, err := r.transfer(ctx, dir,
-		"fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.URL, revision)
+		"fetch", "--progress", depth, "--no-tags", "--no-recurse-submodules", "--", r.URL, revision)
 	return err
 }
 

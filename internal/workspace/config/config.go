@@ -42,6 +42,8 @@ type Method struct {
 	Context []string `toml:"context" json:"context,omitempty"`
 	// Paths are patterns for the only parts of a source that are seen, and count.
 	Paths []string `toml:"paths" json:"paths,omitempty"`
+	// History lets workers and programs see a source's log and blame.
+	History bool `toml:"history" json:"history,omitempty"`
 	// Results replaces results/<method>.
 	Results string   `toml:"results" json:"results,omitempty"`
 	Install []string `toml:"install" json:"install,omitempty"`

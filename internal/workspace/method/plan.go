@@ -189,6 +189,7 @@ func (p *plan) method() model.Method {
 		Results: p.Results,
 		Install: p.Own.Install,
 		Paths:   asSet(p.Own.Paths),
+		History: p.Own.History,
 		Profile: p.Profile,
 		Roles:   p.Roles,
 		Agents:  p.Agents,

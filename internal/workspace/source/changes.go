@@ -91,6 +91,11 @@ func ChangesSince(
 	if err != nil {
 		return Changes{}, err
 	}
+	if durable.Exists(HistoryOf(dir).GitDir) {
+		for _, name := range gitHeads(slices.Collect(maps.Values(before.entries))) {
+			delete(before.entries, name)
+		}
+	}
 	after, err := listFrozen(ctx, dir, t.Results)
 	if err != nil {
 		return Changes{}, err

@@ -143,7 +143,11 @@ func (p policy) take(ctx context.Context, t target.Target, into *tree, prefix st
 		return "", err
 	}
 	commit, modules, err := repo.export(ctx, revision, into, prefix)
+	if err == nil && repo.folder == "" {
+		err = p.copyHistory(ctx, repo, commit, into)
+	}
 	release()
+	p.historyFor = "" // that of a submodule is not shown
 	if err != nil || len(modules) == 0 || into.root == "" {
 		return commit, err
 	}

@@ -47,7 +47,7 @@ func (r *remote) mirror(ctx context.Context, commit string) (_ repository, relea
 	}
 	all := mirrorsIn(root)
 	// It is not synced, and so is trusted only for the boot that wrote it.
-	name := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, r.url, commit, host.Boot())))
+	name := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, r.url, commit, r.historyFor != "", host.Boot())))
 	if err := durable.MkdirAll(string(all)); err != nil {
 		return repository{}, nil, err
 	}

@@ -17,6 +17,8 @@ type policy struct {
 	// documentBytes and documentFiles bound one documents target.
 	documentBytes int64
 	documentFiles int
+	// historyFor, if set, is the folder of the source whose history is wanted too.
+	historyFor string
 }
 
 func standard() policy {

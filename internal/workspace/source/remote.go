@@ -68,7 +68,11 @@ func transfer(ctx context.Context, server git.Remote, commit, dir string) (name 
 	if commit == "" && says(err, "mismatched algorithms", "object format") {
 		// Only a clone learns the server's kind of ids.
 		name = ""
-		err = cloneAfresh(ctx, server, dir, git.DefaultTip)
+		extent := git.DefaultTip
+		if server.Deep {
+			extent = git.Everything
+		}
+		err = cloneAfresh(ctx, server, dir, extent)
 	}
 	if says(err, "does not support shallow", "unadvertised object") {
 		// An old or plain file server cannot send one commit alone.
@@ -146,7 +150,7 @@ func (r *remote) call(ctx context.Context, exchange func(git.Remote) error) erro
 	for {
 		var raw error
 		err := r.retry(ctx, func() error {
-			server := git.Remote{URL: r.url, Login: r.logins[0], Stall: r.stall}
+			server := git.Remote{URL: r.url, Login: r.logins[0], Stall: r.stall, Deep: r.historyFor != ""}
 			raw = exchange(server)
 			return r.classify(ctx, server, raw)
 		})

@@ -32,6 +32,8 @@ type Source struct {
 	PartDigest string `json:"subdir_digest,omitempty"`
 	// Paths are the method's, if it sees only part of the source.
 	Paths Paths `json:"paths,omitempty"`
+	// History is the newest commit of the history that was shown, if any was.
+	History string `json:"history,omitempty"`
 	// LFSNotFetched are the files that are Git LFS pointers in place of their content.
 	LFSNotFetched []string `json:"lfs_not_fetched,omitempty"`
 	// Notes name what was left out or altered.
@@ -141,10 +143,16 @@ func (p policy) build(ctx context.Context, t target.Target, staged *tree, dir st
 	if err := staged.narrow(); err != nil {
 		return err
 	}
+	if err := p.finishHistory(ctx, t, staged); err != nil {
+		return err
+	}
 	if err := staged.seal(); err != nil {
 		return err
 	}
 	if err := staged.vet(t); err != nil {
+		return err
+	}
+	if err := p.indexHistory(ctx, staged); err != nil {
 		return err
 	}
 	crash.Point("before freeze source")

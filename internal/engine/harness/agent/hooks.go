@@ -2,6 +2,7 @@ package agent
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,10 @@ func (p *Plan) prepareOverlay() error {
 	p.Overlay = new(OverlayOf(p.Places))
 	p.Overlay.Outputs = harness.NonEmpty(strings.Split(p.Env["DROVER_OUTPUTS"], "\n"))
 	p.Intent.Hooked = true
+	if p.Places.History != "" {
+		// The hook writes the pages of the history there.
+		p.Places.Readable = append(slices.Clip(p.Places.Readable), p.Overlay.State)
+	}
 	return harness.MakePrivateDir(p.Overlay.State)
 }
 

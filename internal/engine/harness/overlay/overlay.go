@@ -9,6 +9,8 @@
 package overlay
 
 import (
+	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +21,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-cli/drover/internal/engine/history"
 	"github.com/drover-cli/drover/internal/sys/durable"
 )
 
@@ -118,6 +121,11 @@ func (o Overlay) prepare(stdin io.Reader) (arguments, error) {
 	if err := json.Unmarshal(c.Input, &input); err != nil {
 		return nil, fmt.Errorf("read the arguments of %s: %w", c.Tool, err)
 	}
+	if history.IsPage(o.Source, input.text(pathKey)) {
+		file, err := o.writePage(input.text(pathKey))
+		input.set(pathKey, file)
+		return input, err
+	}
 	if durable.Exists(o.copiedMark()) && !slices.Contains(o.Outputs, o.relative(input.text(pathKey))) {
 		return nil, nil // the copy has all but the outputs' names
 	}
@@ -128,6 +136,19 @@ func (o Overlay) prepare(stdin io.Reader) (arguments, error) {
 		input.set("pattern", rest)
 	}
 	return input, nil
+}
+
+// writePage makes a file of a page of the source's history, for a file tool to read in its place.
+func (o Overlay) writePage(path string) (string, error) {
+	file := filepath.Join(o.State, fmt.Sprintf("history-%.8x.txt", sha256.Sum256([]byte(path))))
+	if durable.Exists(file) {
+		return file, nil
+	}
+	text, err := history.Page(context.Background(), o.Source, path)
+	if err != nil {
+		return "", err
+	}
+	return file, durable.WriteFile(file, []byte(text))
 }
 
 // text is "" for an argument that is missing or no string.

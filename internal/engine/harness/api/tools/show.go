@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/engine/browse"
 	"github.com/drover-cli/drover/internal/engine/harness"
+	"github.com/drover-cli/drover/internal/engine/history"
 	"github.com/drover-cli/drover/internal/engine/looks"
 )
 
@@ -103,6 +104,9 @@ func (t *Tools) show(ctx context.Context, path string, request browse.Request) R
 	if filepath.IsAbs(request.Glob) && path == "" {
 		path, request.Glob = request.Glob, ""
 	}
+	if history.IsPage(t.places.Source, path) {
+		return t.showHistory(ctx, path, request)
+	}
 	for _, f := range t.folders {
 		name, inside := below(f.path, t.start(), path)
 		if !inside {
@@ -116,6 +120,19 @@ func (t *Tools) show(ctx context.Context, path string, request browse.Request) R
 	}
 	return refuse("%.200q is outside what you may read. Give a path from the source's root, such as %q, or an "+
 		"absolute one in a folder that your task names.", path, "src/main.c")
+}
+
+// showHistory leaves the worker's looks unknown, since a blame also shows a file and its uncommitted lines.
+func (t *Tools) showHistory(ctx context.Context, path string, request browse.Request) Result {
+	text, err := history.Page(ctx, t.places.Source, path)
+	if err != nil {
+		return fault(err)
+	}
+	page, err := browse.ShowText(ctx, filepath.Base(path), text, request)
+	if err != nil {
+		return fault(err)
+	}
+	return Result{Text: page.Text, Failed: page.Failed, Doubt: "the worker looked at the history"}
 }
 
 // showOwn looks in the outputs and inputs for a name that the source lacks, since models ask for those bare.

@@ -1,0 +1,69 @@
+// Package history shows a source's history to workers that have no shell to run git in. They read
+// pages: paths beside the source that are no files, and that a file tool answers by asking git.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/sys/git"
+	"github.com/drover-cli/drover/internal/workspace/source"
+)
+
+func folderOf(sourceDir string) string { return filepath.Join(filepath.Dir(sourceDir), "history") }
+
+// Briefing tells a worker how to see the history. Only an agent's file tools can read pages.
+func Briefing(sourceDir string, withPages bool) string {
+	text := "The source's Git history is there too, as data: in a shell, git log, git blame and git show work on it."
+	if withPages {
+		text += " Without a shell, " + usage(sourceDir)
+	}
+	return text
+}
+
+func usage(sourceDir string) string {
+	return fmt.Sprintf("read these as files in %s: log (all commits), log/PATH (those of a file or folder), "+
+		"blame/PATH (who last changed each line, and when) and show/COMMIT (its message and diff).", folderOf(sourceDir))
+}
+
+// IsPage reports whether an absolute path asks for the history of the source in sourceDir.
+func IsPage(sourceDir, path string) bool {
+	if sourceDir == "" {
+		return false
+	}
+	name, err := filepath.Rel(folderOf(sourceDir), path)
+	return err == nil && filepath.IsLocal(name) && durable.Exists(source.HistoryOf(sourceDir).GitDir)
+}
+
+// Page returns the text at a path of which IsPage is true. What is wrong with the path is in the text, for the model.
+func Page(ctx context.Context, sourceDir, path string) (string, error) {
+	name, err := filepath.Rel(folderOf(sourceDir), path)
+	if err != nil {
+		return "", fmt.Errorf("find the page of the history: %w", err)
+	}
+	kind, subject, _ := strings.Cut(name, "/")
+	ancestry := source.HistoryOf(sourceDir)
+	var text string
+	switch {
+	case kind == "log":
+		text, err = ancestry.Log(ctx, filepath.Clean(subject))
+	case kind == "blame" && subject != "":
+		text, err = ancestry.Blame(ctx, subject)
+	case kind == "show" && subject != "":
+		text, err = ancestry.Show(ctx, subject)
+	default:
+		return "To see the history, " + usage(sourceDir) + "\n", nil
+	}
+	if refusal, ok := errors.AsType[*git.Error](err); ok && !model.IsDiskFault(err) {
+		return "Git cannot show that: " + refusal.Stderr + "\n", nil
+	}
+	if err == nil && text == "" {
+		text = "Git has nothing to show for that. A path starts at the source's root.\n"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD"), err
+}
