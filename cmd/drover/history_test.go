@@ -25,7 +25,8 @@ func TestProgramsSeeTheHistoryAndAnswersDependOnIt(t *testing.T) {
 		r.paid(paid)
 	}
 	batch("blamer")
-	if got := resultFile(s, "report.md"); !strings.HasPrefix(got, "Change x/x.go\nStart\n") || !strings.Contains(got, "(Test ") {
+	got := resultFile(s, "report.md")
+	if !strings.HasPrefix(got, "Change x/x.go\nStart\n") || !strings.Contains(got, "(Test ") {
 		t.Errorf("the report is %q", got)
 	}
 	r.changeSource("y/y.go", "text")

@@ -19,7 +19,8 @@ func folderOf(sourceDir string) string { return filepath.Join(filepath.Dir(sourc
 
 // Briefing tells a worker how to see the history. Only an agent's file tools can read pages.
 func Briefing(sourceDir string, withPages bool) string {
-	text := "The source's Git history is there too, as data: in a shell, git log, git blame and git show work on it."
+	text := "The source's Git history is there too, as data: in a shell, git log, git blame and git show work on it, " +
+		"with paths from the source's root."
 	if withPages {
 		text += " Without a shell, " + usage(sourceDir)
 	}

@@ -27,7 +27,7 @@ func (a *commandLine) cleanCommand() *cobra.Command {
 		Short: "Remove the evidence of finished runs and sessions",
 		Long: `Remove the worktrees, sources and logs of finished runs and sessions. Committed
 results stay, and so do the replies of a session, which can then take no more turns.
-Snapshots of methods, pinned binaries and try refs go once nothing needs them.
+Snapshots of methods, pinned binaries, mirrors and try refs go once nothing needs them.
 The answers that are kept for reuse stay; see drover answers.
 
 What is unintegrated, undelivered, unsettled or stopped is removed only if you name

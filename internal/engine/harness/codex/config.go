@@ -81,6 +81,12 @@ func (driver) configure(p *agent.Plan, settings userSettings, home string) sessi
 	own.Shell.IgnoreDefaultExcludes = true
 	basics := []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LC_*"}
 	own.Shell.IncludeOnly = slices.Concat(basics, p.OwnVariables(), p.Profile.Env)
+	if p.Places.History != "" {
+		// In the sandbox each folder is a mount of its own, past which git would not look for the history.
+		const crossMounts = "GIT_DISCOVERY_ACROSS_FILESYSTEM"
+		p.Env[crossMounts] = "1"
+		own.Shell.IncludeOnly = append(own.Shell.IncludeOnly, crossMounts)
+	}
 	if p.Places.Mailbox != "" {
 		// Newer models are shown no MCP tool until they look for it.
 		own.Instructions += "\n\nThe tools mcp__drover__delegate and mcp__drover__delegate_async " +
