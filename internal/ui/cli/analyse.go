@@ -70,7 +70,8 @@ func (a *commandLine) batchCommand() *cobra.Command {
 		Short: "Analyse every target in a list",
 		Long: `Analyse every target in a list, as analyse does. FILE has one target a line, or is
 CSV, JSON or JSON Lines with a source field; - is stdin. Relative paths in it start
-at the list's folder.`,
+at the list's folder. With --kind documents, FILE may be a folder: each file in it
+is a target.`,
 		Example: a.examples(
 			"batch repos.csv --jobs 8 --max-cost 50",
 			"batch repos.txt --only source-changed --min-age 30d --dry-run",

@@ -16,8 +16,12 @@ func ReadFile(path, name string, options Options) (List, error) {
 			Redact(name), cause)
 	}
 	defer file.Close()
+	info, err := file.Stat()
+	if err == nil && info.IsDir() {
+		return readFolder(path, name, options)
+	}
 	// A list that comes through a pipe has no folder of its own.
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+	if err == nil && info.Mode().IsRegular() {
 		options.Dir = filepath.Dir(path)
 	}
 	return Read(file, name, options)
