@@ -11,6 +11,7 @@ description: |-
   Drover has agents analyse many repositories or documents by one committed
   method, unattended, and commits the results to Git.
 depends: [git]
+recommends: [poppler-utils, poppler-data]
 umask: 0o022
 contents:
   - { src: bin/, dst: /usr/bin }

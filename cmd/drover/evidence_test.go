@@ -90,8 +90,8 @@ echo '{"findings": [{"path": "a.pdf", "page": 1, "quote": "Costs rose"}, {"path"
 	r.Write("papers/b.pdf", "%PDF-1.4\nlocked\n%%EOF\n")
 	r.Run("analyse", "--kind", "documents", r.Path("papers")).Exits(0)
 	marks := r.Status().Targets[0].Marks
-	const want = `unverified: summary.json quotes "x" from b.pdf, page 1, but drover cannot read that PDF`
-	if marks.String() != want || len(r.Lines("starts")) != 1 {
+	const want = `unverified: summary.json quotes "x" from b.pdf, page 1, but drover cannot read that document`
+	if len(marks) != 2 || !strings.Contains(marks.String(), want) || len(r.Lines("starts")) != 1 {
 		t.Errorf("after %d launches the marks are %v", len(r.Lines("starts")), marks)
 	}
 	if summary := resultFile(r.Sandbox, "summary.json"); !strings.Contains(summary, `"a.pdf", "page": 2`) {

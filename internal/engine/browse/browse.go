@@ -54,8 +54,8 @@ type Page struct {
 	Text string
 	// Failed says that Text tells why there is nothing to show, and Missing that the path does not exist.
 	Failed, Missing bool
-	// PDF says that it failed because the path is a PDF, whose text the caller may get and give to ShowText.
-	PDF bool
+	// Document says that it failed because the path is a PDF or a Word file, whose text the caller may give to ShowText.
+	Document bool
 }
 
 func refuse(format string, args ...any) Page {
@@ -111,7 +111,7 @@ func showFile(ctx context.Context, root *os.Root, name string, request Request) 
 	defer file.Close()
 	if content != plainText {
 		page := refuse("%s is a binary file, which cannot be shown or searched.", display(name))
-		page.PDF = content == pdf
+		page.Document = content == document
 		return page, nil
 	}
 	return showLines(ctx, reader, name, request)

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/drover-cli/drover/internal/tools/doctext"
 )
 
 const (
@@ -35,7 +37,7 @@ type content int
 const (
 	binary content = iota
 	plainText
-	pdf
+	document
 )
 
 // open starts on a file.
@@ -51,8 +53,8 @@ func (r *lineReader) open(folder *os.Root, name string) (*os.File, content, erro
 		return nil, binary, errors.Join(fmt.Errorf("read a file: %w", err), file.Close())
 	}
 	switch {
-	case bytes.HasPrefix(start, []byte("%PDF-")):
-		return file, pdf, nil
+	case doctext.KindOf(name, start).IsBinary():
+		return file, document, nil
 	case bytes.Contains(start, []byte{0}):
 		return file, binary, nil
 	}

@@ -63,7 +63,7 @@ func searchFolder(ctx context.Context, root *os.Root, top string, request Reques
 		return refusePattern(), nil
 	}
 	reader := newLineReader()
-	hasPDFs := false
+	hasDocuments := false
 	err := walk(ctx, root, top, func(folder *os.Root, found entry, name string) error {
 		if s.matches.full {
 			return fs.SkipAll
@@ -76,14 +76,14 @@ func searchFolder(ctx context.Context, root *os.Root, top string, request Reques
 			return err
 		}
 		defer file.Close()
-		hasPDFs = hasPDFs || content == pdf
+		hasDocuments = hasDocuments || content == document
 		if content != plainText {
 			return nil
 		}
 		return s.scan(ctx, reader, name)
 	})
-	if hasPDFs {
-		s.notes += "[PDFs were left out. Search one by giving its path.]\n"
+	if hasDocuments {
+		s.notes += "[PDFs and Word files were left out, but not any text beside them. Search one by giving its path.]\n"
 	}
 	return s.page(), err
 }

@@ -3,18 +3,20 @@ package run
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/drover-cli/drover/internal/sys/durable"
 	"github.com/drover-cli/drover/internal/tools/citation"
-	"github.com/drover-cli/drover/internal/tools/pdftext"
+	"github.com/drover-cli/drover/internal/tools/doctext"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
-// readPDF reads once and records the outcome, so that a replay judges alike even if reading met a limit or was killed.
-func (r *run) readPDF(ctx context.Context, name string) ([]citation.Page, error) {
-	record := filepath.Join(r.Evidence(), fmt.Sprintf("pdf-%.8x.json", sha256.Sum256([]byte(name))))
+// readDocument reads once and records the outcome, so that a replay judges alike even if the reader has changed.
+func (r *run) readDocument(ctx context.Context, name string) ([]citation.Page, error) {
+	record := filepath.Join(r.Evidence(), fmt.Sprintf("pages-%.8x.json", sha256.Sum256([]byte(name))))
 	pages, found, err := durable.ReadJSON[[]citation.Page](record)
 	if err != nil {
 		return nil, fmt.Errorf("read the record of its pages: %w", err)
@@ -22,14 +24,17 @@ func (r *run) readPDF(ctx context.Context, name string) ([]citation.Page, error)
 	if found {
 		return pages, nil
 	}
-	pages, err = pdftext.Read(ctx, r.order.Plan.Drover.Path, filepath.Join(r.Source(), name))
-	if err != nil {
+	text, err := doctext.Read(ctx, filepath.Join(r.Source(), name))
+	if errors.Is(err, doctext.ErrNoPoppler) {
+		// The answer is paid for, so it is published as unverified.
+		fmt.Fprintf(os.Stderr, "evidence in %q is not checked, since %v\n", name, err)
+	} else if err != nil {
 		return nil, err
 	}
-	if err := durable.WriteJSON(record, pages); err != nil {
+	if err := durable.WriteJSON(record, text.Pages); err != nil {
 		return nil, fmt.Errorf("record its pages: %w", err)
 	}
-	return pages, nil
+	return text.Pages, nil
 }
 
 // Verify implements workflow.Host. It is no step: the source is frozen, so a replay finds the same.

@@ -62,6 +62,9 @@ func (r records) acquire(ctx context.Context, order model.Order) (source.Source,
 			"the frozen copy of the source was lost, and the original has changed since; start a new run with %s",
 			order.ForceAdvice()))
 	}
+	if err := addTexts(ctx, r.Source(), &fresh.Source); err != nil {
+		return source.Source{}, job.SourceHalt(ctx, err)
+	}
 	fresh.Digest, err = source.Digest(r.Source())
 	if err != nil {
 		return source.Source{}, err

@@ -55,13 +55,16 @@ func (r *run) newSteps(prefix string, runner turn.Runner) (*steps, error) {
 	for _, scope := range r.source.Scope() {
 		instructions = strings.TrimSpace(instructions + "\n\n" + scope)
 	}
+	if about := aboutTexts(r.source); about != "" {
+		instructions = strings.TrimSpace(instructions + "\n\n" + about)
+	}
 	acquired, _, err := durable.ReadJSON[acquisition](r.acquisition())
 	if err != nil {
 		return nil, fmt.Errorf("read the record of the source: %w", err)
 	}
 	return &steps{
 		run: r, prefix: prefix, runner: runner, instructions: instructions, sourceDigest: acquired.Digest,
-		cited: citation.NewSource(r.Source(), r.readPDF),
+		cited: citation.NewSource(r.Source(), r.readDocument).WithTexts(originals(r.source)),
 	}, nil
 }
 

@@ -12,6 +12,9 @@ func Text(line string) string { return "BT /F1 12 Tf 72 720 Td (" + line + ") Tj
 // Picture is content that shows a picture of one dot.
 const Picture = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI\n"
 
+// Scan is content that covers its page with a picture.
+var Scan = "q 612 0 0 792 0 0 cm BI /W 17 /H 22 /BPC 8 /CS /G ID " + strings.Repeat("x", 17*22) + " EI Q\n"
+
 // Document is a PDF with a page for each content.
 func Document(contents ...string) string {
 	objects := []string{"<< /Type /Catalog /Pages 2 0 R >>", "",

@@ -16,7 +16,8 @@ const Form = `Cite the source as path:line or path:first-last, with the whole pa
 	`Give no line number with a file that is not in the source. ` +
 	`In JSON, give evidence as {"path", "line", "end_line", "quote"} where the schema allows it, and else as such a ` +
 	`citation. A quote is a line or a few, copied exactly; leave any secret out of it. ` +
-	`In a PDF, evidence is {"path", "page", "quote"}, or in prose "quote" (path, p. N); the file's first page is 1. ` +
+	`In a PDF or a Word file, evidence is {"path", "page", "quote"}, or in prose "quote" (path, p. N); ` +
+	`the file's first page is 1. ` +
 	`A program checks every citation and quote against the source.`
 
 // mostRemarks bounds the problems of one answer, and so the prompt of its correction.
@@ -188,9 +189,9 @@ func (c *checker) lacks(name string, e finding.Evidence) (why string, unverified
 		return size.unreadable, true
 	case size.pages > 0 && e.Page > size.pages:
 		return fmt.Sprintf("that file ends at page %d; its first page is 1", size.pages), false
-	case size.pdf && cmp.Or(e.Page, e.Last()) > size.pages:
-		return "a PDF has no lines; cite a page", true
-	case !size.pdf && e.Last() > size.lines:
+	case size.kind.IsBinary() && cmp.Or(e.Page, e.Last()) > size.pages:
+		return "that document has no lines; cite a page", true
+	case !size.kind.IsBinary() && e.Last() > size.lines:
 		return fmt.Sprintf("that file ends at line %d", size.lines), false
 	case e.Line == 0 && size.pages == 0:
 		return "that file has no pages", true

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/finding"
+	"github.com/drover-cli/drover/internal/tools/doctext"
 )
 
 func (c *checker) judgeEvidence(p part) []verdict {
@@ -49,7 +50,7 @@ func pointsIntoFile(e finding.Evidence) bool {
 // fileOf returns the one file that the evidence can mean, or else the several.
 func (c *checker) fileOf(e finding.Evidence) (name string, several []string) {
 	if exact := c.exact(e.Path); exact != "" {
-		return exact, nil
+		return c.original(exact, e), nil
 	}
 	names := c.meanings(e.Path)
 	// Evidence in words may have been read with the word before its path.
@@ -93,7 +94,7 @@ func (c *checker) search(name string, e finding.Evidence) search {
 	if size.unreadable != "" {
 		return search{blind: size.unreadable}
 	}
-	s := search{cited: span{e.Line, e.Last()}, byPage: size.pdf || e.Line == 0 && size.pages > 0}
+	s := search{cited: span{e.Line, e.Last()}, byPage: size.kind.IsBinary() || e.Line == 0 && size.pages > 0}
 	if s.byPage {
 		s.cited = span{e.Page, e.Page}
 	}
@@ -104,8 +105,13 @@ func (c *checker) search(name string, e finding.Evidence) search {
 			return s
 		}
 	}
+	if size.kind == doctext.HTML {
+		if shown, found := c.searchShown(name, e); found {
+			return shown
+		}
+	}
 	switch {
-	case size.pdf:
+	case size.kind.IsBinary():
 		s.blind = doubtOfPages(c.pages(name), e.Page, e.Quote)
 	case len(texts) == 0:
 		s.blind = fmt.Sprintf("that file is over %d MiB", maxText>>20)

@@ -58,8 +58,8 @@ func TestEvidence(t *testing.T) {
 
 		{given: at(`"a.pdf", "page": 3`, "a scan"), unverified: "cannot read all of that page"},
 		{given: at(`"a.pdf", "page": 2`, "Left column right column"), unverified: "another order"},
-		{given: at(`"locked.pdf", "page": 3`, "x"), unverified: "cannot read that PDF"},
-		{given: at(`"a.docx", "page": 3`, "x"), unverified: "cannot read that kind"},
+		{given: at(`"locked.pdf", "page": 3`, "x"), unverified: "cannot read that document"},
+		{given: at(`"a.docx", "page": 3`, "x"), unverified: "cannot read that document"},
 		{given: at(`"latin.c", "line": 2`, "café"), unverified: "encoding"},
 		{given: at(`"https://example.com/a.go", "line": 2`, "x"), unverified: "no such file"},
 		{given: `{"quote": "addr"}`, unverified: "names no file"},

@@ -52,7 +52,7 @@ func (s *Source) Lines(ctx context.Context, written string, first, last int) ([]
 	if name == "" {
 		return nil, fmt.Errorf("the source has no file %s", written)
 	}
-	if size := r.measure(name); size.pdf || size.unreadable != "" {
+	if size := r.measure(name); size.kind.IsBinary() || size.unreadable != "" {
 		return nil, fmt.Errorf("%s is not a text file", name)
 	}
 	text, whole := r.content(name)

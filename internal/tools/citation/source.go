@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/drover-cli/drover/internal/tools/doctext"
 	"github.com/drover-cli/drover/internal/tools/survey"
 )
 
@@ -29,18 +30,20 @@ const (
 
 // Source is a frozen tree. Nothing outside it is opened, whatever a citation or a link says.
 type Source struct {
-	dir     string
-	readPDF PDFReader
+	dir          string
+	readDocument DocumentReader
+	// originals has the document of each text that stands beside one.
+	originals map[string]string
 
 	mu sync.Mutex
 	// files is empty until it is needed.
-	files index
-	pdfs  map[string][]Page
+	files     index
+	documents map[string][]Page
 }
 
-// NewSource returns the source in dir. It reads nothing yet. With no readPDF, evidence in a PDF is unverified.
-func NewSource(dir string, readPDF PDFReader) *Source {
-	return &Source{dir: filepath.Clean(dir), readPDF: readPDF, pdfs: map[string][]Page{}}
+// NewSource returns the source in dir. It reads nothing yet. With no reader, evidence in a document is unverified.
+func NewSource(dir string, readDocument DocumentReader) *Source {
+	return &Source{dir: filepath.Clean(dir), readDocument: readDocument, documents: map[string][]Page{}}
 }
 
 // reader reads a source for one check. It keeps its first error, after which its answers mean nothing.
@@ -108,8 +111,9 @@ func (r *reader) only() string {
 type index struct {
 	// byName has their paths by the last element.
 	byName map[string][]string
-	count  int
-	last   string
+	// count and last leave out the texts of documents.
+	count int
+	last  string
 	// spaces is the most that one path has.
 	spaces int
 }
@@ -123,10 +127,13 @@ func (r *reader) index() index {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
-		files.count++
-		files.last = strings.TrimPrefix(path, r.dir+"/")
-		files.byName[entry.Name()] = append(files.byName[entry.Name()], files.last)
-		files.spaces = max(files.spaces, strings.Count(files.last, " "))
+		name := strings.TrimPrefix(path, r.dir+"/")
+		if r.originals[name] == "" {
+			files.count++
+			files.last = name
+		}
+		files.byName[entry.Name()] = append(files.byName[entry.Name()], name)
+		files.spaces = max(files.spaces, strings.Count(name, " "))
 		return nil
 	})
 	if err != nil {
@@ -139,9 +146,9 @@ func (r *reader) index() index {
 
 // extent is how long a file is.
 type extent struct {
-	// pages is 0 for a text without form feeds.
+	// pages is 0 for a text without form feeds, but 1 for a web page.
 	lines, pages int
-	pdf          bool
+	kind         doctext.Kind
 	// unreadable says why drover cannot tell.
 	unreadable string
 }
@@ -170,21 +177,22 @@ func (r *reader) measureAnew(name string) (extent, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return extent{}, fmt.Errorf("read its start: %w", err)
 	}
+	kind := doctext.KindOf(name, start)
 	switch {
-	case bytes.HasPrefix(start, []byte("%PDF-")):
+	case kind.IsBinary():
 		if pages := len(r.pages(name)); pages > 0 {
-			return extent{pages: pages, pdf: true}, nil
+			return extent{pages: pages, kind: kind}, nil
 		}
-		return extent{unreadable: "drover cannot read that PDF"}, nil
+		return extent{unreadable: "drover cannot read that document"}, nil
 	case bytes.IndexByte(start, 0) >= 0 || bytes.HasPrefix(start, []byte(`{\rtf`)) || isDocument(name):
 		return extent{unreadable: "drover cannot read that kind of file"}, nil
 	}
 	var feeds feedCounter
 	lines, err := survey.CountLines(io.TeeReader(content, &feeds))
-	if feeds > 0 {
+	if feeds > 0 || kind == doctext.HTML {
 		feeds++
 	}
-	return extent{lines: int(lines), pages: int(feeds)}, err
+	return extent{lines: int(lines), pages: int(feeds), kind: kind}, err
 }
 
 // feedCounter counts the form feeds that are written to it.

@@ -157,7 +157,7 @@ func (r *reader) readings(name string, byPage bool) []*text {
 }
 
 func (r *reader) readAnew(name string, byPage bool) []*text {
-	if r.measure(name).pdf {
+	if r.measure(name).kind.IsBinary() {
 		var units []string
 		for _, page := range r.pages(name) {
 			units = append(units, page.Text)

@@ -20,14 +20,13 @@ import (
 	"github.com/drover-cli/drover/internal/sys/confine"
 	"github.com/drover-cli/drover/internal/sys/debuglog"
 	"github.com/drover-cli/drover/internal/sys/logfile"
-	"github.com/drover-cli/drover/internal/tools/pdftext"
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
 // roles are the hidden commands that drover starts itself with.
 var roles = []string{
 	launch.KeeperRole, launch.TrimmerRole, job.ChildRole, session.DriverRole, confine.Role, overlay.Role, app.DetachedRole,
-	pdftext.Role, api.Role,
+	api.Role,
 }
 
 // startDebugLog starts a role's debug log. A role's stderr is its log already, except for
@@ -79,8 +78,6 @@ func (a *commandLine) playRole(args []string) (code int, isRole bool) {
 		err = overlay.Main(args[1:], os.Stdin, a.stdout)
 	case api.Role:
 		err = worker.Main(ctx, args[1:], os.Stdin, a.stdout)
-	case pdftext.Role:
-		err = pdftext.Main(args[1:], a.stdout)
 	case app.DetachedRole:
 		defer logfile.Bound(os.Stderr)()
 		err = a.takeOver(ctx)

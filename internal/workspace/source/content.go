@@ -106,6 +106,14 @@ func (t *tree) sample(e entry) (document, error) {
 	return d, nil
 }
 
+// File is the document's path in the frozen tree, which Path spells out if it is not UTF-8.
+func (d Document) File() string {
+	if name, err := strconv.Unquote(d.Path); err == nil && !utf8.ValidString(name) {
+		return name
+	}
+	return d.Path
+}
+
 // spellOutNames escapes the bytes of names that are not UTF-8. The records are
 // JSON, which would lose them, and a replay must see the gaps that the first entry saw.
 func (s *Source) spellOutNames() {

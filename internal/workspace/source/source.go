@@ -46,6 +46,8 @@ type Document struct {
 	URL    string `json:"url,omitempty"`
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
+	// Text is the file beside it in which workers were given its text, if they were.
+	Text string `json:"text,omitempty"`
 }
 
 // Submodule is one submodule of a source, at any depth.

@@ -170,10 +170,10 @@ func (t *Tools) showIn(ctx context.Context, f folder, name string, request brows
 	}
 	look := looks.Look{Kind: looks.Page, Root: f.root, Path: name, Request: request}
 	page, err := browse.Show(ctx, dir, name, request)
-	if page.PDF {
-		// Any byte of a PDF may bear on its text.
+	if page.Document {
+		// Any byte of a document may bear on its text.
 		look = looks.Look{Kind: looks.Read, Root: f.root, Path: name}
-		page, err = t.pdfs.show(ctx, filepath.Join(dir, name), name, request)
+		page, err = t.documents.show(ctx, filepath.Join(dir, name), name, request)
 	}
 	if err != nil {
 		return fault(err), false

@@ -42,7 +42,7 @@ func Definitions() []Definition {
 			schema(`"pattern":`+text+`,"path":`+text+`,"glob":`+text+`,"offset":`+number, `"pattern"`),
 		},
 		{
-			"read", "Read a text file or PDF, with line numbers: limit lines from line offset, or all that fit a page.",
+			"read", "Read a text, PDF or Word file, with line numbers: limit lines from line offset, or all that fit a page.",
 			schema(`"path":`+text+`,"offset":`+number+`,"limit":`+number+`,"column":`+number, `"path"`),
 		},
 		{
@@ -86,15 +86,15 @@ func fault(err error) Result {
 
 // Tools serves one launch. Calls may run at once.
 type Tools struct {
-	places  harness.Places
-	folders []folder
-	pdfs    pdfReader
-	writing sync.Mutex
+	places    harness.Places
+	folders   []folder
+	documents documentReader
+	writing   sync.Mutex
 }
 
 // New returns the tools for a launch. readable has more absolute paths that the worker may read.
 func New(places harness.Places, readable ...string) *Tools {
-	return &Tools{places: places, folders: foldersOf(places, readable), pdfs: pdfReader{drover: places.Drover}}
+	return &Tools{places: places, folders: foldersOf(places, readable)}
 }
 
 // otherNames are what models that were trained on other agents call the tools.

@@ -29,7 +29,6 @@ func newRig(t *testing.T, files map[string]string) *rig {
 	}
 	r.places = harness.Places{
 		Source: dir("source"), Worktree: dir("worktree"), Input: dir("in"), Output: dir("out"), State: dir("state"),
-		Drover: os.Args[0],
 	}
 	r.tools = New(r.places, r.path("granted.txt"))
 	for name, content := range files {

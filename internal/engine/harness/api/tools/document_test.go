@@ -1,42 +1,36 @@
 package tools
 
 import (
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/drover-cli/drover/internal/testutil/pdftest"
-	"github.com/drover-cli/drover/internal/tools/pdftext"
+	"github.com/drover-cli/drover/internal/testutil/wordtest"
 )
 
-// TestMain lets the test binary stand in for the drover that reads a PDF.
-func TestMain(m *testing.M) {
-	if len(os.Args) < 2 || os.Args[1] != pdftext.Role {
-		os.Exit(m.Run())
-	}
-	if err := pdftext.Main(os.Args[2:], os.Stdout); err != nil {
-		os.Exit(1)
-	}
-}
-
-func TestAPDFIsReadAndSearchedByItsPages(t *testing.T) {
+func TestADocumentIsReadAndSearchedByItsPages(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, map[string]string{
 		"source/a.pdf":   pdftest.Document(pdftest.Text("The start"), pdftest.Text("A caption")+pdftest.Picture),
 		"source/cut.pdf": "%PDF-1.4\n",
+		"source/a.docx":  wordtest.Document(t, wordtest.Paragraph("One")+wordtest.PageBreak+wordtest.Paragraph("Two")),
 	})
 	read := r.call("read", `{"path": "a.pdf"}`)
-	if want := pdfNote + "1\tThe start\n2\tA caption [?]\n"; read.Text != want || read.Failed {
+	if want := documentNote + "1\tThe start\n2\tA caption [?]\n"; read.Text != want || read.Failed {
 		t.Errorf("the read gave %+v", read)
 	}
-	if got := r.call("search", `{"path": "a.pdf", "pattern": "capt"}`); got.Text != pdfNote+"a.pdf:2:A caption [?]\n" {
-		t.Errorf("the search gave %+v", got)
+	found := r.call("search", `{"path": "a.pdf", "pattern": "capt"}`)
+	if found.Text != documentNote+"a.pdf:2:A caption [?]\n" {
+		t.Errorf("the search gave %+v", found)
 	}
-	if got := r.call("search", `{"pattern": "capt"}`); !strings.Contains(got.Text, "PDFs were left out") {
+	if got := r.call("search", `{"pattern": "capt"}`); !strings.Contains(got.Text, "Word files were left out") {
 		t.Errorf("a search of the folder must not seem complete: %+v", got)
 	}
 	if got := r.call("read", `{"path": "cut.pdf"}`); !got.Failed || !strings.Contains(got.Text, "damaged") {
 		t.Errorf("a damaged PDF gave %+v", got)
+	}
+	if got := r.call("read", `{"path": "a.docx"}`); got.Text != documentNote+"1\tOne\n2\tTwo\n" {
+		t.Errorf("a Word file gave %+v", got)
 	}
 	record := r.record(read.Looks)
 	unchanged := r.holds(record)
