@@ -42,7 +42,8 @@ func (p Part) Covers(folder string) bool {
 
 // Enters reports whether a folder may hold anything of the part.
 func (p Part) Enters(folder string) bool {
-	return p.Covers(folder) || slices.ContainsFunc(p.Named(), func(named string) bool { return isAtOrBelow(named, folder) })
+	isInside := func(named string) bool { return isAtOrBelow(named, folder) }
+	return p.Covers(folder) || slices.ContainsFunc(p.Named(), isInside)
 }
 
 func isAtOrBelow(name, folder string) bool {

@@ -22,7 +22,8 @@ func TestASubdirIsATargetOfItsOwn(t *testing.T) {
 		}
 	}
 	for _, subdir := range []string{"", ".", "/"} {
-		got, err := Options{}.fromEntry(entry{source: repository, params: map[string]string{"subdir": subdir, "shared": ".."}})
+		params := map[string]string{"subdir": subdir, "shared": ".."}
+		got, err := Options{}.fromEntry(entry{source: repository, params: params})
 		if err != nil || got.Identity != "github.com/o/r" || got.Subdir != "" || got.Shared != nil {
 			t.Errorf("%q gives %+v, %v", subdir, got, err)
 		}

@@ -167,9 +167,10 @@ func (p policy) obtain(
 	server := p.remote(t)
 	if t.Subdir != "" {
 		revision, err = server.resolve(ctx, t.Revision, scratch)
-		if err == nil {
-			repo, release, err = server.mirror(ctx, revision)
+		if err != nil {
+			return repo, "", nil, err
 		}
+		repo, release, err = server.mirror(ctx, revision)
 	} else {
 		repo = repository{gitDir: scratch}
 		release = func() { _ = durable.RemoveAll(scratch) } // or the next try does
