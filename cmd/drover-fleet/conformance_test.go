@@ -47,6 +47,7 @@ func TestConformance(t *testing.T) {
 		"inspect and logs":             inspectAndLogs,
 		"report and page":              reportAndPage,
 		"forget and list columns":      forgetAndListColumns,
+		"spellings":                    spellingsArePaidForOnce,
 		"on_finish":                    onFinishHearsOfAttentionAndTheEnd,
 	} {
 		for backend, open := range backends {

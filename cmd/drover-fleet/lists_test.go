@@ -15,3 +15,18 @@ func forgetAndListColumns(r *rig) {
 	r.Await("the row to be back", func() bool { return strings.Contains(table(), "current,payments,") })
 	r.wantStarts("x")
 }
+
+func spellingsArePaidForOnce(r *rig) {
+	r.list("x")
+	spellings := []string{"https://github.com/Acme/X", "https://www.github.com/acme/x"}
+	for _, spelling := range spellings {
+		r.Git("config", "--global", "--add", "url."+r.locator("x")+".insteadOf", spelling)
+	}
+	work(r.Sandbox, 0, "1 published", "analyse", spellings[0], "--no-integrate")
+	r.Await("the target to be listed", func() bool {
+		return strings.Contains(r.Run("status", "--json").Stdout, "Acme/X")
+	})
+	work(r.Sandbox, 0, "1 integrated", "analyse", spellings[1])
+	r.want("the identity", r.inspect(spellings[1]).Identity, "github.com/Acme/X")
+	r.wantStarts("X")
+}

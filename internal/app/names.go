@@ -98,12 +98,15 @@ func (r Resolver) find(ctx context.Context, name string, names Names) ([]model.R
 	}
 	// An address or path that only another method has must not pass for a part of a longer one.
 	isAddress := len(runs) > 0 && strings.ContainsAny(name, "/:")
-	if runs = names.ofMethod(runs); len(runs) > 0 || isAddress {
+	runs = names.ofMethod(runs)
+	if len(runs) > 0 || isAddress {
 		return runs, nil
 	}
 	similar, err := r.Index.Resembling(ctx, name, names.Method, mostSimilar+1)
 	if names.WholeWords {
-		similar = slices.DeleteFunc(similar, func(identity string) bool { return !strings.HasSuffix(identity, "/"+name) })
+		similar = slices.DeleteFunc(similar, func(identity string) bool {
+			return !strings.HasSuffix(strings.ToLower(identity), "/"+strings.ToLower(name))
+		})
 	}
 	if err != nil || len(similar) == 0 {
 		return nil, err

@@ -38,7 +38,8 @@ func (r *Report) addParams() {
 func (r *Report) allColumns() []string {
 	names := append([]string{}, r.Columns...)
 	for _, name := range r.ParamColumns {
-		for isOwnColumn(name) || slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) }) {
+		isName := func(other string) bool { return strings.EqualFold(other, name) }
+		for isOwnColumn(name) || slices.ContainsFunc(names, isName) {
 			name = paramPrefix + name
 		}
 		names = append(names, name)

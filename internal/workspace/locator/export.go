@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // This file reads what Git hosts and their programs give as a list of repositories.
@@ -71,11 +71,11 @@ func pageOf(value []byte) (items []json.RawMessage, isPage bool) {
 
 // isGHList knows the output of `gh repo list` by its first line, in a pipe or as a terminal shows it.
 func isGHList(first string) bool {
-	cells := strings.Split(first, "\t")
-	_, err := time.Parse(time.RFC3339, cells[len(cells)-1])
-	isRow := len(cells) == 4 && err == nil && isOwnerAndName(cells[0])
-	return isRow || isGHHeading(first)
+	return ghRow.MatchString(first) || isGHHeading(first)
 }
+
+// ghRow is a name, a description, the visibility and a date, also after a spreadsheet has saved them.
+var ghRow = regexp.MustCompile(`^"?[\w-]+/[\w.-]+"?[\t,;].*[\t,;]"?(public|private|internal)[a-z, ]*"?[\t,;]"?\d`)
 
 func isGHHeading(text string) bool {
 	words := strings.Fields(text)
@@ -96,7 +96,7 @@ func (b *builder) readGHList(text string, first line) {
 		if l.ignored() {
 			continue
 		}
-		words := strings.Fields(l.text)
+		words := strings.FieldsFunc(l.text, func(r rune) bool { return strings.ContainsRune(delimiters+` "`, r) })
 		switch {
 		case isGHHeading(l.text):
 			if words[0] == "Showing" && words[1] != words[3] {

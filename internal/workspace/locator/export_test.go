@@ -28,8 +28,9 @@ func TestHostsExports(t *testing.T) {
 		{"a url that can be cloned", `[{"url":"https://h.test/o/a","sshUrl":"git@ssh.test:o/a.git"}]`, "h.test/o/a"},
 		{"gh in a pipe", "o/a\trepo\tpublic\t2026-01-02T03:04:05Z\no/.github\t\tprivate, fork\t2026-01-02T03:04:05Z\n",
 			"github.com/o/a github.com/o/.github"},
-		{"gh in a terminal", "\nShowing 1 of 1 repository in @o\n\nNAME  DESCRIPTION  INFO  UPDATED\no/a  An app  public  now\n",
+		{"gh in a terminal", "\nShowing 1 of 1 repository in @o\n\nNAME  DESCRIPTION  INFO  UPDATED\no/a  x  public  now\n",
 			"github.com/o/a"},
+		{"gh after a spreadsheet", `"o/a";"An app";"private, fork";"02.01.2026 03:04"`, "github.com/o/a"},
 		{"spellings", "github.com/O/A\nhttps://www.github.com/o/a\nssh://git@ssh.github.com:443/o/a.git\n", "github.com/O/A"},
 	} {
 		list, err := read(c.text, Options{})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -67,8 +68,7 @@ func bitbucketClonePath(parts []string) string {
 	for i := 0; i+4 < len(parts); i++ {
 		owner, known := map[string]string{"projects": "", "users": "~"}[parts[i]]
 		if known && parts[i+2] == "repos" && parts[i+4] == "browse" {
-			clone := append(parts[:i:i], "scm", owner+strings.ToLower(parts[i+1]), parts[i+3]+".git")
-			return "/" + strings.Join(clone, "/")
+			return path.Join("/", path.Join(parts[:i]...), "scm", owner+strings.ToLower(parts[i+1]), parts[i+3]+".git")
 		}
 	}
 	return ""
