@@ -44,6 +44,7 @@ const (
 	AttemptsSpent     Code = "attempts_spent"
 	Cancelled         Code = "cancelled"
 	WorkflowStop      Code = "workflow_stop"
+	Declined          Code = "declined"
 	ResultEdited      Code = "result_edited"
 	ResultUnpushed    Code = "result_unpushed" // on a fleet only
 )
@@ -93,7 +94,8 @@ func (c Code) Status() Status {
 	switch c {
 	case UsageLimit, GitHostHeld, Budget, TargetBudget, DiskFault, Interrupted:
 		return Pending
-	case SourceUnavailable, GitLoginRefused, AttemptsSpent, Cancelled, WorkflowStop, ResultEdited, ResultUnpushed:
+	case SourceUnavailable, GitLoginRefused, AttemptsSpent, Cancelled, WorkflowStop, Declined,
+		ResultEdited, ResultUnpushed:
 		return Stopped
 	case UnsettledLaunch, ReplayMismatch, AuditInterrupted, DeliveryFailed:
 		return Attention

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-cli/drover/internal/model"
 	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/sys/durable"
+	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
 const (
@@ -28,14 +29,28 @@ type answered struct {
 	mu    sync.Mutex
 	steps []model.AnsweredStep
 	// masked is what was masked in the answers that were reused.
-	masked []launch.Masking
+	masked  []launch.Masking
+	origins map[workflow.Place]workflow.Origin
 }
 
-func (a *answered) add(step model.AnsweredStep, masked []launch.Masking) {
+func (a *answered) add(step model.AnsweredStep, attempts int, masked []launch.Masking) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.steps = append(a.steps, step)
 	a.masked = append(a.masked, masked...)
+	if a.origins == nil {
+		a.origins = map[workflow.Place]workflow.Origin{}
+	}
+	a.origins[workflow.Place(step.Place)] = workflow.Origin{
+		Attempts: attempts, Profile: step.Profile, Harness: step.Harness, Model: step.Model,
+	}
+}
+
+// Origin implements workflow.Host.
+func (s *steps) Origin(place workflow.Place) workflow.Origin {
+	s.answered.mu.Lock()
+	defer s.answered.mu.Unlock()
+	return s.answered.origins[place]
 }
 
 func stepOf(ask askStep, origin answers.Origin) model.AnsweredStep {
@@ -59,7 +74,7 @@ func (s *steps) noteReused(ask askStep, entry answers.Entry) error {
 	step := stepOf(ask, entry.Origin)
 	step.Reused = true
 	step.Run = entry.Origin.Run
-	s.answered.add(step, entry.Masked)
+	s.answered.add(step, entry.Origin.Attempt, entry.Masked)
 	record := reusedStep{Step: step, Saved: entry.Origin.Usage.Reuse()}
 	if err := durable.CacheJSON(filepath.Join(string(ask.folder), reusedFile), record); err != nil {
 		return fmt.Errorf("record that step %s was reused: %w", ask.place, err)

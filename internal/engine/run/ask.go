@@ -43,6 +43,7 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 		Label:   launch.Label{Role: ask.Role, Agent: ask.Agent, Session: ask.session, Profile: profile.Name},
 		Profile: profile.Settings, Prompt: ask.Prompt, Instructions: s.instructions,
 		Inputs: ask.Inputs, Outputs: ask.Outputs, Schemas: ask.Schemas,
+		Optional: ask.Optional, MayDecline: ask.MayDecline,
 	}
 	if ask.Evidence {
 		t.EvidenceForm = citation.Form
@@ -57,6 +58,16 @@ func (s *steps) buy(ctx context.Context, ask askStep) (workflow.Files, error) {
 		taken, err := s.attempt(ctx, t)
 		if err != nil {
 			return nil, err
+		}
+		reason, err := declineReason(ask.Ask, taken)
+		switch {
+		case err != nil:
+			return nil, err
+		case reason != "" && taken.Grant == s.runner.Grant:
+			return nil, model.Haltf(model.Declined, "%s declined: %.2000s", ask.Role, reason)
+		case reason != "":
+			t.History, t.Background, t.Prompt = taken.History, ask.Prompt, askAgain
+			continue
 		}
 		files, problems, err := s.judgeAttempt(ctx, ask, t, taken)
 		if err != nil || len(problems) == 0 {
@@ -99,20 +110,9 @@ func (s *steps) judgeAttempt(
 	if taken.Failure != "" {
 		return nil, []string{taken.Failure}, nil
 	}
-	files := workflow.Files{}
-	var problems []string
-	for _, name := range ask.Outputs {
-		text, err := turn.ReadOutput(taken.Output, name)
-		if model.IsDiskFault(err) {
-			return nil, nil, err
-		}
-		if err != nil {
-			problems = append(problems, err.Error())
-		}
-		files[name] = text
-	}
-	if len(problems) > 0 {
-		return nil, problems, nil
+	files, problems, err := readOutputs(ask.Ask, taken.Output)
+	if err != nil || len(problems) > 0 {
+		return nil, problems, err
 	}
 	// It is stored first, so that a mistake in the check loses nothing.
 	entry, err := s.keep(ctx, ask, t, files)
@@ -121,7 +121,7 @@ func (s *steps) judgeAttempt(
 	}
 	problems, err = ask.Check(ctx, t.Label.Attempt, files)
 	if err == nil && len(problems) == 0 {
-		s.answered.add(stepOf(ask, entry.Origin), nil)
+		s.answered.add(stepOf(ask, entry.Origin), entry.Origin.Attempt, nil)
 	}
 	return files, problems, err
 }

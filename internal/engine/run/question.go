@@ -16,11 +16,13 @@ import (
 // question is all that a worker is told, and who it is. Its JSON makes the key of stored answers, so a
 // field that is added must be left out when empty, or every user pays again.
 type question struct {
-	Role    string                     `json:"role"`
-	Prompt  string                     `json:"prompt"`
-	Outputs []string                   `json:"outputs"`
-	Inputs  workflow.Files             `json:"inputs,omitempty"`
-	Schemas map[string]json.RawMessage `json:"schemas,omitempty"`
+	Role       string                     `json:"role"`
+	Prompt     string                     `json:"prompt"`
+	Outputs    []string                   `json:"outputs"`
+	Inputs     workflow.Files             `json:"inputs,omitempty"`
+	Schemas    map[string]json.RawMessage `json:"schemas,omitempty"`
+	Optional   []string                   `json:"optional,omitempty"`
+	MayDecline bool                       `json:"may_decline,omitempty"`
 	// Bytes is a digest of what JSON loses.
 	Bytes        string                `json:"bytes,omitempty"`
 	Gaps         []string              `json:"gaps,omitempty"`
@@ -50,6 +52,7 @@ func (s *steps) describe(ask workflow.Ask) (answers.Key, answers.View, error) {
 	m := s.order.Plan.Method
 	q := question{
 		Role: ask.Role, Prompt: ask.Prompt, Outputs: ask.Outputs, Inputs: ask.Inputs, Schemas: ask.Schemas,
+		Optional: ask.Optional, MayDecline: ask.MayDecline,
 		Bytes: strayBytes([]string{ask.Role, ask.Prompt, s.instructions}, ask.Inputs),
 		Gaps:  s.target.Gaps, Instructions: s.instructions, Startup: m.Files.Startup,
 		Install: answers.WithoutFolder(m, m.Install), Profile: answers.Settings(m, answers.Answerer(m, ask.Role, ask.Agent)),

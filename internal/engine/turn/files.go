@@ -128,6 +128,9 @@ func onlyDiskFault(err error) error {
 	return nil
 }
 
+// ErrNotWritten says that a worker left no file of a name.
+var ErrNotWritten = errors.New("was not written")
+
 // ReadOutput reads a file that a worker wrote. No link leads out of the folder.
 // An error that is not a disk fault is worded for the worker.
 func ReadOutput(archive, name string) (string, error) {
@@ -139,7 +142,7 @@ func ReadOutput(archive, name string) (string, error) {
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("%s was not written", name)
+		return "", fmt.Errorf("%s %w", name, ErrNotWritten)
 	case err != nil:
 		return "", fmt.Errorf("%s is not a readable file inside the output folder: %w", name, errors.Unwrap(err))
 	}

@@ -36,7 +36,7 @@ func (r *Runner) recordLooks(ctx context.Context, t Turn) (looks.Record, error) 
 	}
 	// The briefing says which outputs' names the source has too.
 	var all []looks.Look
-	for _, name := range t.Outputs {
+	for _, name := range t.writableNames() {
 		all = append(all, looks.Look{Kind: looks.Exists, Root: looks.Source, Path: name})
 	}
 	launched := false

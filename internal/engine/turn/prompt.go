@@ -74,7 +74,27 @@ func (a *activeTurn) writeBriefing(places harness.Places) (string, error) {
 }
 
 func (a *activeTurn) outputVars() []string {
-	return []string{"DROVER_OUTPUTS=" + strings.Join(a.turn.Outputs, "\n"), "DROVER_EVIDENCE=" + a.turn.EvidenceForm}
+	return []string{
+		"DROVER_OUTPUTS=" + strings.Join(a.turn.Outputs, "\n"),
+		"DROVER_OPTIONAL=" + strings.Join(a.turn.Optional, "\n"),
+		"DROVER_DECLINE=" + a.turn.declineFile(),
+		"DROVER_EVIDENCE=" + a.turn.EvidenceForm,
+	}
+}
+
+// answerNames are the files that an answer may consist of.
+func (t Turn) answerNames() []string { return slices.Concat(t.Outputs, t.Optional) }
+
+// writableNames are all the files that mean something in the output folder.
+func (t Turn) writableNames() []string {
+	return harness.NonEmpty(append(t.answerNames(), t.declineFile()))
+}
+
+func (t Turn) declineFile() string {
+	if t.MayDecline {
+		return workflow.DeclineFile
+	}
+	return ""
 }
 
 // briefing tells an agent where things are and what to hand back.
@@ -99,7 +119,7 @@ func (a *activeTurn) briefing(places harness.Places) string {
 	if len(a.turn.Outputs) > 0 {
 		lines = append(lines, a.briefOutputs(places)...)
 	}
-	for _, name := range a.turn.Outputs {
+	for _, name := range a.turn.writableNames() {
 		theirs := filepath.Join(places.Source, name)
 		if places.Source != "" && a.readsProse() && durable.Exists(theirs) {
 			say("The source has a %s of its own, which relative paths may miss. Read and search it at %s.", name, theirs)
@@ -118,8 +138,15 @@ func (a *activeTurn) briefing(places harness.Places) string {
 // briefOutputs says what to write, and what the output folder holds already.
 func (a *activeTurn) briefOutputs(places harness.Places) []string {
 	write := fmt.Sprintf("Write each of these files, whole, in %s: %s.", places.Output, strings.Join(a.turn.Outputs, ", "))
+	if len(a.turn.Optional) > 0 {
+		write += " Write these there only if the task calls for them: " + strings.Join(a.turn.Optional, ", ") + "."
+	}
+	if a.turn.MayDecline {
+		write += " Only if the task cannot be done at all, write the reason in " + workflow.DeclineFile +
+			" there instead; that ends the work with no result."
+	}
 	previous := filepath.Join(places.Input, workflow.PreviousFolder)
-	drafts := slices.DeleteFunc(slices.Clone(a.turn.Outputs), func(name string) bool {
+	drafts := slices.DeleteFunc(a.turn.answerNames(), func(name string) bool {
 		return !durable.Exists(filepath.Join(places.Output, name))
 	})
 	left := a.outcome.History.Left

@@ -34,6 +34,10 @@ type Turn struct {
 	// Outputs are the files to write, and Schemas their JSON Schemas by name.
 	Outputs []string
 	Schemas map[string]json.RawMessage
+	// Optional are further files, which the worker may leave out.
+	Optional []string
+	// MayDecline tells the worker of workflow.DeclineFile.
+	MayDecline bool
 	// EvidenceForm says how to cite the source, if that is checked.
 	EvidenceForm string
 
@@ -202,7 +206,7 @@ func (a *activeTurn) draft() draft {
 	if a.turn.Label.Attempt < 2 || !a.readsProse() {
 		return draft{}
 	}
-	return draft{archive: a.outcome.History.Answer, names: a.turn.Outputs}
+	return draft{archive: a.outcome.History.Answer, names: a.turn.answerNames()}
 }
 
 // replyLimit is how much of the worker's stdout is its reply, as it stands.

@@ -38,6 +38,8 @@ func newHost(t *testing.T, source workflow.Files) *host {
 
 func (h *host) Print(string) {}
 
+func (h *host) Origin(workflow.Place) workflow.Origin { return workflow.Origin{} }
+
 func (h *host) Ask(ctx context.Context, _ workflow.Place, ask workflow.Ask) (workflow.Files, error) {
 	h.mu.Lock()
 	h.asks[ask.Role] = append(h.asks[ask.Role], ask)

@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
 )
 
 const (
@@ -23,12 +26,14 @@ func (s *scope) ask(unpack arguments) (starlark.Value, error) {
 	var (
 		request                 Ask
 		outputs, inputs, schema starlark.Value
-		attempts                starlark.Value
+		attempts, optional      starlark.Value
+		details                 bool
 		check                   starlark.Callable
 	)
 	err := unpack("role", &request.Role, "prompt", &request.Prompt, "outputs", &outputs, "inputs??", &inputs,
 		"check??", &check, "schema??", &schema, "attempts??", &attempts, "agent??", &request.Agent,
-		"evidence??", &request.Evidence)
+		"evidence??", &request.Evidence, "optional??", &optional, "may_decline??", &request.MayDecline,
+		"details??", &details)
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +44,12 @@ func (s *scope) ask(unpack arguments) (starlark.Value, error) {
 	request.Outputs, err = toStrings(outputs)
 	if err != nil {
 		return nil, fmt.Errorf("outputs: %w", err)
+	}
+	if optional != nil {
+		request.Optional, err = toStrings(optional)
+		if err != nil {
+			return nil, fmt.Errorf("optional: %w", err)
+		}
 	}
 	request.Inputs, err = toFiles(inputs, PreviousFolder)
 	if err != nil {
@@ -51,7 +62,7 @@ func (s *scope) ask(unpack arguments) (starlark.Value, error) {
 	if fn, ok := check.(*starlark.Function); ok && !accepts(fn, 1) {
 		return nil, errors.New("check must take one argument, the files")
 	}
-	schemas, err := s.program.schemas(schema, request.Outputs)
+	schemas, err := s.program.schemas(schema, slices.Concat(request.Outputs, request.Optional))
 	if err != nil {
 		return nil, fmt.Errorf("schema: %w", err)
 	}
@@ -62,24 +73,41 @@ func (s *scope) ask(unpack arguments) (starlark.Value, error) {
 		}
 	}
 	var answer Files
+	var origin Origin
 	err = s.step(func(place Place) (err error) {
 		c := checker{
 			evaluation: s.evaluation, place: place, outputs: request.Outputs, schemas: schemas,
 			evidence: request.Evidence, method: check,
 		}
 		request.Check = c.check
+		request.Violations = c.violations
 		answer, err = s.host.Ask(s.ctx, place, request)
 		if err != nil {
 			return err
 		}
+		origin = s.host.Origin(place)
 		// The host keeps an answer as it was written, so the corrections are made to what it hands back.
-		answer, _, err = c.verify(s.ctx, answer)
+		answer, _, err = c.verify(s.ctx, c.bare(answer))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	if details {
+		return detailed(answer, origin), nil
+	}
 	return toDict(answer), nil
+}
+
+// detailed is what an ask returns with details = True.
+func detailed(files Files, origin Origin) starlark.Value {
+	return starlarkstruct.FromStringDict(starlark.String("answer"), starlark.StringDict{
+		"files":    toDict(files),
+		"attempts": starlark.MakeInt(origin.Attempts),
+		"model":    starlark.String(origin.Model),
+		"harness":  starlark.String(origin.Harness),
+		"profile":  starlark.String(origin.Profile),
+	})
 }
 
 // attemptsOf reads the argument attempts, which is nil if it was not given.
@@ -108,7 +136,11 @@ func (a Ask) validate() error {
 	case len(a.Outputs) == 0:
 		return errors.New("outputs must name at least one file")
 	}
-	if err := checkNames(a.Outputs, ""); err != nil {
+	reserved := ""
+	if a.MayDecline {
+		reserved = strings.ToLower(DeclineFile)
+	}
+	if err := checkNames(slices.Concat(a.Outputs, a.Optional), reserved); err != nil {
 		return fmt.Errorf("outputs: %w", err)
 	}
 	return nil
@@ -131,23 +163,42 @@ func (c checker) verify(ctx context.Context, files Files) (corrected Files, prob
 	return c.host.Verify(ctx, files)
 }
 
-func (c checker) check(ctx context.Context, turn int, files Files) ([]string, error) {
-	var problems []string
-	for _, name := range c.outputs {
-		text, written := files[name]
-		if !written {
-			problems = append(problems, name+" was not written")
-		} else if schema := c.schemas[name]; schema != nil {
-			if problem := schema.problem(text); problem != "" {
-				problems = append(problems, name+" "+problem)
+// bare gives the outputs that have a schema as plain JSON, whatever encoding or fence they came in.
+func (c checker) bare(files Files) Files {
+	files = maps.Clone(files)
+	for name, text := range files {
+		if c.schemas[name] != nil {
+			files[name] = bareJSON(text)
+		}
+	}
+	return files
+}
+
+func (c checker) violations(files Files) []string {
+	var all []string
+	for _, name := range slices.Sorted(maps.Keys(c.schemas)) {
+		if text, written := files[name]; written {
+			for _, problem := range c.schemas[name].problems(bareJSON(text)) {
+				all = append(all, name+" "+problem)
 			}
 		}
 	}
+	return all
+}
+
+func (c checker) check(ctx context.Context, turn int, files Files) ([]string, error) {
+	var problems []string
+	for _, name := range c.outputs {
+		if _, written := files[name]; !written {
+			problems = append(problems, name+" was not written")
+		}
+	}
+	problems = append(problems, c.violations(files)...)
 	if len(problems) > 0 {
 		return problems, nil
 	}
 	// The method's check may rely on every file being there, matching its schema and citing truly.
-	files, problems, err := c.verify(ctx, files)
+	files, problems, err := c.verify(ctx, c.bare(files))
 	if err != nil || len(problems) > 0 || c.method == nil {
 		return problems, err
 	}

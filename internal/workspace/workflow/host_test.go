@@ -12,7 +12,10 @@ import (
 	"github.com/drover-cli/drover/internal/workspace/workflow"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// The clock of pattern timeouts ends by itself, some seconds after the last match.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2.runClock"))
+}
 
 // host answers every step with its place, unless ask or run is set.
 type host struct {
@@ -45,6 +48,10 @@ func (h *host) Ask(ctx context.Context, place workflow.Place, ask workflow.Ask) 
 	}
 	_, err := ask.Check(ctx, 1, files)
 	return files, err
+}
+
+func (h *host) Origin(place workflow.Place) workflow.Origin {
+	return workflow.Origin{Attempts: 2, Model: "model of " + string(place)}
 }
 
 func (h *host) Run(_ context.Context, place workflow.Place, run workflow.Run) (workflow.RunResult, error) {

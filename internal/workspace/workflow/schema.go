@@ -9,16 +9,14 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	validation "github.com/santhosh-tekuri/jsonschema/v6"
 	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 )
 
-// maxProblem bounds a violation's text, which quotes the offending value whole.
-const maxProblem = 1000
-
 type schema struct {
-	text     json.RawMessage
-	resolved *jsonschema.Resolved
+	text      json.RawMessage
+	validator *validation.Schema
 }
 
 // schemas interprets ask's schema argument, and returns the schemas by output name.
@@ -102,28 +100,26 @@ func compileSchema(saved string) (*schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The lint needs a schema as it was written, which only this library shows. The other validates better.
 	var root jsonschema.Schema
 	if err := json.Unmarshal(text, &root); err != nil || string(text) == "null" {
 		return nil, fmt.Errorf("not a JSON Schema: %s; %s", whyNoSchema(err), schemaForm)
 	}
-	// The validator knows each draft by one spelling only, and would refuse another only once an answer is paid for.
 	switch {
-	case root.Schema == "":
+	case root.Schema == "", strings.Contains(root.Schema, "json-schema.org/draft/2020-12/schema"):
 	case strings.Contains(root.Schema, "json-schema.org/draft-07/schema"):
 		root.Schema = draft7
-	case strings.Contains(root.Schema, "json-schema.org/draft/2020-12/schema"):
-		root.Schema = "https://json-schema.org/draft/2020-12/schema"
 	default:
 		return nil, fmt.Errorf("$schema %q is not supported; use draft 2020-12 or draft-07", root.Schema)
-	}
-	resolved, err := root.Resolve(nil)
-	if err != nil {
-		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 	}
 	if err := lintSchema(&root); err != nil {
 		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 	}
-	return &schema{text: text, resolved: resolved}, nil
+	validator, err := newValidator(text, root.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
+	}
+	return &schema{text: text, validator: validator}, nil
 }
 
 // whyNoSchema says why JSON is no schema, without the names of Go's types.
@@ -139,21 +135,4 @@ func whyNoSchema(err error) string {
 	}
 	keywords := strings.ReplaceAll(wrong.Field, "schemaWithoutMethods.", "")
 	return fmt.Sprintf("the %s under %s does not belong there", wrong.Value, keywords)
-}
-
-// problem says what is wrong with text, to follow the file's name; or nothing.
-func (s *schema) problem(text string) string {
-	var instance any
-	if err := json.Unmarshal([]byte(text), &instance); err != nil {
-		return "is not valid JSON: " + err.Error()
-	}
-	err := s.resolved.Validate(instance)
-	if err == nil {
-		return ""
-	}
-	why := err.Error()
-	if len(why) > maxProblem {
-		why = strings.ToValidUTF8(why[:maxProblem/2]+" ... "+why[len(why)-maxProblem/2:], "")
-	}
-	return "does not match its schema: " + why
 }

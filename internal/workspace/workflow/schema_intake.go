@@ -13,8 +13,9 @@ import (
 
 // The indexes of ask's parameters.
 const (
-	outputsPosition = 2
-	schemaPosition  = 5
+	outputsPosition  = 2
+	schemaPosition   = 5
+	optionalPosition = 9
 )
 
 // checkSchemas compiles each schema of a file's asks that is known once its top
@@ -43,6 +44,9 @@ func (l *loader) checkSchemas(file *syntax.File, globals starlark.StringDict) er
 			continue
 		}
 		outputs := l.constant(file, argument(call, "outputs", outputsPosition), known)
+		if argument(call, "optional", optionalPosition) != nil {
+			outputs = nil // The schema may be for the optional ones alone.
+		}
 		if err := l.program.checkSchema(value, outputs); err != nil {
 			return errorAt(syntax.Start(expr), "ask: schema: %v", err)
 		}

@@ -49,9 +49,16 @@ func isExtension(key string) bool {
 		slices.Contains(extensions, key)
 }
 
-// isConstraint ignores case, as the validator does.
-func isConstraint(key string) bool {
-	return slices.ContainsFunc(constraints, func(keyword string) bool { return strings.EqualFold(key, keyword) })
+func isConstraint(key string) bool { return constraintOf(key) != "" }
+
+// constraintOf returns the constraint that key spells, in whatever case, or "".
+func constraintOf(key string) string {
+	for _, keyword := range constraints {
+		if strings.EqualFold(key, keyword) {
+			return keyword
+		}
+	}
+	return ""
 }
 
 // lintSchema refuses a schema that checks less than it seems to, or that no answer could satisfy.

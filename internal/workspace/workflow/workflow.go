@@ -34,7 +34,10 @@ func (p Place) numbered(n int) Place { return p.child(strconv.Itoa(n)) }
 // inputs. An ask's own inputs cannot use the name.
 const PreviousFolder = "previous"
 
-// Ask has a worker write files. Its JSON is the recorded request.
+// DeclineFile is where a worker that may decline a task writes why it does.
+const DeclineFile = "DECLINED.txt"
+
+// Ask has a worker write files. Its JSON is the recorded request, so a field that is added must be left out when empty.
 type Ask struct {
 	Role     string   `json:"role"`
 	Prompt   string   `json:"prompt"`
@@ -44,16 +47,25 @@ type Ask struct {
 	Agent    string   `json:"agent,omitempty"`
 	// Schemas are JSON Schemas by output name.
 	Schemas map[string]json.RawMessage `json:"schemas,omitempty"`
+	// Optional are further outputs, which the worker may leave out.
+	Optional []string `json:"optional,omitempty"`
+	// MayDecline lets the worker stop the target by writing DeclineFile.
+	MayDecline bool `json:"may_decline,omitempty"`
+	// Violations is never nil. It reports how those outputs that are in files break their schemas.
+	Violations func(files Files) []string `json:"-"`
 	// Evidence says that Check judges citations and quotations, so the worker should be told their form.
 	// Like the rest of Check, it is no part of the recorded request.
 	Evidence bool `json:"-"`
 	// Check is never nil. It reports missing outputs, schema violations and false
 	// evidence and, if there are none, runs the method's own check, whose steps are placed
 	// under turn. Call it one turn at a time, before Host.Ask returns.
-	//
-	// Whether there are problems is repeatable. Their wording is not: of several
-	// violations of one schema, any may be named.
 	Check func(ctx context.Context, turn int, files Files) (problems []string, err error) `json:"-"`
+}
+
+// Origin says how an ask's answer came about. A reused answer has the origin of when it was bought.
+type Origin struct {
+	Attempts                int
+	Profile, Harness, Model string
 }
 
 // Run starts a program of the method. Its JSON is the recorded request.
@@ -74,6 +86,8 @@ type RunResult struct {
 // come back as they are, joined in branch order if there are several.
 type Host interface {
 	Ask(ctx context.Context, place Place, ask Ask) (Files, error)
+	// Origin tells of the answer that Ask has returned for place.
+	Origin(place Place) Origin
 	Run(ctx context.Context, place Place, run Run) (RunResult, error)
 	// Verify checks the citations and quotations in files against the source, with the same outcome each time.
 	// It returns the files with the corrections that need no worker, and the problems that do.

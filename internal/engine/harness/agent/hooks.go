@@ -42,7 +42,10 @@ func (p *Plan) prepareOverlay() error {
 		return nil
 	}
 	p.Overlay = new(OverlayOf(p.Places))
-	p.Overlay.Outputs = harness.NonEmpty(strings.Split(p.Env["DROVER_OUTPUTS"], "\n"))
+	// A file of the source must not pass for one that the agent chose not to write.
+	for _, variable := range []string{"DROVER_OUTPUTS", "DROVER_OPTIONAL", "DROVER_DECLINE"} {
+		p.Overlay.Outputs = append(p.Overlay.Outputs, harness.NonEmpty(strings.Split(p.Env[variable], "\n"))...)
+	}
 	p.Intent.Hooked = true
 	if p.Places.History != "" {
 		// The hook writes the pages of the history there.
