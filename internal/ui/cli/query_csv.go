@@ -8,6 +8,7 @@ import (
 	"github.com/drover-cli/drover/internal/app/findings"
 	"github.com/drover-cli/drover/internal/app/query"
 	"github.com/drover-cli/drover/internal/ui/report"
+	"github.com/drover-cli/drover/internal/workspace/result"
 )
 
 // writeQueryCSV writes a row for each finding if the question asks for findings, and else for each target.
@@ -18,7 +19,7 @@ func writeQueryCSV(f *queryFlags, question query.Question, answers []query.Answe
 	params := map[string]map[string]string{}
 	everyParam := map[string]string{}
 	for _, t := range f.intake.Targets {
-		params[t.Identity] = t.Params.Map()
+		params[t.Identity] = result.ListColumns(t.Params, nil)
 		maps.Copy(everyParam, params[t.Identity])
 	}
 	paramNames := slices.Sorted(maps.Keys(everyParam))
