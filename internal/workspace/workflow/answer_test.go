@@ -3,6 +3,7 @@ package workflow_test
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,6 +52,21 @@ func TestJSONIsTakenOutOfItsEncodingAndFence(t *testing.T) {
 		if problems, _ := judge(t, needsDB, summary); len(problems) != 1 || !strings.Contains(problems[0], "not valid JSON") {
 			t.Errorf("%q has the problems %q", summary, problems)
 		}
+	}
+}
+
+func TestJSONWithoutASchemaIsTakenOutToo(t *testing.T) {
+	const fenced, broken = "```json\n{}\n```\n", "```json\n{\n```"
+	h := &host{ask: func(context.Context, workflow.Place, workflow.Ask) (workflow.Files, error) {
+		return workflow.Files{"summary.json": fenced, "broken.json": broken, "report.md": fenced}, nil
+	}}
+	program := mustLoad(t, workflow.Files{
+		"workflow.star": `def analyse(target): return ask("r", "p", ["summary.json", "broken.json", "report.md"])`,
+	})
+	outcome, err := program.Analyse(t.Context(), h, workflow.Target{})
+	want := workflow.Files{"summary.json": "{}\n", "broken.json": broken, "report.md": fenced}
+	if err != nil || !maps.Equal(outcome.Files, want) {
+		t.Errorf("got %q, %v", outcome.Files, err)
 	}
 }
 

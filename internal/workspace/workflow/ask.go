@@ -163,12 +163,16 @@ func (c checker) verify(ctx context.Context, files Files) (corrected Files, prob
 	return c.host.Verify(ctx, files)
 }
 
-// bare gives the outputs that have a schema as plain JSON, whatever encoding or fence they came in.
+// bare gives the JSON outputs as plain JSON, whatever encoding or fence they came in.
+// One that holds no valid JSON stays as it was written.
 func (c checker) bare(files Files) Files {
 	files = maps.Clone(files)
 	for name, text := range files {
-		if c.schemas[name] != nil {
-			files[name] = bareJSON(text)
+		if c.schemas[name] == nil && !strings.HasSuffix(name, ".json") {
+			continue
+		}
+		if plain := bareJSON(text); json.Valid([]byte(plain)) {
+			files[name] = plain
 		}
 	}
 	return files
