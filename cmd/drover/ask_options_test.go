@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drover-cli/drover/internal/testutil/agenttest"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
 )
 
@@ -58,4 +59,34 @@ cp "$DROVER_BRIEFING" "$SANDBOX/briefing"`
 	}
 	r.Run("retry", r.source).Exits(0)
 	r.pays("2")
+}
+
+func TestEveryAgentCanLeaveOutAndDecline(t *testing.T) {
+	t.Parallel()
+	const workflow = `
+def analyse(target):
+    files = ask("first", "Assess.", ["a.md"], optional = ["given.md", "left.md"], may_decline = True)
+    return ask("second", "Refuse after " + ",".join(files), ["b.md"], attempts = 3, may_decline = True)
+`
+	for _, cli := range []agenttest.CLI{agenttest.Claude, agenttest.Codex, agenttest.Pi, agenttest.APIOpenAI} {
+		t.Run(string(cli), func(t *testing.T) {
+			t.Parallel()
+			mock := agenttest.NewModel(t, func(request agenttest.Request) agenttest.Reply {
+				if _, rest, second := strings.Cut(request.Prompt(), "Refuse after "); second {
+					return request.Step(agenttest.Write("DECLINED.txt", strings.Fields(rest)[0]), agenttest.Say("No."))
+				}
+				return request.Step(agenttest.Write("a.md", "A"), agenttest.Write("given.md", "G"), agenttest.Say("Done."))
+			})
+			s, _ := withAgent(t, cli, mock)
+			s.Commit(map[string]string{"methods/m/workflow.star": workflow})
+			// The source's files of these names must not pass for the agent's.
+			r := reuseRig{Sandbox: s, source: s.Sources("a")[0]}
+			r.changeSource("left.md", "Theirs.")
+			r.changeSource("DECLINED.txt", "Theirs.")
+			target := s.Run("analyse", "--method", "m", r.source, "--json").Exits(2).Summary().Targets[0]
+			if target.Code != "declined" || target.Reason != "second declined: a.md,given.md" {
+				t.Errorf("got %+v", target)
+			}
+		})
+	}
 }
