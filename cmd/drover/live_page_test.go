@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/drover-cli/drover/internal/app"
 	"github.com/drover-cli/drover/internal/testutil/drovertest"
@@ -68,6 +69,7 @@ func TestTheLivePageCanBeFollowed(t *testing.T) {
 	controller := s.Start(append([]string{"analyse", "--jobs", "2", "--max-cost", "25"}, targets...)...)
 	p.showsTheBatch()
 	p.appendsLogs()
+	p.isAccessible()
 	p.showsNoLateLogUnderAnotherName()
 	p.losesNoClick()
 	p.advisesWithAndWithoutAController(controller)
@@ -75,6 +77,7 @@ func TestTheLivePageCanBeFollowed(t *testing.T) {
 	p.advisesOnALostKeeper()
 	p.showsAHold()
 	p.showsASessionInAttention()
+	p.worksByKeyboard()
 	p.noticesASuspendedServer()
 	p.tellsAStrangerNothingAndReconnects()
 }
@@ -233,6 +236,7 @@ func (p *followedPage) showsAHold() {
 	p.openTarget("limited", "")
 	p.shows("#about", "write (held)")
 	p.comesTrue(`data.rows.get(view.open).on_hold`)
+	p.shows("#table td .status", "|held|")
 	p.eval(`window.plainNow = Date.now, Date.now = () => plainNow() + 2 * 3600e3`)
 	p.shows("#holds", "until the next try gets through")
 	p.eval(`Date.now = plainNow`)
@@ -261,6 +265,19 @@ func (p *followedPage) showsASessionInAttention() {
 	p.shows("#sessions .gist", "|Count the <b>sheep</b>.|")
 	p.comesTrue(`/\d:\d\d/.test($("#sessions button").textContent)`)
 	p.shows("#pane code", "|drover acknowledge ")
+}
+
+func (p *followedPage) worksByKeyboard() {
+	p.isAccessible()
+	p.press(kb.Escape + "/" + kb.Enter + kb.Tab)
+	p.reads(`[$("#detail").hidden, document.activeElement.matches("#sessions button")]`, "true,true")
+	p.press(kb.Enter)
+	p.shows("#pane code", "|drover acknowledge ")
+	p.press(kb.Escape)
+	p.click("#views button", "Timeline")
+	p.press("/" + kb.Enter + "+")
+	p.reads(`timeline.to - timeline.from`, "0.5")
+	p.isAccessible()
 }
 
 func (p *followedPage) noticesASuspendedServer() {
@@ -297,6 +314,8 @@ func (p *followedPage) tellsAStrangerNothingAndReconnects() {
 	})
 	go func() { _ = stranger.Serve(port) }()
 	p.shows("#notices", "Another program has this page's port")
+	// This is what a reload asks for.
+	p.awaits(`fetch(location.href)`)
 	_ = stranger.Close()
 	mu.Lock()
 	defer mu.Unlock()
@@ -312,6 +331,11 @@ func (p *followedPage) tellsAStrangerNothingAndReconnects() {
 	}
 	p.shows("#stamp", "live, ")
 	p.shows("#workspace", "|workspace|")
+	p.eval(`history.back()`)
+	p.reads(`[view.show, location.pathname.includes(feed.pass)]`, "sessions,true")
+	p.do(chromedp.Reload())
+	p.shows("#sessions .gist", "sheep")
+	p.reads(`feed.secret`, strings.Trim(address.Path, "/"))
 }
 
 // sameServer reports whether a request goes to the server of a live page.

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"runtime"
 	"slices"
@@ -64,10 +65,13 @@ func shell(connect string) (before, between, after, policy string) {
 	return fill.Replace(before), fill.Replace(between), after, policy
 }
 
-// LivePage is the page without data, which it asks its server for, and its content security policy.
-func LivePage() (page, policy string) {
+// LivePage is the page without data, and its content security policy.
+// It has the keys with which it asks its server for the data.
+func LivePage(secret, pass string) (page, policy string) {
 	before, between, after, policy := shell("'self'")
-	return before + between + after, policy
+	keys := fmt.Sprintf(`<div id="credentials" data-secret="%s" data-pass="%s" hidden></div>`,
+		html.EscapeString(secret), html.EscapeString(pass))
+	return before + keys + between + after, policy
 }
 
 // WriteHTML writes the page with all its data. encoding/json escapes the

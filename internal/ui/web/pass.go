@@ -9,15 +9,12 @@ import (
 	"net/http"
 )
 
-// greeting is the path at which a page that has no pass learns which start of the server it has.
-const greeting = "hello"
-
 // keys are what lets a request in.
 //
 // An open page goes on asking after its server has ended, and anyone may take the port then. So
-// its requests carry not the secret but a pass, which it works out from the secret and which is
-// good for one start of the server. It believes only answers that prove knowledge of the secret.
-// feed.js is the other half.
+// its requests, and the address that a reload would ask for, carry not the secret but a pass, which
+// is good for one start of the server. It works out the next pass from the secret, and believes only
+// answers that prove knowledge of the secret. feed.js is the other half.
 type keys struct {
 	secret string
 	// start is new at each start of the server, and is no secret.

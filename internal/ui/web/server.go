@@ -61,7 +61,8 @@ func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 }
 
 func (s *Server) handler(secret string) http.Handler {
-	page, policy := report.LivePage()
+	keys := newKeys(secret)
+	page, policy := report.LivePage(keys.secret, keys.pass)
 	routes := http.NewServeMux()
 	routes.HandleFunc("/{secret}/{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -78,7 +79,7 @@ func (s *Server) handler(secret string) http.Handler {
 	routes.Handle("/{secret}/api/logs", answer(s.logs))
 	routes.Handle("/{secret}/api/family", answer(s.family))
 	routes.Handle("/{secret}/api/sessions", answer(s.standalone))
-	return guard(routes, newKeys(secret), policy)
+	return guard(routes, keys, policy)
 }
 
 // guard keeps other users and other sites out. A site that points its own name at 127.0.0.1
@@ -97,8 +98,6 @@ func guard(next http.Handler, keys keys, policy string) http.Handler {
 		switch {
 		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "drover answers only to localhost and loopback addresses", http.StatusForbidden)
-		case offered == greeting && route == "":
-			w.WriteHeader(http.StatusNoContent)
 		case !keys.admits(offered):
 			http.Error(w, "use the whole address that drover serve printed, with its secret", http.StatusForbidden)
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:

@@ -3,9 +3,12 @@ package web
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/drover-cli/drover/internal/model"
+	"github.com/drover-cli/drover/internal/model/usage"
 	"github.com/drover-cli/drover/internal/ui/report"
 )
 
@@ -42,8 +45,6 @@ func TestTheGuard(t *testing.T) {
 		{"GET", "localhost", "/" + keys.pass + "/api/table", "same-origin", 200},
 		{"GET", "localhost", "/" + newKeys("KEY").pass + "/api/table", "same-origin", 403},
 		{"GET", "localhost", "/" + keys.start + "/api/table", "same-origin", 403},
-		{"GET", "localhost", "/hello", "same-origin", 204},
-		{"GET", "localhost", "/hello/api/table", "same-origin", 403},
 		{"POST", "localhost", "/KEY/", "", 405},
 		{"OPTIONS", "localhost", "/KEY/", "", 405},
 	} {
@@ -89,4 +90,13 @@ func TestAPageIsSentOnlyWhatItLacks(t *testing.T) {
 	}
 	publish(model.Pending)
 	expect(third, true, 1)
+}
+
+func TestABatchTellsWhatItHasSaved(t *testing.T) {
+	summary := model.Listed(nil)
+	summary.Usage = usage.Usage{Reused: 2, SavedUSD: 1.5}
+	shown, err := batchOf(summary, 0, time.Now())
+	if err != nil || !strings.Contains(shown.Saved, "$1.50") {
+		t.Errorf("the batch is %+v (%v), want $1.50 saved", shown, err)
+	}
 }

@@ -28,7 +28,8 @@ function choose(change, { remember = false } = {}) {
   showDetail();
 }
 
-addEventListener("hashchange", () => {
+// Not hashchange: the steps of a live page differ in their paths too, once its server has restarted.
+addEventListener("popstate", () => {
   const inPanel = $("#detail").contains(document.activeElement);
   readAddress();
   if (!data.overview) return;

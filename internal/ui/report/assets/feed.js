@@ -7,17 +7,23 @@ const GIVE_UP_AFTER = 60000;
 // A press that has lasted longer is no click, or its end was missed.
 const LONGEST_PRESS = 5000;
 const NO_ANSWER = "drover serve does not answer. The page goes on when it does.";
-const STRANGER = "Another program has this page's port, and is told nothing. Do not reload: open the address that drover serve prints.";
+const STRANGER = "Another program has this page's port, and is told nothing. Open the address that drover serve prints.";
 
 // asked is when the poll under way began, or 0. problem is why the page is not up to date.
-const feed = { pass: "", asked: 0, problem: "", work: null, press: null };
+const feed = { secret: "", pass: "", asked: 0, problem: "", work: null, press: null };
 
 const hex = (bytes) => [...new Uint8Array(bytes)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
 async function sign(text) {
-  const bytes = (string) => new TextEncoder().encode(string), secret = location.pathname.split("/")[1];
-  const key = await crypto.subtle.importKey("raw", bytes(secret), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const bytes = (string) => new TextEncoder().encode(string);
+  const key = await crypto.subtle.importKey("raw", bytes(feed.secret), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
   return hex(await crypto.subtle.sign("HMAC", key, bytes(text)));
+}
+
+// usePass also puts the pass in the tab's address, which a reload sends to whoever has the port by then.
+function usePass(pass) {
+  feed.pass = pass;
+  if (location.pathname !== `/${pass}/`) history.replaceState(null, "", `/${pass}/${location.hash}`);
 }
 
 // fetchProven returns only an answer from a server that knows the secret, and takes up
@@ -28,12 +34,11 @@ async function fetchProven(path) {
   const response = await fetch(path, options).catch(() => Promise.reject(new Error(NO_ANSWER)));
   const start = response.headers.get("Drover-Start");
   if (response.headers.get("Drover-Proof") !== await sign(`proof ${start} ${challenge}`)) throw new Error(STRANGER);
-  feed.pass = await sign(`pass ${start}`);
+  usePass(await sign(`pass ${start}`));
   return response;
 }
 
 async function ask(path, query) {
-  if (!feed.pass) await fetchProven("/hello");
   const send = () => fetchProven(`/${feed.pass}/api/${path}?${new URLSearchParams(query)}`);
   let response = await send();
   // The pass was for an earlier start of the server.
@@ -130,6 +135,11 @@ function tick() {
 }
 
 if (live) {
+  // Any page from this port could read the browser's storage, so the secret is kept in memory alone.
+  const credentials = $("#credentials");
+  credentials.remove();
+  feed.secret = credentials.dataset.secret;
+  usePass(credentials.dataset.pass);
   addEventListener("pointerdown", () => notePress("pointerup", "pointercancel", "contextmenu"), true);
   addEventListener("keydown", (event) => event.key === " " && notePress("keyup"), true);
   setInterval(tick, 1000);
