@@ -130,6 +130,7 @@ func (p studiedPage) understandsFilters() {
 		`licence!=mit`: "us", `bsd OR travis`: "pi|us", `(bsd or lines<1000) -ci:`: "eu", `-(bsd OR travis)`: "eu",
 		`“travis ci”`: "pi", `"travis ci"`: "pi", `remark:"\"a, b\""`: "eu", `=1+1`: "pi", `method=audit`: "pi",
 		`severity:high`: "pi|eu", `-rule=sql`: "us", `rule=leak`: "", `state=resolved`: "pi",
+		`-(grade=a OR grade=c)`: "pi", `-(grade=a mit)`: "pi|us", `grade=b OR bsd`: "pi|us",
 	} {
 		p.fills("#search", query)
 		p.reads(`$("#empty").textContent.includes("Reading")`, "false")
@@ -138,6 +139,7 @@ func (p studiedPage) understandsFilters() {
 	}
 	for query, want := range map[string]string{
 		`lines>many`: "needs a number", `licence>3`: "has no numbers", `mit OR`: "both sides", `(mit`: "not closed",
+		`(mit))`: "not opened", `lines=>5`: "Write >=", `licence>2027-01`: "has no dates", `severity>3`: "has no numbers",
 	} {
 		p.fills("#search", query)
 		p.shows("#advice .problem", want)

@@ -16,6 +16,18 @@ const negation = (test) => (row) => {
   return answer === undefined ? undefined : !answer;
 };
 
+// joined is OR if true decides, and AND if false does. If nothing decides, a test that does not apply leaves it undefined.
+const joined = (tests, decides) => (row) => {
+  let whole = !decides;
+  for (const test of tests) {
+    const answer = test(row);
+    if (answer === decides) return decides;
+    if (answer === undefined) whole = undefined;
+  }
+  return whole;
+};
+const isDate = (text) => /^\d{4}-\d\d/.test(text);
+
 // termFor is the filter that keeps the rows with the same cell, or with none.
 function termFor(column, cell) {
   if (!cell) return `${spelt(column)}=""`;
@@ -43,7 +55,7 @@ function compileFilter(query, sheet) {
     const options = [all(depth)];
     while (take(/^(?:or|\|\|?)(?=[\s(]|$)/i)) options.push(all(depth));
     if (options.length > 1 && options.includes(null)) filter.problem ||= "OR needs something on both sides.";
-    return options.length > 1 ? (row) => options.some((test) => test(row)) : options[0] ?? (() => true);
+    return options.length > 1 ? joined(options, true) : options[0] ?? (() => true);
   }
 
   function all(depth) {
@@ -53,7 +65,7 @@ function compileFilter(query, sheet) {
       if (!rest || /^(?:or|\|\|?)(?=[\s(]|$)/i.test(rest) || (depth > 0 && rest[0] === ")")) break;
       tests.push(term(depth));
     }
-    return tests.length > 1 ? (row) => tests.every((test) => test(row)) : tests[0] ?? null;
+    return tests.length > 1 ? joined(tests, false) : tests[0] ?? null;
   }
 
   function term(depth) {
@@ -63,6 +75,7 @@ function compileFilter(query, sheet) {
       if (!take(/^\)/)) filter.problem ||= "A bracket is not closed.";
       return inner;
     }
+    if (depth === 0 && take(/^\)/)) filter.problem ||= "A bracket is closed that was not opened.";
     const closer = depth > 0 ? ")" : "";
     const name = take(new RegExp(`^(?:[^\\s":=<>!${closer}]|!(?!=)|${QUOTED})+`)), operator = take(OPERATOR);
     const value = operator && take(new RegExp(`^(?:[^\\s"${closer}]|${QUOTED})+`));
@@ -97,35 +110,38 @@ function condition(term, sheet, filter) {
   }
   filter.columns.push(...columns);
   const operator = term.operator.trim().replace(/^[:=](?=.)/, ""), holds = cellTest(operator, term, filter);
-  if (holds.needsNumbers && !columns.some((column) => column.related || sheet.rows.some((row) => column.cell(row)?.number !== undefined))) {
-    filter.problem ||= `The column ${wanted} has no numbers to compare. Use : or = for text.`;
+  const meets = (column, row, test) => {
+    if (column.applies && !column.applies(row)) return undefined;
+    return Boolean(column.some ? column.some(row, test) : test(column.cell(row)));
+  };
+  if (holds.needs && !columns.some((column) => sheet.rows.some((row) => meets(column, row, holds.needs.test)))) {
+    filter.problem ||= `The column ${wanted} has no ${holds.needs.kind} to compare. Use : or = for text.`;
   }
   const test = (row) => {
     let answer;
-    for (const column of columns) {
-      if (column.applies && !column.applies(row)) continue;
-      answer ||= column.some ? column.some(row, holds) : holds(column.cell(row));
-    }
+    for (const column of columns) answer ||= meets(column, row, holds) ?? answer;
     return answer;
   };
   return operator === "!=" ? negation(test) : test;
 }
 
 const COMPARISONS = { ">": (a, b) => a > b, "<": (a, b) => a < b, ">=": (a, b) => a >= b, "<=": (a, b) => a <= b };
+const NUMBERS = { kind: "numbers", test: (cell) => cell?.number !== undefined };
+const DATES = { kind: "dates", test: (cell) => cell !== undefined && isDate(cell.text) };
 
 function cellTest(operator, term, filter) {
   const value = unquoted(term.value), bound = /\d/.test(value) ? Number(value.replace(/[$,_]/g, "")) : NaN;
   const compare = COMPARISONS[operator];
   if (value === "") return term.value === '""' || operator === "!=" ? (cell) => !cell : (cell) => Boolean(cell);
+  if (operator === "=" && /^[<>]\d/.test(term.value)) filter.problem ||= `Write ${value[0]}= for =${value[0]}.`;
   if (!compare) {
     const pattern = new RegExp(operator === ":" ? literally(value) : `^${literally(value)}$`, "i");
     const number = operator !== ":" && isExact(bound) ? bound : NaN;
     return (cell) => cell !== undefined && (cell.number === number || pattern.test(cell.text));
   }
-  const isDate = (text) => /^\d{4}-\d\d/.test(text);
-  if (isDate(value)) return (cell) => cell !== undefined && isDate(cell.text) && compare(cell.text.slice(0, value.length), value);
+  if (isDate(value)) return Object.assign((cell) => DATES.test(cell) && compare(cell.text.slice(0, value.length), value), { needs: DATES });
   if (Number.isNaN(bound)) filter.problem ||= `${operator} needs a number or a date such as 2027-01-31, and ${value} is neither.`;
-  return Object.assign((cell) => compare(cell?.number, bound), { needsNumbers: true });
+  return Object.assign((cell) => compare(cell?.number, bound), { needs: NUMBERS });
 }
 
 // unknownColumn takes the term for text, such as main.go:12, if some row has it.
