@@ -19,7 +19,7 @@ var errNoSource = errors.New("there is no source to read")
 
 // Find returns the citations in prose, in order. With no source to ask, it takes only names that can only be files'.
 func Find(text string) []Cited {
-	if !strings.ContainsAny(text, "./") {
+	if isBareWord(text) {
 		return nil
 	}
 	r := &reader{Source: &Source{}, err: errNoSource, meant: map[string][]string{}}

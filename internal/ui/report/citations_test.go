@@ -21,6 +21,7 @@ func TestCitationsInAReportBecomeLinks(t *testing.T) {
 		"See `a/b.go:3-5`.":           "See <code>" + linked("a/b.go:3-5", "a/b.go:3-5") + "</code>.",
 		"a.go:3, 7 <b> & local.go:2":  linked("a.go:3", "a.go:3") + ", " + linked("a.go:7", "7") + " ",
 		"x &lt;i&gt; local.go:2":      `x &lt;i&gt; <span data-cites="local.go:2">local.go:2</span>`,
+		"In `Makefile:12`.":           "<code>" + linked("Makefile:12", "Makefile:12") + "</code>",
 		"On line 3 of main.go.":       "On line " + linked("main.go:3", "3 of main.go") + ".",
 		"It says so (a.pdf, p. 4).":   "(" + linked("a.pdf, page 4", "a.pdf, p. 4") + ")",
 		"At 10:30, on example.com:80": "<p>At 10:30, on example.com:80</p>",
