@@ -124,6 +124,9 @@ func giveUpOnHost(name string) Step {
 
 const everyTarget = "--all"
 
+// RefusesResume reports whether a resume has to wait for the controller at work.
+func (s Summary) RefusesResume() bool { return s.Controlled && !s.Joinable }
+
 // Steps is what to type, the most pressing first. A few targets are named, and many are --all.
 func (s Summary) Steps() ([]Step, error) {
 	const mostNamed, mostRead = 3, 200

@@ -105,7 +105,9 @@ type Summary struct {
 	Usage   usage.Usage `json:"usage"`
 	// Controlled says that a controller is at work.
 	Controlled bool `json:"controller_running"`
-	Caps       Caps `json:"caps,omitzero"`
+	// Joinable says that a resume is accepted beside the work under way, as in a fleet.
+	Joinable bool `json:"-"`
+	Caps     Caps `json:"caps,omitzero"`
 	// Began is when the controller at work began, for those who watch it from outside.
 	Began time.Time `json:"-"`
 	// Program is how the reader starts drover.

@@ -121,3 +121,11 @@ func TestEvidenceIsAskedOfTheHostThatMadeTheResult(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAFleetAtWorkAcceptsAResume(t *testing.T) {
+	running := record(model.Running, nil)
+	summary := knowing(running).summary([]workflows.Record{running}, workflows.Control{})
+	if !summary.Controlled || summary.RefusesResume() {
+		t.Errorf("it is at work: %v, and refuses a resume: %v", summary.Controlled, summary.RefusesResume())
+	}
+}

@@ -129,6 +129,7 @@ func (f *Fleet) summary(records []workflows.Record, control workflows.Control) m
 		s.Paused = model.Text(control.Pause(time.Now()))
 	}
 	s.Controlled = active && s.Paused == ""
+	s.Joinable = true
 	if s.Counts[model.Pending]+s.Counts[model.Running] > 0 {
 		for _, hold := range control.HoldsInForce() {
 			s.AddHold(hold.Shown())

@@ -51,6 +51,7 @@ func (l *Loader) Load(ctx context.Context) (*Report, error) {
 		Counts: map[model.Status]int{}, Paused: status.Paused, Controlled: status.Controlled, Notes: []string{},
 	}}
 	r.waits = waitsOf(status)
+	r.refusesResume = status.RefusesResume()
 	r.forges = settings.Forges
 	for _, hold := range status.Holds {
 		if hold.String() != string(status.Paused) {

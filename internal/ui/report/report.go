@@ -21,6 +21,8 @@ type Report struct {
 	repo  git.Repo
 	caps  model.Caps
 	waits waits
+	// refusesResume is as model.Summary has it.
+	refusesResume bool
 	// program words the advice.
 	program model.Program
 	// forges are the kinds of server that the settings name, for links.

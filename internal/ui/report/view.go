@@ -144,7 +144,7 @@ func (r *Report) Details(ctx context.Context, rows []Row) ([]Detail, error) {
 	var owners []*Detail
 	var results []*Result
 	for i, row := range rows {
-		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: r.program.Steps(row.Steps(r.caps, r.Controlled))}
+		details[i] = Detail{Folder: row.Result, Files: []File{}, Next: r.program.Steps(row.Steps(r.caps, r.refusesResume))}
 		if row.Held != nil {
 			details[i].Provenance = row.Held.provenance
 			for _, name := range inReadingOrder(row.Held.Provenance) {
