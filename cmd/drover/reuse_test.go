@@ -268,3 +268,15 @@ func TestReuseEndsWithPruning(t *testing.T) {
 	r.edit("workflow.star", "# A comment.\n"+threeSteps)
 	r.pays("first middle last")
 }
+
+func TestAResultThatLostAFileSaysSoAndIsRestoredFree(t *testing.T) {
+	r := newReuseRig(t)
+	r.Git("rm", "-q", string(r.Status().Targets[0].Result)+"/last.txt")
+	r.Git("commit", "-qm", "A bad merge")
+	if said := r.pays("").Stderr; !strings.Contains(said, "is missing last.txt") {
+		t.Errorf("it said only:\n%s", said)
+	}
+	if got := resultFile(r.Sandbox, "last.txt"); got != "Three\nTwo\nOne\n" {
+		t.Errorf("the restored file is %q", got)
+	}
+}

@@ -192,5 +192,8 @@ func (r *Request) Decide(c Candidate, latest *model.Run) (model.Decision, error)
 	case decision.Action != model.ProtectEdited: // the claim says that itself
 		r.note(decision.Note)
 	}
+	if !decision.KeepsRun() && c.last != nil && len(c.last.missing) > 0 {
+		r.note(fmt.Sprintf("the committed result of %s is missing %s", c.Target.Identity, model.Some(c.last.missing)))
+	}
 	return decision, nil
 }
