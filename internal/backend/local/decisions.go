@@ -94,14 +94,9 @@ func (q *Queue) cancel(ctx context.Context, records *store.Store, runs []model.R
 func (q *Queue) decide(
 	ctx context.Context, names app.Names, decision model.Transition, apply func(*store.Store, []model.Run) error,
 ) (model.Summary, error) {
-	records, err := q.existing(ctx)
+	records, err := q.collected(ctx)
 	if err != nil {
 		return model.Summary{}, err
-	}
-	if records != nil && !q.Controlled() {
-		if err := q.collectEnded(ctx, records); err != nil {
-			return model.Summary{}, err
-		}
 	}
 	// A run that is running on record may be shown as something else.
 	statuses := slices.Concat(app.DecisionStatuses(decision), []model.Status{model.Running})
@@ -122,4 +117,13 @@ func (q *Queue) decide(
 		}
 	}
 	return q.reread(ctx, chosen.Reported)
+}
+
+// collected is existing, with the runs that have ended taken in, unless a controller is there to do that.
+func (q *Queue) collected(ctx context.Context) (*store.Store, error) {
+	records, err := q.existing(ctx)
+	if err != nil || records == nil || q.Controlled() {
+		return records, err
+	}
+	return records, q.collectEnded(ctx, records)
 }

@@ -12,14 +12,9 @@ import (
 // Forget takes the named targets out of the queue, all or none, and returns where they stood.
 // Their runs stay as history, so that typing one again costs nothing that was paid for.
 func (q *Queue) Forget(ctx context.Context, names app.Names) (model.Summary, error) {
-	records, err := q.existing(ctx)
+	records, err := q.collected(ctx)
 	if err != nil {
 		return model.Summary{}, err
-	}
-	if records != nil && !q.Controlled() {
-		if err := q.collectEnded(ctx, records); err != nil {
-			return model.Summary{}, err
-		}
 	}
 	runs, err := q.FindAll(ctx, names)
 	if err != nil || len(runs) == 0 {

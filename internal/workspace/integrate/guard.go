@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -214,11 +213,4 @@ func explainObstacle(err error, where string) error {
 	return err
 }
 
-func some(names []string) string {
-	const shown = 5
-	text := oneLine(strings.Join(names[:min(len(names), shown)], ", "))
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
-}
+func some(names []string) string { return oneLine(model.Some(names)) }
